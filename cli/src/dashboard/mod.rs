@@ -1,0 +1,11 @@
+//! The dashboard, live and through `show`.
+
+use crate::exit::Exit;
+use crate::output::Output;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(command: Command, _output: Output) -> anyhow::Result<Exit> {
+    match command {}
+}

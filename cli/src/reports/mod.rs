@@ -1,0 +1,11 @@
+//! Commands that read reports: `compare`, `export` and `apply`.
+
+use crate::exit::Exit;
+use crate::output::Output;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(command: Command, _output: Output) -> anyhow::Result<Exit> {
+    match command {}
+}

@@ -1,0 +1,1 @@
+//! The library that acctune injects into the user's program.

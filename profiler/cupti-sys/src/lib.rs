@@ -1,0 +1,1 @@
+//! Loads CUPTI and the CUDA driver by path, and calls them.

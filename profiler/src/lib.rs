@@ -1,0 +1,1 @@
+//! Attaches the agent to a program and reads what it measures.

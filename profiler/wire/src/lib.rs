@@ -1,0 +1,1 @@
+//! The messages between acctune and its agent.

@@ -1,0 +1,1 @@
+//! Finds wrong or wasteful directives, and migrates PGI Accelerator ones.

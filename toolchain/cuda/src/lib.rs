@@ -1,0 +1,1 @@
+//! Finds CUDA versions, and assembles PTX with them.

@@ -1,0 +1,1 @@
+//! Starts child processes, each with its own group and deadline.

@@ -1,0 +1,1 @@
+//! Reads what compilers say about kernels: their remarks, timings and names.

@@ -1,0 +1,1 @@
+//! Profiles a project, searches its kernels and confirms the patch.
