@@ -1,0 +1,97 @@
+//! A compute region and its surroundings.
+
+use std::collections::BTreeMap;
+
+use super::{Directive, Function, Span, Stmt, Symbol};
+
+/// PGI's `region` counts as `Kernels`; its directive is marked `legacy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Construct {
+    Parallel,
+    Kernels,
+    Serial,
+}
+
+impl Construct {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "parallel",
+            Self::Kernels => "kernels",
+            Self::Serial => "serial",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    pub construct: Construct,
+    /// The first line of the directive.
+    pub line: u32,
+    pub end_line: u32,
+    /// Whole lines, from the directive to the last statement or the end directive, with the last
+    /// line end.
+    pub span: Span,
+    pub function: Option<Function>,
+    /// For a combined construct, the first loop of `body` carries a copy of this.
+    pub directive: Directive,
+    pub end_directive: Option<Directive>,
+    /// In C, the statements between the braces, or else the one statement.
+    pub body: Vec<Stmt>,
+    /// In C, from `{` to `}` where the directive applies to a block.
+    pub braces: Option<Span>,
+    /// In C, the region is the unbraced body of an `if`, `else`, loop or directive, so whatever
+    /// replaces it must be one statement.
+    pub sole_statement: bool,
+    /// Every variable and constant that the body or the clauses name. Members of derived types are
+    /// here too, where their type is known, under [`Expr::path`](super::Expr::path): `p%q`, `s.x`.
+    pub symbols: BTreeMap<String, Symbol>,
+    /// The `data` constructs around the region in its function, outermost first.
+    pub data_constructs: Vec<Directive>,
+    /// In Fortran, the start of the line before which a declaration may be added to the enclosing
+    /// procedure.
+    pub declaration_point: Option<usize>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+impl Region {
+    pub fn id(&self) -> String {
+        format!("l_{}", self.line)
+    }
+
+    pub fn symbol(&self, path: &str) -> Option<&Symbol> {
+        self.symbols.get(path)
+    }
+
+    /// Visits every statement, each before those nested in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+        self.body.iter().for_each(|stmt| stmt.walk(visit));
+    }
+}
+
+/// Something that was not understood, or that limits how the text may be rewritten.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub kind: ObstacleKind,
+    pub span: Span,
+    /// A phrase that names the cause, without a line number.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ObstacleKind {
+    /// A macro or a fypp template makes a directive, so no text may be changed.
+    Generated,
+    /// The region's end was not found or its blocks do not nest, so no text may be changed.
+    Malformed,
+    /// Other code shares the region's first or last line, or an `#if` group crosses its edge, so
+    /// its lines cannot be copied or replaced as a unit.
+    Entangled,
+    /// A whole `#if` group lies inside; the span runs from `#if` to `#endif`. The model holds the
+    /// live branch. Text may be changed in place, but not moved.
+    Conditional,
+    /// A directive has an `#if` between its lines or a macro for a clause. Its clauses may be
+    /// edited one by one, but it may not be printed anew.
+    SplicedDirective,
+    /// A statement became [`StmtKind::Opaque`](super::StmtKind::Opaque), or holds an opaque expression.
+    Unparsed,
+}
