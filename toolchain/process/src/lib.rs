@@ -1,1 +1,26 @@
-//! Starts child processes, each with its own group and deadline.
+//! The one place where acctune starts other programs.
+//!
+//! Each child leads a session of its own. When it ends, runs past its deadline or is dropped,
+//! whatever it started ends with it. A watchdog does the same if acctune itself is killed.
+//!
+//! ```
+//! use acctune_process::{Command, Status};
+//!
+//! let finished = Command::new("echo").arg("hello").run()?;
+//! assert_eq!(finished.status, Status::Exited(0));
+//! assert_eq!(finished.stdout, b"hello\n");
+//! # Ok::<(), acctune_process::Error>(())
+//! ```
+
+mod capture;
+mod child;
+mod command;
+mod family;
+mod finished;
+mod interrupt;
+mod watchdog;
+
+pub use child::Child;
+pub use command::{Command, Error};
+pub use finished::{Finished, Status};
+pub use interrupt::{install_interrupt_handler, interrupt, interrupted};
