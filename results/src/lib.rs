@@ -1,7 +1,22 @@
 //! The journal, statistics, reports and their comparison.
+//!
+//! Nothing here knows how anything was run, and nothing prints.
 
+mod error;
 mod event;
+mod ledger;
 mod model;
+mod pareto;
+mod source;
+mod statistics;
+mod store;
+mod words;
 
+pub use error::Error;
 pub use event::*;
+pub use ledger::Ledger;
 pub use model::*;
+pub use source::*;
+pub use statistics::*;
+pub use store::*;
+pub use words::*;

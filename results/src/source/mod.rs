@@ -1,0 +1,12 @@
+//! The source text of variants, and patches.
+
+mod lines;
+mod patch;
+
+pub use lines::{Interned, LineTable};
+pub use patch::{FileChange, patch};
+
+/// The lines of `bytes`, with their line ends. Only a line feed ends a line, as for `patch`.
+pub(crate) fn split_lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n').collect()
+}

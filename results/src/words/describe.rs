@@ -1,0 +1,226 @@
+//! Names for variants, outcomes and kernels.
+
+use crate::model::{
+    BASELINE, Kernel, Limiter, Objective, Outcome, Toolchain, Value, Variant, Verdict,
+};
+use crate::sanitize;
+
+const SIZES: [&str; 3] = ["num_gangs", "num_workers", "vector_length"];
+
+/// The name of the structure that changes no loop.
+const AS_WRITTEN: &str = "as-written";
+
+impl std::fmt::Display for Value {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(formatter),
+            Self::Word(word) => word.fmt(formatter),
+        }
+    }
+}
+
+impl Variant {
+    /// The schedule and the toolchain in one line that is safe for a terminal, such as
+    /// `gang on i, vector on j, vector length 128; CUDA 12.4, at most 64 registers`.
+    pub fn describe(&self) -> String {
+        match self.toolchain.describe() {
+            toolchain if toolchain.is_empty() => self.describe_schedule(),
+            toolchain => format!("{}; {toolchain}", self.describe_schedule()),
+        }
+    }
+
+    /// As [`describe`](Self::describe), without the toolchain.
+    pub fn describe_schedule(&self) -> String {
+        let mut phrases = Vec::new();
+        phrases.extend(self.structure().map(|name| name.replace('+', ", ")));
+        let parts = self.parts();
+        for part in 1..=parts {
+            let words = self.describe_part(part);
+            match parts {
+                _ if words.is_empty() => {}
+                1 => phrases.push(words),
+                _ => phrases.push(format!("part {part}: {words}")),
+            }
+        }
+        let others = self.schedule.iter().filter(|(name, _)| {
+            let (stem, _) = split_part(name);
+            !SIZES.contains(&stem) && !["structure", "placement"].contains(&stem)
+        });
+        phrases.extend(others.map(|(name, value)| format!("{name} {value}")));
+        sanitize(&match phrases.join("; ") {
+            words if words.is_empty() => "as written".to_owned(),
+            words if self.id == BASELINE => format!("as written ({words})"),
+            words => words,
+        })
+    }
+
+    /// The name of the structure, unless the loops are as written.
+    pub(crate) fn structure(&self) -> Option<String> {
+        self.schedule.get("structure").map(Value::to_string).filter(|name| name != AS_WRITTEN)
+    }
+
+    /// How many parts the schedule names.
+    pub(crate) fn parts(&self) -> usize {
+        self.schedule.keys().map(|name| split_part(name).1).max().unwrap_or(1)
+    }
+
+    /// A parameter of one part, counted from 1.
+    pub(crate) fn parameter(&self, name: &str, part: usize) -> Option<&Value> {
+        match part {
+            1 => self.schedule.get(name),
+            _ => self.schedule.get(&format!("{name}_{part}")),
+        }
+    }
+
+    fn describe_part(&self, part: usize) -> String {
+        let mut phrases = Vec::new();
+        if let Some(placement) = self.parameter("placement", part).map(Value::to_string) {
+            let words = placement.split_whitespace().filter(|&word| word != AS_WRITTEN);
+            phrases.extend(words.map(|word| match word.split_once(':') {
+                Some((loops, levels)) => {
+                    format!("{} on {}", levels.replace(',', " "), describe_loops(loops))
+                }
+                None => word.to_owned(),
+            }));
+        }
+        for name in SIZES {
+            phrases.extend(self.parameter(name, part).and_then(|value| describe_size(name, value)));
+        }
+        phrases.join(", ")
+    }
+}
+
+/// `num_gangs_2` is `num_gangs` of part 2.
+fn split_part(name: &str) -> (&str, usize) {
+    let numbered = name.rsplit_once('_').and_then(|(stem, number)| {
+        Some((stem, usize::from(number.parse::<u8>().ok().filter(|&part| part > 1)?)))
+    });
+    numbered.unwrap_or((name, 1))
+}
+
+/// `k*i` is two loops collapsed into one.
+pub(crate) fn describe_loops(loops: &str) -> String {
+    if loops.contains('*') {
+        format!("collapsed {}", loops.replace('*', "×"))
+    } else {
+        loops.into()
+    }
+}
+
+/// Nothing for a size that is left to the compiler.
+fn describe_size(name: &str, value: &Value) -> Option<String> {
+    Some(match (name, value) {
+        (_, Value::Number(0)) => return None,
+        (_, Value::Word(word)) if ["auto", "default", "none"].contains(&word.as_str()) => {
+            return None;
+        }
+        ("num_gangs", Value::Number(1)) => "1 gang".to_owned(),
+        ("num_gangs", Value::Number(count)) => format!("{count} gangs"),
+        ("num_gangs", Value::Word(rule)) => format!("gangs = {rule}"),
+        ("num_workers", Value::Number(1)) => "1 worker".to_owned(),
+        ("num_workers", count) => format!("{count} workers"),
+        (_, length) => format!("vector length {length}"),
+    })
+}
+
+impl Toolchain {
+    /// Whether everything is as the project has it.
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Such as `CUDA 12.4, at most 64 registers`; empty for the project's own settings.
+    pub fn describe(&self) -> String {
+        let switch = |name: &str, on: bool| format!("{name} {}", if on { "on" } else { "off" });
+        let phrases = [
+            self.compiler.clone(),
+            self.cuda.as_ref().map(|version| format!("CUDA {version}")),
+            self.max_registers.map(|cap| format!("at most {cap} registers")),
+            self.opt_level.map(|level| format!("-O{level}")),
+            self.fma.map(|on| switch("FMA", on)),
+            self.fast_math.map(|on| switch("fast math", on)),
+        ];
+        sanitize(&phrases.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl Kernel {
+    /// Such as `l_39 atax.c`, safe for a terminal.
+    pub fn label(&self) -> String {
+        let place = [&self.file, &self.function].into_iter().find(|name| !name.is_empty());
+        match place.or(self.symbols.first()).filter(|&place| *place != self.id) {
+            Some(place) => sanitize(&format!("{} {place}", self.id)),
+            None => sanitize(&self.id),
+        }
+    }
+
+    /// A linear search; a [`Ledger`](crate::Ledger) has an index.
+    pub fn variant(&self, id: &str) -> Option<&Variant> {
+        self.variants.iter().chain([&self.baseline, &self.best]).find(|variant| variant.id == id)
+    }
+
+    /// The baseline's time over the best's.
+    pub fn speedup(&self) -> Option<f64> {
+        let after = self.best.time_ns.filter(|&time| time > 0)?;
+        Some(self.baseline.time_ns? as f64 / after as f64)
+    }
+}
+
+impl Outcome {
+    pub const ALL: [Self; 7] = [
+        Self::Identical,
+        Self::WithinRounding,
+        Self::Wrong,
+        Self::BuildFailed,
+        Self::Unlaunchable,
+        Self::Crashed,
+        Self::TimedOut,
+    ];
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Identical => "identical",
+            Self::WithinRounding => "within rounding",
+            Self::Wrong => "wrong",
+            Self::BuildFailed => "failed to build",
+            Self::Unlaunchable => "unlaunchable",
+            Self::Crashed => "crashed",
+            Self::TimedOut => "timed out",
+        }
+    }
+}
+
+impl Verdict {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::NotTuned => "not tuned",
+            Self::Searching => "searching",
+            Self::Faster => "faster",
+            Self::AlreadyBest => "already best",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+impl Limiter {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Nothing => "nothing",
+            Self::Registers => "registers",
+            Self::SharedMemory => "shared memory",
+            Self::GangSize => "gang size",
+        }
+    }
+}
+
+impl Objective {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Time => "time",
+            Self::Registers => "registers",
+            Self::Occupancy => "occupancy",
+            Self::LocalMemory => "local memory",
+            Self::Difference => "difference",
+        }
+    }
+}
