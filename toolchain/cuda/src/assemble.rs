@@ -1,0 +1,257 @@
+//! Runs `ptxas` on the parts of a module, on all cores and through a cache.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use acctune_process::{Command, Status};
+use serde::{Deserialize, Serialize};
+
+use crate::assemblers::Assembler;
+use crate::ptx::Object;
+use crate::split::{Part, short_hash, split};
+
+/// The largest kernels of real programs take about a minute.
+const DEADLINE: Duration = Duration::from_secs(600);
+
+/// How to assemble one kernel and everything that it calls. `None` leaves the assembler's default.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Settings {
+    pub assembler: Assembler,
+    pub max_registers: Option<u32>,
+    pub opt_level: Option<u32>,
+    /// Whether `ptxas` may fuse a multiply and an add. It keeps those that the compiler fused.
+    pub fmad: Option<bool>,
+}
+
+impl Settings {
+    /// The assembler's defaults.
+    pub fn new(assembler: Assembler) -> Self {
+        Self { assembler, max_registers: None, opt_level: None, fmad: None }
+    }
+
+    fn flags(&self, arch: (u32, u32)) -> Vec<String> {
+        let mut flags = vec!["-c".into(), "-v".into(), format!("-arch=sm_{}{}", arch.0, arch.1)];
+        flags.extend(self.max_registers.map(|cap| format!("-maxrregcount={cap}")));
+        flags.extend(self.opt_level.map(|level| format!("-O{level}")));
+        flags.extend(self.fmad.map(|allowed| format!("-fmad={allowed}")));
+        flags
+    }
+}
+
+/// A module's cubins.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assembled {
+    /// Relocatable, in the cache. Link all of them, and none of the PTX.
+    pub cubins: Vec<PathBuf>,
+    /// By the kernel's name.
+    pub entries: BTreeMap<String, Resources>,
+    /// How many of the cubins were in the cache already.
+    pub cached: usize,
+}
+
+/// What a kernel's own code uses, per thread. Linking raises these to cover what it calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    pub registers: u32,
+    /// Of spill stores.
+    pub spill_bytes: u32,
+    pub stack_bytes: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AssembleError {
+    #[error(transparent)]
+    Start(#[from] acctune_process::Error),
+    #[error("{} {status}: {log}", assembler.display())]
+    Refused {
+        assembler: PathBuf,
+        status: Status,
+        /// The kernels that were being assembled; none, if the fault lies in a library.
+        entries: Vec<String>,
+        log: String,
+    },
+    #[error(
+        "cannot write to {}: {cause}; make room there, or set XDG_CACHE_HOME to another folder",
+        folder.display()
+    )]
+    Cache { folder: PathBuf, cause: io::Error },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Assembles the PTX objects of one module for a GPU of compute capability `arch`.
+///
+/// `settings` is asked once for each kernel that is kept (with an empty name, if none is). Given
+/// `only`, the other kernels keep their names, which the runtime looks up, but trap when launched.
+pub fn assemble(
+    objects: &[&str],
+    arch: (u32, u32),
+    settings: &dyn Fn(&str) -> Settings,
+    only: Option<&[&str]>,
+    cache_dir: &Path,
+) -> Result<Assembled, AssembleError> {
+    let objects: Vec<_> = objects.iter().map(|ptx| Object::parse(ptx)).collect();
+    let only: Option<HashSet<_>> = only.map(|names| names.iter().copied().collect());
+    let mut groups: BTreeMap<Settings, Vec<&str>> = BTreeMap::new();
+    for entry in objects.iter().flat_map(Object::entries) {
+        if only.as_ref().is_none_or(|only| only.contains(entry.name)) {
+            groups.entry(settings(entry.name)).or_default().push(entry.name);
+        }
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    if groups.is_empty() {
+        groups.push((settings(""), Vec::new()));
+    }
+    groups.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+    let mut group_of = HashMap::new();
+    for (group, (_, names)) in groups.iter().enumerate() {
+        group_of.extend(names.iter().map(|&name| (name, group)));
+    }
+    let tools: Vec<_> = groups.iter().map(|(settings, _)| Tool::new(settings, arch)).collect();
+    let tags: Vec<_> = tools.iter().map(|tool| short_hash(&tool.identity)).collect();
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let parts = split(&objects, &|name| group_of.get(name).copied(), &tags, cores);
+
+    let cache = Cache::open(cache_dir)?;
+    let keys: Vec<_> = parts.iter().map(|part| tools[part.group].key(part)).collect();
+    let mut missing: Vec<_> = parts.iter().zip(&keys).filter(|(_, key)| !cache.has(key)).collect();
+    missing.sort_by_key(|(part, _)| std::cmp::Reverse(part.ptx.len()));
+    on_all_cores(&missing, cores, |(part, key)| cache.make(key, part, &tools[part.group]))?;
+
+    let mut assembled = Assembled { cached: parts.len() - missing.len(), ..Assembled::default() };
+    for (part, key) in parts.iter().zip(&keys) {
+        assembled.cubins.push(cache.file(key, "cubin"));
+        if !part.entries.is_empty() {
+            let log = fs::read_to_string(cache.file(key, "log")).map_err(|e| cache.error(e))?;
+            let used = read_log(&log);
+            let known = part.entries.iter().filter_map(|name| Some((name, used.get(&**name)?)));
+            assembled.entries.extend(known.map(|(name, used)| (name.clone(), *used)));
+        }
+    }
+    Ok(assembled)
+}
+
+/// Takes the jobs in order, and starts no more once one has failed.
+fn on_all_cores<T: Sync>(
+    jobs: &[T],
+    cores: usize,
+    work: impl Fn(&T) -> Result<(), AssembleError> + Sync,
+) -> Result<(), AssembleError> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            work(job).inspect_err(|_| next.store(jobs.len(), Ordering::Relaxed))?;
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores.min(jobs.len())).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker does not panic"))
+    })
+}
+
+/// An assembler with its flags.
+struct Tool<'a> {
+    path: &'a Path,
+    flags: Vec<String>,
+    /// Everything but the input that decides the output.
+    identity: String,
+}
+
+impl<'a> Tool<'a> {
+    fn new(settings: &'a Settings, arch: (u32, u32)) -> Self {
+        let Assembler { version, path } = &settings.assembler;
+        let flags = settings.flags(arch);
+        // Updates of one release share its number, and differ in size.
+        let size = fs::metadata(path).map_or(0, |file| file.len());
+        let identity = format!("{version} {size} {}\n", flags.join(" "));
+        Self { path, flags, identity }
+    }
+
+    fn key(&self, part: &Part) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.identity.as_bytes()).update(part.ptx.as_bytes());
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+}
+
+/// A folder of `KEY.cubin` and `KEY.log`, which several processes may fill at once.
+struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    fn open(folder: &Path) -> Result<Self, AssembleError> {
+        // The cubins are read by a program that runs in another folder.
+        let absolute = fs::create_dir_all(folder).and_then(|()| std::path::absolute(folder));
+        absolute
+            .map(|folder| Self { folder })
+            .map_err(|cause| AssembleError::Cache { folder: folder.to_owned(), cause })
+    }
+
+    fn error(&self, cause: io::Error) -> AssembleError {
+        AssembleError::Cache { folder: self.folder.clone(), cause }
+    }
+
+    fn file(&self, key: &str, extension: &str) -> PathBuf {
+        self.folder.join(format!("{key}.{extension}"))
+    }
+
+    fn has(&self, key: &str) -> bool {
+        let is_whole = |path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
+        is_whole(self.file(key, "cubin")) && self.file(key, "log").is_file()
+    }
+
+    fn make(&self, key: &str, part: &Part, tool: &Tool<'_>) -> Result<(), AssembleError> {
+        let scratch = tempfile::tempdir_in(&self.folder).map_err(|e| self.error(e))?;
+        let [ptx, cubin, log] =
+            ["part.ptx", "part.cubin", "part.log"].map(|name| scratch.path().join(name));
+        fs::write(&ptx, &part.ptx).map_err(|e| self.error(e))?;
+        let command = Command::new(tool.path).args(&tool.flags).arg(&ptx).arg("-o").arg(&cubin);
+        let finished = command.deadline(DEADLINE).run()?;
+        match finished.status {
+            Status::Exited(0) => fs::write(&log, [finished.stdout, finished.stderr].concat())
+                .and_then(|()| fs::rename(&log, self.file(key, "log")))
+                .and_then(|()| fs::rename(&cubin, self.file(key, "cubin")))
+                .map_err(|e| self.error(e)),
+            Status::Interrupted => Err(AssembleError::Interrupted),
+            status => {
+                let text = finished.stderr_text().replace(&*ptx.to_string_lossy(), "PTX");
+                let complaints = text.lines().filter(|line| !line.starts_with("ptxas info"));
+                Err(AssembleError::Refused {
+                    assembler: tool.path.to_owned(),
+                    status,
+                    entries: part.entries.clone(),
+                    log: complaints.take(10).collect::<Vec<_>>().join("\n"),
+                })
+            }
+        }
+    }
+}
+
+/// What `ptxas -v` says of each function.
+fn read_log(log: &str) -> HashMap<&str, Resources> {
+    let number_before = |line: &str, words: &str| -> Option<u32> {
+        line.split_once(words)?.0.split_whitespace().next_back()?.parse().ok()
+    };
+    let mut functions: HashMap<&str, Resources> = HashMap::new();
+    let (mut entry, mut described) = ("", "");
+    for line in log.lines() {
+        if let Some((_, rest)) = line.split_once("Compiling entry function '") {
+            entry = rest.split('\'').next().unwrap_or_default();
+        } else if let Some((_, name)) = line.split_once("Function properties for ") {
+            described = name.trim();
+        } else if let Some(stack) = number_before(line, " bytes stack frame") {
+            let function = functions.entry(described).or_default();
+            function.stack_bytes = stack;
+            function.spill_bytes = number_before(line, " bytes spill stores").unwrap_or(0);
+        } else if line.contains(": Used ") {
+            functions.entry(entry).or_default().registers =
+                number_before(line, " registers").unwrap_or(0);
+        }
+    }
+    functions
+}
