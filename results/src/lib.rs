@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows how anything was run, and nothing prints.
 
+mod ceiling;
 mod error;
 mod event;
 mod ledger;
@@ -12,6 +13,7 @@ mod statistics;
 mod store;
 mod words;
 
+pub use ceiling::{Ceiling, ceiling};
 pub use error::Error;
 pub use event::*;
 pub use ledger::Ledger;

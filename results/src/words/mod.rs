@@ -1,8 +1,18 @@
 //! Results in words, for people.
 
 mod describe;
+mod explain;
+pub(crate) mod layout;
+pub(crate) mod profile;
 mod sanitize;
+pub(crate) mod sections;
+mod summary;
+pub(crate) mod toolchains;
 mod units;
 
+pub use explain::explain;
+pub use profile::profile_table;
 pub use sanitize::{sanitize, sanitize_lines};
+pub use summary::summary;
+pub(crate) use units::{counted, format_decimal, or_dash};
 pub use units::{format_bytes, format_count, format_percent, format_speedup, format_time};

@@ -1,0 +1,323 @@
+//! Why a variant is faster than the baseline, as far as the measurements show.
+
+use super::describe::describe_loops;
+use super::{counted, format_decimal};
+use crate::model::{Counters, Device, DeviceKind, Kernel, Launch, Limiter, Variant};
+use crate::{beats, ceiling, format_bytes, format_count, format_percent, format_speedup, sanitize};
+
+/// A figure must change by this factor to be given as a reason.
+const MARKED: f64 = 1.25;
+
+/// More reasons than this bury the first.
+const MOST_REASONS: usize = 3;
+
+/// What a full warp needs to read adjacent doubles that do not start on a sector.
+const COALESCED_SECTORS: f64 = 9.0;
+
+/// What one multiprocessor of a data-centre GPU can hold.
+const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
+
+/// A few plain sentences on why `winner` is faster than `baseline`, or that it is not. Only what
+/// was measured for both is claimed, and where nothing accounts for the gain the text says so.
+pub fn explain(kernel: &Kernel, baseline: &Variant, winner: &Variant, device: &Device) -> String {
+    if !winner.outcome.is_correct() {
+        return format!("It cannot be used: {}.", winner.outcome.describe());
+    }
+    let (Some(before), Some(after)) = (baseline.time_ns, winner.time_ns) else {
+        return "It has no time to compare with the baseline's.".to_owned();
+    };
+    let pair = Pair { old: baseline, new: winner, device };
+    let mut sentences = if winner.id == baseline.id {
+        vec![describe_baseline(kernel, baseline, before)]
+    } else if !beats(after, before) {
+        pair.trade_off(before, after)
+    } else if device.kind == DeviceKind::Host {
+        let gain = format_speedup(before, after);
+        vec![format!("the program is {gain} as fast in host time, which says nothing about a GPU")]
+    } else {
+        pair.reasons()
+    };
+    sentences.extend(ceiling(winner, device).describe().map(|share| format!("it uses {share}")));
+    sanitize(&sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" "))
+}
+
+fn sentence(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect::<String>()
+        + "."
+}
+
+fn describe_baseline(kernel: &Kernel, baseline: &Variant, time: u64) -> String {
+    let rivals = kernel.variants.iter().filter(|variant| variant.id != baseline.id);
+    let rivals = rivals.filter(|variant| variant.toolchain.is_default());
+    let times: Vec<u64> = rivals.filter_map(Variant::correct_time_ns).collect();
+    if times.is_empty() || times.iter().any(|&rival| beats(rival, time)) {
+        return "this is the region as written".to_owned();
+    }
+    let tried = counted(times.len() as u64, "correct variant", "correct variants");
+    format!("of {tried}, none beats the region as written by more than the noise")
+}
+
+struct Pair<'a> {
+    old: &'a Variant,
+    new: &'a Variant,
+    device: &'a Device,
+}
+
+impl Pair<'_> {
+    fn trade_off(&self, before: u64, after: u64) -> Vec<String> {
+        let host = if self.device.kind == DeviceKind::Host { " in host time" } else { "" };
+        let mut sentences = vec![match beats(before, after) {
+            true => {
+                format!("it takes {} as long as the baseline{host}", format_speedup(after, before))
+            }
+            false => format!("it ties with the baseline{host}"),
+        }];
+        let registers = self.both(|variant| variant.registers).filter(|(old, new)| new < old);
+        sentences.extend(registers.map(|(old, new)| format!("registers fell from {old} to {new}")));
+        sentences.extend(self.theoretical_occupancy());
+        sentences
+    }
+
+    fn reasons(&self) -> Vec<String> {
+        let causes = [
+            self.threads(),
+            self.sectors("loads", |counters| counters.load_sectors_per_request),
+            self.lanes(),
+            self.sectors("stores", |counters| counters.store_sectors_per_request),
+            self.local_memory(),
+            self.occupancy(),
+            self.traffic("DRAM reads", |counters| counters.dram_read_bytes)
+                .or_else(|| self.traffic("L2 traffic", |counters| counters.l2_bytes)),
+            self.arithmetic(),
+            self.launch_count(),
+        ];
+        let mut reasons: Vec<String> = causes.into_iter().flatten().take(MOST_REASONS).collect();
+        if reasons.is_empty() {
+            reasons.extend(self.stall());
+        }
+        if self.old.toolchain != self.new.toolchain && !self.new.toolchain.is_default() {
+            let toolchain = self.new.toolchain.describe();
+            let same = self.old.schedule == self.new.schedule;
+            reasons.push(match (same, reasons.is_empty()) {
+                (true, true) => format!(
+                    "only the toolchain differs ({toolchain}), so the gain lies in the machine code"
+                ),
+                (true, false) => format!("only the toolchain differs ({toolchain})"),
+                (false, _) => format!("it is built with {toolchain}"),
+            });
+        } else if reasons.is_empty() {
+            reasons.push(match self.both(|variant| variant.counters.as_ref().map(drop)) {
+                Some(_) => "no counter that was collected accounts for the gain".to_owned(),
+                None => "without hardware counters, nothing measured accounts for the gain".into(),
+            });
+        }
+        reasons
+    }
+
+    fn both<T>(&self, read: impl Fn(&Variant) -> Option<T>) -> Option<(T, T)> {
+        read(self.old).zip(read(self.new))
+    }
+
+    fn counter(&self, read: fn(&Counters) -> Option<f64>) -> Option<(f64, f64)> {
+        self.both(|variant| read(variant.counters.as_ref()?))
+    }
+
+    /// More threads help only a launch that left the device part empty.
+    fn threads(&self) -> Option<String> {
+        let (old, new) = (longest(self.old)?, longest(self.new)?);
+        let multiprocessors = self.device.multiprocessors.map(u64::from);
+        let room = multiprocessors? * THREADS_PER_MULTIPROCESSOR;
+        let (before, after) = (threads(old), threads(new));
+        let idle = multiprocessors.filter(|&count| old.gangs < count && new.gangs / 2 >= old.gangs);
+        if let Some(count) = idle {
+            return Some(format!(
+                "the baseline's {} left {} of {count} multiprocessors idle; now there are {}",
+                counted(old.gangs, "gang", "gangs"),
+                count - old.gangs,
+                format_count(new.gangs),
+            ));
+        }
+        (before <= room / 2 && after / 2 >= before).then(|| {
+            let (before, after) = (format_count(before), format_count(after));
+            format!("the launch grew from {before} to {after} threads")
+        })
+    }
+
+    fn sectors(&self, accesses: &str, read: fn(&Counters) -> Option<f64>) -> Option<String> {
+        let (old, new) = self.counter(read).filter(fell)?;
+        // A warp that runs fewer lanes needs fewer sectors, and is no better for it.
+        let lanes = self.counter(|counters| counters.active_threads_per_warp);
+        if lanes.is_some_and(|(before, after)| !fell(&(old / before, new / after))) {
+            return None;
+        }
+        let adjacent = new <= COALESCED_SECTORS && lanes.is_some_and(|(_, after)| after >= 24.0);
+        let cause = match self.vector_change() {
+            Some(cause) if adjacent => {
+                format!("{cause}, where adjacent lanes touch adjacent memory")
+            }
+            cause => cause.unwrap_or_default(),
+        };
+        let (old, new) = (format_decimal(old), format_decimal(new));
+        Some(format!("{accesses} went from {old} to {new} sectors a request{cause}"))
+    }
+
+    /// A clause on where `vector` went. It is given as the cause only where it is known to have moved.
+    fn vector_change(&self) -> Option<String> {
+        let (old, new) = (vector_loops(self.old), vector_loops(self.new));
+        // Lanes run along the last of several collapsed loops.
+        let innermost = |loops: &[String]| -> Vec<String> {
+            loops.iter().filter_map(|name| name.rsplit('*').next().map(str::to_owned)).collect()
+        };
+        let words = |loops: &[String]| {
+            loops.iter().map(|name| describe_loops(name)).collect::<Vec<_>>().join(" and ")
+        };
+        if new.is_empty() || innermost(&old) == innermost(&new) {
+            None
+        } else if old.is_empty() {
+            Some(format!(", with vector on {}", words(&new)))
+        } else {
+            Some(format!(", because vector moved from {} to {}", words(&old), words(&new)))
+        }
+    }
+
+    fn lanes(&self) -> Option<String> {
+        let (old, new) = self.counter(|counters| counters.active_threads_per_warp).filter(rose)?;
+        let (old, new) = (format_decimal(old), format_decimal(new));
+        Some(format!("busy lanes went from {old} to {new} of a warp's 32"))
+    }
+
+    fn local_memory(&self) -> Option<String> {
+        let bytes = self.both(|variant| variant.local_bytes().map(f64::from));
+        let (old, new) = bytes.filter(fell)?;
+        if self.counter(|counters| counters.local_sectors).is_some_and(|traffic| !fell(&traffic)) {
+            return None;
+        }
+        let (old, new) = (format_bytes(old as u64), format_bytes(new as u64));
+        Some(format!("local memory went from {old} to {new} a thread"))
+    }
+
+    /// What was achieved overrules what was possible.
+    fn occupancy(&self) -> Option<String> {
+        match self.counter(|counters| counters.achieved_occupancy) {
+            Some(achieved) => rose(&achieved).then(|| self.occupancy_rise("achieved", achieved)),
+            None => self.theoretical_occupancy(),
+        }
+    }
+
+    fn theoretical_occupancy(&self) -> Option<String> {
+        let shares = self.both(|variant| variant.occupancy).filter(rose)?;
+        Some(self.occupancy_rise("theoretical", shares))
+    }
+
+    fn occupancy_rise(&self, kind: &str, (old, new): (f64, f64)) -> String {
+        let cause = self.lifted_limit().map(|cause| format!(", because {cause}"));
+        let (old, new) = (format_percent(old), format_percent(new));
+        format!("{kind} occupancy went from {old} to {new}{}", cause.unwrap_or_default())
+    }
+
+    /// How the limit on the baseline's theoretical occupancy was eased.
+    fn lifted_limit(&self) -> Option<String> {
+        let (old, new) = (longest(self.old)?, longest(self.new)?);
+        if !rose(&(old.occupancy, new.occupancy)) {
+            return None;
+        }
+        match old.limited_by {
+            Limiter::Registers if new.registers < old.registers => {
+                Some(format!("registers fell from {} to {}", old.registers, new.registers))
+            }
+            Limiter::SharedMemory if new.shared_bytes < old.shared_bytes => Some(format!(
+                "shared memory fell from {} to {} a gang",
+                format_bytes(old.shared_bytes.into()),
+                format_bytes(new.shared_bytes.into())
+            )),
+            Limiter::GangSize if gang_size(new) != gang_size(old) => {
+                Some(format!("a gang has {} threads, not {}", gang_size(new), gang_size(old)))
+            }
+            _ => None,
+        }
+    }
+
+    fn traffic(&self, name: &str, read: fn(&Counters) -> Option<f64>) -> Option<String> {
+        let (old, new) = self.counter(read).filter(fell)?;
+        // Traffic that took under a tenth of the baseline's time cannot account for a gain.
+        let seconds = self.old.time_ns? as f64 * 1e-9;
+        if self.device.peak_bytes_per_second.is_some_and(|peak| old / peak < seconds / 10.0) {
+            return None;
+        }
+        let (old, new) = (format_bytes(old as u64), format_bytes(new as u64));
+        Some(format!("{name} went from {old} to {new}"))
+    }
+
+    fn arithmetic(&self) -> Option<String> {
+        let total = |c: &Counters| [c.flops_f32, c.flops_f64].into_iter().sum::<Option<f64>>();
+        let (old, new) = self.counter(total).filter(fell)?;
+        ceiling(self.old, self.device).arithmetic.filter(|&share| share > 0.1)?;
+        Some(format!("it does {} fewer floating-point operations", format_percent(1.0 - new / old)))
+    }
+
+    fn launch_count(&self) -> Option<String> {
+        let (old, new) = (self.old.launches.len() as u64, self.new.launches.len() as u64);
+        let launches = counted(new, "kernel", "kernels");
+        (0 < new && new < old).then(|| format!("it launches {launches}, not {old}"))
+    }
+
+    /// The baseline's main stall.
+    fn stall(&self) -> Option<String> {
+        let (old, new) = (&self.old.counters.as_ref()?.stalls, &self.new.counters.as_ref()?.stalls);
+        let (name, &before) = old.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
+        let after = *new.get(name)?;
+        fell(&(before, after)).then(|| {
+            let (before, after) = (format_decimal(before), format_decimal(after));
+            let cause = describe_stall(name);
+            format!("warps stalled on {cause} went from {before} to {after} an instruction")
+        })
+    }
+}
+
+/// Plain words for one of CUPTI's stall reasons.
+pub(crate) fn describe_stall(name: &str) -> String {
+    match name {
+        "long_scoreboard" => "memory latency".to_owned(),
+        "short_scoreboard" => "shared memory or special functions".to_owned(),
+        "barrier" => "barriers".to_owned(),
+        "lg_throttle" => "a full load and store queue".to_owned(),
+        "math_pipe_throttle" => "busy arithmetic units".to_owned(),
+        "wait" => "dependent instructions".to_owned(),
+        other => other.replace('_', " "),
+    }
+}
+
+fn fell(&(old, new): &(f64, f64)) -> bool {
+    new * MARKED <= old && new < old
+}
+
+fn rose(&(old, new): &(f64, f64)) -> bool {
+    fell(&(new, old))
+}
+
+fn longest(variant: &Variant) -> Option<&Launch> {
+    variant.launches.iter().max_by_key(|launch| launch.time_ns)
+}
+
+fn gang_size(launch: &Launch) -> u64 {
+    u64::from(launch.workers.max(1)) * u64::from(launch.vector_length.max(1))
+}
+
+fn threads(launch: &Launch) -> u64 {
+    launch.gangs.saturating_mul(gang_size(launch))
+}
+
+/// The loops that carry `vector`, from placements such as `i:gang j:vector` or `k*i:gang,vector`.
+fn vector_loops(variant: &Variant) -> Vec<String> {
+    let mut found = Vec::new();
+    for placement in (1..=variant.parts()).filter_map(|part| variant.parameter("placement", part)) {
+        for (loops, levels) in placement.to_string().split(' ').filter_map(|w| w.split_once(':')) {
+            if levels.split(',').any(|level| level == "vector") && !found.iter().any(|f| f == loops)
+            {
+                found.push(loops.to_owned());
+            }
+        }
+    }
+    found
+}
