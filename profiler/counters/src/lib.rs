@@ -1,1 +1,18 @@
-//! Reads hardware counters through CUPTI's Range Profiler.
+//! Reads hardware counters through CUPTI's Range Profiler, from CUDA 12.6 on.
+//!
+//! This crate runs inside the user's process, so it neither prints nor panics.
+
+#![allow(unsafe_code)]
+
+mod error;
+mod ffi;
+mod metrics;
+mod plan;
+mod profiler;
+
+pub use error::CounterError;
+#[doc(hidden)]
+pub use ffi::LAYOUTS;
+pub use metrics::{METRICS, Reading, Values, is_instrumented};
+pub use plan::Plan;
+pub use profiler::RangeProfiler;
