@@ -1,0 +1,182 @@
+//! What the loop analysis and the device's limits say about a launch before it is measured.
+//!
+//! The factors here only order the first measurements; the strategy corrects them from then on.
+
+use acctune_loops::{Dialect, Gangs, Placement, Sizes};
+
+use super::limits::{DeviceLimits, WARP};
+
+/// The trip count assumed for a loop whose bounds are run-time values.
+const ASSUMED_TRIP: f64 = 4096.0;
+
+/// The same for each further loop of a nest, since inner loops tend to be shorter.
+const ASSUMED_INNER_TRIP: f64 = 128.0;
+
+/// Gangs per multiprocessor that GCC's runtime launches when left to itself.
+const GCC_AUTO_GANGS: f64 = 128.0;
+
+/// How a placement with given sizes would occupy the device.
+pub(super) struct Estimate<'a> {
+    placement: &'a Placement,
+    dialect: Dialect,
+    multiprocessors: f64,
+    gangs: f64,
+    workers: f64,
+    lanes: f64,
+    /// The gangs that get an iteration.
+    busy_gangs: f64,
+    /// The threads of such a gang that get one.
+    busy_threads: f64,
+    /// How many gangs the device holds at once.
+    slots: f64,
+    /// Iterations of the partitioned loops for each busy thread.
+    iterations: f64,
+}
+
+/// How many of a gang's threads share the gang loop.
+fn sharing(placement: &Placement, sizes: Sizes) -> u64 {
+    let depth = placement.gang.as_ref().map(|gang| gang.depth);
+    [(&placement.worker, sizes.workers), (&placement.vector, sizes.vector)]
+        .into_iter()
+        .filter(|(spread, _)| spread.as_ref().map(|spread| spread.depth) == depth)
+        .map(|(_, size)| u64::from(size.unwrap_or(1)))
+        .product()
+}
+
+/// The number of gangs, where the source settles it.
+pub(super) fn gang_count(placement: &Placement, sizes: Sizes) -> Option<u64> {
+    let Some(gang) = &placement.gang else { return Some(1) };
+    match sizes.gangs {
+        Gangs::Auto => None,
+        Gangs::Fixed(count) => Some(count.into()),
+        Gangs::PerTrip(each) => {
+            Some(gang.trip?.div_ceil(sharing(placement, sizes) * u64::from(each)).max(1))
+        }
+    }
+}
+
+impl<'a> Estimate<'a> {
+    pub fn new(
+        placement: &'a Placement,
+        sizes: Sizes,
+        device: &DeviceLimits,
+        dialect: Dialect,
+    ) -> Self {
+        let multiprocessors = f64::from(device.multiprocessors.max(1));
+        let workers = f64::from(sizes.workers.unwrap_or(1));
+        let lanes = f64::from(sizes.vector.unwrap_or(1));
+        let levels = [&placement.gang, &placement.worker, &placement.vector];
+        let trips = levels.map(|spread| {
+            spread.as_ref().map_or(1.0, |spread| match (spread.trip, spread.depth) {
+                (Some(trip), _) => trip.max(1) as f64,
+                (None, 0) => {
+                    ASSUMED_TRIP
+                        * ASSUMED_INNER_TRIP.powi(placement.collapse.clamp(1, 3) as i32 - 1)
+                }
+                (None, _) if !placement.tile.is_empty() => {
+                    placement.tile.iter().map(|&size| f64::from(size.max(1))).product()
+                }
+                (None, _) => 4.0 * ASSUMED_INNER_TRIP,
+            })
+        });
+        let shared = sharing(placement, sizes) as f64;
+        let gangs = match (sizes.gangs, dialect) {
+            _ if placement.gang.is_none() => 1.0,
+            (Gangs::Fixed(count), _) => f64::from(count),
+            (Gangs::PerTrip(each), _) => (trips[0] / shared / f64::from(each)).ceil(),
+            (Gangs::Auto, Dialect::Gcc) => GCC_AUTO_GANGS * multiprocessors,
+            (Gangs::Auto, Dialect::Nvhpc) => (trips[0] / shared).ceil(),
+        };
+
+        // From the lanes outwards, each level takes its share of what is left of its loop.
+        let mut busy = [gangs, workers, lanes];
+        let (mut depth, mut left, mut iterations) = (None, 1.0, 1.0);
+        for level in (0..3).rev() {
+            let Some(spread) = levels[level] else { continue };
+            if depth.replace(spread.depth) != Some(spread.depth) {
+                iterations *= left;
+                left = trips[level];
+            }
+            let rounds = (left / busy[level]).ceil();
+            busy[level] = left / rounds;
+            left = rounds;
+        }
+        let threads = workers * lanes.max(WARP.into());
+        let resident = (f64::from(device.max_threads_per_multiprocessor) / threads).floor();
+        Self {
+            placement,
+            dialect,
+            multiprocessors,
+            gangs,
+            workers,
+            lanes,
+            busy_gangs: busy[0],
+            busy_threads: busy[1] * busy[2],
+            slots: multiprocessors
+                * resident.min(device.max_gangs_per_multiprocessor.into()).max(1.0),
+            iterations: iterations * left,
+        }
+    }
+
+    fn reduces(spread: &Option<acctune_loops::Spread>) -> bool {
+        spread.as_ref().is_some_and(|spread| spread.reduces)
+    }
+
+    /// How much longer the busiest multiprocessor works than the average one.
+    fn imbalance(&self) -> f64 {
+        let each = self.busy_gangs / self.multiprocessors;
+        each.ceil() / each
+    }
+
+    /// Whether the vector loop is started anew for each iteration of a loop around it.
+    fn nested(&self) -> bool {
+        self.placement.vector.as_ref().is_some_and(|vector| vector.depth > 0)
+    }
+
+    /// The logarithm of the slowdown against an ideal launch.
+    pub fn prior(&self) -> f32 {
+        let placement = self.placement;
+        let gcc = self.dialect == Dialect::Gcc;
+        let when = |condition: bool, cost: f64| if condition { cost } else { 0.0 };
+
+        // Hiding memory latency takes some hundreds of running threads on each multiprocessor.
+        let running = self.busy_gangs.min(self.slots) * self.busy_threads / self.multiprocessors;
+        let starved = (0.5 * (512.0 / running).powi(2).ln_1p()).max(self.imbalance().ln());
+        let scattered = (3.0 * f64::from(1.0 - placement.coalescing.clamp(0.0, 1.0))).ln_1p();
+        // Under GCC each gang adds its share in a compare-and-swap loop on one address.
+        let crowd = self.gangs / self.multiprocessors / if gcc { 8.0 } else { 512.0 };
+        let atomics = when(Self::reduces(&placement.gang), 0.7 * crowd.ln_1p());
+        // A warp reduces by shuffles; anything wider goes through shared memory.
+        let wide = Self::reduces(&placement.vector) && self.lanes > WARP.into();
+        let barriers =
+            when(wide, 0.04 * self.lanes.log2()) + when(Self::reduces(&placement.worker), 0.05);
+        let short = placement.vector.as_ref().and_then(|vector| vector.trip).unwrap_or(1024);
+        let restarts = when(self.nested(), (self.lanes / short.max(1) as f64).ln_1p());
+        let idle = 0.03 * (self.gangs / self.busy_gangs).ln()
+            + 0.02 * (self.gangs / self.slots / 4.0).ln_1p();
+        let indexing = when(placement.collapse > 1, 0.03) + when(!placement.tile.is_empty(), 0.3);
+        // Lengths in between rarely win, and each costs a compile.
+        let odd = when(!(self.lanes as u32).is_power_of_two(), 0.05);
+        (0.8 * starved + scattered + atomics + barriers + restarts + idle + indexing + odd) as f32
+    }
+
+    pub fn features(&self) -> [f32; 12] {
+        let placement = self.placement;
+        let threads = self.workers * self.lanes;
+        [
+            self.gangs.log2() / 8.0,
+            self.workers.log2() / 5.0,
+            self.lanes.log2() / 5.0,
+            threads.log2() / 5.0,
+            (self.busy_gangs * self.busy_threads).log2() / 8.0,
+            self.iterations.log2() / 8.0,
+            (self.busy_gangs / self.slots).min(1.0),
+            self.imbalance().min(2.0).log2(),
+            f64::from(placement.coalescing),
+            f64::from(placement.collapse) / 2.0,
+            f64::from(u8::from(self.nested())),
+            f64::from(u8::from(!placement.tile.is_empty())),
+        ]
+        .map(|feature| feature as f32)
+    }
+}

@@ -1,0 +1,46 @@
+//! Which launch sizes the device and the compiler take as they are.
+
+use acctune_loops::Dialect;
+
+/// Threads that run in step.
+pub(super) const WARP: u32 = 32;
+
+/// GCC gives each worker with a vector wider than a warp one of 16 barriers, and keeps one itself.
+const GCC_WIDE_WORKERS: u32 = 15;
+
+/// What the space needs to know of the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceLimits {
+    pub multiprocessors: u32,
+    pub max_threads_per_gang: u32,
+    pub max_threads_per_multiprocessor: u32,
+    pub max_gangs_per_multiprocessor: u32,
+}
+
+/// An H100 SXM, for when there is no device to ask.
+impl Default for DeviceLimits {
+    fn default() -> Self {
+        Self {
+            multiprocessors: 132,
+            max_threads_per_gang: 1024,
+            max_threads_per_multiprocessor: 2048,
+            max_gangs_per_multiprocessor: 32,
+        }
+    }
+}
+
+impl DeviceLimits {
+    /// Whether a kernel is launched with these sizes, rather than refused or given others.
+    pub(super) fn takes(
+        &self,
+        dialect: Dialect,
+        workers: Option<u32>,
+        vector: Option<u32>,
+    ) -> bool {
+        // Without a vector loop, each worker is still a whole warp.
+        let (workers, vector) = (workers.unwrap_or(1), vector.unwrap_or(WARP));
+        vector % WARP == 0
+            && workers * vector <= self.max_threads_per_gang
+            && (dialect != Dialect::Gcc || vector == WARP || workers <= GCC_WIDE_WORKERS)
+    }
+}

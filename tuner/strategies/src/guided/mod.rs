@@ -1,0 +1,278 @@
+//! The default strategy: a model of each part's time, which starts from the space's priors.
+//!
+//! Each part has a Gaussian process over its choices. A structure bids the point whose parts have
+//! the lowest optimistic times, and the lowest bid takes the next place in the batch. The models
+//! then suppose that the point comes out as predicted, which spreads the batch.
+
+mod contender;
+mod front;
+mod history;
+mod outlook;
+mod process;
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use acctune_spaces::{BuildKey, Point, Random, Space};
+use rand::Rng;
+
+use crate::batch::{Batch, Ledger};
+use crate::strategy::{Observation, Request, Strategy};
+use contender::{Bid, Contender};
+use front::Front;
+use history::History;
+use outlook::{Outlook, Wanted};
+
+/// The most structures that bid for one batch with new builds.
+const CONTENDERS: usize = 12;
+
+/// What each further launch is assumed to add, in passes over the data and launch costs.
+const SPLIT_COST: f64 = 1.1;
+
+/// Where builds are rationed, each use of one makes it look this much slower, so that the ration
+/// goes to many and the cheap variation within them is left for later.
+const CROWDING: f64 = 1.25;
+
+/// One point in this many tunes a member of the Pareto front other than the fastest.
+const FRONT_SHARE: usize = 8;
+
+/// A batch ends early rather than take a point hoped to be this many times slower than the best.
+const NOT_WORTH_A_RUN: f64 = 1.5;
+
+/// A gain smaller than this is within the noise of a measurement.
+const GAIN: f64 = 0.99;
+
+/// The search has settled after this many measurements and new builds without a gain.
+const QUIET: (usize, usize) = (200, 24);
+
+pub(crate) struct Guided {
+    ledger: Ledger,
+    random: Random,
+    /// For each structure, for each part.
+    histories: Vec<Vec<History>>,
+    front: Front,
+    best: Option<(Point, f64)>,
+    proposed: usize,
+    told_keys: HashSet<BuildKey>,
+    /// The time at the last gain, and the measurements and new builds since.
+    quiet: (f64, usize, usize),
+    /// The last batch with new builds held nothing that was hoped to gain.
+    out_of_hope: bool,
+}
+
+impl Guided {
+    pub fn new(space: Arc<dyn Space>, mut random: Random) -> Self {
+        let histories = (0..space.structures())
+            .map(|structure| {
+                let factors = (0..space.parts(structure)).map(|part| space.factor(structure, part));
+                factors.map(|factor| History::new(factor, &mut random)).collect()
+            })
+            .collect();
+        Self {
+            ledger: Ledger::new(space),
+            random,
+            histories,
+            front: Front::default(),
+            best: None,
+            proposed: 0,
+            told_keys: HashSet::new(),
+            quiet: (f64::INFINITY, 0, 0),
+            out_of_hope: false,
+        }
+    }
+
+    fn best_time(&self) -> f64 {
+        self.best.as_ref().map_or(f64::INFINITY, |(_, time)| *time)
+    }
+
+    /// A part's share of its structure's time, if the whole region ideally took 1.
+    fn share(&self, structure: usize, prior: f32) -> f64 {
+        let parts = self.histories[structure].len();
+        f64::from(prior).exp() * SPLIT_COST.powi(parts.min(4) as i32 - 1) / parts as f64
+    }
+
+    /// The time to assume for the best guess of a part that has not been measured.
+    fn assumed(&self, structure: usize, part: usize) -> f64 {
+        let ideal = self.best.as_ref().map_or(1.0, |(point, time)| {
+            let floors = self.histories[point.structure].iter().map(|history| history.floor);
+            time / floors.map(|floor| self.share(point.structure, floor)).sum::<f64>()
+        });
+        ideal * self.share(structure, self.histories[structure][part].floor)
+    }
+
+    /// The structures that look fastest, shaken a little so that none is left out for good.
+    fn shortlist(&mut self) -> Vec<usize> {
+        let mut ranked = Vec::new();
+        for (structure, parts) in self.histories.iter().enumerate() {
+            let time = |(part, history): (usize, &History)| {
+                history.best().map_or_else(|| 0.7 * self.assumed(structure, part), |(_, time)| time)
+            };
+            let time: f64 = parts.iter().enumerate().map(time).sum();
+            ranked.push((time * self.random.random_range(1.0..1.5), structure));
+        }
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.into_iter().take(CONTENDERS).map(|(_, structure)| structure).collect()
+    }
+
+    fn contenders(&mut self, batch: &Batch, trades: &[BuildKey]) -> Vec<Contender> {
+        let open = batch.is_open();
+        let keys = if open { trades } else { batch.keys() };
+        let mut structures: BTreeSet<_> = keys.iter().map(|key| key.structure).collect();
+        if open {
+            structures.extend(self.shortlist());
+        }
+        let space = self.ledger.space.clone();
+        let count = batch.room().min(256);
+        let contender = |structure: usize| {
+            let outlook = |part: usize| {
+                let own = keys.iter().filter(|key| key.structure == structure);
+                let builds = &own.map(|key| key.parts[part]).collect();
+                let wanted = Wanted { count, builds, open, assumed: self.assumed(structure, part) };
+                let history = &mut self.histories[structure][part];
+                Outlook::new(space.factor(structure, part), history, &wanted, &mut self.random)
+            };
+            Contender { structure, parts: (0..space.parts(structure)).map(outlook).collect() }
+        };
+        structures.into_iter().map(contender).collect()
+    }
+
+    fn propose(&mut self, point: Point, batch: &mut Batch) {
+        for (history, &choice) in self.histories[point.structure].iter_mut().zip(&point.parts) {
+            history.set_awaited(choice, true);
+        }
+        self.proposed += 1;
+        self.ledger.propose(point, batch);
+    }
+
+    /// Proposes the best choices of a structure's parts together, where that promises a gain.
+    fn recombine(&mut self, batch: &mut Batch) {
+        for structure in 0..self.histories.len() {
+            let bests: Option<Vec<_>> =
+                self.histories[structure].iter().map(History::best).collect();
+            let Some(bests) = bests else { continue };
+            let point =
+                Point { structure, parts: bests.iter().map(|(choice, _)| *choice).collect() };
+            let time: f64 = bests.iter().map(|(_, time)| time).sum();
+            if time < self.best_time() && !self.ledger.is_spent(&point) && batch.admits(&point) {
+                self.propose(point, batch);
+            }
+        }
+    }
+
+    /// Adds the best bids to the batch, until it is full or runs out of builds or of good bids.
+    fn auction(&mut self, batch: &mut Batch, crowding: f64) {
+        let open = batch.is_open();
+        let mut trades = self.front.trades();
+        trades.retain(|key| open || batch.keys().contains(key));
+        let mut contenders = self.contenders(batch, &trades);
+        let bid = |contender: &Contender, batch: &Batch, ledger: &Ledger| match open {
+            true => contender.bid(crowding, ledger),
+            false => contender.bid_among(batch.keys(), ledger),
+        };
+        let mut bids: Vec<_> =
+            contenders.iter().map(|contender| bid(contender, batch, &self.ledger)).collect();
+        if open && batch.points.is_empty() && self.best.is_some() {
+            self.out_of_hope = bids.iter().flatten().all(|bid| bid.time > self.best_time());
+        }
+        while batch.room() > 0 && batch.is_open() == open {
+            let due = self.proposed % FRONT_SHARE == FRONT_SHARE - 1 && !trades.is_empty();
+            let trade =
+                due.then(|| &trades[self.proposed / FRONT_SHARE % trades.len()]).and_then(|key| {
+                    let contender =
+                        contenders.iter().find(|contender| contender.structure == key.structure)?;
+                    contender.bid_among(std::slice::from_ref(key), &self.ledger)
+                });
+            let must_answer = open && batch.points.is_empty();
+            let lowest = (bids.iter().flatten().min_by(|a, b| a.time.total_cmp(&b.time)))
+                .filter(|bid| must_answer || bid.time < NOT_WORTH_A_RUN * self.best_time());
+            let Some(Bid { point, .. }) = trade.or_else(|| lowest.cloned()) else { return };
+            let at = contenders.partition_point(|contender| contender.structure < point.structure);
+            for (outlook, &choice) in contenders[at].parts.iter_mut().zip(&point.parts) {
+                outlook.pick(choice, batch.room() > 1);
+            }
+            self.propose(point, batch);
+            bids[at] = bid(&contenders[at], batch, &self.ledger);
+        }
+    }
+
+    /// Blames a failure on the part that is least likely to have run.
+    fn record_failure(&mut self, point: &Point) {
+        let histories = &mut self.histories[point.structure];
+        let doubt = |part: usize| {
+            self.ledger.space.factor(point.structure, part).prior(point.parts[part])
+                - histories[part].floor
+        };
+        let suspect = (0..histories.len())
+            .filter(|&part| histories.len() == 1 || !histories[part].has_run(point.parts[part]))
+            .max_by(|&a, &b| doubt(a).total_cmp(&doubt(b)));
+        for (part, (history, &choice)) in histories.iter_mut().zip(&point.parts).enumerate() {
+            history.set_awaited(choice, false);
+            if suspect == Some(part) {
+                history.record(choice, f64::INFINITY);
+            }
+        }
+    }
+}
+
+impl Strategy for Guided {
+    fn ask(&mut self, request: &Request) -> Vec<Point> {
+        let mut batch = Batch::new(request, &*self.ledger.space);
+        let crowding = if request.max_builds <= request.count { CROWDING } else { 1.0 };
+        self.recombine(&mut batch);
+        while batch.room() > 0 {
+            let before = batch.room();
+            self.auction(&mut batch, crowding);
+            if batch.room() == before {
+                break;
+            }
+        }
+        // Only what looks hopeless is left, but a caller that keeps asking is owed all of it.
+        if batch.points.is_empty() {
+            while batch.room() > 0
+                && batch.is_open()
+                && let Some(point) = self.ledger.draw(None, &mut self.random)
+            {
+                self.propose(point, &mut batch);
+            }
+        }
+        batch.points
+    }
+
+    fn tell(&mut self, point: &Point, observation: &Observation) {
+        if !self.ledger.spend(point) {
+            return;
+        }
+        self.quiet.1 += 1;
+        self.quiet.2 += usize::from(self.told_keys.insert(point.build_key()));
+        let Some(time) = observation.usable_time() else {
+            if self.best.as_ref().is_some_and(|(best, _)| best == point) {
+                self.best = None;
+            }
+            return self.record_failure(point);
+        };
+        let parts = point.parts.len();
+        let apart = observation.part_times.len() == parts
+            && parts > 1
+            && observation.part_times.iter().all(|time| time.is_finite() && *time > 0.0);
+        for (part, history) in self.histories[point.structure].iter_mut().enumerate() {
+            let own = if apart { observation.part_times[part] } else { time / parts as f64 };
+            history.record(point.parts[part], own);
+        }
+        self.front.record(point, time, observation);
+        if self.best.as_ref().is_none_or(|(best, best_time)| time < *best_time || best == point) {
+            self.best = Some((point.clone(), time));
+        }
+        if time < GAIN * self.quiet.0 {
+            self.quiet = (time, 0, 0);
+            self.out_of_hope = false;
+        }
+    }
+
+    fn settled(&self) -> bool {
+        let (_, measurements, builds) = self.quiet;
+        self.ledger.is_used_up()
+            || self.out_of_hope
+            || (measurements >= QUIET.0 && builds >= QUIET.1)
+            || measurements >= 4 * QUIET.0
+    }
+}

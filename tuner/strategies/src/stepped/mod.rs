@@ -1,0 +1,138 @@
+//! argmin's solvers behind ask and tell.
+//!
+//! A solver calls its cost function and expects an answer at once. So each step is tried on a copy
+//! of the solver, with a cost function that notes the points it has no time for. Once those are
+//! told, the same step is tried again, draws the same random numbers, and is kept.
+
+mod annealing;
+mod swarm;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use acctune_spaces::{Point, Random, Space};
+
+use crate::batch::{Batch, Ledger};
+use crate::strategy::{Observation, Request, Strategy};
+pub(crate) use annealing::Chain;
+pub(crate) use swarm::Swarm;
+
+/// The cost of a failure, beyond the logarithm of any time.
+const FAILED: f64 = 1e3;
+
+/// A solver that takes this many steps without coming on a new point has converged.
+const IDLE_STEPS: usize = 32;
+
+/// The most solvers at work side by side.
+const MOST_SOLVERS: usize = 512;
+
+/// One run of one solver.
+pub(crate) trait Solver: Clone + Send {
+    fn start(from: Point, space: &dyn Space, random: &mut Random) -> Self;
+
+    /// Takes a step, which is void if `costs` lacked a point.
+    fn step(&mut self, costs: &Costs) -> Result<(), argmin::core::Error>;
+}
+
+/// The logarithms of the times told so far.
+pub(crate) struct Costs<'a> {
+    space: &'a dyn Space,
+    known: &'a HashMap<Point, f64>,
+    lacking: RefCell<Vec<Point>>,
+}
+
+impl Costs<'_> {
+    fn of(&self, point: &Point) -> f64 {
+        self.known.get(point).copied().unwrap_or_else(|| {
+            self.lacking.borrow_mut().push(point.clone());
+            FAILED
+        })
+    }
+}
+
+pub(crate) struct Stepped<S> {
+    ledger: Ledger,
+    random: Random,
+    known: HashMap<Point, f64>,
+    best: Option<(f64, Point)>,
+    solvers: Vec<S>,
+}
+
+impl<S: Solver> Stepped<S> {
+    pub fn new(space: Arc<dyn Space>, random: Random) -> Self {
+        Self {
+            ledger: Ledger::new(space),
+            random,
+            known: HashMap::new(),
+            best: None,
+            solvers: Vec::new(),
+        }
+    }
+
+    /// Runs a solver until it lacks a time, and proposes what it lacks. False once it has converged.
+    fn advance(&mut self, solver: &mut S, batch: &mut Batch) -> bool {
+        for _ in 0..IDLE_STEPS {
+            let costs = Costs {
+                space: &*self.ledger.space,
+                known: &self.known,
+                lacking: RefCell::default(),
+            };
+            let mut trial = solver.clone();
+            if trial.step(&costs).is_err() {
+                return false;
+            }
+            let lacking = costs.lacking.into_inner();
+            if lacking.is_empty() {
+                *solver = trial;
+                continue;
+            }
+            for point in lacking {
+                if !self.ledger.is_spent(&point) && batch.admits(&point) {
+                    self.ledger.propose(point, batch);
+                }
+            }
+            return true;
+        }
+        false
+    }
+}
+
+impl<S: Solver> Strategy for Stepped<S> {
+    fn ask(&mut self, request: &Request) -> Vec<Point> {
+        let mut batch = Batch::new(request, &*self.ledger.space);
+        let mut solvers = std::mem::take(&mut self.solvers);
+        // A warm start: the first solver sets out from the best point told.
+        let mut warm = self.best.take().filter(|_| solvers.is_empty()).map(|(_, point)| point);
+        solvers.retain_mut(|solver| batch.room() == 0 || self.advance(solver, &mut batch));
+        while batch.room() > 0
+            && batch.is_open()
+            && let Some(from) = warm.take().or_else(|| self.ledger.draw(None, &mut self.random))
+        {
+            let mut solver = S::start(from.clone(), &*self.ledger.space, &mut self.random);
+            if !self.ledger.is_spent(&from) {
+                self.ledger.propose(from, &mut batch);
+            }
+            if solvers.len() < MOST_SOLVERS && self.advance(&mut solver, &mut batch) {
+                solvers.push(solver);
+            }
+        }
+        self.solvers = solvers;
+        batch.points
+    }
+
+    fn tell(&mut self, point: &Point, observation: &Observation) {
+        if !self.ledger.spend(point) {
+            return;
+        }
+        let cost = observation.usable_time().map_or(FAILED, f64::ln);
+        self.known.insert(point.clone(), cost);
+        if self.solvers.is_empty() && self.best.as_ref().is_none_or(|(best, _)| cost < *best) {
+            self.best = Some((cost, point.clone()));
+        }
+    }
+
+    fn settled(&self) -> bool {
+        self.ledger.is_used_up()
+    }
+}
