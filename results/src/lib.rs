@@ -2,12 +2,14 @@
 //!
 //! Nothing here knows how anything was run, and nothing prints.
 
+pub mod apply;
 mod ceiling;
 mod error;
 mod event;
 mod ledger;
 mod model;
 mod pareto;
+mod select;
 mod source;
 mod statistics;
 mod store;
@@ -18,6 +20,7 @@ pub use error::Error;
 pub use event::*;
 pub use ledger::Ledger;
 pub use model::*;
+pub use select::UnknownKernel;
 pub use source::*;
 pub use statistics::*;
 pub use store::*;

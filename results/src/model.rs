@@ -210,6 +210,9 @@ pub struct Text {
     pub latin1: bool,
     /// With their line ends.
     pub lines: Vec<String>,
+    /// The other lines of the file at which the baseline's text also starts, in rising order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<u32>,
 }
 
 /// One way to run a region, and what came of it.

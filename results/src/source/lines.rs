@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::split_lines;
+use super::{Finder, split_lines};
 use crate::model::{Kernel, Text, Variant};
 
 /// Turns source into the runs of a [`Variant`] and the lines of a [`Text`].
@@ -10,6 +10,8 @@ use crate::model::{Kernel, Text, Variant};
 pub struct LineTable {
     text: Text,
     indices: HashMap<String, u32>,
+    /// Kept until the baseline is interned, to find its copies in.
+    file: Option<Vec<u8>>,
 }
 
 /// One variant's source, interned.
@@ -25,13 +27,14 @@ impl LineTable {
     /// An empty table for a region whose text starts at `first_line` (from 1) of `file`. The whole
     /// file decides the encoding, since a variant may quote any part of it.
     pub fn new(file: &[u8], first_line: u32) -> Self {
-        let text = Text { first_line, latin1: str::from_utf8(file).is_err(), lines: Vec::new() };
-        Self { text, indices: HashMap::new() }
+        let text = Text { first_line, latin1: str::from_utf8(file).is_err(), ..Text::default() };
+        Self { text, indices: HashMap::new(), file: Some(file.to_vec()) }
     }
 
     /// The table that made `text`, to go on with after a resume.
     pub fn from_text(text: &Text) -> Self {
-        Self { text: text.clone(), indices: text.lines.iter().cloned().zip(0..).collect() }
+        let indices = text.lines.iter().cloned().zip(0..).collect();
+        Self { text: text.clone(), indices, file: None }
     }
 
     /// Everything interned so far. With just the baseline in it, this is a found kernel's `text`.
@@ -39,8 +42,13 @@ impl LineTable {
         &self.text
     }
 
-    /// `source` is whole lines, in the encoding of the file.
+    /// `source` is whole lines, in the encoding of the file. The baseline's comes first.
     pub fn intern(&mut self, source: &[u8]) -> Interned {
+        if let Some(file) = self.file.take() {
+            let starts = Finder::new(&file).starts(source).into_iter().map(|at| at as u32 + 1);
+            let (own, copies) = starts.partition(|&line| line == self.text.first_line);
+            self.text.copies = if Vec::is_empty(&own) { Vec::new() } else { copies };
+        }
         let known = self.text.lines.len();
         let mut runs: Vec<(u32, u32)> = Vec::new();
         for line in split_lines(source) {

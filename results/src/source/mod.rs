@@ -1,8 +1,10 @@
 //! The source text of variants, and patches.
 
+mod find;
 mod lines;
 mod patch;
 
+pub(crate) use find::{Finder, without_line_end};
 pub use lines::{Interned, LineTable};
 pub use patch::{FileChange, patch};
 

@@ -64,7 +64,13 @@ impl Journal {
     }
 
     /// On an error, such as a full disk, the journal is as it was and the call may be repeated.
+    /// `Started` also marks the folder as this machine's own, for `apply`.
     pub fn append(&mut self, events: &[Event]) -> Result<(), Error> {
+        if let (Some(Event::Started { run, .. }), Some(folder)) =
+            (events.first(), self.path.parent())
+        {
+            super::origin::record(folder, &folder.join(&run.root));
+        }
         self.write(events).map_err(|cause| {
             // Should this fail too, what stays is a cut-off line, which readers drop.
             let _ = self.file.set_len(self.length);

@@ -3,11 +3,13 @@
 mod finite;
 mod journal;
 mod lock;
+pub(crate) mod origin;
 mod report;
 mod validate;
 
 pub use journal::{Journal, JournalReader};
 pub use lock::FolderLock;
+pub(crate) use report::folder_of;
 pub use report::write_atomically;
 
 /// The names of the files in an output folder.

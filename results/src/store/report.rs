@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::journal::Parser;
 use super::{BYTE_ORDER_MARK, JOURNAL_FILE, REPORT_FILE, validate};
-use crate::{Error, Ledger, Report, SCHEMA_VERSION, Status};
+use crate::{Error, Ledger, Report, SCHEMA_VERSION};
 
 /// About four million variants.
 const MAX_FILE_BYTES: u64 = 2 << 30;
@@ -62,13 +62,7 @@ impl Report {
 
     /// The project's root, given the `path` that the report was loaded from.
     pub fn root(&self, path: &Path) -> PathBuf {
-        let folder = if path.is_dir() { path } else { parent(path) };
-        folder.join(&self.run.root)
-    }
-
-    /// Whether the run came to its end.
-    pub fn is_complete(&self) -> bool {
-        self.status == Status::Done
+        folder_of(path).join(&self.run.root)
     }
 }
 
@@ -87,6 +81,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         Ok(())
     };
     write().map_err(Error::io("write", path))
+}
+
+/// The output folder, given it or a file in it.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    if path.is_dir() { path } else { parent(path) }
 }
 
 fn parent(path: &Path) -> &Path {
