@@ -1,0 +1,288 @@
+//! What the user's program is made of, and how it is built and run.
+
+mod config;
+mod recipe;
+mod request;
+mod survey;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use acctune_process::Command;
+
+pub use config::CONFIG_FILE;
+use recipe::Gatherer;
+pub(crate) use recipe::{Recipe, Unit};
+pub use request::ProjectOptions;
+use request::Request;
+use tree::Rules;
+pub(crate) use tree::{Entry, File, Tree, normalise, patterns, stays_inside};
+
+use crate::answer::Spec;
+use crate::error::IoContext;
+use crate::language::{extension, holds_directives, is_source};
+use crate::{Error, Language, Result};
+
+const MAKE_COMMAND: &str = "make";
+const CMAKE_COMMAND: &str = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build";
+
+/// Where a copy keeps the files from outside the root that the program's arguments name.
+const OUTSIDE_INPUTS: &str = "acctune-inputs";
+
+#[derive(Clone, Debug)]
+pub(crate) enum Builder {
+    Command(String),
+    Recipe(Recipe),
+}
+
+/// A program to tune. Nothing here or in a [`Workspace`](crate::Workspace) changes its files.
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// Absolute, with links resolved.
+    pub root: PathBuf,
+    /// The sources and headers that hold OpenACC directives, relative to the root and sorted.
+    pub sources: Vec<PathBuf>,
+    /// BLAKE3 of all sources, headers and build files, in hexadecimal.
+    pub source_hash: String,
+    /// The commit checked out at the root, if any.
+    pub commit: Option<String>,
+    pub answer: Spec,
+    pub config_file: Option<PathBuf>,
+    /// Things to tell the user that do not stop the work.
+    pub warnings: Vec<String>,
+    pub(crate) builder: Builder,
+    pub(crate) run: Option<String>,
+    pub(crate) args: Vec<String>,
+    pub(crate) compiler: Option<String>,
+    pub(crate) flags: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) tree: Tree,
+    /// Whether the tree is all of the root, and not only what some sources need.
+    pub(crate) whole_folder: bool,
+}
+
+impl Project {
+    pub fn resolve(options: &ProjectOptions, cwd: &Path) -> Result<Self> {
+        let cwd = fs::canonicalize(cwd).cannot("find", cwd)?;
+        let request = Request::new(options, &cwd)?;
+        let Request { root, config, .. } = &request;
+        let out = options.out.as_ref().and_then(|out| fs::canonicalize(cwd.join(out)).ok());
+        let rules = Rules::new(root, &config.exclude, &config.read_only, Vec::from_iter(out))?;
+        let named: Vec<PathBuf> =
+            config.sources.iter().map(|source| inside(source, root)).collect::<Result<_>>()?;
+        let build = config.build.clone();
+        let build = build.or_else(|| named.is_empty().then(|| detect_build(root)).flatten());
+        let whole_folder = build.is_some() || named.is_empty();
+        let mut tree = Tree::default();
+        if whole_folder {
+            tree.add(Path::new(""), root, &rules)?;
+        }
+        let builder = match build {
+            Some(command) => Builder::Command(command),
+            None => {
+                let sources =
+                    if whole_folder { loose_sources(&tree, root)? } else { named.clone() };
+                let folders = request.flags.iter().filter_map(|flag| flag.strip_prefix("-I"));
+                let include_folders = folders.map(PathBuf::from).collect();
+                let (start, rules, tree) = (&*request.start, &rules, &mut tree);
+                let mut gatherer = Gatherer { root, start, include_folders, rules, tree };
+                Builder::Recipe(gatherer.gather(&sources)?)
+            }
+        };
+        let args = add_inputs(&request, &rules, &mut tree)?;
+        let Request { root, config, config_file, flags, .. } = request;
+        let mut project = Self {
+            commit: commit(&root),
+            root,
+            sources: Vec::new(),
+            source_hash: String::new(),
+            answer: config.answer,
+            config_file,
+            warnings: Vec::new(),
+            builder,
+            run: config.run,
+            args,
+            compiler: config.compiler,
+            flags,
+            env: config.env,
+            tree,
+            whole_folder,
+        };
+        project.read_sources()?;
+        if whole_folder && !named.is_empty() {
+            project.sources.retain(|source| named.iter().any(|name| source.starts_with(name)));
+        }
+        if project.sources.is_empty() {
+            return Err(Error::input(format!(
+                "no OpenACC directive (`#pragma acc`, `!$acc`) is in the sources from {}; name the \
+                 files that hold the kernels, or run acctune in the project's top folder",
+                project.root.display()
+            )));
+        }
+        Ok(project)
+    }
+
+    /// The user's build command; `None` where acctune calls the compiler itself.
+    pub fn build_command(&self) -> Option<&str> {
+        match &self.builder {
+            Builder::Command(command) => Some(command),
+            Builder::Recipe(_) => None,
+        }
+    }
+
+    /// A hash that changes with the sources, the commands, the flags or the input files that the
+    /// commands name: with all that makes a measurement stale but the compiler and the device.
+    pub fn identity(&self) -> String {
+        let Self { source_hash, run, args, compiler, flags, env, answer, .. } = self;
+        let words = run.iter().flat_map(|run| shlex::split(run)).flatten().chain(args.clone());
+        let inputs = words.filter_map(|word| self.tree.file(&normalise(Path::new(&word))));
+        let inputs: Vec<_> = inputs.filter(|file| !file.executable).map(content_mark).collect();
+        let build = self.build_command();
+        let all = (source_hash, build, run, args, compiler, flags, env, answer, inputs);
+        blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string()
+    }
+
+    fn read_sources(&mut self) -> Result<()> {
+        let mut hasher = blake3::Hasher::new();
+        let mut single_precision = false;
+        let root_as_text = format!("{}/", self.root.display());
+        let root_in_source = regex::bytes::Regex::new(&regex::escape(&root_as_text)).ok();
+        for (path, file) in self.tree.files() {
+            let generated = path.iter().any(|part| part == "CMakeFiles");
+            if generated || !is_source(path) && !is_build_file(path) {
+                continue;
+            }
+            let text = fs::read(&file.origin).cannot("read", &file.origin)?;
+            hasher.update(path.as_os_str().as_bytes()).update(&[0]);
+            hasher.update(blake3::hash(&text).as_bytes());
+            if !is_source(path) {
+                continue;
+            }
+            if text.starts_with(&[0xFF, 0xFE]) || text.starts_with(&[0xFE, 0xFF]) {
+                let why = format!("{} is in UTF-16; save it as UTF-8", path.display());
+                match self.builder {
+                    Builder::Recipe(_) => return Err(Error::input(why)),
+                    Builder::Command(_) => self.warnings.push(why),
+                }
+            }
+            if holds_directives(&text) {
+                self.sources.push(path.clone());
+            }
+            single_precision = single_precision || survey::may_use_single_precision(&text);
+            if root_as_text.len() > 2 && root_in_source.as_ref().is_some_and(|r| r.is_match(&text))
+            {
+                self.warnings.push(format!(
+                    "{} names {root_as_text} by its absolute path, so a file that it writes there \
+                     lands in your tree and not in acctune's copy; use a relative path",
+                    path.display()
+                ));
+            }
+        }
+        if let Builder::Recipe(recipe) = &self.builder {
+            for header in &recipe.outside_headers {
+                let text = fs::read(header).cannot("read", header)?;
+                single_precision = single_precision || survey::may_use_single_precision(&text);
+                hasher.update(&text);
+            }
+        }
+        self.source_hash = hasher.finalize().to_hex().to_string();
+        self.answer.double_precision_only = !single_precision;
+        Ok(())
+    }
+}
+
+fn inside(source: &Path, root: &Path) -> Result<PathBuf> {
+    source.strip_prefix(root).map(PathBuf::from).map_err(|_| {
+        Error::input(format!(
+            "{} is outside the project's root, {}; run acctune in a folder that holds both",
+            source.display(),
+            root.display()
+        ))
+    })
+}
+
+fn detect_build(root: &Path) -> Option<String> {
+    let holds = |name: &&str| root.join(name).is_file();
+    if ["GNUmakefile", "makefile", "Makefile"].iter().any(holds) {
+        Some(MAKE_COMMAND.into())
+    } else if holds(&"CMakeLists.txt") {
+        Some(CMAKE_COMMAND.into())
+    } else {
+        holds(&"build.sh").then(|| "./build.sh".into())
+    }
+}
+
+/// The files to compile in a folder that has no build: those at its top, or else those in `src`.
+fn loose_sources(tree: &Tree, root: &Path) -> Result<Vec<PathBuf>> {
+    let compiled = || tree.files().map(|(path, _)| path).filter(|p| Language::of(p).is_some());
+    let top: Vec<_> = compiled().filter(|path| path.iter().count() == 1).cloned().collect();
+    let src = compiled().filter(|path| path.starts_with("src")).cloned();
+    let sources: Vec<_> = top.into_iter().chain(src).collect();
+    if sources.is_empty() {
+        return Err(Error::input(format!(
+            "{} holds no acctune.toml, Makefile, CMakeLists.txt or source file; name the sources, \
+             as in `acctune main.c`, or the commands, as in `acctune --build make --run ./app`",
+            root.display()
+        )));
+    }
+    Ok(sources)
+}
+
+/// Adds the files that the configuration and the commands name, and returns the program's
+/// arguments as they are in a copy.
+fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> Result<Vec<String>> {
+    let Request { root, start, config, files_only, .. } = request;
+    for input in &config.inputs {
+        tree.add(&inside(&normalise(&root.join(input)), root)?, &root.join(input), rules)?;
+    }
+    let mut add = |path: &Path, origin: &Path| match tree.entries.contains_key(path) {
+        true => Ok(()),
+        false => tree.add(path, origin, rules),
+    };
+    let commands = config.run.iter().chain(&config.answer.check);
+    let words = commands.flat_map(|command| shlex::split(command)).flatten();
+    for word in words.chain(config.args.clone()) {
+        let value = word.rsplit(['=', '<']).next().unwrap_or(&word);
+        let path = normalise(Path::new(value));
+        let origin = [start, root].map(|base| base.join(&path)).into_iter().find(|p| p.exists());
+        let under_root = path.strip_prefix(root).ok().filter(|_| *files_only).unwrap_or(&path);
+        if let Some(origin) = origin.filter(|_| stays_inside(under_root)) {
+            add(under_root, &origin)?;
+        }
+    }
+    let mut args = config.args.clone();
+    for (index, arg) in args.iter_mut().enumerate() {
+        let origin = normalise(&start.join(&*arg));
+        if !stays_inside(Path::new(arg)) && !origin.starts_with(root) && origin.is_file() {
+            let name = origin.file_name().unwrap_or_default();
+            let path = Path::new(OUTSIDE_INPUTS).join(index.to_string()).join(name);
+            add(&path, &origin)?;
+            *arg = path.to_string_lossy().into_owned();
+        }
+    }
+    Ok(args)
+}
+
+/// Hashes a small file, and takes the length of a large one for its content.
+fn content_mark(file: &File) -> (u64, Option<blake3::Hash>) {
+    let text = (file.len < 16 << 20).then(|| fs::read(&file.origin).ok()).flatten();
+    (file.len, text.map(|text| blake3::hash(&text)))
+}
+
+fn is_build_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.starts_with("make")
+        || ["gnumakefile", "cmakelists.txt", "meson.build", "fpm.toml"].contains(&name.as_str())
+        || ["mk", "cmake", "sh"].contains(&extension(path).as_str())
+}
+
+fn commit(root: &Path) -> Option<String> {
+    root.ancestors().find(|folder| folder.join(".git").exists())?;
+    let git = Command::new("git").args(["rev-parse", "--verify", "-q", "HEAD"]).dir(root);
+    let finished = git.deadline(Duration::from_secs(10)).run().ok()?;
+    finished.success().then(|| finished.stdout_text().trim().into())
+}

@@ -1,0 +1,161 @@
+//! Merging the command line with `acctune.toml`, and finding the root.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::config::{CONFIG_FILE, Config, Flags};
+use super::tree::normalise;
+use crate::error::IoContext;
+use crate::language::{extension, is_source};
+use crate::{Error, Result};
+
+/// A project as named on the command line. Whatever is set here overrides `acctune.toml`.
+#[derive(Clone, Debug, Default)]
+pub struct ProjectOptions {
+    /// Source files, one folder, or one configuration file. Empty means the current folder.
+    pub paths: Vec<PathBuf>,
+    pub build: Option<String>,
+    pub run: Option<String>,
+    pub compiler: Option<String>,
+    /// Split as a shell would.
+    pub flags: Option<String>,
+    pub tolerance: Option<f64>,
+    pub check: Option<String>,
+    /// For the program.
+    pub args: Vec<String>,
+    /// acctune's output folder, which is no part of the project even if it lies inside.
+    pub out: Option<PathBuf>,
+}
+
+/// What the user asked for, with every path absolute.
+pub(super) struct Request {
+    pub root: PathBuf,
+    /// What relative paths in `args` start from.
+    pub start: PathBuf,
+    pub config_file: Option<PathBuf>,
+    /// Without its `flags`.
+    pub config: Config,
+    pub flags: Vec<String>,
+    /// Source files were named alone, so the rest of their folder is not the project's.
+    pub files_only: bool,
+}
+
+impl Request {
+    pub fn new(options: &ProjectOptions, cwd: &Path) -> Result<Self> {
+        let (mut sources, mut places) = (Vec::new(), Vec::new());
+        for given in &options.paths {
+            let path = locate(given, cwd)?;
+            let list = if path.is_dir() || extension(&path) == "toml" {
+                &mut places
+            } else if is_source(&path) {
+                &mut sources
+            } else {
+                return Err(Error::input(format!(
+                    "{} is not a C, C++ or Fortran source, a folder or an acctune.toml; give a \
+                     build with --build, a program with --run, and its arguments after `--`",
+                    given.display()
+                )));
+            };
+            list.extend(Some(path).filter(|path| !list.contains(path)));
+        }
+        if let [first, second, ..] = &places[..] {
+            let (first, second) = (first.display(), second.display());
+            return Err(Error::input(format!("{first} and {second} are two projects; name one")));
+        }
+        let files_only = places.is_empty() && !sources.is_empty() && options.build.is_none();
+        let place = places.pop().unwrap_or_else(|| cwd.into());
+        let (root, config_file) = if files_only {
+            (common_folder(&sources), None)
+        } else if place.is_dir() {
+            (place.clone(), Some(place.join(CONFIG_FILE)).filter(|file| file.exists()))
+        } else {
+            (common_folder(std::slice::from_ref(&place)), Some(place))
+        };
+        let mut config = config_file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        if sources.is_empty() {
+            let listed = config.sources.iter().map(|source| locate(source, &root));
+            sources = listed.collect::<Result<_>>()?;
+        }
+        config.sources = sources;
+        let flags = match (&options.flags, config.flags.take()) {
+            (Some(line), _) => anchor_flags(Flags::Line(line.clone()).words()?, cwd),
+            (None, Some(flags)) => anchor_flags(flags.words()?, &root),
+            (None, None) => Vec::new(),
+        };
+        let anchor = |name: &String, base: &Path| match name.contains('/') {
+            true => base.join(name).to_string_lossy().into_owned(),
+            false => name.clone(),
+        };
+        let compiler = options.compiler.as_ref().map(|name| anchor(name, cwd));
+        config.compiler = compiler.or(config.compiler.map(|name| anchor(&name, &root)));
+        config.build = options.build.clone().or(config.build);
+        config.run = options.run.clone().or(config.run);
+        config.answer.tolerance = options.tolerance.or(config.answer.tolerance);
+        config.answer.check = options.check.clone().or(config.answer.check);
+        if !options.args.is_empty() {
+            config.args.clone_from(&options.args);
+        }
+        let commands = [("build", &config.build), ("run", &config.run)];
+        for (name, command) in commands.into_iter().chain([("check", &config.answer.check)]) {
+            if command.as_ref().is_some_and(|command| command.trim().is_empty()) {
+                return Err(Error::input(format!("the {name} command is empty; fill it in")));
+            }
+        }
+        config.answer.validate()?;
+        let start = if files_only { cwd.into() } else { root.clone() };
+        Ok(Self { root, start, config_file, config, flags, files_only })
+    }
+}
+
+/// The absolute path with its folders resolved. A link to a file keeps its own name and place.
+fn locate(given: &Path, base: &Path) -> Result<PathBuf> {
+    let path = base.join(given);
+    if let Err(cause) = fs::metadata(&path) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let entries = fs::read_dir(path.parent().unwrap_or(base)).into_iter().flatten().flatten();
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let near = names.map(|other| (strsim::damerau_levenshtein(&other, &name), other)).min();
+        let hint = match near {
+            Some((1..=2, other)) => {
+                format!("did you mean {}?", given.with_file_name(other).display())
+            }
+            _ => "name source files, a folder or an acctune.toml".into(),
+        };
+        return Err(Error::input(format!("cannot open {}: {cause}; {hint}", given.display())));
+    }
+    match (path.is_dir(), path.parent(), path.file_name()) {
+        (false, Some(folder), Some(name)) => {
+            Ok(fs::canonicalize(folder).cannot("find", folder)?.join(name))
+        }
+        _ => fs::canonicalize(&path).cannot("find", &path),
+    }
+}
+
+fn common_folder(files: &[PathBuf]) -> PathBuf {
+    let mut folders = files[0].ancestors().skip(1);
+    let common = folders.find(|folder| files.iter().all(|file| file.starts_with(folder)));
+    common.unwrap_or(Path::new("/")).into()
+}
+
+/// Makes the paths in flags absolute, since the compiler will run in another folder.
+fn anchor_flags(flags: Vec<String>, base: &Path) -> Vec<String> {
+    let absolute = |path: &str| normalise(&base.join(path)).to_string_lossy().into_owned();
+    let mut flags = flags.into_iter();
+    let mut anchored = Vec::new();
+    while let Some(flag) = flags.next() {
+        anchored.push(match flag.split_at_checked(2) {
+            Some((option @ ("-I" | "-L"), "")) => {
+                format!("{option}{}", absolute(&flags.next().unwrap_or_default()))
+            }
+            Some((option @ ("-I" | "-L"), path)) => format!("{option}{}", absolute(path)),
+            _ if !flag.starts_with('-')
+                && flag.contains(['.', '/'])
+                && base.join(&flag).exists() =>
+            {
+                absolute(&flag)
+            }
+            _ => flag,
+        });
+    }
+    anchored
+}

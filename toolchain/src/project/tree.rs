@@ -1,0 +1,207 @@
+//! The list of files that make up a project.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::Access;
+
+use crate::error::IoContext;
+use crate::{Error, Result};
+
+/// Weather models have some ten thousand files. Far more means a home folder was named by mistake.
+const MAX_FILES: usize = 200_000;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Entry {
+    Folder,
+    File(File),
+    /// To another entry, by its path from the root.
+    Link(PathBuf),
+    /// To an absolute path that the program cannot or will not write.
+    ReadOnlyLink(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct File {
+    pub origin: PathBuf,
+    pub len: u64,
+    pub modified: SystemTime,
+    pub executable: bool,
+}
+
+/// Entries by their path in a copy. A folder comes before what it holds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tree {
+    pub entries: BTreeMap<PathBuf, Entry>,
+    /// What exists under the root and is left out.
+    pub omitted: Vec<PathBuf>,
+}
+
+/// What to leave out, and what to link instead of copying.
+pub(super) struct Rules {
+    root: PathBuf,
+    exclude: Gitignore,
+    read_only: Gitignore,
+    outputs: Vec<PathBuf>,
+}
+
+impl Rules {
+    pub fn new(
+        root: &Path,
+        exclude: &[String],
+        read_only: &[String],
+        outputs: Vec<PathBuf>,
+    ) -> Result<Self> {
+        let (exclude, read_only) = (patterns(exclude)?, patterns(read_only)?);
+        Ok(Self { root: root.into(), exclude, read_only, outputs })
+    }
+
+    fn leave_out(&self, path: &Path, origin: &Path, is_folder: bool) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        let holds = |name| origin.join(name).exists();
+        [".git", ".hg", ".svn", "acctune.out"].iter().any(|&skipped| name == skipped)
+            || self.exclude.matched(path, is_folder).is_ignore()
+            || is_folder
+                && (self.outputs.iter().any(|output| output == origin)
+                    || holds("CACHEDIR.TAG")
+                    || holds("journal.jsonl") && holds("report.json"))
+    }
+}
+
+pub(crate) fn patterns(lines: &[String]) -> Result<Gitignore> {
+    let bad = |error| Error::input(format!("{error}; write file patterns as in .gitignore"));
+    let mut builder = GitignoreBuilder::new("");
+    for line in lines {
+        builder.add_line(None, line.strip_prefix("./").unwrap_or(line)).map_err(bad)?;
+    }
+    builder.build().map_err(bad)
+}
+
+impl Tree {
+    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, &File)> {
+        self.entries.iter().filter_map(|(path, entry)| match entry {
+            Entry::File(file) => Some((path, file)),
+            _ => None,
+        })
+    }
+
+    pub fn file(&self, path: &Path) -> Option<&File> {
+        match self.entries.get(path) {
+            Some(Entry::File(file)) => Some(file),
+            _ => None,
+        }
+    }
+
+    /// Adds what is at `origin` as `path`, following a link there. An empty `path` is the root.
+    pub(super) fn add(&mut self, path: &Path, origin: &Path, rules: &Rules) -> Result<()> {
+        self.add_folders(path.parent().unwrap_or(path));
+        let origin = fs::canonicalize(origin).cannot("find", origin)?;
+        self.visit(path, &origin, rules, &mut Vec::new())
+    }
+
+    pub(super) fn add_folders(&mut self, path: &Path) {
+        for folder in path.ancestors().filter(|folder| !folder.as_os_str().is_empty()) {
+            self.entries.entry(folder.into()).or_insert(Entry::Folder);
+        }
+    }
+
+    /// `open` holds the folders being walked, as (real path, path in the copy).
+    fn visit(
+        &mut self,
+        path: &Path,
+        origin: &Path,
+        rules: &Rules,
+        open: &mut Vec<(PathBuf, PathBuf)>,
+    ) -> Result<()> {
+        if self.entries.len() > MAX_FILES {
+            return Err(Error::input(format!(
+                "{} holds more than {MAX_FILES} files; run acctune in the project's own folder, or \
+                 list what the build does not need under `exclude` in acctune.toml",
+                rules.root.display()
+            )));
+        }
+        // A file that has just gone, or that the user cannot read, is of no use to a build.
+        let Ok(metadata) = fs::symlink_metadata(origin) else { return Ok(()) };
+        if !open.is_empty() && rules.leave_out(path, origin, metadata.is_dir()) {
+            self.omitted.push(path.into());
+        } else if rules.read_only.matched(path, origin.is_dir()).is_ignore() {
+            self.entries.insert(path.into(), Entry::ReadOnlyLink(origin.into()));
+        } else if metadata.is_symlink() {
+            self.visit_link(path, origin, rules, open)?;
+        } else if metadata.is_dir() {
+            self.add_folders(path);
+            open.push((origin.into(), path.into()));
+            for entry in fs::read_dir(origin).into_iter().flatten().flatten() {
+                self.visit(&path.join(entry.file_name()), &entry.path(), rules, open)?;
+            }
+            open.pop();
+        } else if metadata.is_file() && rustix::fs::access(origin, Access::READ_OK).is_ok() {
+            let file = File {
+                origin: origin.into(),
+                len: metadata.len(),
+                modified: metadata.modified().cannot("date", origin)?,
+                executable: metadata.permissions().mode() & 0o111 != 0,
+            };
+            self.entries.insert(path.into(), Entry::File(file));
+        }
+        Ok(())
+    }
+
+    /// A link that stays inside stays a link. One that leads out is followed, since a write
+    /// through it would reach the user's files.
+    fn visit_link(
+        &mut self,
+        path: &Path,
+        origin: &Path,
+        rules: &Rules,
+        open: &mut Vec<(PathBuf, PathBuf)>,
+    ) -> Result<()> {
+        let dangling = || Some(normalise(&origin.parent()?.join(fs::read_link(origin).ok()?)));
+        let Some(target) = fs::canonicalize(origin).ok().or_else(dangling) else { return Ok(()) };
+        let inside = open.iter().find_map(|(real, copy)| {
+            target.strip_prefix(real).ok().map(|rest| copy.join(rest).components().collect())
+        });
+        let is_device = target.starts_with("/dev") && !target.is_dir() && !target.is_file();
+        let is_locked = target.is_dir() && rustix::fs::access(&target, Access::WRITE_OK).is_err();
+        if let Some(inside) = inside {
+            self.entries.insert(path.into(), Entry::Link(inside));
+        } else if open.iter().any(|(real, _)| real.starts_with(&target)) {
+            self.omitted.push(path.into());
+        } else if is_device || is_locked && is_foreign(&target) {
+            self.entries.insert(path.into(), Entry::ReadOnlyLink(target));
+        } else if !target.is_symlink() {
+            self.visit(path, &target, rules, open)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_foreign(path: &Path) -> bool {
+    rustix::fs::stat(path).is_ok_and(|stat| stat.st_uid != rustix::process::geteuid().as_raw())
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    use std::path::Component::{CurDir, Normal, ParentDir};
+    let mut result = PathBuf::new();
+    for component in path.components() {
+        match component {
+            CurDir => {}
+            ParentDir if matches!(result.components().next_back(), Some(Normal(_))) => {
+                result.pop();
+            }
+            other => result.push(other),
+        }
+    }
+    result
+}
+
+/// Whether a relative path names something under the folder that it starts from.
+pub(crate) fn stays_inside(path: &Path) -> bool {
+    let path = normalise(path);
+    path.is_relative() && !path.starts_with("..") && !path.as_os_str().is_empty()
+}

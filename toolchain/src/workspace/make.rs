@@ -1,0 +1,186 @@
+//! Building a project with the user's own command, and checking that it really did.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
+use std::{env, fs};
+
+use acctune_process::Command;
+use regex::Regex;
+
+use super::call::{Call, is_probe};
+use super::shim::COMPILER_VARIABLES;
+use super::slot::Attempt;
+use super::snapshot::{Snapshot, is_linked};
+use super::{BuildOptions, Overlay, Slot, cmake, copy};
+use crate::compiler::DriverName;
+use crate::error::IoContext;
+use crate::{Compiler, Error, Language, Result, Settings};
+
+/// A build may compile a preprocessed copy, so `solve.F90` is known by `solve`.
+fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').next().unwrap_or_default().into()
+}
+
+impl Slot {
+    pub(super) fn make(
+        &mut self,
+        command: &str,
+        overlay: &Overlay,
+        options: &BuildOptions,
+        attempt: &mut Attempt,
+    ) -> Result<Result<(), String>> {
+        let fresh = self.products.is_empty();
+        let compiled_before: HashSet<_> = self.commands.iter().map(|c| stem(&c.file)).collect();
+        let is_compiled =
+            |path: &PathBuf| Language::of(path).is_some() && compiled_before.contains(&stem(path));
+        if !fresh && !self.pending.iter().all(is_compiled) {
+            // Many Makefiles do not know which sources include a header.
+            let sources = self.shared.project.tree.files().map(|(path, _)| path);
+            self.mark_as_new(sources.filter(|path| is_compiled(path)))?;
+        }
+        let calls_folder = self.calls_folder();
+        copy::remove(&calls_folder).cannot("remove", &calls_folder)?;
+        fs::create_dir(&calls_folder).cannot("create", &calls_folder)?;
+        let before = Snapshot::take(&self.root);
+        if fresh && !cmake::configures(command) {
+            for folder in cmake::build_folders(&self.shared.project) {
+                // If the build needs this folder, it will fail and the log will say why.
+                let configure = Command::shell(r#"cmake "$1""#).arg(self.root.join(folder));
+                let _ = attempt.run(self.with_shims(configure), "CMake")?;
+            }
+        }
+        let script = Command::shell(self.shared.relocator.word(command, &self.root));
+        if let Err(why) = attempt.run(self.with_shims(script), "the build")? {
+            return missing_tool(&attempt.log).filter(|_| fresh).map_or(Ok(Err(why)), Err);
+        }
+        let after = Snapshot::take(&self.root);
+        let calls = Call::read_all(&calls_folder);
+        if let Some(file) = self.failed_source(&calls, overlay, &compiled_before) {
+            let file = file.strip_prefix(&self.root).unwrap_or(&file).display();
+            return Ok(Err(format!(
+                "the build exited with status 0, but failed to compile {file}"
+            )));
+        }
+        let written = after.written_since(&before).filter(|path| !is_probe(path));
+        let linked: Vec<_> = written.filter(|path| is_linked(&self.root.join(path))).collect();
+        let compiled: HashSet<_> = calls.iter().flat_map(|c| &c.sources).map(|s| stem(s)).collect();
+        let missed = |path: &PathBuf| is_compiled(path) && !compiled.contains(&stem(path));
+        let stale = linked.is_empty() || self.intercepted && self.pending.iter().any(missed);
+        if stale && !fresh {
+            self.start_afresh(overlay, options)?;
+            let outcome = self.make(command, overlay, options, attempt)?;
+            self.shared.always_clean.fetch_or(outcome.is_ok(), Ordering::Relaxed);
+            return Ok(outcome);
+        } else if stale {
+            let why = "the build exited with status 0, but made no program in acctune's copy of \
+                       the project";
+            return missing_tool(&attempt.log).map_or(Ok(Err(why.into())), Err);
+        }
+        self.learn_commands(&calls, &after, options)?;
+        let adds = options.settings != Settings::default() || !self.flags(options).is_empty();
+        if (adds || !options.link_flags.is_empty()) && !self.intercepted {
+            return Ok(Err(
+                "acctune cannot add flags to this build, which calls its compiler by a \
+                           full path; have it call the compiler by name"
+                    .into(),
+            ));
+        }
+        self.products.extend(linked.into_iter().cloned());
+        self.products.sort();
+        self.products.dedup();
+        Ok(Ok(()))
+    }
+
+    fn with_shims(&self, command: Command) -> Command {
+        let mut command = self.in_copy(command);
+        let shims = self.shims_folder();
+        let own = command.get_envs().find(|&(name, _)| name == "PATH").and_then(|(_, path)| path);
+        let mut path = OsString::from(format!("{}:", shims.display()));
+        path.push(own.map(OsString::from).or_else(|| env::var_os("PATH")).unwrap_or_default());
+        for (language, variable) in Language::ALL.into_iter().zip(COMPILER_VARIABLES) {
+            let chosen = self.shared.compiler.as_ref().and_then(|c| c.driver(language));
+            let inherited = env::var_os(variable).map(PathBuf::from).filter(|p| p.is_absolute());
+            let driver = chosen.map(PathBuf::from).or(inherited).unwrap_or_default();
+            if let Some(name) = driver.file_name().filter(|name| shims.join(name).exists()) {
+                command = command.env(variable, name);
+            }
+        }
+        command.env("PATH", path)
+    }
+
+    /// A source that matters and whose last compilation failed. Probes are meant to fail.
+    fn failed_source(
+        &self,
+        calls: &[Call],
+        overlay: &Overlay,
+        compiled_before: &HashSet<String>,
+    ) -> Option<PathBuf> {
+        let ours = self.shared.project.sources.iter().chain(overlay.keys());
+        let ours: HashSet<_> = ours.map(|path| stem(path)).collect();
+        let mut last = BTreeMap::new();
+        for call in calls {
+            last.extend(call.sources.iter().map(|source| (source, call.succeeded)));
+        }
+        let failed = last.into_iter().filter(|&(source, ok)| !ok && !is_probe(source));
+        let failed: Vec<_> = failed.map(|(source, _)| source).collect();
+        let among = |stems: &HashSet<String>| failed.iter().find(|s| stems.contains(&stem(s)));
+        among(&ours).or_else(|| among(compiled_before)).map(|&source| source.clone())
+    }
+
+    fn learn_commands(
+        &mut self,
+        calls: &[Call],
+        files: &Snapshot,
+        options: &BuildOptions,
+    ) -> Result<()> {
+        let shared = self.shared.clone();
+        let compiler_of = |driver: &Path| -> Option<&Compiler> {
+            let mut known = shared.drivers.iter().map(|driver| shared.behind(driver, options));
+            known.find(|&(path, _)| path == driver || path.ends_with(driver))?.1
+        };
+        let commands_of = |calls: &[Call]| -> Vec<_> {
+            let calls = calls.iter().filter(|call| call.succeeded);
+            calls.flat_map(|call| call.commands(&self.root, compiler_of(&call.driver))).collect()
+        };
+        let mut commands = commands_of(calls);
+        self.intercepted |= !commands.is_empty();
+        if !self.intercepted {
+            let databases = files.0.keys().filter(|path| path.ends_with("compile_commands.json"));
+            let calls = databases.flat_map(|path| Call::read_database(&self.root.join(path)));
+            commands = commands_of(&calls.collect::<Vec<_>>());
+        }
+        self.record(commands);
+        if self.intercepted && !self.commands.iter().any(|command| command.openacc) {
+            let driver = self.commands[0].driver.file_name().unwrap_or_default().display();
+            return Err(Error::input(format!(
+                "the build calls {driver} without switching OpenACC on, so the directives are \
+                 ignored; add -fopenacc (GCC) or -acc (NVIDIA) to its flags"
+            )));
+        }
+        self.compiler().map_or(Ok(()), |compiler| compiler.check(&[], shared.target))
+    }
+}
+
+/// Reads "command not found", as shells and make say it, for the tools that a build is likely to
+/// lack.
+fn missing_tool(log: &str) -> Option<Error> {
+    static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mi): ([\w.+-]+): (?:(?:command )?not found|No such file or directory)$")
+            .unwrap()
+    });
+    let mut tools = NOT_FOUND.captures_iter(log).map(|found| found[1].to_owned());
+    let tool = tools.find(|tool| {
+        let builder = ["make", "cmake", "ninja", "meson", "ftn"].contains(&tool.as_str());
+        builder
+            || tool.starts_with("mpi") && !tool.contains('.')
+            || DriverName::parse(tool).is_some()
+    })?;
+    Some(Error::lacking(format!(
+        "the build needs `{tool}`, which is not on PATH; install it or load its module, or have \
+         --build use another, as in --build 'make CC=gcc'"
+    )))
+}
