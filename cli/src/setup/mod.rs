@@ -1,11 +1,21 @@
 //! Naming a project on the command line, and `init`.
 
+mod init;
+mod project;
+
+pub use project::{ProjectArgs, failure};
+
 use crate::exit::Exit;
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a commented acctune.toml for a project
+    Init(ProjectArgs),
+}
 
-pub fn run(command: Command, _output: Output) -> anyhow::Result<Exit> {
-    match command {}
+pub fn run(command: Command, output: Output) -> anyhow::Result<Exit> {
+    match command {
+        Command::Init(project) => init::run(&project, output),
+    }
 }

@@ -4,6 +4,7 @@ mod config;
 mod recipe;
 mod request;
 mod survey;
+mod template;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -56,7 +57,9 @@ pub struct Project {
     pub warnings: Vec<String>,
     pub(crate) builder: Builder,
     pub(crate) run: Option<String>,
+    /// As the program gets them in a copy.
     pub(crate) args: Vec<String>,
+    pub(crate) given_args: Vec<String>,
     pub(crate) compiler: Option<String>,
     pub(crate) flags: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
@@ -106,6 +109,7 @@ impl Project {
             builder,
             run: config.run,
             args,
+            given_args: config.args,
             compiler: config.compiler,
             flags,
             env: config.env,

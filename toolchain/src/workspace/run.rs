@@ -52,7 +52,7 @@ impl Slot {
         let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let start = project.run.clone().unwrap_or_else(|| quote(&program()));
         let words: Vec<_> =
-            [start].into_iter().chain(project.args.iter().map(|a| quote(a))).collect();
+            [start].into_iter().chain(project.given_args.iter().map(|a| quote(a))).collect();
         words.join(" ")
     }
 
