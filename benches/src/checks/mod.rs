@@ -1,0 +1,69 @@
+//! The checks, one in each module.
+
+mod cases;
+mod compare;
+mod ncu;
+mod overhead;
+mod peer;
+mod record;
+mod resume;
+mod toolchains;
+
+use crate::bench::Bench;
+use crate::cases::ATAX;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Check {
+    /// Variants that are wrong on purpose are judged wrong
+    Planted,
+    /// Speed against Kernel Tuner on the same 96 schedules; needs it in python3
+    Peer,
+    /// Each case, tuned with the defaults, against its reference
+    Cases,
+    /// Times, registers and counters against Nsight Compute; needs ncu
+    Ncu,
+    /// CUDA versions and register caps on turbulence; needs three versions
+    Toolchains,
+    /// What profiling costs a program of many small launches
+    Overhead,
+    /// No false regression in 55 comparisons, and a 10% slowdown caught in each
+    Compare,
+    /// A killed run goes on where it was
+    Resume,
+    /// The default strategy on exhaustive recordings of the cases
+    Record,
+}
+
+impl Check {
+    pub fn name(self) -> &'static str {
+        self.parts().0
+    }
+
+    pub fn run(self, bench: &mut Bench) -> anyhow::Result<()> {
+        self.parts().1(bench)
+    }
+
+    fn parts(self) -> (&'static str, Run) {
+        match self {
+            Self::Planted => ("planted", planted),
+            Self::Peer => ("peer", peer::run),
+            Self::Cases => ("cases", cases::run),
+            Self::Ncu => ("ncu", ncu::run),
+            Self::Toolchains => ("toolchains", toolchains::run),
+            Self::Overhead => ("overhead", overhead::run),
+            Self::Compare => ("compare", compare::run),
+            Self::Resume => ("resume", resume::run),
+            Self::Record => ("record", record::run),
+        }
+    }
+}
+
+type Run = fn(&mut Bench) -> anyhow::Result<()>;
+
+fn planted(bench: &mut Bench) -> anyhow::Result<()> {
+    let project = bench.project("planted", ATAX.program)?;
+    let finished = bench.try_run(&bench.acctune(&project).arg("self-test"))?;
+    let detail = if finished.success() { String::new() } else { finished.tail(8) };
+    bench.score.fact("every planted variant is judged wrong", finished.success(), &detail);
+    Ok(())
+}
