@@ -1,1 +1,114 @@
 //! The library that acctune injects into the user's program.
+//!
+//! It is a guest: it never prints, never lets a panic reach the program, and does nothing at all
+//! in a process that does not start CUDA.
+#![allow(unsafe_code)]
+
+mod activity;
+mod blocks;
+mod callbacks;
+mod ceilings;
+mod channel;
+mod compare;
+mod counters;
+mod cuda;
+mod device_state;
+mod hook;
+mod host_state;
+mod launches;
+mod linker;
+mod replay;
+mod runtime;
+mod summary;
+mod tools;
+mod watch;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use acctune_wire::{CUPTI_VARIABLE, FromAgent, Problem, Setup, ToAgent};
+use cupti_sys::cupti::Cupti;
+use cupti_sys::driver::{self, Driver};
+
+/// What the agent has once CUDA has started and acctune has answered.
+struct Agent {
+    driver: Driver,
+    cupti: Cupti,
+    setup: Setup,
+    started: Instant,
+    process: u32,
+}
+
+static AGENT: OnceLock<Agent> = OnceLock::new();
+
+/// The agent, except in a forked child, which shares our socket but not our CUDA state.
+fn agent() -> Option<&'static Agent> {
+    AGENT.get().filter(|agent| agent.process == std::process::id())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on behalf of C. After a panic the connection is closed, so that acctune sees a
+/// cut-off run.
+fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        channel::close();
+        T::default()
+    })
+}
+
+/// Called by the CUDA driver as it starts, through `CUDA_INJECTION64_PATH`.
+#[unsafe(no_mangle)]
+pub extern "C" fn InitializeInjection() -> i32 {
+    contained(start);
+    1
+}
+
+fn start() {
+    std::panic::set_hook(Box::new(|_| {}));
+    let started = Instant::now();
+    if AGENT.get().is_some() || !channel::connect() {
+        return;
+    }
+    let loaded = load();
+    let hello = FromAgent::Hello { rank: rank(), problem: loaded.as_ref().err().cloned() };
+    let (Some(ToAgent::Setup(setup)), Ok((driver, cupti, subscriber))) =
+        (channel::ask(&hello), loaded)
+    else {
+        return;
+    };
+    let process = std::process::id();
+    let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started, process });
+    callbacks::enable(agent, subscriber);
+    activity::start(agent);
+    // SAFETY: the library is never unloaded, so the handler outlives the process.
+    unsafe { libc::atexit(finish) };
+}
+
+fn load() -> Result<(Driver, Cupti, cupti_sys::Handle), Problem> {
+    let unloadable = |error: &dyn std::error::Error| Problem::Unloadable(error.to_string());
+    let path = std::env::var_os(CUPTI_VARIABLE).unwrap_or_default();
+    // SAFETY: the driver is what loaded us, and acctune names NVIDIA's CUPTI.
+    let (driver, cupti) = unsafe { (Driver::open(driver::LIBRARY.as_ref()), Cupti::open(&path)) };
+    let driver = driver.map_err(|error| unloadable(&error))?;
+    let cupti = cupti.map_err(|error| unloadable(&error))?;
+    let subscriber = callbacks::subscribe(&cupti)?;
+    Ok((driver, cupti, subscriber))
+}
+
+fn rank() -> Option<u32> {
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok()?.parse().ok())
+}
+
+extern "C" fn finish() {
+    contained(|| {
+        if let Some(agent) = agent() {
+            channel::tell(&FromAgent::Finished(activity::finish(agent)));
+        }
+    });
+}

@@ -1,1 +1,116 @@
 //! The messages between acctune and its agent.
+//!
+//! Each process that starts CUDA connects to a Unix socket and exchanges JSON lines. The agent
+//! speaks first and waits for the answer, so acctune can hold a program at any message. Both ends
+//! are always from one build, so the format needs no version.
+
+pub mod hook;
+mod replay;
+mod trace;
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use replay::*;
+pub use trace::*;
+
+/// The environment variable that holds the socket's path.
+pub const SOCKET_VARIABLE: &str = "ACCTUNE_AGENT_SOCKET";
+/// The environment variable that holds the path of the CUPTI library to load.
+pub const CUPTI_VARIABLE: &str = "ACCTUNE_AGENT_CUPTI";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FromAgent {
+    /// Answered by [`ToAgent::Setup`].
+    Hello {
+        rank: Option<u32>,
+        problem: Option<Problem>,
+    },
+    /// The PTX objects of a module that is about to be loaded. Answered by [`ToAgent::Load`].
+    Module {
+        objects: Vec<String>,
+    },
+    /// The program waits at a [`Stop`]. Answered by `Run` or `Leave`.
+    Entered {
+        stop: Stop,
+        refusal: Option<String>,
+    },
+    /// Answered by `Run` or `Leave`.
+    Ran(Result<Ran, String>),
+    Counted {
+        symbol: String,
+        reading: Result<Reading, String>,
+    },
+    Ceilings(Ceilings),
+    /// Last of all. A trace that was cut off has none, so it cannot pass for a fast run.
+    Finished(Trace),
+}
+
+/// Why the agent cannot measure in this process.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Problem {
+    Unloadable(String),
+    /// CUPTI serves one tool at a time.
+    OtherSubscriber,
+    Refused {
+        status: i32,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToAgent {
+    Setup(Setup),
+    /// Relocatable cubins to link in place of the PTX; none leaves it to the driver.
+    Load {
+        cubins: Vec<PathBuf>,
+    },
+    Run(Run),
+    /// Put the program's data back, run the region as written, and go on.
+    Leave,
+}
+
+/// What the agent does in one process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setup {
+    /// Time every launch and copy.
+    pub trace: bool,
+    /// acctune may answer [`FromAgent::Module`] with cubins, so the driver should not compile.
+    pub assembles: bool,
+    pub stops: Vec<Stop>,
+    /// Read the hardware counters of these launches, each a symbol and a count from 0.
+    pub counted: Vec<(String, u64)>,
+    /// Measure the device's ceilings before the first counters are read.
+    pub ceilings: bool,
+}
+
+pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    to.write_all(&line)
+}
+
+/// The next message, or an error if the other end has gone.
+pub fn receive<T: DeserializeOwned>(mut from: impl BufRead) -> io::Result<T> {
+    let mut line = Vec::new();
+    from.read_until(b'\n', &mut line)?;
+    if line.last() != Some(&b'\n') {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(serde_json::from_slice(&line)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_was_cut_off_is_not_received() {
+        let mut bytes = Vec::new();
+        send(&mut bytes, &FromAgent::Finished(Trace::default())).unwrap();
+        assert!(matches!(receive(&bytes[..]), Ok(FromAgent::Finished(_))));
+        assert!(receive::<FromAgent>(&bytes[..bytes.len() - 1]).is_err());
+    }
+}

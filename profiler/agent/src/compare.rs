@@ -1,0 +1,202 @@
+//! When an element counts as right. `tools/compare.ptx` applies the same rule on the device.
+
+use acctune_wire::{Check, Mismatch, Tolerance};
+
+/// All ones: a NaN as a floating-point number, and -1 as an integer.
+pub const POISON: u8 = 0xFF;
+
+/// An element may also be off by the tolerance times this share of its array's largest magnitude,
+/// since a sum that cancels keeps the rounding error of its terms.
+pub const SCALE_SHARE: f64 = 0.125;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Byte,
+    Word,
+    Long,
+    Single,
+    Double,
+}
+
+impl Element {
+    /// For values of this size that must match bit for bit.
+    pub fn exact(bytes: usize) -> Self {
+        match bytes.trailing_zeros() {
+            0 | 1 => Self::Byte,
+            2 => Self::Word,
+            _ => Self::Long,
+        }
+    }
+
+    /// `self` if whole elements fill the range, and otherwise the widest exact ones that do.
+    pub fn fitted(self, start: u64, bytes: u64) -> Self {
+        let both = (start | bytes) as usize;
+        if both.is_multiple_of(self.bytes()) { self } else { Self::exact(both) }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Byte => 1,
+            Self::Word | Self::Single => 4,
+            Self::Long | Self::Double => 8,
+        }
+    }
+
+    /// The tolerance for this type and its machine epsilon, if it is floating-point.
+    pub fn rounding(self, tolerance: Tolerance) -> Option<(f64, f64)> {
+        match self {
+            Self::Single => Some((tolerance.single, f32::EPSILON.into())),
+            Self::Double => Some((tolerance.double, f64::EPSILON)),
+            _ => None,
+        }
+    }
+
+    fn float(self, bytes: &[u8]) -> Option<f64> {
+        match self {
+            Self::Single => Some(f32::from_ne_bytes(bytes.try_into().ok()?).into()),
+            Self::Double => Some(f64::from_ne_bytes(bytes.try_into().ok()?)),
+            _ => None,
+        }
+    }
+
+    pub fn show(self, bytes: &[u8]) -> String {
+        let mut wide = [0; 8];
+        wide[..bytes.len()].copy_from_slice(bytes);
+        let bits = i64::from_le_bytes(wide);
+        match self.float(bytes) {
+            Some(_) if is_poison(bytes) => "nothing written".into(),
+            Some(value) if self == Self::Single => format!("{:e}", value as f32),
+            Some(value) => format!("{value:e}"),
+            None if self == Self::Word => (bits as i32).to_string(),
+            None => bits.to_string(),
+        }
+    }
+
+    /// The largest finite magnitude.
+    pub fn scale(self, array: &[u8]) -> f64 {
+        let values = array.chunks_exact(self.bytes()).map_while(|bytes| self.float(bytes));
+        values.filter(|value| value.is_finite()).fold(0.0, |most, value| value.abs().max(most))
+    }
+}
+
+fn is_poison(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte == POISON)
+}
+
+/// How one array compares.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub differing: u64,
+    pub wrong: u64,
+    pub first_wrong: u64,
+    /// The largest difference that was accepted.
+    pub largest: f64,
+}
+
+impl Tally {
+    pub fn of(
+        element: Element,
+        found: &[u8],
+        expected: &[u8],
+        scale: f64,
+        within: Tolerance,
+    ) -> Self {
+        let mut tally = Self::default();
+        if found == expected {
+            return tally;
+        }
+        let share = element.rounding(within).map_or(0.0, |(share, _)| share);
+        let pairs = found.chunks_exact(element.bytes()).zip(expected.chunks_exact(element.bytes()));
+        for (index, (found, expected)) in pairs.enumerate() {
+            if found == expected || (within.spare_poison && is_poison(found)) {
+                continue;
+            }
+            tally.differing += 1;
+            if let (Some(x), Some(y)) = (element.float(found), element.float(expected)) {
+                let gap = (x - y).abs();
+                if gap.is_finite() && gap <= share * (y.abs() + SCALE_SHARE * scale) {
+                    tally.largest = tally.largest.max(gap);
+                    continue;
+                }
+                if x.is_nan() && y.is_nan() && !is_poison(found) && !is_poison(expected) {
+                    continue;
+                }
+            }
+            if tally.wrong == 0 {
+                tally.first_wrong = index as u64;
+            }
+            tally.wrong += 1;
+        }
+        tally
+    }
+
+    /// Adds this array to a check. `fetch` gives the found and expected bytes of one element.
+    pub fn add_to(
+        self,
+        check: &mut Check,
+        (output, element, scale): (Option<u32>, Element, f64),
+        fetch: impl FnOnce(usize) -> (Vec<u8>, Vec<u8>),
+    ) {
+        check.differs |= self.differing > 0;
+        if let Some((_, epsilon)) = element.rounding(Tolerance::default())
+            && scale > 0.0
+        {
+            check.relative = check.relative.max(self.largest / scale);
+            check.ulps = check.ulps.max(self.largest / (scale.log2().floor().exp2() * epsilon));
+        }
+        if self.wrong > 0 && check.mismatch.is_none() {
+            let (found, expected) = fetch(self.first_wrong as usize * element.bytes());
+            check.mismatch = Some(Mismatch {
+                output,
+                index: self.first_wrong,
+                count: self.wrong,
+                expected: element.show(&expected),
+                found: element.show(&found),
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WITHIN: Tolerance = Tolerance { single: 1e-4, double: 1e-10, spare_poison: false };
+
+    fn singles(found: &[f32], expected: &[f32], within: Tolerance) -> Tally {
+        let bytes =
+            |values: &[f32]| values.iter().flat_map(|v| v.to_ne_bytes()).collect::<Vec<_>>();
+        let scale = Element::Single.scale(&bytes(expected));
+        Tally::of(Element::Single, &bytes(found), &bytes(expected), scale, within)
+    }
+
+    #[test]
+    fn the_last_bit_of_a_float_is_one_ulp_and_no_mismatch() {
+        let tally = singles(&[23_000.0f32.next_up()], &[23_000.0], WITHIN);
+        let mut check = Check::default();
+        tally.add_to(&mut check, (None, Element::Single, 23_000.0), |_| unreachable!());
+        assert_eq!((check.differs, check.ulps, check.mismatch), (true, 1.0, None));
+    }
+
+    #[test]
+    fn nans_and_infinities_must_stay_in_place() {
+        let (nan, infinity) = (f32::NAN, f32::INFINITY);
+        assert_eq!(singles(&[-nan, infinity], &[nan, infinity], WITHIN).wrong, 0);
+        let tally =
+            singles(&[1.0, nan, 1.0, 1.0, -infinity], &[1.0, 1.0, nan, infinity, infinity], WITHIN);
+        assert_eq!((tally.wrong, tally.first_wrong), (4, 1));
+    }
+
+    #[test]
+    fn an_unwritten_element_is_wrong_even_where_the_answer_is_nan() {
+        let poison = f32::from_bits(u32::MAX);
+        assert_eq!(singles(&[poison, poison], &[1.0, f32::NAN], WITHIN).wrong, 2);
+        assert_eq!(singles(&[poison], &[1.0], Tolerance { spare_poison: true, ..WITHIN }).wrong, 0);
+    }
+
+    #[test]
+    fn integers_get_no_tolerance() {
+        let (found, expected) = (1_000_000_001i32.to_ne_bytes(), 1_000_000_000i32.to_ne_bytes());
+        assert_eq!(Tally::of(Element::Word, &found, &expected, 0.0, WITHIN).wrong, 1);
+    }
+}

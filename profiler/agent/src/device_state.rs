@@ -1,0 +1,224 @@
+//! The device's memory on entry to a region, and after the original has run.
+
+use std::ops::Range;
+
+use acctune_wire::{Check, Tolerance};
+use cupti_sys::driver::DevicePointer;
+
+use crate::blocks::{self, Block};
+use crate::compare::{Element, POISON, SCALE_SHARE, Tally};
+use crate::cuda::{Buffer, Cuda, Result};
+use crate::tools;
+use crate::watch::Watch;
+
+/// Copies keep their offset from a boundary of this size, so every element stays aligned.
+const ALIGNMENT: u64 = 256;
+const TALLY_BYTES: u64 = 32;
+
+/// A stretch of one block that has one element type.
+struct Segment {
+    block: Block,
+    start: DevicePointer,
+    bytes: u64,
+    element: Element,
+    watch: Option<Watch>,
+    /// Where the snapshot holds it.
+    on_entry: DevicePointer,
+    /// What the original left, if that is an output or differs from `on_entry`.
+    reference: Option<Buffer>,
+    scale: f64,
+    /// The last variant wrote here, although the original does not.
+    spoiled: bool,
+}
+
+impl Segment {
+    fn expected(&self) -> DevicePointer {
+        self.reference.as_ref().map_or(self.on_entry, |reference| reference.start)
+    }
+
+    fn count(&self) -> u64 {
+        self.bytes / self.element.bytes() as u64
+    }
+}
+
+pub struct DeviceState {
+    cuda: Cuda,
+    segments: Vec<Segment>,
+    tallies: Buffer,
+    _snapshot: Buffer,
+}
+
+impl DeviceState {
+    pub fn snapshot(cuda: Cuda, watches: &[Watch]) -> Result<Self> {
+        let blocks = blocks::live();
+        let room = |block: &Block| block.bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
+        let total = blocks.iter().map(room).sum();
+        let snapshot = cuda.allocate(total).map_err(|error| {
+            format!("no room on the GPU for a snapshot of {} MiB ({error})", total >> 20)
+        })?;
+        let mut outputs: Vec<_> = watches
+            .iter()
+            .filter_map(|watch| Some((watch.on_device().or_else(|| raw(watch, &blocks))?, *watch)))
+            .collect();
+        outputs.sort_by_key(|(range, _)| range.start);
+
+        let (mut segments, mut next) = (Vec::new(), snapshot.start);
+        for block in &blocks {
+            let copy = next + block.start % ALIGNMENT;
+            next += room(block);
+            cuda.copy(copy, block.start, block.bytes)?;
+            for (range, watch) in partition(block.start..block.end(), &outputs) {
+                let bytes = range.end - range.start;
+                let element = watch.map_or(Element::Long, |watch| watch.element);
+                segments.push(Segment {
+                    block: *block,
+                    start: range.start,
+                    bytes,
+                    element: element.fitted(range.start, bytes),
+                    watch,
+                    on_entry: copy + (range.start - block.start),
+                    reference: None,
+                    scale: 0.0,
+                    spoiled: false,
+                });
+            }
+        }
+        let tallies = cuda.allocate(segments.len() as u64 * TALLY_BYTES)?;
+        Ok(Self { cuda, segments, tallies, _snapshot: snapshot })
+    }
+
+    /// libgomp frees the blocks of earlier asynchronous regions whenever it next allocates.
+    fn drop_freed(&mut self) {
+        self.segments.retain(|segment| blocks::is_live(&segment.block));
+    }
+
+    pub fn restore(&mut self, everything: bool, poison: bool) -> Result<()> {
+        self.drop_freed();
+        for segment in &mut self.segments {
+            let spoiled = std::mem::take(&mut segment.spoiled);
+            if poison && segment.watch.is_some_and(|watch| watch.overwritten) {
+                self.cuda.fill(segment.start, POISON, segment.bytes)?;
+            } else if everything || spoiled || segment.reference.is_some() {
+                self.cuda.copy(segment.start, segment.on_entry, segment.bytes)?;
+            }
+        }
+        self.cuda.synchronize()
+    }
+
+    /// Makes what the device holds now the reference.
+    pub fn adopt(&mut self) -> Result<()> {
+        let tallies = self.tally(Tolerance::default())?;
+        self.clear_tallies()?;
+        for (index, (segment, tally)) in self.segments.iter_mut().zip(tallies).enumerate() {
+            if segment.reference.is_none() && (segment.watch.is_some() || tally.differing > 0) {
+                segment.reference = Some(self.cuda.allocate(segment.bytes).map_err(|error| {
+                    format!("no room on the GPU for the original's output ({error})")
+                })?);
+            }
+            let Some(reference) = &segment.reference else { continue };
+            self.cuda.copy(reference.start, segment.start, segment.bytes)?;
+            if matches!(segment.element, Element::Single | Element::Double) {
+                let result = self.tallies.start + index as u64 * TALLY_BYTES;
+                let (kernel, count) = (tools::typed("scale", segment.element), segment.count());
+                tools::launch(self.cuda, &kernel, count, &[segment.start, count, result])?;
+            }
+        }
+        let scales = self.read_tallies()?;
+        for (segment, [scale, ..]) in self.segments.iter_mut().zip(scales) {
+            segment.scale = f64::from_bits(scale);
+        }
+        Ok(())
+    }
+
+    pub fn compare(&mut self, within: Tolerance, check: &mut Check) -> Result<()> {
+        let (cuda, tallies) = (self.cuda, self.tally(within)?);
+        for (segment, tally) in self.segments.iter_mut().zip(tallies) {
+            segment.spoiled |= tally.differing > 0;
+            let output = segment.watch.map(|watch| watch.output);
+            tally.add_to(check, (output, segment.element, segment.scale), |offset| {
+                let bytes = segment.element.bytes();
+                let read = |start| cuda.read(start + offset as u64, bytes).unwrap_or_default();
+                (read(segment.start), read(segment.expected()))
+            });
+        }
+        Ok(())
+    }
+
+    fn tally(&mut self, within: Tolerance) -> Result<Vec<Tally>> {
+        self.drop_freed();
+        self.clear_tallies()?;
+        for (index, segment) in self.segments.iter().enumerate() {
+            let poisoned = segment.watch.is_some_and(|watch| watch.overwritten);
+            let arguments = [
+                segment.start,
+                segment.expected(),
+                segment.count(),
+                self.tallies.start + index as u64 * TALLY_BYTES,
+                (within.spare_poison && poisoned).into(),
+                segment.element.rounding(within).map_or(0.0, |(share, _)| share).to_bits(),
+                (SCALE_SHARE * segment.scale).to_bits(),
+            ];
+            let kernel = tools::typed("compare", segment.element);
+            tools::launch(self.cuda, &kernel, segment.count(), &arguments)?;
+        }
+        let tally = |[differing, wrong, first, largest]: [u64; 4]| Tally {
+            differing,
+            wrong,
+            first_wrong: !first,
+            largest: f64::from_bits(largest),
+        };
+        Ok(self.read_tallies()?.into_iter().map(tally).collect())
+    }
+
+    fn clear_tallies(&self) -> Result<()> {
+        self.cuda.fill(self.tallies.start, 0, self.segments.len() as u64 * TALLY_BYTES)
+    }
+
+    fn read_tallies(&self) -> Result<Vec<[u64; 4]>> {
+        let bytes =
+            self.cuda.read(self.tallies.start, self.segments.len() * TALLY_BYTES as usize)?;
+        let words: Vec<u64> =
+            bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)).collect();
+        Ok(words.as_chunks().0.to_vec())
+    }
+}
+
+/// Where an output lies that the program holds by its device address, as with `deviceptr`.
+fn raw(watch: &Watch, blocks: &[Block]) -> Option<Range<DevicePointer>> {
+    let address = watch.address as u64;
+    let block = blocks.iter().find(|block| (block.start..block.end()).contains(&address))?;
+    Some(address..watch.bytes.map_or(block.end(), |bytes| address + bytes as u64))
+}
+
+/// Cuts a block into the outputs that lie in it, sorted by start, and the gaps between them. An
+/// output ends where the next starts, since C does not tell how long an array is.
+fn partition<T: Copy>(
+    block: Range<u64>,
+    outputs: &[(Range<u64>, T)],
+) -> Vec<(Range<u64>, Option<T>)> {
+    let mut inside = outputs.iter().filter(|(range, _)| block.contains(&range.start)).peekable();
+    let (mut pieces, mut at) = (Vec::new(), block.start);
+    while let Some((range, output)) = inside.next() {
+        let end = range.end.min(inside.peek().map_or(block.end, |(next, _)| next.start));
+        pieces.extend([(at..range.start, None), (range.start..end, Some(*output))]);
+        at = end;
+    }
+    pieces.push((at..block.end, None));
+    pieces.retain(|(range, _)| !range.is_empty());
+    pieces
+}
+
+#[test]
+fn a_block_is_covered_once_by_its_outputs_and_their_gaps() {
+    let outputs = [(0..50, 'x'), (110..400, 'a'), (150..160, 'b'), (190..900, 'c')];
+    assert_eq!(
+        partition(100..200, &outputs),
+        [
+            (100..110, None),
+            (110..150, Some('a')),
+            (150..160, Some('b')),
+            (160..190, None),
+            (190..200, Some('c'))
+        ]
+    );
+}

@@ -1,0 +1,112 @@
+//! Shows acctune the PTX that libgomp loads, and loads acctune's cubins in its place.
+//!
+//! libgomp links a module's PTX objects through the driver, which compiles them one after another.
+//! When acctune assembles, the driver gets empty objects, and the real image is swapped in as the
+//! module is loaded.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_void};
+use std::path::PathBuf;
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use acctune_wire::{FromAgent, ToAgent};
+use cupti_sys::Handle;
+use cupti_sys::driver::{JIT_INPUT_CUBIN, JIT_INPUT_PTX};
+
+use crate::channel;
+use crate::cuda::{Cuda, Object, Result};
+
+pub const EMPTY_PTX: &CStr = c".version 6.0\n.target sm_30\n.address_size 64\n";
+
+static SEEN_MODULE: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static OBJECTS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    /// The link that owns the image being loaded.
+    static LOADING: Cell<Option<Object>> = const { Cell::new(None) };
+}
+
+pub fn collect(ptx: &[u8]) {
+    let text = ptx.split(|&byte| byte == 0).next().unwrap_or_default();
+    OBJECTS.with_borrow_mut(|objects| objects.push(String::from_utf8_lossy(text).into_owned()));
+}
+
+pub fn seen_module() -> bool {
+    SEEN_MODULE.load(Ordering::Relaxed)
+}
+
+/// The image to load in place of the program's, valid until [`loaded`].
+pub fn image_to_load(cuda: Cuda, withheld: bool) -> Option<*const c_void> {
+    let objects = OBJECTS.take();
+    if objects.is_empty() {
+        return None;
+    }
+    SEEN_MODULE.store(true, Ordering::Relaxed);
+    let answer = channel::ask(&FromAgent::Module { objects: objects.clone() });
+    if !withheld {
+        return None;
+    }
+    let linked = match answer {
+        Some(ToAgent::Load { cubins }) if !cubins.is_empty() => link_cubins(cuda, &cubins),
+        _ => link(cuda, JIT_INPUT_PTX, objects.into_iter().map(|ptx| (ptx + "\0").into_bytes())),
+    };
+    let (state, image) = linked.ok()?;
+    LOADING.set(Some(state));
+    Some(image)
+}
+
+pub fn loaded(cuda: Cuda) {
+    if let Some(state) = LOADING.take() {
+        destroy(cuda, state);
+    }
+}
+
+/// Links relocatable cubins into a module of their own.
+pub fn load_cubins(cuda: Cuda, cubins: &[PathBuf]) -> Result<Object> {
+    let (state, image) = link_cubins(cuda, cubins)?;
+    // SAFETY: the image lives as long as its link.
+    let module = unsafe { load_image(cuda, image) };
+    destroy(cuda, state);
+    module
+}
+
+/// # Safety
+/// `image` must be a cubin, or PTX that ends in a zero byte.
+pub unsafe fn load_image(cuda: Cuda, image: *const c_void) -> Result<Object> {
+    let mut module: Handle = null_mut();
+    // SAFETY: the caller vouches for the image.
+    cuda.check(unsafe { (cuda.0.cuModuleLoadData)(&mut module, image) })?;
+    Ok(module.into())
+}
+
+fn link_cubins(cuda: Cuda, paths: &[PathBuf]) -> Result<(Object, *const c_void)> {
+    let cubins: std::io::Result<Vec<_>> = paths.iter().map(std::fs::read).collect();
+    link(cuda, JIT_INPUT_CUBIN, cubins.map_err(|error| error.to_string())?.into_iter())
+}
+
+fn link(
+    cuda: Cuda,
+    kind: u32,
+    mut inputs: impl Iterator<Item = Vec<u8>>,
+) -> Result<(Object, *const c_void)> {
+    let (mut state, mut image, mut bytes) = (null_mut(), null_mut(), 0);
+    // SAFETY: no options are passed, and the driver keeps no pointer into an input.
+    let linked = unsafe {
+        cuda.check((cuda.0.cuLinkCreate_v2)(0, null_mut(), null_mut(), &mut state))?;
+        let add = cuda.0.cuLinkAddData_v2;
+        inputs
+            .try_for_each(|input| {
+                let data = input.as_ptr().cast();
+                cuda.check(add(state, kind, data, input.len(), null(), 0, null_mut(), null_mut()))
+            })
+            .and_then(|()| cuda.check((cuda.0.cuLinkComplete)(state, &mut image, &mut bytes)))
+    };
+    linked.inspect_err(|_| destroy(cuda, state.into()))?;
+    Ok((state.into(), image.cast_const()))
+}
+
+fn destroy(cuda: Cuda, state: Object) {
+    // SAFETY: the link is ours, and is not used again.
+    unsafe { (cuda.0.cuLinkDestroy)(state.handle()) };
+}

@@ -1,0 +1,157 @@
+//! Runs cases of one region from the state on entry, as acctune orders.
+//!
+//! The cases are part of the program, so each execution means returning to it. `Replay::next` is
+//! called between executions, and picks up where it left off.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use acctune_wire::{FromAgent, Ran, Run, Stop, ToAgent};
+
+use crate::cuda::{Cuda, Object, Result};
+use crate::device_state::DeviceState;
+use crate::host_state::HostState;
+use crate::launches::{self, Capture};
+use crate::watch::Watch;
+use crate::{Agent, activity, blocks, channel, counters, linker, runtime};
+
+pub struct Replay {
+    agent: &'static Agent,
+    device: DeviceState,
+    host: HostState,
+    modules: HashMap<Vec<PathBuf>, Object>,
+    /// The order being carried out.
+    run: Run,
+    ran: Ran,
+    /// For each sample so far, the local memory of each of its launches.
+    executed: Vec<Vec<u32>>,
+}
+
+impl Replay {
+    /// Takes the snapshot and starts on the first order, unless there is none.
+    ///
+    /// # Safety
+    /// The watches must name the program's variables at the region where it is waiting.
+    pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch]) -> Option<Self> {
+        let cuda = Cuda(&agent.driver);
+        let device = settle(cuda).and_then(|()| {
+            if blocks::any_managed() {
+                return Err("the program uses managed memory".into());
+            }
+            DeviceState::snapshot(cuda, watches)
+        });
+        let refusal = device.as_ref().err().cloned();
+        let order = channel::ask(&FromAgent::Entered { stop, refusal });
+        let mut replay = Self {
+            agent,
+            device: device.ok()?,
+            // SAFETY: the caller vouches for the watches.
+            host: unsafe { HostState::new(watches, stop.scalars_complete) },
+            modules: HashMap::new(),
+            run: Run::default(),
+            ran: Ran::default(),
+            executed: Vec::new(),
+        };
+        activity::time_kernels(agent, true);
+        replay.obey(order).then_some(replay)
+    }
+
+    /// The order whose case the program must execute now.
+    pub fn current(&self) -> &Run {
+        &self.run
+    }
+
+    /// Called after each execution. Returns false when the program may go on.
+    pub fn next(&mut self) -> bool {
+        let ran = match self.executed_once() {
+            Ok(false) => return true,
+            Ok(true) => self.conclude(),
+            Err(error) => Err(error),
+        };
+        self.obey(channel::ask(&FromAgent::Ran(ran)))
+    }
+
+    fn obey(&mut self, mut order: Option<ToAgent>) -> bool {
+        while let Some(ToAgent::Run(run)) = order {
+            (self.run, self.ran) = (run, Ran::default());
+            self.executed.clear();
+            match self.prepare() {
+                Ok(()) => return true,
+                Err(error) => order = channel::ask(&FromAgent::Ran(Err(error))),
+            }
+        }
+        // Should this fail, the context is broken, and the program's next call says so.
+        let _ = self.device.restore(true, false);
+        self.host.restore(false);
+        counters::release();
+        activity::take_launches(self.agent);
+        activity::time_kernels(self.agent, false);
+        false
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        let cubins = &self.run.cubins;
+        if !cubins.is_empty() && !self.modules.contains_key(cubins) {
+            let module = linker::load_cubins(Cuda(&self.agent.driver), cubins)?;
+            self.modules.insert(cubins.clone(), module);
+        }
+        self.host.restore(self.run.poison);
+        self.device.restore(self.run.cold, self.run.poison)?;
+        launches::begin_capture(Capture {
+            module: self.modules.get(cubins).copied(),
+            wants_counters: self.run.counters,
+            kept: self.host.kept(),
+            ..Capture::default()
+        });
+        Ok(())
+    }
+
+    /// Returns whether that was the order's last sample, and otherwise prepares the next.
+    fn executed_once(&mut self) -> Result<bool> {
+        let capture = launches::end_capture();
+        let settled = settle(Cuda(&self.agent.driver));
+        self.host.record(capture.overwritten);
+        settled?;
+        self.executed.push(capture.local_bytes);
+        self.ran.counters = capture.readings;
+        self.ran.unlaunchable = capture.unlaunchable;
+        let done =
+            self.executed.len() >= self.run.samples as usize || self.ran.unlaunchable.is_some();
+        if !done {
+            self.prepare()?;
+        }
+        Ok(done)
+    }
+
+    fn conclude(&mut self) -> Result<Ran> {
+        let mut ran = std::mem::take(&mut self.ran);
+        let launches = activity::take_launches(self.agent);
+        let expected: usize = self.executed.iter().map(Vec::len).sum();
+        if launches.len() != expected && !self.run.counters {
+            return Err(format!("CUPTI timed {} of {expected} launches", launches.len()));
+        }
+        let mut launches = launches.into_iter();
+        for sample in &self.executed {
+            let timed = sample.iter().zip(&mut launches);
+            let launch = |(&local_bytes, launch)| acctune_wire::Launch { local_bytes, ..launch };
+            ran.samples.push(timed.map(launch).collect());
+        }
+        if let Some(within) = self.run.check {
+            self.host.compare(within, &mut ran.check);
+            self.device.compare(within, &mut ran.check)?;
+        }
+        if self.run.adopt {
+            self.host.adopt(self.run.poison)?;
+            self.device.adopt()?;
+        }
+        ran.copies_unwatched = self.host.copies_unwatched();
+        Ok(ran)
+    }
+}
+
+/// Waits for all that is queued. The driver comes first, since libgomp ends the program on a fault.
+fn settle(cuda: Cuda) -> Result<()> {
+    cuda.synchronize()?;
+    runtime::wait_all();
+    Ok(())
+}

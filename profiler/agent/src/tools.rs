@@ -1,0 +1,87 @@
+//! The agent's own GPU kernels. Each is compiled by the driver when it is first needed.
+
+use std::collections::BTreeMap;
+use std::ptr::null_mut;
+use std::sync::Mutex;
+
+use cupti_sys::driver::DEVICE_MULTIPROCESSOR_COUNT;
+
+use crate::compare::Element;
+use crate::cuda::{Cuda, Object, Result};
+use crate::{linker, lock};
+
+/// Starts the name of each, so that their launches are not taken for the program's.
+pub const PREFIX: &str = "acctune_";
+
+const HEADER: &str = ".version 6.0\n.target sm_50\n.address_size 64\n";
+const THREADS: u32 = 256;
+const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
+
+static KERNELS: Mutex<BTreeMap<String, Object>> = Mutex::new(BTreeMap::new());
+
+pub fn forget() {
+    lock(&KERNELS).clear();
+}
+
+/// The name of the `compare` or `scale` kernel for an element type.
+pub fn typed(job: &str, element: Element) -> String {
+    format!("{job}_{element:?}")
+}
+
+fn ptx(name: &str) -> String {
+    let (job, kind) = name.split_once('_').unwrap_or((name, ""));
+    let template = match job {
+        "compare" => include_str!("tools/compare.ptx"),
+        "scale" => include_str!("tools/scale.ptx"),
+        "chains" => include_str!("tools/chains.ptx"),
+        _ => ".visible .entry acctune_nothing(.param .u64 unused) { ret; }",
+    };
+    let (bits, register, size, ones, widen) = match kind {
+        "Byte" => ("u8", "b32", "1", "0xFF", None),
+        "Word" => ("b32", "b32", "4", "0xFFFFFFFF", None),
+        "Single" => ("b32", "b32", "4", "0xFFFFFFFF", Some("cvt.f64.f32")),
+        "Double" => ("b64", "b64", "8", "0xFFFFFFFFFFFFFFFF", Some("mov.b64")),
+        _ => ("b64", "b64", "8", "0xFFFFFFFFFFFFFFFF", None),
+    };
+    let fills = [
+        ("NAME", kind),
+        ("TYPE", kind),
+        ("BITS", bits),
+        ("REGISTER", register),
+        ("SIZE", size),
+        ("ONES", ones),
+        ("WIDEN", widen.unwrap_or_default()),
+        ("FLOAT", if widen.is_some() { "" } else { "//" }),
+    ];
+    let body =
+        fills.iter().fold(template.to_owned(), |text, (hole, fill)| text.replace(hole, fill));
+    format!("{HEADER}{body}\0")
+}
+
+pub fn kernel(cuda: Cuda, name: &str) -> Result<Object> {
+    let mut kernels = lock(&KERNELS);
+    if let Some(kernel) = kernels.get(name) {
+        return Ok(*kernel);
+    }
+    // SAFETY: the text is PTX, and ends in a zero byte.
+    let module = unsafe { linker::load_image(cuda, ptx(name).as_ptr().cast()) }?;
+    let kernel = cuda.function(module, &format!("{PREFIX}{name}"))?;
+    kernels.insert(name.to_owned(), kernel);
+    Ok(kernel)
+}
+
+/// Launches enough threads for `items`, up to a full device, and returns how many. Every
+/// parameter of these kernels is 64 bits wide.
+pub fn launch(cuda: Cuda, name: &str, items: u64, arguments: &[u64]) -> Result<u64> {
+    let kernel = kernel(cuda, name)?.handle();
+    let most = cuda.device_attribute(DEVICE_MULTIPROCESSOR_COUNT)? * BLOCKS_PER_MULTIPROCESSOR;
+    let blocks = items.div_ceil(THREADS.into()).clamp(1, most.into()) as u32;
+    let mut pointers: Vec<_> =
+        arguments.iter().map(|argument| std::ptr::from_ref(argument).cast_mut().cast()).collect();
+    let (launch, pointers) = (cuda.0.cuLaunchKernel, pointers.as_mut_ptr());
+    // SAFETY: callers pass one argument for each parameter, and the driver only reads them.
+    cuda.check(unsafe {
+        launch(kernel, blocks, 1, 1, THREADS, 1, 1, 0, null_mut(), pointers, null_mut())
+    })?;
+    Ok(u64::from(blocks * THREADS))
+}

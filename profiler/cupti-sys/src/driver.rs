@@ -1,0 +1,81 @@
+//! The CUDA driver's functions and constants.
+
+use std::ffi::{c_char, c_void};
+
+use crate::Handle;
+
+/// An address in device memory.
+pub type DevicePointer = u64;
+
+pub const LIBRARY: &str = "libcuda.so.1";
+
+pub const ERROR_NO_DEVICE: i32 = 100;
+
+pub const JIT_INPUT_CUBIN: u32 = 0;
+pub const JIT_INPUT_PTX: u32 = 1;
+
+pub const FUNCTION_MAX_THREADS_PER_BLOCK: i32 = 0;
+pub const FUNCTION_LOCAL_SIZE_BYTES: i32 = 3;
+
+pub const DEVICE_MAX_THREADS_PER_BLOCK: i32 = 1;
+pub const DEVICE_MULTIPROCESSOR_COUNT: i32 = 16;
+pub const DEVICE_MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
+pub const DEVICE_COMPUTE_CAPABILITY_MAJOR: i32 = 75;
+pub const DEVICE_COMPUTE_CAPABILITY_MINOR: i32 = 76;
+pub const DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: i32 = 81;
+pub const DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR: i32 = 82;
+pub const DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR: i32 = 106;
+pub const DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK: i32 = 111;
+
+function_table! {
+    /// `libcuda`.
+    Driver {
+        fn cuInit(u32);
+        fn cuDriverGetVersion(*mut i32);
+        fn cuGetErrorString(i32, *mut *const c_char);
+        fn cuDeviceGetCount(*mut i32);
+        fn cuDeviceGet(*mut i32, i32);
+        fn cuDeviceGetName(*mut c_char, i32, i32);
+        fn cuDeviceGetUuid(*mut [u8; 16], i32);
+        fn cuDeviceGetAttribute(*mut i32, i32, i32);
+        fn cuDeviceTotalMem_v2(*mut usize, i32);
+        fn cuCtxGetCurrent(*mut Handle);
+        fn cuCtxGetDevice(*mut i32);
+        fn cuCtxSynchronize();
+        fn cuMemAlloc_v2(*mut DevicePointer, usize);
+        fn cuMemFree_v2(DevicePointer);
+        fn cuMemsetD8_v2(DevicePointer, u8, usize);
+        fn cuMemcpyDtoD_v2(DevicePointer, DevicePointer, usize);
+        fn cuMemcpyDtoH_v2(*mut c_void, DevicePointer, usize);
+        fn cuLinkCreate_v2(u32, *mut u32, *mut *mut c_void, *mut Handle);
+        fn cuLinkAddData_v2(
+            Handle, u32, *const c_void, usize, *const c_char, u32, *mut u32, *mut *mut c_void
+        );
+        fn cuLinkComplete(Handle, *mut *mut c_void, *mut usize);
+        fn cuLinkDestroy(Handle);
+        fn cuModuleLoadData(*mut Handle, *const c_void);
+        fn cuModuleGetFunction(*mut Handle, Handle, *const c_char);
+        fn cuFuncGetAttribute(*mut i32, i32, Handle);
+        fn cuLaunchKernel(
+            Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *mut *mut c_void, *mut *mut c_void
+        );
+        fn cuEventCreate(*mut Handle, u32);
+        fn cuEventRecord(Handle, Handle);
+        fn cuEventElapsedTime(*mut f32, Handle, Handle);
+        fn cuEventDestroy_v2(Handle);
+    }
+}
+
+impl Driver {
+    /// The driver's words for a status code.
+    pub fn describe(&self, status: crate::Status) -> String {
+        let mut text = std::ptr::null();
+        // SAFETY: on success the driver points `text` at a static C string.
+        unsafe {
+            if (self.cuGetErrorString)(status, &mut text) == 0 && !text.is_null() {
+                return std::ffi::CStr::from_ptr(text).to_string_lossy().into_owned();
+            }
+        }
+        format!("CUDA error {status}")
+    }
+}

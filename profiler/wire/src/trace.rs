@@ -1,0 +1,82 @@
+//! What the agent saw of a whole run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// One kernel launch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub symbol: String,
+    pub time_ns: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    /// In the order first launched.
+    pub kernels: Vec<KernelTrace>,
+    pub copies: Copies,
+    pub startup_ns: u64,
+    /// Records without a time, as a fault leaves them.
+    pub lost: u64,
+}
+
+/// All launches of one symbol. Its size does not grow with their number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KernelTrace {
+    /// The longest launch.
+    pub launch: Launch,
+    pub count: u64,
+    pub total_ns: u64,
+    /// (time, count) in rising order.
+    pub histogram: Vec<(u64, u64)>,
+    /// Times at even steps through the run.
+    pub samples_ns: Vec<u64>,
+    /// The launches in bands of similar time, in rising order.
+    pub bands: Vec<Band>,
+    /// Copies to the device just before its launches, and to the host just after.
+    pub copies: Copies,
+    /// How many of its launches have a large copy next to them.
+    pub launches_with_copies: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    pub count: u64,
+    pub total_ns: u64,
+    /// The band's first few launches, counted among the symbol's from 0.
+    pub first: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Copies {
+    pub count: u64,
+    pub to_device_bytes: u64,
+    pub to_host_bytes: u64,
+    pub time_ns: u64,
+}
+
+impl std::ops::AddAssign for Copies {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.to_device_bytes += other.to_device_bytes;
+        self.to_host_bytes += other.to_host_bytes;
+        self.time_ns += other.time_ns;
+    }
+}
+
+/// One launch's hardware counters, by CUPTI's metric names.
+pub type Reading = BTreeMap<String, f64>;
+
+/// The best rates that the device reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ceilings {
+    pub bytes_per_second: f64,
+    pub flops_f32: f64,
+    pub flops_f64: f64,
+}
