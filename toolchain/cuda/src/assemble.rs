@@ -10,6 +10,7 @@ use acctune_process::{Command, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::assemblers::Assembler;
+use crate::cache::Cache;
 use crate::ptx::Object;
 use crate::split::{Part, short_hash, split};
 
@@ -119,7 +120,7 @@ pub fn assemble(
     let keys: Vec<_> = parts.iter().map(|part| tools[part.group].key(part)).collect();
     let mut missing: Vec<_> = parts.iter().zip(&keys).filter(|(_, key)| !cache.has(key)).collect();
     missing.sort_by_key(|(part, _)| std::cmp::Reverse(part.ptx.len()));
-    on_all_cores(&missing, cores, |(part, key)| cache.make(key, part, &tools[part.group]))?;
+    on_all_cores(&missing, cores, |(part, key)| tools[part.group].make(key, part, &cache))?;
 
     let mut assembled = Assembled { cached: parts.len() - missing.len(), ..Assembled::default() };
     for (part, key) in parts.iter().zip(&keys) {
@@ -176,53 +177,25 @@ impl<'a> Tool<'a> {
         hasher.update(self.identity.as_bytes()).update(part.ptx.as_bytes());
         hasher.finalize().to_hex()[..32].to_owned()
     }
-}
 
-/// A folder of `KEY.cubin` and `KEY.log`, which several processes may fill at once.
-struct Cache {
-    folder: PathBuf,
-}
-
-impl Cache {
-    fn open(folder: &Path) -> Result<Self, AssembleError> {
-        // The cubins are read by a program that runs in another folder.
-        let absolute = fs::create_dir_all(folder).and_then(|()| std::path::absolute(folder));
-        absolute
-            .map(|folder| Self { folder })
-            .map_err(|cause| AssembleError::Cache { folder: folder.to_owned(), cause })
-    }
-
-    fn error(&self, cause: io::Error) -> AssembleError {
-        AssembleError::Cache { folder: self.folder.clone(), cause }
-    }
-
-    fn file(&self, key: &str, extension: &str) -> PathBuf {
-        self.folder.join(format!("{key}.{extension}"))
-    }
-
-    fn has(&self, key: &str) -> bool {
-        let is_whole = |path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
-        is_whole(self.file(key, "cubin")) && self.file(key, "log").is_file()
-    }
-
-    fn make(&self, key: &str, part: &Part, tool: &Tool<'_>) -> Result<(), AssembleError> {
-        let scratch = tempfile::tempdir_in(&self.folder).map_err(|e| self.error(e))?;
+    fn make(&self, key: &str, part: &Part, cache: &Cache) -> Result<(), AssembleError> {
+        let scratch = cache.scratch()?;
         let [ptx, cubin, log] =
             ["part.ptx", "part.cubin", "part.log"].map(|name| scratch.path().join(name));
-        fs::write(&ptx, &part.ptx).map_err(|e| self.error(e))?;
-        let command = Command::new(tool.path).args(&tool.flags).arg(&ptx).arg("-o").arg(&cubin);
+        fs::write(&ptx, &part.ptx).map_err(|e| cache.error(e))?;
+        let command = Command::new(self.path).args(&self.flags).arg(&ptx).arg("-o").arg(&cubin);
         let finished = command.deadline(DEADLINE).run()?;
         match finished.status {
             Status::Exited(0) => fs::write(&log, [finished.stdout, finished.stderr].concat())
-                .and_then(|()| fs::rename(&log, self.file(key, "log")))
-                .and_then(|()| fs::rename(&cubin, self.file(key, "cubin")))
-                .map_err(|e| self.error(e)),
+                .and_then(|()| fs::rename(&log, cache.file(key, "log")))
+                .and_then(|()| fs::rename(&cubin, cache.file(key, "cubin")))
+                .map_err(|e| cache.error(e)),
             Status::Interrupted => Err(AssembleError::Interrupted),
             status => {
                 let text = finished.stderr_text().replace(&*ptx.to_string_lossy(), "PTX");
                 let complaints = text.lines().filter(|line| !line.starts_with("ptxas info"));
                 Err(AssembleError::Refused {
-                    assembler: tool.path.to_owned(),
+                    assembler: self.path.to_owned(),
                     status,
                     entries: part.entries.clone(),
                     log: complaints.take(10).collect::<Vec<_>>().join("\n"),

@@ -6,6 +6,7 @@
 
 mod assemble;
 mod assemblers;
+mod cache;
 mod cupti;
 mod folders;
 mod ptx;
