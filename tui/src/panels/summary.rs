@@ -1,0 +1,81 @@
+//! The selected variant in words: what it gains, what it is, and why.
+
+use acctune_results::{Evidence, Verdict, explain, format_time};
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::figures::{self, mark_of, marked, outcome, speedup};
+use crate::draw::{Pen, paint, strong, theme, wrap};
+use crate::state::Focus;
+
+/// How many rows the panel needs at this width.
+pub fn height(width: u16, focus: &Focus) -> u16 {
+    paragraphs(focus, width.saturating_sub(4)).iter().map(Vec::len).sum::<usize>().min(99) as u16
+        + 2
+}
+
+pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
+    let variant = focus.variant();
+    let mark = focus.selected.and_then(|at| mark_of(focus, at));
+    let role = match mark {
+        Some(figures::BEST) if focus.kernel.verdict == Verdict::Searching => "best so far",
+        Some(figures::BEST) => "best",
+        Some(figures::BASELINE) => "as written",
+        Some(figures::FRONT) => "on the front",
+        Some(figures::FAILED) => "failed",
+        _ => "variant",
+    };
+    let inside = pen.panel(area, &format!("{}: {role}", focus.kernel.id), theme::VARIANT_EDGE);
+    let badge = mark.into_iter().flat_map(|mark| [marked(mark), Span::raw(" ")]);
+    pen.remark(area, badge.chain([paint(&variant.id, theme::DIM)]).collect());
+    if variant.correct_time_ns().is_some() && focus.selected != focus.baseline {
+        let evidence = match variant.evidence {
+            Evidence::Screened => "screened",
+            Evidence::Replayed => "replayed",
+            Evidence::Program => "in a plain build",
+        };
+        let output = [paint("output ", theme::DIM), outcome(variant.outcome)];
+        let mut caption = [&output[..], &[paint(format!(", {evidence}"), theme::DIM)]].concat();
+        if Line::from(caption.clone()).width() + 6 > usize::from(area.width) {
+            caption.pop();
+        }
+        pen.caption(area, caption);
+    }
+    let paragraphs = paragraphs(focus, inside.width);
+    let spaced = paragraphs.iter().map(|lines| lines.len() + 1).sum::<usize>() - 1;
+    let gap = if spaced <= usize::from(inside.height) { vec![Line::default()] } else { Vec::new() };
+    pen.lines(inside, paragraphs.join(&gap[..]));
+}
+
+fn paragraphs(focus: &Focus, width: u16) -> Vec<Vec<Line<'static>>> {
+    let (kernel, variant) = (focus.kernel, focus.variant());
+    let why = if variant.id == kernel.best.id && !kernel.reason.is_empty() {
+        kernel.reason.clone()
+    } else {
+        explain(kernel, &kernel.baseline, variant, &focus.app.report().run.device)
+    };
+    let mut paragraphs =
+        vec![vec![headline(focus)], wrap(&variant.describe(), width, theme::ACCENT)];
+    if variant.outcome.is_correct() {
+        paragraphs.push(wrap(&why, width, theme::TEXT));
+    }
+    paragraphs
+}
+
+fn headline(focus: &Focus) -> Line<'static> {
+    let (baseline, variant) = (&focus.kernel.baseline, focus.variant());
+    let unit = if focus.app.on_host() { " host time" } else { "" };
+    match (baseline.time_ns, variant.correct_time_ns()) {
+        _ if !variant.outcome.is_correct() => strong(variant.outcome.describe(), theme::BAD).into(),
+        (_, None) => paint("not timed", theme::DIM).into(),
+        (Some(before), Some(after)) if focus.selected != focus.baseline => Line::from(vec![
+            paint(format!("{} → ", format_time(before)), theme::TEXT),
+            strong(format_time(after), theme::BRIGHT),
+            paint(format!("{unit}  "), theme::WARNING),
+            speedup(Some(before), Some(after)),
+        ]),
+        (_, Some(time)) => {
+            vec![strong(format_time(time), theme::BRIGHT), paint(unit, theme::WARNING)].into()
+        }
+    }
+}

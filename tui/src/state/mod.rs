@@ -1,0 +1,228 @@
+//! What the dashboard knows and what the user has chosen.
+
+mod actions;
+mod focus;
+mod keys;
+mod surface;
+
+use acctune_results::{Event, Ledger, Report, Status, Verdict};
+
+use crate::analysis::{Facts, Filter, Measure};
+pub(crate) use focus::Focus;
+pub(crate) use surface::{Surface, Target};
+
+/// Where the events come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// None will come.
+    Saved,
+    /// A journal that another process may still be writing.
+    Following,
+    /// A run that the dashboard can pause and stop.
+    Live,
+}
+
+/// What the user can ask of a live run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    Pause,
+    Resume,
+    /// Stop searching, and keep what was measured.
+    Stop,
+}
+
+/// What an input asks for that the state cannot do itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Quit,
+    Interrupt,
+    Repaint,
+    Control(Control),
+    /// The user has confirmed it. Answer with [`App::applied`].
+    Apply {
+        kernel: usize,
+        variant: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum View {
+    Overview,
+    Variants,
+    Detail,
+    Source,
+    Space,
+    Toolchain,
+    Run,
+}
+
+impl View {
+    pub const ALL: [Self; 7] = [
+        Self::Overview,
+        Self::Variants,
+        Self::Detail,
+        Self::Source,
+        Self::Space,
+        Self::Toolchain,
+        Self::Run,
+    ];
+}
+
+/// What has the keyboard instead of the view.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Overlay {
+    Help,
+    Filter,
+    /// It names its variant, so that a new best cannot take its place while the user reads.
+    Apply {
+        kernel: usize,
+        position: usize,
+    },
+    Stop {
+        then_quit: bool,
+    },
+    Message {
+        title: &'static str,
+        text: String,
+        good: bool,
+    },
+}
+
+/// What the user last asked of a live run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    Going,
+    Paused,
+    Stopping,
+}
+
+/// The whole dashboard: feed it events and input, and draw it.
+#[derive(Debug)]
+pub struct App {
+    pub(crate) ledger: Ledger,
+    /// One for each kernel.
+    facts: Vec<Facts>,
+    pub(crate) link: Link,
+    pub(crate) colour: bool,
+    pub(crate) pace: Pace,
+    pub(crate) view: View,
+    pub(crate) overlay: Option<Overlay>,
+    /// `None` follows the hottest kernel that is being tuned.
+    kernel: Option<usize>,
+    /// A position in that kernel's variants. `None` follows the best.
+    variant: Option<usize>,
+    /// The plot's axes, across and up.
+    axes: [Measure; 2],
+    /// The heat map's parameters, across and down. `None` follows the two that matter most.
+    heat: Option<[usize; 2]>,
+    pub(crate) sort: Measure,
+    pub(crate) reversed: bool,
+    pub(crate) filter: Filter,
+    /// The table's rows, unless something has changed since they were last sorted.
+    rows: Option<Vec<usize>>,
+    /// How far the view's text is scrolled, in lines.
+    pub(crate) scroll: usize,
+    pub(crate) surface: Surface,
+}
+
+impl App {
+    pub fn new(ledger: Ledger, link: Link, colour: bool) -> Self {
+        Self {
+            facts: ledger.report().kernels.iter().map(Facts::of).collect(),
+            ledger,
+            link,
+            colour,
+            pace: Pace::Going,
+            view: View::Overview,
+            overlay: None,
+            kernel: None,
+            variant: None,
+            axes: [Measure::Time, Measure::Registers],
+            heat: None,
+            sort: Measure::Time,
+            reversed: false,
+            filter: Filter::default(),
+            rows: None,
+            scroll: 0,
+            surface: Surface::default(),
+        }
+    }
+
+    pub fn report(&self) -> &Report {
+        self.ledger.report()
+    }
+
+    /// Takes in one event of the journal.
+    pub fn absorb(&mut self, event: Event) {
+        if !matches!(event, Event::Progress(_)) {
+            self.rows = None;
+        }
+        let measured = match &event {
+            Event::Measured { kernel, variant } => Some((*kernel, variant.id.clone())),
+            Event::Started { .. } => {
+                // Positions in the last run mean nothing in this one.
+                self.facts.clear();
+                (self.kernel, self.variant, self.heat) = (None, None, None);
+                self.overlay.take_if(|overlay| matches!(overlay, Overlay::Apply { .. }));
+                None
+            }
+            Event::Finished { .. } => {
+                self.overlay.take_if(|overlay| matches!(overlay, Overlay::Stop { .. }));
+                None
+            }
+            _ => None,
+        };
+        self.ledger.apply(event);
+        let kernels = &self.ledger.report().kernels;
+        let known = self.facts.len();
+        self.facts.extend(kernels[known..].iter().map(Facts::of));
+        if let Some((kernel, id)) = measured
+            && let Some(position) = self.ledger.position(kernel, &id)
+        {
+            self.facts[kernel].set(position, &kernels[kernel].variants[position]);
+        }
+    }
+
+    /// Shows how a [`Request::Apply`] went.
+    pub fn applied(&mut self, result: Result<String, String>) {
+        self.overlay = Some(match result {
+            Ok(text) => Overlay::Message { title: "Applied", text, good: true },
+            Err(text) => Overlay::Message { title: "Not applied", text, good: false },
+        });
+    }
+
+    /// Whether there is a run to pause or stop.
+    pub(crate) fn is_running(&self) -> bool {
+        self.link == Link::Live && self.report().status == Status::Unfinished
+    }
+
+    /// Whether more variants may come.
+    pub(crate) fn is_growing(&self) -> bool {
+        self.link != Link::Saved && self.report().status == Status::Unfinished
+    }
+
+    pub(crate) fn on_host(&self) -> bool {
+        self.report().is_host()
+    }
+
+    /// `time`, or `host time` where times are not a GPU's.
+    pub(crate) fn time_name(&self) -> &'static str {
+        Measure::Time.name(self.on_host())
+    }
+
+    pub(crate) fn kernel_index(&self) -> usize {
+        self.kernel.unwrap_or_else(|| {
+            let mut kernels = self.report().kernels.iter();
+            let tuned =
+                kernels.position(|k| k.variants.len() > 1 || k.verdict == Verdict::Searching);
+            tuned.unwrap_or(0)
+        })
+    }
+
+    /// Sorts the table again if it is out of date.
+    pub(crate) fn refresh(&mut self) {
+        if self.rows.is_none() {
+            self.rows = Some(self.focus().map(|focus| focus.sorted_rows()).unwrap_or_default());
+        }
+    }
+}
