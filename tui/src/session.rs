@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use acctune_results::{Event, Report};
+use acctune_results::{Event, Report, Status};
 use crossterm::event::Event as TerminalEvent;
 use ratatui::Terminal;
 use ratatui::backend::Backend;
 
-use crate::state::{App, Control, Link, Request};
+use crate::state::{App, Control, Request};
 
 /// How long to wait for a key before looking for news. It bounds the frame rate of a live run.
 const TICK: Duration = Duration::from_millis(80);
@@ -21,8 +21,8 @@ pub trait Host {
     /// The events since the last call. It must not block.
     fn feed(&mut self) -> Feed;
 
-    /// Called only for a [`Link::Live`] run that has not finished.
-    fn control(&mut self, control: Control);
+    /// Called only for a [`Link::Live`](crate::Link) run that has not finished.
+    fn control(&mut self, _control: Control) {}
 
     /// Writes a variant into the user's sources. Either result is a message for the user.
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String>;
@@ -83,7 +83,7 @@ fn until_the_end<B: Backend>(
         let Feed { events, closed } = host.feed();
         changed |= !events.is_empty();
         events.into_iter().for_each(|event| app.absorb(event));
-        if closed && app.link != Link::Saved && !app.report().is_complete() {
+        if closed && app.report().status != Status::Done {
             return Ok(Ending::Closed);
         }
         if std::mem::take(&mut changed) {

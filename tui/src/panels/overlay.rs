@@ -1,6 +1,6 @@
 //! Boxes over the view: help, questions and answers.
 
-use acctune_results::{Evidence, Kernel, Variant};
+use acctune_results::{BASELINE, Evidence, Kernel, Variant};
 use crossterm::event::KeyCode;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::style::{Color, Style};
@@ -64,6 +64,10 @@ pub fn draw(pen: &mut Pen, screen: Rect, app: &App) {
 }
 
 fn consequences(kernel: &Kernel, variant: &Variant, host: bool, width: u16) -> Vec<Line<'static>> {
+    if variant.id == BASELINE {
+        let action = format!("This puts {} back as it was written in {}.", kernel.id, kernel.file);
+        return wrap(&action, width, theme::BRIGHT);
+    }
     let action =
         format!("This writes variant {} of {} into {}.", variant.id, kernel.id, kernel.file);
     let mut lines = wrap(&action, width, theme::BRIGHT);

@@ -1,7 +1,5 @@
 //! The changes that keys and clicks make to the state.
 
-use acctune_results::BASELINE;
-
 use super::{App, Control, Overlay, Pace, Request, View};
 use crate::analysis::{Filter, Measure, Subset, importance, toolchain_rows};
 
@@ -191,21 +189,15 @@ impl App {
 
     pub(super) fn ask_to_apply(&mut self) {
         let Some(focus) = self.focus() else { return };
-        let variant = focus.variant();
-        let refusal = match focus.selected {
-            _ if self.is_running() => {
-                "The run is still going. Wait for it, or stop it with S, and apply then.".to_owned()
-            }
-            _ if !variant.outcome.is_correct() => format!(
-                "This variant's outcome is \"{}\". Press b for the best one.",
-                variant.outcome.describe()
-            ),
-            Some(position) if variant.id != BASELINE => {
-                self.overlay = Some(Overlay::Apply { kernel: focus.index, position });
-                return;
-            }
-            _ => "This is the region as written. Choose another variant in view 2.".to_owned(),
-        };
-        self.applied(Err(refusal));
+        let Some(position) = focus.selected else { return };
+        let outcome = focus.variant().outcome;
+        if self.is_running() {
+            self.applied(Err("The run is still going. Wait for it, or stop it with S.".into()));
+        } else if !outcome.is_correct() && focus.selected != focus.baseline {
+            let outcome = outcome.describe();
+            self.applied(Err(format!("Its outcome is \"{outcome}\". b selects the best variant.")));
+        } else {
+            self.overlay = Some(Overlay::Apply { kernel: focus.index, position });
+        }
     }
 }

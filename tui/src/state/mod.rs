@@ -14,7 +14,7 @@ pub(crate) use surface::{Surface, Target};
 /// Where the events come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
-    /// None will come.
+    /// None are expected. One that comes all the same makes this `Following`.
     Saved,
     /// A journal that another process may still be writing.
     Following,
@@ -154,6 +154,9 @@ impl App {
 
     /// Takes in one event of the journal.
     pub fn absorb(&mut self, event: Event) {
+        if self.link == Link::Saved {
+            self.link = Link::Following;
+        }
         if !matches!(event, Event::Progress(_)) {
             self.rows = None;
         }

@@ -1,0 +1,93 @@
+//! `acctune show`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use acctune_results::{Error, JournalReader, Ledger, Mode, Report, Status, profile_table, summary};
+use acctune_tui::{App, Ending, Feed, Host, Link, colour_wanted, run_on_terminal};
+use anyhow::Context;
+
+use super::applier::Applier;
+use crate::exit::Exit;
+use crate::output::Output;
+
+/// A journal that has been quiet for this long is shown as unfinished until it grows again.
+const QUIET: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A report, a journal or an output folder
+    #[arg(default_value = "acctune.out")]
+    report: PathBuf,
+    /// The project's root, for applying a variant; nothing outside it is written
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
+    let path = Report::locate(&arguments.report);
+    let report = Report::load(&path)?;
+    if output.json || !super::is_available() {
+        output.emit(&report, || match report.run.mode {
+            Mode::Tune => summary(&report),
+            Mode::Profile => profile_table(&report),
+        })?;
+        return Ok(Exit::Done);
+    }
+
+    let (ledger, journal) = match follow(&report, &path) {
+        Some((ledger, journal)) => (ledger, Some(journal)),
+        None => (Ledger::from_report(report), None),
+    };
+    let link = if journal.is_some() && is_fresh(&path) { Link::Following } else { Link::Saved };
+    let mut app = App::new(ledger, link, colour_wanted());
+    let applier = Applier::new(&path, arguments.root.clone());
+    let mut host = File { journal, failure: None, applier };
+    let ending = run_on_terminal(&mut app, &mut host);
+    host.applier.finish();
+    let ending = ending.context("cannot use the terminal; pipe stdout to get a text summary")?;
+    match host.failure {
+        Some(error) => Err(error.into()),
+        None if ending == Ending::Interrupted => Ok(Exit::Interrupted),
+        None => Ok(Exit::Done),
+    }
+}
+
+/// `None` unless `path` is the journal of a run that may go on.
+fn follow(report: &Report, path: &Path) -> Option<(Ledger, JournalReader)> {
+    if report.status == Status::Done || !path.is_file() {
+        return None;
+    }
+    let mut journal = JournalReader::new(path);
+    let events = journal.read().ok().filter(|events| !events.is_empty())?;
+    Some((Ledger::from_events(events), journal))
+}
+
+fn is_fresh(path: &Path) -> bool {
+    let written = path.metadata().and_then(|metadata| metadata.modified());
+    // A time in the future is another machine's clock.
+    written.is_ok_and(|time| time.elapsed().unwrap_or_default() < QUIET)
+}
+
+struct File {
+    journal: Option<JournalReader>,
+    failure: Option<Error>,
+    applier: Applier,
+}
+
+impl Host for File {
+    fn feed(&mut self) -> Feed {
+        match self.journal.as_mut().map(JournalReader::read) {
+            Some(Ok(events)) => Feed { events, closed: false },
+            Some(Err(error)) => {
+                (self.journal, self.failure) = (None, Some(error));
+                Feed { events: Vec::new(), closed: true }
+            }
+            None => Feed::default(),
+        }
+    }
+
+    fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String> {
+        self.applier.apply(report, kernel, variant)
+    }
+}
