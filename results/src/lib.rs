@@ -4,8 +4,10 @@
 
 pub mod apply;
 mod ceiling;
+pub mod compare;
 mod error;
 mod event;
+pub mod export;
 mod ledger;
 mod model;
 mod pareto;

@@ -1,4 +1,4 @@
-//! Finds a report's kernel by any of the names that `--kernel` takes.
+//! Picks a report's kernel by any of the names that `--kernel` takes.
 
 use std::path::Path;
 
@@ -32,6 +32,14 @@ impl Report {
             _ => ("several kernels go by", list_kernels(found.iter().map(|found| found.1))),
         };
         Err(UnknownKernel { problem, name: name.to_owned(), candidates })
+    }
+
+    /// Drops every kernel but the one at `index`, and the confirmation, which was of them all.
+    pub fn keep_kernel(&mut self, index: usize) {
+        if self.kernels.len() > 1 {
+            self.confirmation = None;
+        }
+        self.kernels = self.kernels.drain(..).skip(index).take(1).collect();
     }
 }
 
