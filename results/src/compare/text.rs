@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::{Basis, Change, Comparison, Judgement, KernelTrend, Trend};
-use crate::format_time;
 use crate::words::layout::{Table, blocks, paragraph};
 use crate::words::{format_decimal, or_dash};
+use crate::{format_percent, format_time};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -86,10 +86,12 @@ impl fmt::Display for Trend {
 impl Trend {
     fn describe_break(&self, kernel: &KernelTrend) -> Option<String> {
         let broke = kernel.broke.as_ref()?;
-        let (good, change) = (&self.reports[broke.last_good], signed(broke.ratio));
+        let (good, change) = (&self.reports[broke.last_good], format_percent(broke.ratio - 1.0));
         let when = match broke.first_bad {
-            Some(bad) => format!("broke at {}, and is {change}% on {good}", self.reports[bad]),
-            None => format!("has crept up {change}% since {good}"),
+            Some(bad) => {
+                format!("broke at {}, and is {change} slower than in {good}", self.reports[bad])
+            }
+            None => format!("has crept up by {change} since {good}"),
         };
         let title = format!("{} {} {when}", kernel.id, kernel.file);
         Some(match broke.changes.as_slice() {

@@ -96,7 +96,7 @@ fn bars(report: &Report) -> String {
     let rows = report.kernels.iter().take(MOST_PLOTTED).map(|kernel| {
         let total = kernel.total_ns as f64;
         let gain = kernel.speedup().filter(|&gain| gain > 0.0 && sections::has_winner(kernel));
-        let best = gain.map(|gain| bar("best", total / gain, "at the best variant's gain"));
+        let best = gain.map(|gain| bar("best", total / gain, "estimated, with the best variant"));
         let bars = bar("baseline", total, "in all") + &best.unwrap_or_default();
         format!("{}<dd>{bars}</dd>\n", element("dt", &kernel.label()))
     });

@@ -42,7 +42,8 @@ struct Axis {
 impl Axis {
     fn linear(title: &str, values: impl Iterator<Item = f64>, format: fn(f64) -> String) -> Self {
         let (low, high) = extent(values);
-        let margin = if high > low { (high - low) * 0.06 } else { (high * 0.1).max(0.1) };
+        // A narrower range would need more than three digits in its labels.
+        let margin = ((high - low) * 0.06).max(high * 0.025).max(f64::EPSILON);
         let (low, high) = ((low - margin).max(0.0), high + margin);
         Self { title: title.to_owned(), low, high, logarithmic: false, format }
     }
@@ -143,7 +144,7 @@ impl Plot {
 fn scatter(kernel: &Kernel, against: Objective, time: &str) -> Option<String> {
     let place = |v: &Variant| Some((against.of(v)?, v.correct_time_ns()? as f64));
     let points: Vec<(f64, f64)> = kernel.variants.iter().filter_map(place).collect();
-    points.get(1)?;
+    points.iter().find(|point| point.0 != points[0].0)?;
     let format = if against == Objective::Occupancy { format_percent } else { format_decimal };
     let x = Axis::linear(against.describe(), points.iter().map(|point| point.0), format);
     let mut plot = Plot::new(x, Axis::time(time, points.iter().map(|point| point.1)));

@@ -60,6 +60,11 @@ impl Report {
         write_atomically(&path, &bytes)
     }
 
+    /// The JSON Schema of `report.json`.
+    pub fn schema() -> String {
+        format!("{:#}\n", schemars::schema_for!(Self).as_value())
+    }
+
     /// The project's root, given the `path` that the report was loaded from.
     pub fn root(&self, path: &Path) -> PathBuf {
         folder_of(path).join(&self.run.root)
@@ -138,7 +143,8 @@ fn diagnose(bytes: &[u8], error: &serde_json::Error, path: &Path) -> Error {
     let path = path.to_owned();
     let outline = match serde_json::from_slice::<Outline>(bytes) {
         Ok(outline) => outline,
-        Err(error) if error.is_eof() => return Error::CutOff { path },
+        // Skipping over a number that is cut short is not reported as the end of the input.
+        Err(skipped) if skipped.is_eof() || error.is_eof() => return Error::CutOff { path },
         Err(error) => return Error::Foreign { path, why: format!("it is not JSON: {error}") },
     };
     match outline.schema_version.and_then(|version| version.as_u64()) {

@@ -1,0 +1,113 @@
+//! `acctune apply`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use acctune_results::apply::{Change, Plan, choose, project_root};
+use acctune_results::{Report, sanitize, sanitize_lines};
+use serde::Serialize;
+
+use crate::exit::Exit;
+use crate::output::{Output, write_stdout};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A report, a journal or an output folder
+    #[arg(default_value = "acctune.out")]
+    report: PathBuf,
+    /// Apply this variant, not the best; `baseline` undoes an earlier apply
+    #[arg(long, value_name = "ID")]
+    variant: Option<String>,
+    /// Change only this kernel; repeatable
+    #[arg(long, value_name = "NAME")]
+    kernel: Vec<String>,
+    /// Print the patch, and change nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    /// The project's root; nothing outside it is written
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize)]
+struct Applied<'a> {
+    dry_run: bool,
+    root: Option<String>,
+    /// Those that changed, or would.
+    files: Vec<&'a str>,
+    changes: &'a [Change],
+    patch: String,
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
+    let dry_run = arguments.dry_run;
+    let report = Report::load(&arguments.report)?;
+    let choices = choose(&report, &arguments.kernel, arguments.variant.as_deref())?;
+    if choices.is_empty() {
+        eprintln!("Nothing to apply: no variant beat its region as written.");
+        output.emit(&Applied { dry_run, ..Applied::default() }, String::new)?;
+        return Ok(Exit::Done);
+    }
+    let root = match &arguments.root {
+        Some(root) => root.clone(),
+        None => project_root(&report, &arguments.report, Path::new("."))?,
+    };
+    let plan = Plan::new(&report, &root, &choices)?;
+    if !dry_run {
+        plan.commit()?;
+    }
+    for change in &plan.changes {
+        for warning in &change.warnings {
+            eprintln!("{}", sanitize(&format!("warning: {}: {warning}", change.kernel)));
+        }
+    }
+    let (patch, account) = (plan.patch(), account(&plan, &root, dry_run));
+    if dry_run && !output.json {
+        eprint!("{account}");
+        print_patch(&patch)?;
+    } else {
+        let applied = Applied {
+            dry_run,
+            root: Some(root.to_string_lossy().into_owned()),
+            files: plan.files().collect(),
+            changes: &plan.changes,
+            patch: String::from_utf8_lossy(&patch).into_owned(),
+        };
+        output.emit(&applied, || account)?;
+    }
+    Ok(Exit::Done)
+}
+
+fn account(plan: &Plan, root: &Path, dry_run: bool) -> String {
+    let describe = |change: &Change| {
+        let Change { file, line, kernel, variant, schedule, .. } = change;
+        let state = match (change.already_applied, change.moved) {
+            (true, _) => ", already applied",
+            (false, true) => ", which has moved",
+            (false, false) => "",
+        };
+        format!("{file}:{line} ({kernel}{state}): {variant}: {schedule}")
+    };
+    let verb = if dry_run { "Would change" } else { "Changed" };
+    let total = match plan.files().count() {
+        0 => "Nothing to change.".to_owned(),
+        1 => format!("{verb} 1 file in {}.", root.display()),
+        count => format!("{verb} {count} files in {}.", root.display()),
+    };
+    plan.changes.iter().map(describe).chain([total]).map(|line| sanitize(&line) + "\n").collect()
+}
+
+/// Byte for byte where it can go on to `patch`, but never with anything that steers a terminal.
+fn print_patch(patch: &[u8]) -> anyhow::Result<()> {
+    let text = String::from_utf8_lossy(patch);
+    let steers = text.chars().any(|c| c.is_control() && !c.is_ascii_whitespace());
+    if steers {
+        eprintln!(
+            "warning: control characters in the source are shown as �, so `patch` cannot use this"
+        );
+    }
+    match steers || io::stdout().is_terminal() {
+        true => write_stdout(sanitize_lines(&text).as_bytes()),
+        false => write_stdout(patch),
+    }
+}

@@ -1,0 +1,76 @@
+//! `acctune export`.
+
+use std::path::PathBuf;
+
+use acctune_results::{Kernel, Report, export};
+use serde::Serialize;
+
+use crate::exit::Exit;
+use crate::output::{Output, write_stdout};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A report, a journal or an output folder
+    #[arg(default_value = "acctune.out")]
+    report: PathBuf,
+    #[arg(long, value_enum)]
+    format: Format,
+    /// Export this kernel alone
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Format {
+    /// One self-contained page with plots
+    Html,
+    /// For a pull request
+    #[value(alias = "md")]
+    Markdown,
+    /// One row for each variant
+    Csv,
+    /// One kernel's variants, for `simulate` and other autotuners
+    T4,
+    /// For github-action-benchmark's customSmallerIsBetter
+    GithubBenchmark,
+}
+
+/// Holds, under `--json`, a format that is not JSON itself.
+#[derive(Serialize)]
+struct Wrapped<'a> {
+    format: Format,
+    text: &'a str,
+}
+
+pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
+    let mut report = Report::load(&arguments.report)?;
+    if let Some(name) = &arguments.kernel {
+        report.keep_kernel(report.find_kernel(name)?);
+    }
+    let format = arguments.format;
+    let text = match format {
+        Format::Html => export::html(&report),
+        Format::Markdown => export::markdown(&report),
+        Format::Csv => export::csv(&report),
+        Format::T4 => export::t4(&report, one_kernel(&report)?),
+        Format::GithubBenchmark => export::github_benchmark(&report),
+    };
+    match format {
+        Format::T4 | Format::GithubBenchmark => write_stdout(text.as_bytes())?,
+        _ => output.emit(&Wrapped { format, text: &text }, || text.clone())?,
+    }
+    Ok(Exit::Done)
+}
+
+/// A T4 file is one search space, so it takes the hottest kernel that was tuned.
+fn one_kernel(report: &Report) -> anyhow::Result<&Kernel> {
+    let tuned = report.kernels.iter().find(|kernel| kernel.variants.len() > 1);
+    let kernel = tuned.or(report.kernels.first()).ok_or_else(|| {
+        Exit::Usage.because("the report has no kernel to export; name that of a finished run")
+    })?;
+    if report.kernels.len() > 1 {
+        eprintln!("note: T4 holds one kernel, here {}; --kernel chooses another", kernel.label());
+    }
+    Ok(kernel)
+}

@@ -1,0 +1,5 @@
+//! Prints the JSON Schema of `report.json`.
+
+fn main() {
+    print!("{}", acctune_results::Report::schema());
+}
