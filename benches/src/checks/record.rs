@@ -7,12 +7,12 @@ use serde::Deserialize;
 use crate::bench::{Bench, Project};
 use crate::cases::Case;
 use crate::score::Target::{AtLeast, AtMost};
-use crate::score::median;
 
-const SEEDS: u32 = 15;
+const SEEDS: &str = "15";
 
 #[derive(Deserialize)]
 struct Simulation {
+    evaluations: usize,
     best_time: Option<f64>,
     optimum_time: f64,
 }
@@ -51,27 +51,11 @@ fn simulate(
         &format!("of {size}"),
     );
 
-    let export = bench.acctune(project).arg("export").arg(project.out().join(REPORT_FILE));
-    let table = bench.run(&export.args(["--format", "t4", "--kernel", &kernel.id]))?.stdout;
-    let file = format!("{case}-{}.t4.json", kernel.id);
-    std::fs::write(project.folder.join(&file), &table)?;
-    bench.keep(&file, &table)?;
-
-    let budget = (recorded / 20).max(1).to_string();
-    let mut ratios = Vec::new();
-    for seed in 0..SEEDS {
-        let arguments =
-            ["simulate", &file, "--json", "--budget", &budget, "--seed", &seed.to_string()];
-        let stdout = bench.run(&bench.acctune(project).args(arguments))?.stdout;
-        let result: Simulation = serde_json::from_slice(&stdout)?;
-        ratios.push(result.best_time.map_or(f64::INFINITY, |best| best / result.optimum_time));
-    }
-    let detail = format!("{budget} variants, median of {SEEDS} seeds");
-    bench.score.target(
-        &format!("{name}: best / optimum at 5%"),
-        median(ratios),
-        AtMost(1.03),
-        &detail,
-    );
+    let simulate = bench.acctune(project).arg("simulate").arg(project.out().join(REPORT_FILE));
+    let flags = ["--json", "--budget", "5%", "--seeds", SEEDS, "--kernel", &kernel.id];
+    let median: Simulation = serde_json::from_slice(&bench.run(&simulate.args(flags))?.stdout)?;
+    let ratio = median.best_time.map_or(f64::INFINITY, |best| best / median.optimum_time);
+    let detail = format!("{} variants, median of {SEEDS} seeds", median.evaluations);
+    bench.score.target(&format!("{name}: best / optimum at 5%"), ratio, AtMost(1.03), &detail);
     Ok(())
 }

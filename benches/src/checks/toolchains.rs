@@ -31,7 +31,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     );
     let summary = tuned.finished.stdout_text();
     let has_row = |version: &&str| {
-        summary.lines().any(|line| line.split_whitespace().take(2).any(|word| word == *version))
+        summary.lines().any(|line| line.trim_start().starts_with(&format!("CUDA {version}")))
     };
     bench.score.fact(
         "the summary has a row for each version",

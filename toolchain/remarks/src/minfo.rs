@@ -162,6 +162,7 @@ fn makes_kernel(text: &str) -> bool {
 
 fn is_known(text: &str) -> bool {
     makes_kernel(text)
+        || text.starts_with("Generating compute capability")
         || schedule(text).is_some()
         || resources(text).is_some()
         || Kind::of(text) != Kind::Other
