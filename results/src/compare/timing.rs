@@ -56,13 +56,22 @@ pub(super) fn times(old: &[&Kernel], new: &[&Kernel], host: bool) -> Times {
         let (old_ns, new_ns) = (Some(before.round() as u64), Some(after.round() as u64));
         return Times { old_ns, new_ns, basis: Basis::Mean, ratio: Some(widen(ratio, before)) };
     }
+    let medians = |from_baseline: bool| {
+        let (before, after) = (total(old, from_baseline, host), total(new, from_baseline, host));
+        let ratio = before.zip(after).and_then(|(old, new)| Some(widen(new.over(old)?, old.value)));
+        let rounded = |time: Option<Estimate>| time.map(|time| time.value.round() as u64);
+        Times { old_ns: rounded(before), new_ns: rounded(after), basis: Basis::Median, ratio }
+    };
     // A replayed time is biased against one from a plain run; the histogram is always from one.
-    let mut evidence = old.iter().chain(new).map(|kernel| kernel.baseline.evidence);
-    let alike = evidence.next().is_some_and(|first| evidence.all(|other| other == first));
-    let (before, after) = (total(old, alike, host), total(new, alike, host));
-    let ratio = before.zip(after).and_then(|(old, new)| Some(widen(new.over(old)?, old.value)));
-    let rounded = |time: Option<Estimate>| time.map(|time| time.value.round() as u64);
-    Times { old_ns: rounded(before), new_ns: rounded(after), basis: Basis::Median, ratio }
+    let all = || old.iter().chain(new);
+    if all().zip(all().skip(1)).any(|(a, b)| a.baseline.evidence != b.baseline.evidence) {
+        return medians(false);
+    }
+    // A baseline's samples are of some entries only, and a change may lie in the others.
+    let partial = all().any(|k| count(&k.histogram) > k.baseline.samples_ns.len() as u64);
+    let size = |times: &Times| times.ratio.map_or(-1.0, |ratio| ratio.value.ln().abs());
+    let (sampled, whole) = (medians(true), medians(false));
+    if partial && size(&whole) > size(&sampled) { whole } else { sampled }
 }
 
 /// The time of all parts for one entry to the part that is entered most.

@@ -116,7 +116,11 @@ fn describe_size(name: &str, value: &Value) -> Option<String> {
         }
         ("num_gangs", Value::Number(1)) => "1 gang".to_owned(),
         ("num_gangs", Value::Number(count)) => format!("{count} gangs"),
-        ("num_gangs", Value::Word(rule)) => format!("gangs = {rule}"),
+        ("num_gangs", Value::Word(rule)) => match rule.strip_prefix("trip/") {
+            Some(each) => format!("gangs for {each} iterations a thread"),
+            None if rule == "trip" => "gangs for 1 iteration a thread".to_owned(),
+            None => format!("{rule} gangs"),
+        },
         ("num_workers", Value::Number(1)) => "1 worker".to_owned(),
         ("num_workers", count) => format!("{count} workers"),
         (_, length) => format!("vector length {length}"),

@@ -152,18 +152,14 @@ impl Pair<'_> {
             return None;
         }
         let adjacent = new <= COALESCED_SECTORS && lanes.is_some_and(|(_, after)| after >= 24.0);
-        let cause = match self.vector_change() {
-            Some(cause) if adjacent => {
-                format!("{cause}, where adjacent lanes touch adjacent memory")
-            }
-            cause => cause.unwrap_or_default(),
-        };
+        let cause = self.vector_change(adjacent).unwrap_or_default();
         let (old, new) = (format_decimal(old), format_decimal(new));
         Some(format!("{accesses} went from {old} to {new} sectors a request{cause}"))
     }
 
-    /// A clause on where `vector` went. It is given as the cause only where it is known to have moved.
-    fn vector_change(&self) -> Option<String> {
+    /// A clause on where `vector` went. It is given as the cause only where it is known to have
+    /// moved, or the counters show that lanes have become `adjacent` in memory.
+    fn vector_change(&self, adjacent: bool) -> Option<String> {
         let (old, new) = (vector_loops(self.old), vector_loops(self.new));
         // Lanes run along the last of several collapsed loops.
         let innermost = |loops: &[String]| -> Vec<String> {
@@ -173,12 +169,15 @@ impl Pair<'_> {
             loops.iter().map(|name| describe_loops(name)).collect::<Vec<_>>().join(" and ")
         };
         if new.is_empty() || innermost(&old) == innermost(&new) {
-            None
-        } else if old.is_empty() {
-            Some(format!(", with vector on {}", words(&new)))
-        } else {
-            Some(format!(", because vector moved from {} to {}", words(&old), words(&new)))
+            return None;
         }
+        let effect = if adjacent { ", where adjacent lanes touch adjacent memory" } else { "" };
+        let (from, to) = (words(&old), words(&new));
+        Some(match (old.is_empty(), adjacent) {
+            (false, _) => format!(", because vector moved from {from} to {to}{effect}"),
+            (true, true) => format!(", because vector is on {to}{effect}"),
+            (true, false) => format!(", with vector on {to}"),
+        })
     }
 
     fn lanes(&self) -> Option<String> {

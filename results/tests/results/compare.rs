@@ -88,6 +88,14 @@ fn a_kernel_of_several_sizes_is_judged_by_its_mean() {
 }
 
 #[test]
+fn a_slowdown_after_the_sampled_entries_is_seen() {
+    let (mut old, mut new) = (one(100_000), one(100_000));
+    old.kernels[0].histogram = vec![(100_000, 5000)];
+    new.kernels[0].histogram = vec![(100_000, 21), (120_000, 4979)];
+    assert_eq!(verdict(&old, &new), Slower);
+}
+
+#[test]
 fn a_replayed_baseline_is_not_held_against_a_plain_run() {
     let (mut plain, mut replayed) = (one(100_000), one(100_000));
     plain.kernels[0].baseline.evidence = Evidence::Program;

@@ -35,6 +35,7 @@ fn a_split_schedule_is_described_part_by_part() {
         ("num_gangs", word("auto")),
         ("vector_length", Value::Number(128)),
         ("placement_2", word("i:gang j:worker")),
+        ("num_gangs_2", word("trip/4")),
         ("num_workers_2", Value::Number(4)),
     ];
     let variant = Variant {
@@ -49,7 +50,8 @@ fn a_split_schedule_is_described_part_by_part() {
     assert_eq!(
         variant.describe(),
         "split-39, swap-i-k; part 1: gang vector on collapsed k×i, vector length 128; \
-         part 2: gang on i, worker on j, 4 workers; CUDA 12.4, FMA off"
+         part 2: gang on i, worker on j, gangs for 4 iterations a thread, 4 workers; \
+         CUDA 12.4, FMA off"
     );
     assert_eq!(Variant::default().describe(), "as written");
 }
@@ -62,6 +64,10 @@ fn fewer_sectors_are_put_down_to_vector_only_where_it_moved() {
     let start = "Loads went from 32 to 4 sectors a request, because vector moved from i to j";
     assert!(text.starts_with(start), "{text}");
     assert!(text.ends_with("It uses 80% of the measured memory bandwidth."), "{text}");
+    let unplaced = Variant { schedule: Default::default(), ..baseline.clone() };
+    assert!(why(&unplaced, &moved).contains("because vector is on j, where adjacent lanes"));
+    let scattered = placed(variant("v", 80_000, 32, 1.0), "i:gang j:vector", 16.0);
+    assert!(why(&unplaced, &scattered).contains("sectors a request, with vector on j. "));
     let stayed = placed(variant("v", 80_000, 32, 1.0), "k*i:gang,vector", 4.0);
     assert!(why(&baseline, &stayed).starts_with("Loads went from 32 to 4 sectors a request. "));
 }
