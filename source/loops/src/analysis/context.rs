@@ -1,0 +1,150 @@
+//! The surroundings in which statements are analysed, and what they say about storage.
+
+use std::collections::BTreeSet;
+
+use acctune_source::{Expr, Language, Region, SourceFile, Symbol, TypeClass};
+
+use super::stated::Stated;
+use super::syntax::root_of;
+use super::{Access, Storage};
+use crate::Dialect;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Context<'a> {
+    pub file: &'a SourceFile,
+    pub region: &'a Region,
+    pub dialect: Dialect,
+    pub stated: Stated,
+    /// The scalars whose last value is needed afterwards; `None` to work that out for the region.
+    pub live: Option<BTreeSet<String>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(file: &'a SourceFile, region: &'a Region, dialect: Dialect) -> Self {
+        Self { file, region, dialect, stated: Stated::of(region), live: None }
+    }
+
+    pub fn fortran(&self) -> bool {
+        self.file.language.is_fortran()
+    }
+
+    pub fn symbol(&self, path: &str) -> Option<&'a Symbol> {
+        self.region.symbol(path)
+    }
+
+    /// Where a reference lives. A `bare` one is the name alone, without subscripts or members.
+    pub fn storage(&self, path: &str, bare: bool) -> Storage {
+        let root = root_of(path);
+        let Some(symbol) = self.symbol(root) else {
+            return if bare { Storage::Scalar } else { Storage::Shared };
+        };
+        let local = symbol.declared_inside && !symbol.saved && !symbol.reference;
+        let own = local || self.stated.private.contains(root);
+        let sectioned = self.stated.private_sections.contains(root);
+        let c_pointer = symbol.pointer && !self.fortran();
+        if c_pointer && !sectioned {
+            return if bare { Storage::Scalar } else { Storage::Shared };
+        }
+        let simple = bare && symbol.rank == 0 && symbol.class != TypeClass::Derived;
+        let has_members = || {
+            let next = self.region.symbols.range(format!("{root}%")..).next();
+            next.is_some_and(|(other, _)| root_of(other) == root)
+        };
+        let indirect = symbol.aliased || symbol.pointer || symbol.declared_inside && !local;
+        let pointer_member = path != root && self.symbol(path).is_some_and(|member| member.pointer);
+        if simple && !has_members() && (own || !indirect) {
+            Storage::Scalar
+        } else if own && !pointer_member {
+            Storage::Private
+        } else {
+            Storage::Shared
+        }
+    }
+
+    /// An undeclared Fortran name is an array, and not a function, if it is assigned or mapped.
+    pub fn is_array(&self, name: &str, assigned: &BTreeSet<String>) -> bool {
+        assigned.contains(name)
+            || self.stated.mapped.contains(name)
+            || self.stated.private.contains(name)
+    }
+
+    /// A pointer or reference that the region itself aims at something.
+    pub fn is_rebased(&self, root: &str, assigned: &BTreeSet<String>) -> bool {
+        self.symbol(root).is_some_and(|symbol| {
+            symbol.reference && symbol.declared_inside
+                || symbol.pointer && (assigned.contains(root) || self.stated.private.contains(root))
+        })
+    }
+
+    pub fn may_be_changed_by_callee(&self, argument: &Expr) -> bool {
+        let Some(path) = argument.path() else { return false };
+        let fixed = |name: &str| self.symbol(name).is_some_and(|s| s.constant || s.read_only);
+        let array = self.symbol(&path).is_none_or(|symbol| {
+            !symbol.declared || symbol.rank > super::values::inner_subscripts(argument).len()
+        });
+        !fixed(&path) && (array || self.file.language != Language::C)
+    }
+
+    /// Two different names in shared memory may refer to the same bytes.
+    pub fn may_alias(&self, a: &Access, b: &Access) -> bool {
+        let holds = |outer: &str, inner: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['%', '.']))
+        };
+        if a.root == b.root && (holds(&a.path, &b.path) || holds(&b.path, &a.path)) {
+            return true;
+        }
+        if a.storage != Storage::Shared || b.storage != Storage::Shared {
+            return false;
+        }
+        let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
+        if [&a.root, &b.root].into_iter().any(|root| known(root).is_some_and(|s| s.aliased)) {
+            return true;
+        }
+        let class = |access: &Access| {
+            let symbol = known(&access.path).filter(|s| !s.type_spelling.contains("char"))?;
+            matches!(symbol.class, TypeClass::Integer | TypeClass::Real).then_some(symbol.class)
+        };
+        if class(a).zip(class(b)).is_some_and(|(a, b)| a != b) {
+            return false;
+        }
+        a.rebased || b.rebased || self.may_point_into(a, b) || self.may_point_into(b, a)
+    }
+
+    fn may_point_into(&self, from: &Access, to: &Access) -> bool {
+        let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
+        // Members of one object differ unless a pointer lies between them and that object.
+        let skip = usize::from(from.root == to.root);
+        let points = |access: &Access| {
+            prefixes(&access.path)
+                .skip(skip)
+                .any(|p| known(p).is_none_or(|s| s.pointer || s.reference))
+        };
+        if self.fortran() {
+            let target = |access: &Access| {
+                prefixes(&access.path).any(|p| known(p).is_none_or(|s| s.target || s.pointer))
+            };
+            let dummy = known(&from.root).is_some_and(|symbol| symbol.dummy && symbol.target);
+            let outer = known(&to.root).is_none_or(|s| s.dummy || s.global || s.pointer);
+            return (points(from) || dummy && outer && skip == 0) && target(to);
+        }
+        if !points(from) {
+            return false;
+        }
+        let plain = |access: &Access| {
+            known(&access.path).filter(|_| access.path == access.root && access.lead == 0)
+        };
+        let (Some(pointer), Some(other)) = (plain(from), plain(to)) else { return true };
+        // A local pointer may have been derived from a `restrict` one; a parameter cannot have been.
+        let excludes = |a: &Symbol, b: &Symbol| {
+            a.restrict && (b.restrict || b.dummy || !b.pointer)
+                || a.fresh && (b.fresh || b.dummy || !b.pointer)
+        };
+        let automatic = !other.pointer && !other.reference && !other.global && !other.saved;
+        !(excludes(pointer, other) || excludes(other, pointer) || pointer.dummy && automatic)
+    }
+}
+
+/// `p`, `p%q`, `p%q%r`.
+fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices(['%', '.']).map(|(at, _)| &path[..at]).chain([path])
+}

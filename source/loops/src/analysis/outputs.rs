@@ -1,0 +1,193 @@
+//! What a region leaves behind.
+
+use std::collections::BTreeSet;
+
+use acctune_source::{
+    Construct, DirectiveKind, Expr, ExprKind, ObstacleKind, Span, Stmt, StmtKind, TypeClass,
+};
+
+use super::syntax::{excerpt, root_of};
+use super::values::inner_subscripts;
+use super::{Access, Analysis, Effect, Storage};
+use crate::{Dialect, Output, Outputs};
+
+impl Analysis<'_> {
+    /// The access is to a copy that a clause, a declaration or a rule for loop indices made.
+    pub(crate) fn is_private_copy(&self, access: &Access) -> bool {
+        let stated = &self.context.stated;
+        let headers = || access.loops.iter().map(|&id| stated.header(self.loops[id].counted()?));
+        let directed = |header: Option<&super::stated::Header>| header.is_some_and(|h| h.directed);
+        let own_index = |&id: &usize| self.loops[id].index() == Some(&access.root);
+        let index_depth = access.loops.iter().position(own_index);
+        stated.private_to_construct.contains(&access.root)
+            || self.context.symbol(&access.root).is_some_and(|s| s.declared_inside && !s.saved)
+            || headers().flatten().any(|header| header.private.contains(&access.root))
+            || index_depth.is_some_and(|depth| {
+                let first = if self.context.fortran() { 0 } else { depth };
+                headers().take(depth + 1).skip(first).any(directed)
+            })
+    }
+
+    /// A scalar that some directive of the file keeps on the device, where its value may differ.
+    pub(crate) fn is_resident(&self, name: &str, kinds: &[DirectiveKind]) -> bool {
+        let function = self.context.region.function.as_ref().map(|function| function.span);
+        let local = self.context.symbol(name).is_some_and(|s| s.declared && !s.global && !s.dummy);
+        self.context.file.directives.iter().any(|directive| {
+            kinds.contains(&directive.kind)
+                && !(local && function.is_some_and(|span| !span.contains(directive.span)))
+                && directive
+                    .clauses
+                    .iter()
+                    .flat_map(|c| &c.variables)
+                    .any(|v| root_of(&v.name) == name)
+        })
+    }
+
+    /// The scalars whose value the host or a later region can see.
+    pub(super) fn leaving(&self) -> BTreeSet<String> {
+        let stated = &self.context.stated;
+        let leaves = |root: &str| {
+            let uses = self.uses(root);
+            let own = |a: &&Access| a.storage == Storage::Scalar && !self.is_private_copy(a);
+            if !uses.clone().filter(own).any(Access::writes) {
+                return false;
+            }
+            let on_entry = uses.clone().filter(own).any(|a| !a.writes() && a.covered_from == 0);
+            let inferred = self.context.dialect == Dialect::Nvhpc
+                && uses.clone().all(|access| access.reduction.is_some());
+            let read_after = self.context.symbol(root).is_none_or(|s| s.read_after || !s.declared);
+            stated.mapped.contains(root)
+                || stated.results.contains(root)
+                || inferred
+                || self.context.region.construct == Construct::Kernels && (read_after || on_entry)
+                || self.is_resident(root, &[DirectiveKind::Declare])
+        };
+        self.uses.keys().filter(|root| leaves(root)).cloned().collect()
+    }
+
+    pub fn outputs(&self) -> Outputs {
+        let region = self.context.region;
+        let mut outputs = Vec::new();
+        let mut complete = region.obstacles.iter().all(|o| o.kind != ObstacleKind::Malformed);
+        for root in &self.live {
+            let uses = self.uses(root);
+            let symbol = self.context.symbol(root);
+            if uses.clone().all(|access| access.effect != Effect::Write) {
+                // It is only handed to procedures, and may well be a constant from out of sight.
+                complete &= symbol.is_some_and(|symbol| symbol.declared);
+                if symbol.is_none_or(|symbol| !symbol.declared) {
+                    continue;
+                }
+            }
+            if symbol.is_some_and(|s| s.optional || s.rank > 0 || s.class == TypeClass::Character) {
+                complete = false;
+                continue;
+            }
+            let overwritten = !self.context.stated.reductions.contains_key(root)
+                && uses.clone().all(|access| access.writes() || access.covered_from > 0);
+            outputs.push(Output { expression: root.clone(), is_array: false, overwritten });
+        }
+        let shared = || self.accesses.iter().filter(|access| access.storage == Storage::Shared);
+        let mut seen = BTreeSet::new();
+        for write in shared().filter(|access| access.effect == Effect::Write) {
+            let Some((expression, is_array)) = self.host_name(write) else { continue };
+            let on_entry = |read: &Access| {
+                !read.writes()
+                    && self.may_overlap(write, read)
+                    && (read.covered_from == 0 || read.path != write.path)
+            };
+            if seen.insert(expression.clone()) {
+                let hidden = self.calls.iter().any(|_| {
+                    self.context
+                        .symbol(&write.root)
+                        .is_none_or(|s| s.global || s.pointer || !s.declared)
+                });
+                let overwritten = !hidden && !shared().any(on_entry);
+                outputs.push(Output { expression, is_array, overwritten });
+            }
+        }
+        Outputs { outputs, scalars_complete: complete, not_replayable: self.why_not_replayable() }
+    }
+
+    /// How the host names what `write` stores into, and whether that is an array.
+    fn host_name(&self, write: &Access) -> Option<(String, bool)> {
+        let target = self.target_at(write.span).filter(|_| !write.rebased)?;
+        let mut base = target;
+        while let ExprKind::Index { base: inner, .. } | ExprKind::Deref(inner) = &base.kind {
+            base = inner;
+        }
+        let symbol = self.context.symbol(&write.path);
+        let root = self.context.symbol(&write.root);
+        let unusable = symbol.is_some_and(|symbol| {
+            matches!(symbol.class, TypeClass::Derived | TypeClass::Character)
+                || symbol.extents.last().is_some_and(|extent| extent.text.ends_with('*'))
+        });
+        // The part before the last subscripts must mean the same on the host, before the region.
+        let steady = inner_subscripts(base).len();
+        let varies = write.subscripts.iter().take(steady).any(|s| self.atoms.mask_of(s) != 0)
+            || self
+                .uses
+                .keys()
+                .any(|name| base.mentions(name) && self.uses(name).any(Access::writes));
+        if unusable || varies || root.is_some_and(|root| root.optional || root.declared_inside) {
+            return None;
+        }
+        let file = self.context.file;
+        let name = match base.as_name() {
+            Some(name) => name.to_owned(),
+            None if base.span != target.span || std::ptr::eq(base, target) => {
+                excerpt(file, base.span).replace('&', "")
+            }
+            None => return None,
+        };
+        let given = inner_subscripts(target).len() - steady;
+        let rank = symbol.map_or(given, |symbol| symbol.rank.max(given));
+        if self.context.fortran() {
+            Some((name, rank > 0))
+        } else if symbol.is_some_and(|symbol| symbol.declared && symbol.rank < given) {
+            None
+        } else {
+            Some((name + &"[0]".repeat(rank), rank > 0))
+        }
+    }
+
+    fn target_at(&self, span: Span) -> Option<&Expr> {
+        let mut found = None;
+        for stmt in self.body.iter().filter(|stmt| stmt.span.contains(span)) {
+            stmt.walk(&mut |inner| match &inner.kind {
+                StmtKind::Assign { target, .. } if target.span == span => found = Some(target),
+                _ => {}
+            });
+        }
+        found
+    }
+
+    fn why_not_replayable(&self) -> Option<String> {
+        let region = self.context.region;
+        let fixed = [ObstacleKind::Generated, ObstacleKind::Malformed, ObstacleKind::Entangled];
+        if let Some(obstacle) = region.obstacles.iter().find(|o| fixed.contains(&o.kind)) {
+            return Some(format!("{} on line {}", obstacle.message, self.line(obstacle.span)));
+        }
+        let departure = region.body.iter().find_map(|stmt| self.departure(stmt, 0))?;
+        Some(format!("control may leave the region on line {}", self.line(departure)))
+    }
+
+    /// A statement that jumps out of the region, from inside `depth` loops.
+    fn departure(&self, stmt: &Stmt, depth: u32) -> Option<Span> {
+        match &stmt.kind {
+            StmtKind::Return => Some(stmt.span),
+            StmtKind::Exit { levels } | StmtKind::Cycle { levels } if *levels > depth => {
+                Some(stmt.span)
+            }
+            StmtKind::Goto => {
+                let local =
+                    crate::write::jumps_within(self.context.file, self.context.region, stmt.span);
+                (!local).then_some(stmt.span)
+            }
+            kind => {
+                let repeats = matches!(kind, StmtKind::Loop(_) | StmtKind::While { .. });
+                stmt.children().find_map(|child| self.departure(child, depth + u32::from(repeats)))
+            }
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! Faults of a region as it is written, each shown by the accesses that collide.
+
+use std::fmt;
+
+use acctune_source::{Construct, ObstacleKind, Stmt, StmtKind};
+use serde::Serialize;
+
+use super::values::bit;
+use super::{
+    Access, Analysis, Conflict, Effect, Grain, Operator, Promise, Storage, VariableClass, Verdict,
+};
+use crate::Dialect;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RaceKind {
+    /// Iterations of a partitioned loop use the same element, or pass a scalar along.
+    CarriedDependence,
+    /// A partitioned loop accumulates into a scalar without a `reduction` clause.
+    MissingReduction,
+    /// An inner reduction's variable is not private to the gang loop, so GCC shares it among gangs.
+    SharedReduction,
+    /// A data clause makes all threads share a temporary.
+    SharedScalar,
+    /// An array is private to a gang or worker, but a loop of a finer level uses it as scratch.
+    SharedScratch,
+    /// `private` replaces a value that the loop reads with an unset copy.
+    HiddenValue,
+    /// Two gang loops of one `parallel` region depend on each other, with no barrier between.
+    SiblingGangs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Race {
+    pub kind: RaceKind,
+    /// The line of the loop concerned.
+    pub line: u32,
+    /// That loop, as an index into [`Analysis::loops`].
+    #[serde(skip)]
+    pub loop_id: usize,
+    pub conflict: Conflict,
+    /// The next step, as a phrase.
+    pub cure: String,
+}
+
+impl fmt::Display for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.conflict, self.cure)
+    }
+}
+
+impl Analysis<'_> {
+    /// The proven races, outermost loop first. Code that was not fully read has none.
+    pub fn races(&self) -> Vec<Race> {
+        let region = self.context.region;
+        let unread = [ObstacleKind::Malformed, ObstacleKind::Unparsed];
+        let mut jumps = false;
+        region.walk(&mut |stmt: &Stmt| jumps |= stmt.kind == StmtKind::Goto);
+        if jumps || region.obstacles.iter().any(|obstacle| unread.contains(&obstacle.kind)) {
+            return Vec::new();
+        }
+        let mut races = Vec::new();
+        for id in 0..self.loops.len() {
+            races.extend(self.hidden_values(id));
+            if self.is_partitioned(id) {
+                races.extend(self.array_race(id));
+                if region.construct == Construct::Parallel {
+                    let variables = self.loops[id].variables.iter();
+                    races.extend(
+                        variables.filter_map(|(root, class)| self.scalar_race(id, root, *class)),
+                    );
+                }
+            }
+        }
+        races.extend(self.sibling_gangs());
+        let mut seen = Vec::new();
+        races.retain(|race| {
+            let key = (race.kind, race.conflict.first.span);
+            let new = !seen.contains(&key);
+            seen.push(key);
+            new
+        });
+        races
+    }
+
+    fn is_partitioned(&self, id: usize) -> bool {
+        let facts = &self.loops[id];
+        let single = |grain: &Grain| {
+            let size = self.context.region.directive.clause(grain.size_clause());
+            size.is_some_and(|size| size.constant() == Some(1))
+        };
+        facts.promise == Promise::Independent
+            && !facts.grains.iter().all(single)
+            && facts.trip().is_none_or(|trip| trip > 1)
+    }
+
+    fn race(&self, kind: RaceKind, id: usize, conflict: Conflict, cure: String) -> Race {
+        Race { kind, line: self.line(self.loops[id].stmt.span), loop_id: id, conflict, cure }
+    }
+
+    fn array_race(&self, id: usize) -> Option<Race> {
+        if !matches!(self.loops[id].verdict, Verdict::Forbidden(_)) {
+            return None;
+        }
+        let (write, other) = self.collision(id)?;
+        let index = self.loops[id].index()?;
+        let reduced = self.context.stated.reductions.keys().any(|name| *name == write.path);
+        if reduced {
+            return None;
+        }
+        let reason = format!("two iterations of the `{index}` loop use the same element");
+        let conflict = self.conflict(&reason, write, Some(other));
+        Some(if write.storage == Storage::Private {
+            let cure = format!("put `private({})` on that loop", write.root);
+            self.race(RaceKind::SharedScratch, id, conflict, cure)
+        } else {
+            let cure = format!("run the `{index}` loop sequentially");
+            self.race(RaceKind::CarriedDependence, id, conflict, cure)
+        })
+    }
+
+    fn scalar_race(&self, id: usize, root: &str, class: VariableClass) -> Option<Race> {
+        let facts = &self.loops[id];
+        let stated = &self.context.stated;
+        let within =
+            self.uses(root).filter(|a| a.loops.contains(&id) && a.storage == Storage::Scalar);
+        let write =
+            within.clone().find(|access| access.effect == Effect::Write && !access.atomic)?;
+        let read = within.clone().find(|access| !access.writes());
+        let lists = |id: usize| {
+            let header = self.loops[id].counted().and_then(|counted| stated.header(counted));
+            header.is_some_and(|header| header.reductions.iter().any(|name| name == root))
+        };
+        let gcc = self.context.dialect == Dialect::Gcc;
+        let always = |access: &Access| access.guard <= facts.depth + 1 && !facts.skips;
+        let private = format!("put `private({root})` on the `{}` loop", facts.index()?);
+        match class {
+            VariableClass::Reduction(operator) => {
+                let on_construct =
+                    self.context.region.directive.variables("reduction").any(|v| v.name == root);
+                let enough = lists(id) || on_construct && facts.grains == [Grain::Gang];
+                (gcc && !enough).then(|| self.missing_reduction(id, write, read, operator))
+            }
+            VariableClass::LiveOut
+                if stated.mapped.contains(root) && !self.is_private_copy(write) =>
+            {
+                let reason = "a data clause makes all threads share one temporary";
+                (read.is_some() && write.value_varies & bit(facts.depth) != 0).then(|| {
+                    self.race(
+                        RaceKind::SharedScalar,
+                        id,
+                        self.conflict(reason, write, read),
+                        private,
+                    )
+                })
+            }
+            VariableClass::Private if gcc && facts.grains.contains(&Grain::Gang) => {
+                let reduced = |a: &&Access| a.writes() && a.loops.iter().any(|&inner| lists(inner));
+                let update = within.clone().filter(reduced).find(|a| !self.is_private_copy(a))?;
+                let reason =
+                    "GCC gives all gangs one copy of a variable that only an inner loop reduces";
+                Some(self.race(
+                    RaceKind::SharedReduction,
+                    id,
+                    self.conflict(reason, write, Some(update)),
+                    private,
+                ))
+            }
+            VariableClass::Carried
+                if !lists(id) && always(write) && write.loops.last() == Some(&id) =>
+            {
+                // Only the first access settles it: a conditional write before it may always run.
+                let read = within
+                    .clone()
+                    .next()
+                    .filter(|a| !a.writes() && always(a) && a.statement == write.statement)?;
+                let reason = "a value passes from one iteration to the next";
+                let cure = format!("run the `{}` loop sequentially", facts.index()?);
+                let conflict = self.conflict(reason, write, Some(read));
+                (!stated.reductions.contains_key(root))
+                    .then(|| self.race(RaceKind::CarriedDependence, id, conflict, cure))
+            }
+            _ => None,
+        }
+    }
+
+    fn missing_reduction(
+        &self,
+        id: usize,
+        write: &Access,
+        read: Option<&Access>,
+        operator: Operator,
+    ) -> Race {
+        let operator = operator.spelling(self.context.fortran());
+        let cure = format!("put `reduction({operator}:{})` on the loop", write.root);
+        let conflict =
+            self.conflict("the loop accumulates without a `reduction` clause", write, read);
+        self.race(RaceKind::MissingReduction, id, conflict, cure)
+    }
+
+    fn hidden_values(&self, id: usize) -> Vec<Race> {
+        let header =
+            self.loops[id].counted().and_then(|counted| self.context.stated.header(counted));
+        let hidden = |root: &String| {
+            let body = self.loops[id].counted()?.body_span;
+            let mut within =
+                self.uses(root).filter(|a| a.loops.contains(&id) && body.contains(a.span));
+            let read = within.next().filter(|first| !first.writes())?;
+            let unset = within.all(|access| !access.writes());
+            let reason = "`private` gives the loop an unset copy, which it reads";
+            let cure = format!("take `{root}` out of the `private` clause");
+            unset.then(|| {
+                self.race(RaceKind::HiddenValue, id, self.conflict(reason, read, None), cure)
+            })
+        };
+        header.iter().flat_map(|header| &header.private).filter_map(hidden).collect()
+    }
+
+    fn sibling_gangs(&self) -> Option<Race> {
+        let gang =
+            |id: &usize| self.loops[*id].grains.contains(&Grain::Gang) && self.is_partitioned(*id);
+        let one_gang = self
+            .context
+            .region
+            .directive
+            .clause("num_gangs")
+            .is_some_and(|c| c.constant() == Some(1));
+        if self.context.region.construct != Construct::Parallel || one_gang {
+            return None;
+        }
+        let nests: Vec<_> =
+            (0..self.loops.len()).filter(|&id| self.loops[id].depth == 0).filter(gang).collect();
+        let certain = |a: &&Access| {
+            a.storage == Storage::Shared
+                && a.guard == 0
+                && !a.atomic
+                && a.effect != Effect::MayWrite
+        };
+        let pairs = nests
+            .iter()
+            .enumerate()
+            .flat_map(|(n, &a)| nests[n + 1..].iter().map(move |&b| (a, b)));
+        for (earlier, later) in pairs {
+            // The same bounds give each gang the same iterations of both, so only a shift is a race.
+            let (first, second) = (&self.loops[earlier].range, &self.loops[later].range);
+            if first.low != second.low || first.high != second.high {
+                continue;
+            }
+            for a in self.inside(earlier).iter().filter(certain) {
+                let collides = |b: &&Access| {
+                    (a.writes() || b.writes())
+                        && a.loops.len() == b.loops.len()
+                        && a.subscripts.iter().any(|s| s.has(self.loops[earlier].atom))
+                        && self.witness(a, b, 0)
+                };
+                if let Some(b) = self.inside(later).iter().filter(certain).find(collides) {
+                    let reason = "gangs share no barrier between two loops";
+                    let cure = "give each loop a `parallel` region of its own".to_owned();
+                    return Some(self.race(
+                        RaceKind::SiblingGangs,
+                        later,
+                        self.conflict(reason, a, Some(b)),
+                        cure,
+                    ));
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,165 @@
+//! Recognises statements that fold a value into a scalar.
+
+use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, TypeClass};
+
+use super::syntax::{is_integer, same};
+
+/// An operator of OpenACC's `reduction` clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Operator {
+    Add,
+    Mul,
+    Max,
+    Min,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Eqv,
+    Neqv,
+}
+
+/// Each operator with its spelling in C and in Fortran.
+const SPELLINGS: [(Operator, &str, &str); 11] = [
+    (Operator::Add, "+", "+"),
+    (Operator::Mul, "*", "*"),
+    (Operator::Max, "max", "max"),
+    (Operator::Min, "min", "min"),
+    (Operator::BitAnd, "&", "iand"),
+    (Operator::BitOr, "|", "ior"),
+    (Operator::BitXor, "^", "ieor"),
+    (Operator::And, "&&", ".and."),
+    (Operator::Or, "||", ".or."),
+    (Operator::Eqv, ".eqv.", ".eqv."),
+    (Operator::Neqv, ".neqv.", ".neqv."),
+];
+
+impl Operator {
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = if text == "-" { "+" } else { text };
+        SPELLINGS.iter().find(|(_, c, fortran)| text == *c || text == *fortran).map(|row| row.0)
+    }
+
+    pub fn spelling(self, fortran: bool) -> &'static str {
+        let row = SPELLINGS[self as usize];
+        if fortran { row.2 } else { row.1 }
+    }
+
+    fn of_binary(op: BinaryOp) -> Option<Self> {
+        Some(match op {
+            BinaryOp::Add | BinaryOp::Sub => Self::Add,
+            BinaryOp::Mul => Self::Mul,
+            BinaryOp::BitAnd => Self::BitAnd,
+            BinaryOp::BitOr => Self::BitOr,
+            BinaryOp::BitXor => Self::BitXor,
+            BinaryOp::And => Self::And,
+            BinaryOp::Or => Self::Or,
+            BinaryOp::Eqv => Self::Eqv,
+            BinaryOp::Neqv => Self::Neqv,
+            _ => return None,
+        })
+    }
+
+    fn of_intrinsic(name: &str) -> Option<Self> {
+        Some(match name {
+            "max" | "fmax" | "fmaxf" | "fmaxl" | "amax1" | "dmax1" | "max0" => Self::Max,
+            "min" | "fmin" | "fminf" | "fminl" | "amin1" | "dmin1" | "min0" => Self::Min,
+            "iand" => Self::BitAnd,
+            "ior" => Self::BitOr,
+            "ieor" => Self::BitXor,
+            _ => return None,
+        })
+    }
+}
+
+/// The variable that `stmt` accumulates into, and how. `declared` gives the operator that the
+/// author's clauses name for a variable.
+pub(crate) fn recognise<'a>(
+    stmt: &'a Stmt,
+    region: &Region,
+    declared: impl Fn(&str) -> Option<Operator>,
+) -> Option<(&'a str, Operator)> {
+    let (name, operator, value) = match &stmt.kind {
+        StmtKind::Assign { target, op, value } => {
+            let name = target.as_name()?;
+            let operator = match op {
+                Some(op) if !value.mentions(name) => Operator::of_binary(*op),
+                Some(_) => None,
+                None => folded(value, name).or_else(|| settles(value, declared(name)?)),
+            };
+            (name, operator?, value)
+        }
+        StmtKind::If { condition, then, otherwise } if otherwise.is_empty() => {
+            let [only] = flatten(then)[..] else { return None };
+            let StmtKind::Assign { target, op: None, value } = &only.kind else { return None };
+            let name = target.as_name().filter(|name| !value.mentions(name))?;
+            (name, chosen(condition, value, target)?, value)
+        }
+        _ => return None,
+    };
+    let symbol = region.symbol(name)?;
+    let sound = match symbol.class {
+        // An integer that takes real terms is rounded at every step, so their order matters.
+        TypeClass::Integer => {
+            is_integer(value, region) || matches!(operator, Operator::And | Operator::Or)
+        }
+        TypeClass::Real => !matches!(operator, Operator::And | Operator::Or),
+        TypeClass::Complex => matches!(operator, Operator::Add | Operator::Mul),
+        TypeClass::Logical => operator >= Operator::And,
+        _ => false,
+    };
+    (symbol.rank == 0 && (sound || declared(name) == Some(operator))).then_some((name, operator))
+}
+
+/// The statements of a list, looking through braces.
+pub(crate) fn flatten(body: &[Stmt]) -> Vec<&Stmt> {
+    match body {
+        [Stmt { kind: StmtKind::Block(inner), .. }] => flatten(inner),
+        _ => body.iter().collect(),
+    }
+}
+
+/// `flag = .true.` under `reduction(.or.:flag)` is `flag = flag .or. .true.`.
+fn settles(value: &Expr, operator: Operator) -> Option<Operator> {
+    let truth = match value.kind {
+        ExprKind::Bool(truth) => truth,
+        ExprKind::Int(number @ (0 | 1)) => number == 1,
+        _ => return None,
+    };
+    (operator == if truth { Operator::Or } else { Operator::And }).then_some(operator)
+}
+
+/// The operator where `value` is `name` combined with terms that do not mention it.
+fn folded(value: &Expr, name: &str) -> Option<Operator> {
+    let (operator, operands): (_, Vec<&Expr>) = match &value.kind {
+        ExprKind::Binary { op: BinaryOp::Sub, right, .. } if right.mentions(name) => return None,
+        ExprKind::Binary { op, left, right } => (Operator::of_binary(*op)?, vec![left, right]),
+        ExprKind::Call { name: callee, arguments, intrinsic: true } => {
+            (Operator::of_intrinsic(callee)?, arguments.iter().collect())
+        }
+        ExprKind::Conditional { condition, then, otherwise } => {
+            (chosen(condition, then, otherwise)?, vec![then, otherwise])
+        }
+        _ => return None,
+    };
+    let [own] = operands.into_iter().filter(|e| e.mentions(name)).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    (own.as_name() == Some(name) || folded(own, name) == Some(operator)).then_some(operator)
+}
+
+/// Whether `condition ? then : otherwise` is the larger or the smaller of the two.
+pub(crate) fn chosen(condition: &Expr, then: &Expr, otherwise: &Expr) -> Option<Operator> {
+    let ExprKind::Binary { op, left, right } = &condition.kind else { return None };
+    let (smaller, larger) = match op {
+        BinaryOp::Lt | BinaryOp::Le => (left, right),
+        BinaryOp::Gt | BinaryOp::Ge => (right, left),
+        _ => return None,
+    };
+    if same(smaller, then) && same(larger, otherwise) {
+        Some(Operator::Min)
+    } else {
+        (same(larger, then) && same(smaller, otherwise)).then_some(Operator::Max)
+    }
+}

@@ -1,0 +1,367 @@
+//! Turns the references in an expression into accesses.
+
+use acctune_source::{
+    BinaryOp, Declarator, Expr, ExprKind, Loop, MemberAccess, RoutineLevel, Span,
+};
+
+use super::collect::Collector;
+use super::coverage::{Block, Definition};
+use super::poly::Poly;
+use super::syntax::root_of;
+use super::values::{Mask, inner_subscripts, is_inquiry};
+use super::{Access, Call, Effect, Storage};
+
+/// The elements that a reference names.
+#[derive(Clone, Default)]
+struct Place {
+    path: String,
+    bare: bool,
+    subscripts: Vec<Poly>,
+    block: Block,
+    /// `block` holds elements that the reference leaves out.
+    sparse: bool,
+    lead: usize,
+    fastest: Option<usize>,
+}
+
+impl<'a> Collector<'a, '_> {
+    pub fn read(&mut self, expr: &'a Expr) {
+        match &expr.kind {
+            ExprKind::Name { value: Some(_), .. } => {}
+            ExprKind::Call { name, arguments, intrinsic: false } => {
+                self.call(name, arguments, expr.span);
+            }
+            ExprKind::Call { name, arguments, .. } if is_inquiry(name) => {
+                let shapes = arguments.iter().take(1).flat_map(inner_subscripts);
+                shapes.chain(arguments.iter().skip(1)).for_each(|inner| self.read(inner));
+            }
+            ExprKind::AddressOf(operand) => self.pass(operand),
+            ExprKind::Opaque { names, writes } => self.opaque(names, *writes, expr.span),
+            ExprKind::Conditional { condition: first, .. }
+            | ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left: first, .. } => {
+                self.read(first);
+                let guard = std::mem::replace(&mut self.guard, self.stack.len() + 1);
+                expr.children().into_iter().skip(1).for_each(|inner| self.read(inner));
+                self.guard = guard;
+            }
+            _ if expr.path().is_some() => {
+                let place = self.place(expr);
+                let symbol = self.context.symbol(&place.path);
+                let undeclared = symbol.is_none_or(|symbol| !symbol.declared);
+                if let ExprKind::Index { base, .. } = &expr.kind
+                    && self.context.fortran()
+                    && base.as_name().is_some()
+                    && undeclared
+                    && !self.context.is_array(&place.path, &self.values.changing)
+                {
+                    self.note_call(&place.path, Some(RoutineLevel::Seq), expr.span);
+                }
+                // In C an array's bare name is its address, through which it may be written.
+                let decays = !self.context.fortran()
+                    && self.context.storage(&place.path, false) == Storage::Private
+                    && symbol.is_some_and(|symbol| symbol.rank > inner_subscripts(expr).len());
+                self.record(place.clone(), Effect::Read, expr.span);
+                if decays {
+                    self.record(place, Effect::MayWrite, expr.span);
+                }
+            }
+            ExprKind::Deref(_) | ExprKind::Index { .. } | ExprKind::Member { .. } => {
+                expr.children().into_iter().for_each(|inner| self.read(inner));
+                self.record(Place::anywhere(), Effect::Read, expr.span);
+            }
+            _ => expr.children().into_iter().for_each(|inner| self.read(inner)),
+        }
+    }
+
+    pub fn assign(&mut self, target: &'a Expr, op: Option<BinaryOp>, value: &'a Expr) {
+        self.read(value);
+        let place = if target.path().is_some() {
+            self.place(target)
+        } else {
+            target.children().into_iter().for_each(|inner| self.read(inner));
+            Place::anywhere()
+        };
+        if op.is_some() {
+            self.record(place.clone(), Effect::Read, target.span);
+        }
+        let stored = self.values.of(value);
+        let varies = if op.is_some() { Mask::MAX } else { self.values.atoms.mask_of(&stored) };
+        let scalar = self.context.storage(&place.path, place.bare) == Storage::Scalar;
+        if let Some(access) = self.record(place, Effect::Write, target.span) {
+            access.value_varies = varies;
+            access.literal = match value.kind {
+                ExprKind::Bool(truth) if op.is_none() => Some(truth.into()),
+                _ => value.constant().filter(|_| op.is_none()),
+            };
+        }
+        if let Some(name) = target.as_name().filter(|_| scalar) {
+            self.values.assign(name, op, value);
+        }
+    }
+
+    pub fn declare(&mut self, declarator: &'a Declarator) {
+        let (name, span) = (&declarator.name, declarator.span);
+        let symbol = self.context.symbol(name);
+        match &declarator.value {
+            Some(value) if symbol.is_some_and(|symbol| symbol.reference) => self.pass(value),
+            Some(value) => self.read(value),
+            None => {}
+        }
+        if symbol.is_some_and(|symbol| symbol.saved || symbol.reference) {
+            return;
+        }
+        self.renew(name);
+        let place = self.whole(name);
+        self.record(place, Effect::Declare, span);
+        match &declarator.value {
+            Some(value) if self.context.storage(name, true) == Storage::Scalar => {
+                self.values.assign(name, None, value);
+            }
+            _ => self.values.forget(name),
+        }
+    }
+
+    pub fn write_index(&mut self, counted: &Loop) {
+        let place = Place { path: counted.index.clone(), bare: true, ..Place::default() };
+        if let Some(access) = self.record(place, Effect::Write, counted.header) {
+            access.is_index = true;
+        }
+    }
+
+    pub fn call(&mut self, name: &str, arguments: &'a [Expr], span: Span) {
+        for argument in arguments {
+            let is_index =
+                self.stack.iter().any(|&id| self.loops[id].index() == argument.as_name());
+            if self.context.may_be_changed_by_callee(argument) && !is_index {
+                self.pass(argument);
+            } else {
+                self.read(argument);
+            }
+        }
+        self.note_call(name, None, span);
+    }
+
+    fn note_call(&mut self, name: &str, presumed: Option<RoutineLevel>, span: Span) {
+        let level = self.context.file.routine(name).map(|routine| routine.level).or(presumed);
+        self.calls.push(Call { name: name.to_owned(), level, span, loops: self.stack.clone() });
+    }
+
+    /// A reference whose address is handed on, to be read and perhaps written from there onwards.
+    fn pass(&mut self, expr: &'a Expr) {
+        if expr.path().is_none() {
+            return self.read(expr);
+        }
+        let mut place = self.place(expr);
+        let pointer = self.context.symbol(&place.path).is_some_and(|symbol| symbol.rank > 0);
+        if place.bare && pointer && !self.context.fortran() {
+            self.read_pointer(&place.path, expr.span);
+            place.bare = false;
+        }
+        for (subscript, side) in place.subscripts.iter_mut().zip(&mut place.block) {
+            *subscript = self.values.wild();
+            *side = (subscript.clone(), subscript.clone());
+        }
+        self.record(place.clone(), Effect::Read, expr.span);
+        self.record(place, Effect::MayWrite, expr.span);
+    }
+
+    pub fn opaque(&mut self, names: &[String], writes: bool, span: Span) {
+        for name in names {
+            let array = self.context.symbol(name).is_some_and(|symbol| symbol.rank > 0);
+            let place = Place { bare: !array, ..self.whole(name) };
+            self.read_pointer(name, span);
+            self.record(place.clone(), Effect::Read, span);
+            if writes {
+                self.record(place, Effect::MayWrite, span);
+            }
+        }
+        let loops = self.stack.clone();
+        self.calls.push(Call { name: String::new(), level: Some(RoutineLevel::Seq), span, loops });
+    }
+
+    fn read_pointer(&mut self, root: &str, span: Span) {
+        if self.assigned.contains(root) {
+            let pointer = Place { path: root.to_owned(), bare: true, ..Place::default() };
+            self.record(pointer, Effect::Read, span);
+        }
+    }
+
+    /// The declared bounds of an array's dimensions.
+    fn extents(&mut self, path: &str) -> Block {
+        let Some(symbol) = self.context.symbol(path) else { return Vec::new() };
+        let side = |d: usize| {
+            let extent = symbol.extents.get(d);
+            let low = extent.and_then(|extent| extent.lower).map(i128::from);
+            let high = low.zip(extent.and_then(|e| e.size)).map(|(low, n)| low + i128::from(n) - 1);
+            let mut end = |value: Option<i128>, name| {
+                value.map_or_else(
+                    || self.values.atoms.named(format!("{name} {path} {d}"), 0),
+                    Poly::constant,
+                )
+            };
+            (end(low, "first"), end(high, "last"))
+        };
+        (0..symbol.rank).map(side).collect()
+    }
+
+    fn whole(&mut self, path: &str) -> Place {
+        let mut place = Place { path: path.to_owned(), bare: true, ..Place::default() };
+        if self.context.storage(path, true) != Storage::Scalar {
+            self.fill(&mut place, 0);
+        }
+        place
+    }
+
+    /// Spans the dimensions that have no subscript, `given` being those that do.
+    fn fill(&mut self, place: &mut Place, given: usize) {
+        for side in self.extents(&place.path).into_iter().skip(given) {
+            place.subscripts.push(self.values.wild());
+            place.block.push(side);
+        }
+    }
+
+    /// Resolves a reference, and reads its subscripts.
+    fn place(&mut self, expr: &'a Expr) -> Place {
+        if let Some(name) = expr.as_name() {
+            return self.whole(name);
+        }
+        let (mut place, given) = self.descend(expr);
+        if self.context.storage(&place.path, false) == Storage::Shared {
+            self.read_pointer(root_of(&place.path), expr.span);
+        }
+        let declared = self.context.symbol(&place.path).filter(|symbol| symbol.declared);
+        if declared.is_some_and(|symbol| symbol.rank < given) {
+            // A substring, or a class's own subscript operator.
+            place.lead = place.subscripts.len();
+            place.sparse = true;
+        } else if self.context.fortran() || given > 0 {
+            self.fill(&mut place, given);
+        }
+        place
+    }
+
+    /// The place, and how many subscripts its last component has.
+    fn descend(&mut self, expr: &'a Expr) -> (Place, usize) {
+        match &expr.kind {
+            ExprKind::Index { base, subscripts } => {
+                let (mut place, given) = self.descend(base);
+                for (d, subscript) in subscripts.iter().enumerate() {
+                    self.subscript(&mut place, given + d, Some(subscript));
+                }
+                (place, given + subscripts.len())
+            }
+            ExprKind::Deref(base) => {
+                let (mut place, given) = self.descend(base);
+                self.subscript(&mut place, given, None);
+                (place, given + 1)
+            }
+            ExprKind::Member { base, access, .. } => {
+                let (mut place, given) = self.descend(base);
+                if *access == MemberAccess::Arrow {
+                    self.subscript(&mut place, given, None);
+                } else if self.context.fortran() {
+                    self.fill(&mut place, given);
+                }
+                place.path = expr.path().unwrap_or_default();
+                if self.context.fortran()
+                    && self.context.symbol(&place.path).is_some_and(|s| s.pointer)
+                {
+                    place.lead = place.subscripts.len();
+                }
+                place.fastest = None;
+                (place, 0)
+            }
+            _ => (Place { path: expr.path().unwrap_or_default(), ..Place::default() }, 0),
+        }
+    }
+
+    /// Adds the subscript of dimension `d`; `None` is C's `*p`.
+    fn subscript(&mut self, place: &mut Place, d: usize, subscript: Option<&'a Expr>) {
+        let fortran = self.context.fortran();
+        let symbol = self.context.symbol(&place.path).filter(|symbol| symbol.declared);
+        let through_pointer = match symbol {
+            Some(symbol) if d == 0 => symbol.pointer,
+            Some(symbol) => !fortran && symbol.extents.get(d).is_none_or(|e| e.text.is_empty()),
+            None => d == 0 || !fortran,
+        };
+        if through_pointer {
+            place.lead = place.subscripts.len();
+        }
+        if d == 0 || !fortran {
+            place.fastest = Some(place.subscripts.len());
+        }
+        subscript.into_iter().for_each(|subscript| self.read(subscript));
+        let value = subscript.map_or_else(Poly::default, |subscript| self.values.of(subscript));
+        let side = match subscript.map(|subscript| &subscript.kind) {
+            Some(ExprKind::Section { lower, upper, stride: None }) => {
+                let all = self.extents(&place.path).into_iter().nth(d);
+                let (first, last) = all.unwrap_or_else(|| (value.clone(), value.clone()));
+                let mut end =
+                    |end: &Option<Box<Expr>>, all| end.as_ref().map_or(all, |e| self.values.of(e));
+                (end(lower, first), end(upper, last))
+            }
+            _ => (value.clone(), value.clone()),
+        };
+        place.subscripts.push(value);
+        place.block.push(side);
+    }
+
+    fn record(&mut self, place: Place, effect: Effect, span: Span) -> Option<&mut Access> {
+        let Place { path, subscripts, block, .. } = place;
+        if self.context.symbol(&path).is_some_and(|symbol| symbol.value.is_some())
+            && effect != Effect::Declare
+            && !self.assigned.contains(&path)
+        {
+            return None;
+        }
+        let storage = self.context.storage(&path, place.bare);
+        let root = root_of(&path).to_owned();
+        let position = self.tick();
+        // A pointer and what it points to share a name, but are defined apart.
+        let pointee = storage == Storage::Shared;
+        let name = if pointee { format!("*{path}") } else { path.clone() };
+        let rebased =
+            pointee && (path.is_empty() || self.context.is_rebased(&root, &self.assigned));
+        let mut covered_from = None;
+        if effect == Effect::Read && !rebased {
+            let (whole, bounds) = (self.extents(&path), self.bounds());
+            let whole = if whole.len() == block.len() { whole } else { Vec::new() };
+            let names = (name.as_str(), if pointee { &name } else { root.as_str() });
+            covered_from = self.coverage.find(names, &block, &whole, &bounds);
+        } else if effect == Effect::Write && !place.sparse && !rebased {
+            self.coverage.define(Definition { name, block: Some(block), position });
+        } else if effect == Effect::MayWrite && storage == Storage::Scalar {
+            self.values.forget(&path);
+        }
+        let reduction = self.reduction.filter(|(name, _)| *name == path).map(|(_, op)| op);
+        self.accesses.push(Access {
+            path,
+            root,
+            storage,
+            effect,
+            span,
+            statement: self.statement,
+            loops: self.stack.clone(),
+            reduction,
+            atomic: self.atomic,
+            subscripts,
+            lead: place.lead,
+            fastest: place.fastest,
+            rebased,
+            guard: self.guard,
+            position,
+            covered_from: covered_from.unwrap_or(0),
+            value_varies: Mask::MAX,
+            literal: None,
+            is_index: false,
+        });
+        self.accesses.last_mut()
+    }
+}
+
+impl Place {
+    /// What a computed address refers to.
+    fn anywhere() -> Self {
+        Self::default()
+    }
+}

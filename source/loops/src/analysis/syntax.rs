@@ -1,0 +1,113 @@
+//! Questions about expressions and statements that need no analysis.
+
+use acctune_source::{
+    BinaryOp, Expr, ExprKind, Loop, Region, SourceFile, Span, Stmt, StmtKind, TypeClass, UnaryOp,
+};
+
+/// What a node is, apart from its children and its place.
+pub(crate) fn label(expr: &Expr) -> String {
+    match &expr.kind {
+        ExprKind::Int(value) => value.to_string(),
+        ExprKind::Real(value) => format!("{value:?}"),
+        ExprKind::Bool(value) => value.to_string(),
+        ExprKind::Name { name, .. } => name.clone(),
+        ExprKind::Index { .. } => "[]".into(),
+        ExprKind::Member { name, .. } => format!(".{name}"),
+        ExprKind::Call { name, .. } => format!("{name}()"),
+        ExprKind::Unary { op, .. } => format!("{op:?}"),
+        ExprKind::Binary { op, .. } => format!("{op:?}"),
+        ExprKind::Conditional { .. } => "?:".into(),
+        ExprKind::Cast { to, .. } => format!("({to})"),
+        ExprKind::Deref(_) => "*".into(),
+        ExprKind::AddressOf(_) => "&".into(),
+        ExprKind::Section { .. } | ExprKind::List(_) | ExprKind::Text | ExprKind::Opaque { .. } => {
+            format!("@{}", expr.span.start)
+        }
+    }
+}
+
+/// The same expression, wherever it is written.
+pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
+    let (left, right) = (a.children(), b.children());
+    label(a) == label(b)
+        && left.len() == right.len()
+        && left.into_iter().zip(right).all(|(a, b)| same(a, b))
+}
+
+/// An integer type that holds any subscript unchanged.
+pub(crate) fn is_wide_integer(spelling: &str) -> bool {
+    let spelling = spelling.to_ascii_lowercase().replace(' ', "");
+    let narrow = ["char", "short", "bool", "int8", "int16", "(1)", "(2)", "=1)", "=2)", "*1", "*2"];
+    ["int", "long", "size_t", "ptrdiff_t", "unsigned"].iter().any(|word| spelling.contains(word))
+        && !narrow.iter().any(|word| spelling.contains(word))
+        && !spelling.contains("double")
+        && !spelling.ends_with('*')
+}
+
+/// The value is certainly a whole number.
+pub(crate) fn is_integer(expr: &Expr, region: &Region) -> bool {
+    let all = |operands: Vec<&Expr>| operands.into_iter().all(|e| is_integer(e, region));
+    match &expr.kind {
+        ExprKind::Int(_) | ExprKind::Bool(_) | ExprKind::Name { value: Some(_), .. } => true,
+        ExprKind::Name { .. }
+        | ExprKind::Index { .. }
+        | ExprKind::Member { .. }
+        | ExprKind::Deref(_) => expr
+            .path()
+            .and_then(|path| region.symbol(&path))
+            .is_some_and(|symbol| matches!(symbol.class, TypeClass::Integer | TypeClass::Logical)),
+        ExprKind::Unary { op, operand } => *op != UnaryOp::Negate || is_integer(operand, region),
+        ExprKind::Binary {
+            op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div | BinaryOp::Pow,
+            ..
+        } => all(expr.children()),
+        ExprKind::Binary { op, .. } => *op != BinaryOp::Concat,
+        ExprKind::Conditional { then, otherwise, .. } => all(vec![then, otherwise]),
+        ExprKind::Cast { to, .. } => is_wide_integer(to),
+        ExprKind::Call { name, arguments, intrinsic: true } => match name.as_str() {
+            "int" | "nint" | "floor" | "ceiling" | "size" | "lbound" | "ubound" | "count"
+            | "iand" | "ior" | "ieor" | "ishft" | "popcnt" | "sizeof" => true,
+            "min" | "max" | "abs" | "labs" | "mod" | "modulo" | "sign" | "sum" => {
+                all(arguments.iter().collect())
+            }
+            "merge" => all(arguments.iter().take(2).collect()),
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// The start, limit and step.
+pub(crate) fn bounds(counted: &Loop) -> impl Iterator<Item = &Expr> {
+    [&counted.start, &counted.limit].into_iter().chain(&counted.step)
+}
+
+/// Identifies a loop's index and bounds, which keep this key when they move to another header.
+pub(crate) fn control_key(counted: &Loop) -> usize {
+    counted.start.span.start
+}
+
+/// The loop that is all of this one's body.
+pub(crate) fn tight_child(counted: &Loop) -> Option<&Loop> {
+    match super::flatten(&counted.body)[..] {
+        [only] => only.as_loop(),
+        _ => None,
+    }
+}
+
+pub(crate) fn holds_loop(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Loop(_) | StmtKind::While { .. })
+        || stmt.children().any(holds_loop)
+}
+
+/// `p` for `p%q` and for `p.q`.
+pub(crate) fn root_of(path: &str) -> &str {
+    path.split(['%', '.']).next().unwrap_or(path)
+}
+
+/// Source text for a message, on one line.
+pub(crate) fn excerpt(file: &SourceFile, span: Span) -> String {
+    let text = file.text(span);
+    let words = text.split_whitespace().filter(|word| *word != "&" || !file.language.is_fortran());
+    words.collect::<Vec<_>>().join(" ")
+}

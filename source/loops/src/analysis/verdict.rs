@@ -1,0 +1,334 @@
+//! Whether each loop may run in parallel, and what its variables need for that.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use acctune_source::{Construct, Span};
+use serde::Serialize;
+
+use super::syntax::excerpt;
+use super::values::bit;
+use super::{Access, Analysis, Effect, Operator, Promise, Relation, Storage};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// No iteration depends on another.
+    Proven,
+    /// The author says so, and nothing refutes it.
+    Promised,
+    /// One iteration does depend on another.
+    Forbidden(Conflict),
+    Unknown(Conflict),
+}
+
+impl Verdict {
+    pub fn conflict(&self) -> Option<&Conflict> {
+        match self {
+            Self::Proven | Self::Promised => None,
+            Self::Forbidden(conflict) | Self::Unknown(conflict) => Some(conflict),
+        }
+    }
+}
+
+/// How a loop uses a scalar or a private array that it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VariableClass {
+    /// Each iteration sets it before reading it, and nothing reads it afterwards.
+    Private,
+    Reduction(Operator),
+    /// It is only ever set to one constant, so the order of the writes does not matter.
+    Flag,
+    /// A temporary by the author's promise, though a branch or a call hides where it is set.
+    Unlisted,
+    /// Each iteration sets it before reading it, but its last value is needed.
+    LiveOut,
+    /// A value may pass from one iteration to another. An array's subscripts decide.
+    Carried,
+}
+
+/// A place in the source that a conflict involves.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Site {
+    #[serde(skip)]
+    pub span: Span,
+    pub line: u32,
+    pub text: String,
+    pub writes: bool,
+}
+
+/// Why something is not legal, with the one or two places that show it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Conflict {
+    /// A phrase without line numbers.
+    pub reason: String,
+    /// Empty where no variable is involved.
+    pub variable: String,
+    pub first: Site,
+    pub second: Option<Site>,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = |site: &Site| if site.writes { "written" } else { "read" };
+        let first = &self.first;
+        match &self.second {
+            Some(second) => write!(
+                f,
+                "{}: `{}` is {} on line {} and `{}` is {} on line {}",
+                self.reason,
+                first.text,
+                verb(first),
+                first.line,
+                second.text,
+                verb(second),
+                second.line
+            ),
+            None => write!(f, "{}: `{}` on line {}", self.reason, first.text, first.line),
+        }
+    }
+}
+
+impl Analysis<'_> {
+    fn site(&self, span: Span, writes: bool) -> Site {
+        Site { span, line: self.line(span), text: excerpt(self.context.file, span), writes }
+    }
+
+    pub(crate) fn conflict(
+        &self,
+        reason: &str,
+        first: &Access,
+        second: Option<&Access>,
+    ) -> Conflict {
+        let site = |access: &Access| {
+            let site = self.site(access.span, access.writes());
+            if access.is_index { Site { text: access.path.clone(), ..site } } else { site }
+        };
+        Conflict {
+            reason: reason.to_owned(),
+            variable: first.path.clone(),
+            first: site(first),
+            second: second.map(site),
+        }
+    }
+
+    pub(crate) fn obstacle(&self, reason: &str, span: Span) -> Conflict {
+        let first_line = self.context.file.lines.span_of(self.line(span));
+        let first = self.site(Span::new(span.start, span.end.min(first_line.end)), false);
+        Conflict { reason: reason.to_owned(), variable: String::new(), first, second: None }
+    }
+
+    /// Two accesses that may meet, with the reason that their names give.
+    pub(crate) fn doubt(&self, first: &Access, second: &Access) -> Conflict {
+        let reason = if first.path == second.path {
+            "two iterations may use the same element"
+        } else if self.context.fortran() {
+            "two names may share storage"
+        } else {
+            "two pointers may overlap, unless one is declared `restrict`"
+        };
+        self.conflict(reason, first, Some(second))
+    }
+
+    pub(super) fn classify(&self, id: usize) -> BTreeMap<String, VariableClass> {
+        let written = self.inside(id).iter().filter(|a| a.writes() && a.storage != Storage::Shared);
+        let mut classes = BTreeMap::new();
+        for access in written.filter(|access| Some(access.root.as_str()) != self.loops[id].index())
+        {
+            if !classes.contains_key(&access.root) {
+                classes.insert(access.root.clone(), self.class(id, &access.root));
+            }
+        }
+        classes
+    }
+
+    fn class(&self, id: usize, root: &str) -> VariableClass {
+        let facts = &self.loops[id];
+        let within = self.uses(root).filter(|access| access.loops.contains(&id));
+        let first = within.clone().next();
+        let exposed = self.exposed(id, root);
+        let escapes = self.escape(id, root).is_some();
+        let promised = facts.promise != Promise::None;
+        let scalar = within.clone().all(|access| access.storage == Storage::Scalar);
+        let operator = first.and_then(|access| access.reduction);
+        let declared = self.context.stated.reductions.get(root);
+        let listed = (facts.counted().and_then(|counted| self.context.stated.header(counted)))
+            .is_some_and(|header| header.reductions.iter().any(|name| name == root));
+        let literal = first.and_then(|access| access.literal);
+        if let Some(operator) = operator
+            && within.clone().all(|a| a.reduction == Some(operator) && !a.atomic)
+            && (!listed || declared == Some(&operator))
+            && !self.declares(id, root)
+            && within.clone().all(|a| a.writes() || a.covered_from < facts.start)
+        {
+            VariableClass::Reduction(operator)
+        } else if listed {
+            VariableClass::Carried
+        } else if exposed.is_none() && !escapes {
+            VariableClass::Private
+        } else if promised
+            && scalar
+            && self.live.contains(root)
+            && (within.clone().all(|access| access.atomic)
+                || literal.is_some() && within.clone().all(|access| access.literal == literal))
+        {
+            VariableClass::Flag
+        } else if promised && scalar && self.is_unlisted(id, root, escapes) {
+            VariableClass::Unlisted
+        } else if exposed.is_none() {
+            VariableClass::LiveOut
+        } else {
+            VariableClass::Carried
+        }
+    }
+
+    fn is_unlisted(&self, id: usize, root: &str, escapes: bool) -> bool {
+        let within = self.uses(root).filter(|access| access.loops.contains(&id));
+        let only_passed = self.uses(root).all(|access| access.effect != Effect::Write);
+        let feeds_itself = |read: &Access| {
+            !read.writes()
+                && read.covered_from < self.loops[id].start
+                && within
+                    .clone()
+                    .any(|w| w.effect == Effect::Write && w.statement == read.statement)
+        };
+        let per_gang = self.context.region.construct == Construct::Parallel;
+        per_gang && (only_passed || !escapes && !within.clone().any(feeds_itself))
+    }
+
+    /// A read in the loop whose value may come from before its own iteration.
+    pub(crate) fn exposed(&self, id: usize, root: &str) -> Option<&Access> {
+        let start = self.loops[id].start;
+        self.uses(root).find(|a| !a.writes() && a.loops.contains(&id) && a.covered_from < start)
+    }
+
+    /// A write in the loop whose value is needed outside it, and the read that needs it, unless
+    /// that comes after the region.
+    pub(crate) fn escape(&self, id: usize, root: &str) -> Option<(&Access, Option<&Access>)> {
+        let writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
+        let outside = self.uses(root).filter(|access| !access.loops.contains(&id));
+        writes.into_iter().find_map(|write| {
+            let read = outside.clone().find(|read| self.reaches(write, read));
+            let leaves = self.live.contains(root) && !self.is_private_copy(write);
+            (read.is_some() || leaves).then_some((write, read))
+        })
+    }
+
+    pub(super) fn judge(&self, id: usize) -> Verdict {
+        let facts = &self.loops[id];
+        let (Some(index), true) = (facts.index(), facts.countable) else {
+            let reason = "the number of iterations is not known when the loop starts";
+            return Verdict::Unknown(self.obstacle(reason, facts.stmt.span));
+        };
+        if let Some(span) = facts.left_at {
+            return Verdict::Forbidden(self.obstacle("control may leave the loop early", span));
+        }
+        let last_value = "its last value is needed after the loop";
+        if let Some((write, read)) = self.escape(id, index) {
+            return Verdict::Unknown(self.conflict(last_value, write, read));
+        }
+        for (root, class) in &facts.variables {
+            let mut writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
+            let Some(write) = writes.next().filter(|write| write.storage == Storage::Scalar) else {
+                continue;
+            };
+            let conflict = match (class, self.escape(id, root)) {
+                (VariableClass::LiveOut, Some((write, read))) => {
+                    self.conflict(last_value, write, read)
+                }
+                (VariableClass::Carried, _) => {
+                    let reason = "a value passes from one iteration to the next";
+                    self.conflict(reason, write, self.exposed(id, root))
+                }
+                _ => continue,
+            };
+            let certain = write.effect == Effect::Write && write.guard <= facts.depth + 1;
+            return if certain { Verdict::Forbidden(conflict) } else { Verdict::Unknown(conflict) };
+        }
+        if let Some((write, other)) = self.collision(id) {
+            let reason = "two iterations use the same element";
+            return Verdict::Forbidden(self.conflict(reason, write, Some(other)));
+        }
+        match facts.promise {
+            Promise::Independent => Verdict::Promised,
+            Promise::Hint => self.scattered_update(id).map_or(Verdict::Promised, Verdict::Unknown),
+            Promise::None => match self.doubt_about(id, Relation::carried(facts.depth)) {
+                Some(conflict) => Verdict::Unknown(conflict),
+                None => Verdict::Proven,
+            },
+        }
+    }
+
+    /// The accesses in a loop to memory that its iterations share.
+    fn contested(&self, id: usize) -> Vec<&Access> {
+        let shared = |access: &&Access| match access.storage {
+            Storage::Scalar => false,
+            Storage::Private => {
+                self.loops[id].variables.get(&access.root) != Some(&VariableClass::Private)
+            }
+            Storage::Shared => true,
+        };
+        self.inside(id).iter().filter(shared).collect()
+    }
+
+    /// A write and another access that surely hit one element in different iterations.
+    pub(super) fn collision(&self, id: usize) -> Option<(&Access, &Access)> {
+        let depth = self.loops[id].depth;
+        let accesses = self.contested(id);
+        let certain = |access: &&&Access| access.effect != Effect::MayWrite && !access.atomic;
+        // Under a promise, iterations that all store one value in one place do no harm.
+        let harmless = |write: &Access| {
+            self.loops[id].promise != Promise::None
+                && write.value_varies & bit(depth) == 0
+                && write.subscripts.iter().all(|s| self.atoms.mask_of(s) & bit(depth) == 0)
+        };
+        let writes =
+            accesses.iter().filter(|a| a.effect == Effect::Write && !a.atomic && !harmless(a));
+        writes.into_iter().find_map(|&write| {
+            let others = accesses.iter().filter(certain).filter(|other| other.path == write.path);
+            let (reads, stores): (Vec<&Access>, _) = others.partition(|other| !other.writes());
+            let passed = |read: &&Access| {
+                !accesses.iter().any(|a| a.span == read.span && a.effect == Effect::MayWrite)
+            };
+            let mut others = reads.into_iter().filter(passed).chain(stores);
+            others.find(|other| self.witness(write, other, depth)).map(|other| (write, other))
+        })
+    }
+
+    /// Something in the loop that cannot be proven free of dependences under `relation`.
+    pub(crate) fn doubt_about(&self, id: usize, relation: Relation) -> Option<Conflict> {
+        if let Some(call) = self.calls.iter().find(|call| call.loops.contains(&id)) {
+            return Some(self.obstacle("what this reads and writes cannot be seen", call.span));
+        }
+        let accesses = self.contested(id);
+        accesses.iter().filter(|access| access.writes()).find_map(|write| {
+            let meets = |other: &&&Access| {
+                self.may_meet(write, other, relation)
+                    || !other.writes() && self.may_meet(other, write, relation)
+            };
+            accesses.iter().find(meets).map(|other| self.doubt(write, other))
+        })
+    }
+
+    /// An update through looked-up subscripts, as in a histogram. Only `independent` vouches for it.
+    fn scattered_update(&self, id: usize) -> Option<Conflict> {
+        let depth = self.loops[id].depth;
+        let accesses = self.contested(id);
+        let relation = Relation::carried(depth);
+        let doubtful = |access: &Access| {
+            access.guard > depth + 1
+                || access.subscripts.iter().any(|s| self.atoms.is_irregular(s, !(bit(depth) - 1)))
+        };
+        accesses.iter().filter(|access| access.effect == Effect::Write && !access.atomic).find_map(
+            |write| {
+                let meets = |other: &&&Access| {
+                    other.path == write.path
+                        && !other.writes()
+                        && (doubtful(write) || doubtful(other))
+                        && (self.may_meet(write, other, relation)
+                            || self.may_meet(other, write, relation))
+                };
+                accesses.iter().find(meets).map(|other| self.doubt(write, other))
+            },
+        )
+    }
+}

@@ -1,0 +1,131 @@
+//! The clauses of the compute construct, for a region that stays whole and for the parts of one
+//! that is split.
+
+use std::collections::BTreeSet;
+
+use acctune_source::{Construct, DirectiveKind};
+
+use super::clauses::{Needs, spelled};
+use super::limits::LOOP_CLAUSES;
+use crate::analysis::syntax::root_of;
+use crate::analysis::{Access, Analysis, DATA_CLAUSES, Grain, Storage};
+use crate::write::{Item, Style};
+
+/// The directives that can leave a scalar on the device with a value of its own.
+pub(super) const KEEPERS: [DirectiveKind; 4] =
+    [DirectiveKind::Data, DirectiveKind::EnterData, DirectiveKind::Update, DirectiveKind::Declare];
+
+/// How much of the original construct a part stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Frame {
+    /// All of it, in its own place.
+    Whole,
+    /// One of several, each of which repeats the data clauses that it needs.
+    Piece,
+    /// One of several inside a `data` construct that has taken the data clauses over.
+    Wrapped,
+}
+
+/// `head` is what the same directive says for its loop. `loose` tells the accesses that lie outside
+/// every partitioned loop.
+pub(super) fn items(
+    analysis: &Analysis,
+    style: &Style,
+    frame: Frame,
+    head: &Needs,
+    loose: impl Fn(&Access) -> bool,
+) -> Vec<Item> {
+    let (file, region) = (analysis.context.file, analysis.context.region);
+    let (directive, stated) = (&region.directive, &analysis.context.stated);
+    let used: BTreeSet<&str> =
+        analysis.accesses.iter().map(|access| access.root.as_str()).collect();
+    let written = |root: &str| analysis.uses(root).any(Access::writes);
+    let mut items = Vec::new();
+    for clause in &directive.clauses {
+        let name = clause.name.as_str();
+        let own = frame == Frame::Whole && !directive.kind.is_combined();
+        let is_data = DATA_CLAUSES.contains(&name);
+        if Grain::ALL.iter().any(|grain| grain.size_clause() == name)
+            || LOOP_CLAUSES.contains(&name) && !own
+        {
+            continue;
+        }
+        let keep = |path: &str| {
+            let root = root_of(path);
+            let needed = frame == Frame::Whole
+                || used.contains(root)
+                || region
+                    .symbol(root)
+                    .is_some_and(|s| s.rank > 0 || s.class == acctune_source::TypeClass::Derived)
+                    && mentions(analysis, root);
+            let moved = is_data && frame == Frame::Wrapped && name != "deviceptr";
+            let superseded = head.private.iter().any(|private| private == root)
+                || name == "firstprivate"
+                    && (head.names(root) || frame != Frame::Whole && analysis.live.contains(root));
+            needed && !moved && !superseded
+        };
+        items.extend(Item::copy(file, style, (directive, clause), keep));
+        if is_data
+            && frame == Frame::Wrapped
+            && !matches!(name, "deviceptr" | "attach" | "no_create")
+        {
+            let members = clause
+                .variables
+                .iter()
+                .filter(|v| v.name != root_of(&v.name) && used.contains(root_of(&v.name)));
+            let members: Vec<_> = members.map(|variable| variable.text.as_str()).collect();
+            if !members.is_empty() && !style.fortran() {
+                items.push(style.clause("present", members.join(style.comma)).into());
+            }
+        }
+    }
+    let mut lists: [(&str, Vec<String>); 4] =
+        ["private", "firstprivate", "copy", "copyin"].map(|name| (name, Vec::new()));
+    let firstprivate = |root: &str| directive.variables("firstprivate").any(|v| v.name == root);
+    for root in used {
+        let uses = analysis.uses(root);
+        let Some(first) = uses.clone().next() else { continue };
+        let list = if head.names(root) || region.symbol(root).is_some_and(|s| s.constant) {
+            continue;
+        } else if analysis.live.contains(root) && written(root) {
+            let implied = region.construct == Construct::Parallel && frame == Frame::Whole;
+            if stated.mapped.contains(root) || implied { continue } else { 2 }
+        } else if frame != Frame::Whole && stated.private.contains(root) && written(root) {
+            let counter = style.fortran() && uses.clone().all(|a| a.is_index || !a.writes());
+            if !uses.clone().any(&loose)
+                || counter
+                || firstprivate(root)
+                || stated.mapped.contains(root) && frame == Frame::Piece
+            {
+                continue;
+            }
+            usize::from(uses.clone().any(|access| !access.writes() && access.covered_from == 0))
+        } else if region.construct == Construct::Kernels
+            && first.storage == Storage::Scalar
+            && region.symbol(root).is_some_and(|symbol| symbol.rank == 0)
+            && !stated.mapped.contains(root)
+            && uses.clone().any(|access| !access.writes() && access.covered_from == 0)
+            && !written(root)
+            && analysis.is_resident(root, &KEEPERS)
+        {
+            // `kernels` reads the device's copy of a scalar, where `parallel` would take the host's.
+            3
+        } else {
+            continue;
+        };
+        lists[list].1.push(root.to_owned());
+    }
+    for (name, roots) in lists.iter().filter(|(_, roots)| !roots.is_empty()) {
+        items.push(style.clause(name, spelled(analysis, roots).join(style.comma)).into());
+    }
+    items
+}
+
+/// The part names the variable, if only to ask for its shape.
+fn mentions(analysis: &Analysis, root: &str) -> bool {
+    let mut found = false;
+    for stmt in analysis.body {
+        stmt.walk(&mut |inner| found |= inner.expressions().iter().any(|expr| expr.mentions(root)));
+    }
+    found
+}

@@ -1,0 +1,165 @@
+//! Reorders the loops of a tight nest.
+//!
+//! A loop is free when no dependence moves along it. Free loops may go anywhere in the nest, and
+//! the others keep their order, so every dependence keeps its direction.
+
+use acctune_source::{Edit, Loop, SourceFile, Span, Stmt, StmtKind};
+
+use super::limits::conditionals;
+use super::placements::{coalescing, is_rectangular, tight_inner};
+use crate::analysis::syntax::bounds;
+use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
+
+/// A nest with its loops in another order.
+pub(super) struct Order {
+    pub body: Vec<Stmt>,
+    pub edits: Vec<Edit>,
+    pub step: String,
+}
+
+/// The outermost loop and those that nest tightly inside it.
+pub(super) fn tight_nest(analysis: &Analysis) -> Vec<usize> {
+    let alone = matches!(analysis.body, [only] if only.as_loop().is_some());
+    std::iter::successors(alone.then_some(0), |&id| tight_inner(analysis, id)).collect()
+}
+
+/// The loops of the tight nest whose headers could trade places, dependences aside.
+fn movable(analysis: &Analysis) -> Vec<usize> {
+    let mut nest = tight_nest(analysis);
+    let steady = |id: usize| {
+        let facts = &analysis.loops[id];
+        let Some(counted) = facts.counted() else { return false };
+        let reads =
+            analysis.inside(id).iter().filter(|a| !a.writes() && counted.header.contains(a.span));
+        let changed = reads.filter(|read| read.root != counted.index).any(|read| {
+            analysis
+                .accesses
+                .iter()
+                .any(|write| write.writes() && analysis.may_overlap(read, write))
+        });
+        facts.runs_to_its_end()
+            && !facts.resumed_from_inside
+            && !changed
+            && analysis.escape(id, &counted.index).is_none()
+            && control(analysis.context.file, counted).is_some()
+    };
+    let good = (0..nest.len())
+        .take_while(|&n| steady(nest[n]) && is_rectangular(analysis, &nest[..n], nest[n]))
+        .count();
+    nest.truncate(if conditionals(analysis).next().is_some() { 0 } else { good });
+    // No scalar may pass from one run of the innermost body to the next, except as a reduction.
+    while let Some(&last) = nest.last() {
+        let self_contained = |(root, class): (&String, &VariableClass)| {
+            nest.iter().any(|&id| analysis.loops[id].index() == Some(root))
+                || matches!(class, VariableClass::Reduction(_))
+                || analysis.loops[last].variables.get(root) == Some(&VariableClass::Private)
+        };
+        if analysis.loops[nest[0]].variables.iter().all(self_contained) {
+            break;
+        }
+        nest.pop();
+    }
+    nest
+}
+
+/// Why the parallel loop `nest[n]` cannot move outwards.
+fn bond(analysis: &Analysis, nest: &[usize], n: usize) -> Option<Conflict> {
+    let depth = analysis.loops[nest[n]].depth;
+    let all_parallel = nest[..n].iter().all(|&id| analysis.loops[id].is_parallel());
+    if all_parallel {
+        None
+    } else {
+        analysis.doubt_about(nest[n], Relation { same: 0, later: Some(depth) })
+    }
+}
+
+/// The parallel loops that a dependence ties beneath a sequential one.
+pub(super) fn refusals(analysis: &Analysis) -> Vec<(usize, Conflict)> {
+    let nest = movable(analysis);
+    let parallel = (0..nest.len()).filter(|&n| analysis.loops[nest[n]].is_parallel());
+    parallel.filter_map(|n| Some((nest[n], bond(analysis, &nest, n)?))).collect()
+}
+
+/// Free loops first; and then with the one that walks memory best last among them, or first.
+pub(super) fn orders(analysis: &Analysis) -> Vec<Order> {
+    let nest = movable(analysis);
+    if nest.len() < 2 {
+        return Vec::new();
+    }
+    let is_free =
+        |n: &usize| analysis.loops[nest[*n]].is_parallel() && bond(analysis, &nest, *n).is_none();
+    let (free, bound): (Vec<usize>, Vec<usize>) = (0..nest.len()).partition(is_free);
+    let quality = |n: &usize| coalescing(analysis, &[nest[*n]]);
+    let Some(best) = free.iter().copied().max_by(|a, b| quality(a).total_cmp(&quality(b))) else {
+        return Vec::new();
+    };
+    let others: Vec<_> = free.iter().copied().filter(|&n| n != best).collect();
+    let mut orders = vec![
+        [&free[..], &bound].concat(),
+        [&others[..], &[best], &bound].concat(),
+        [&[best], &others[..], &bound].concat(),
+    ];
+    orders.retain(|order| !order.is_sorted());
+    orders.sort();
+    orders.dedup();
+    orders.iter().filter_map(|order| permute(analysis, &nest, order)).collect()
+}
+
+/// The text that says which values the index takes: `for (…)`, or `i = 1, n`.
+fn control(file: &SourceFile, counted: &Loop) -> Option<Span> {
+    let span = if file.language.is_fortran() {
+        let before = file
+            .text(Span::new(counted.header.start, counted.start.span.start))
+            .to_ascii_lowercase();
+        let name = before.trim_end().strip_suffix('=')?.trim_end().strip_suffix(&counted.index)?;
+        let spaced = name.ends_with([' ', '\t', ',']) && !name.contains("concurrent");
+        Span::new(
+            counted.header.start + name.len(),
+            bounds(counted).last().filter(|_| spaced)?.span.end,
+        )
+    } else {
+        counted.header
+    };
+    (!file.slice(span).contains(&b'\n')).then_some(span)
+}
+
+fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order> {
+    let file = analysis.context.file;
+    let loops: Vec<&Loop> =
+        nest.iter().map(|&id| analysis.loops[id].counted()).collect::<Option<_>>()?;
+    let mut body = analysis.body.to_vec();
+    let mut edits = Vec::new();
+    let mut list = &mut body;
+    for (place, &from) in order.iter().enumerate() {
+        let (old, new) = (control(file, loops[place])?, control(file, loops[from])?);
+        let line = file.slice(file.lines.span_of(file.line_of(old.start))).trim_ascii_end().len();
+        if file
+            .column_limit
+            .is_some_and(|limit| line > limit || line + new.len() > limit + old.len())
+        {
+            return None;
+        }
+        edits.push(Edit::replace(old, file.slice(new)));
+        let counted = first_loop(list)?;
+        let Loop { index, declares_index, start, limit, inclusive, step, .. } = loops[from];
+        (counted.index, counted.declares_index, counted.inclusive) =
+            (index.clone(), *declares_index, *inclusive);
+        (counted.start, counted.limit, counted.step) = (start.clone(), limit.clone(), step.clone());
+        list = &mut counted.body;
+    }
+    let names: Vec<_> = order.iter().map(|&from| format!("`{}`", loops[from].index)).collect();
+    let step = format!(
+        "put the loops from line {} in the order {}",
+        analysis.line(loops[0].header),
+        names.join(", ")
+    );
+    Some(Order { body, edits, step })
+}
+
+fn first_loop(list: &mut [Stmt]) -> Option<&mut Loop> {
+    match &mut list.first_mut()?.kind {
+        StmtKind::Loop(counted) => Some(counted),
+        StmtKind::Block(inner) => first_loop(inner),
+        _ => None,
+    }
+}

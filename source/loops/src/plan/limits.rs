@@ -1,0 +1,235 @@
+//! What keeps a region from being rewritten, or from being remapped.
+
+use acctune_source::{
+    Construct, Directive, DirectiveKind, ObstacleKind, RoutineLevel, Span, Stmt, StmtKind,
+};
+
+use crate::analysis::syntax::holds_loop;
+use crate::analysis::{
+    Access, Analysis, DATA_CLAUSES, Effect, Grain, Promise, Storage, VariableClass,
+};
+
+/// The clauses that a placement writes afresh.
+pub(super) const LOOP_CLAUSES: [&str; 10] = [
+    "gang",
+    "worker",
+    "vector",
+    "seq",
+    "auto",
+    "independent",
+    "collapse",
+    "tile",
+    "private",
+    "reduction",
+];
+
+/// The other clauses of a construct whose meaning every rewrite keeps.
+const CONSTRUCT_CLAUSES: [&str; 8] =
+    ["num_gangs", "num_workers", "vector_length", "firstprivate", "async", "wait", "if", "default"];
+
+/// Why no text may change.
+pub(super) fn against_any_change(analysis: &Analysis) -> Vec<String> {
+    let region = analysis.context.region;
+    let fixed = [ObstacleKind::Generated, ObstacleKind::Malformed, ObstacleKind::Entangled];
+    let mut reasons = described(analysis, |kind, _| fixed.contains(&kind));
+    if region.directive.legacy {
+        reasons.push(
+            "it has PGI Accelerator directives; `acctune migrate` turns them into OpenACC".into(),
+        );
+    } else if region.construct == Construct::Serial {
+        reasons.push("a `serial` region runs on one thread".into());
+    } else if !region.body.iter().any(holds_loop) && region.construct != Construct::Kernels {
+        reasons.push("it holds no loop".into());
+    }
+    if region.directive.has("device_type") {
+        reasons.push("`device_type` gives it a schedule for each kind of device".into());
+    }
+    reasons.extend(analysis.context.stated.faults.iter().cloned());
+    reasons
+}
+
+fn described(analysis: &Analysis, wanted: impl Fn(ObstacleKind, Span) -> bool) -> Vec<String> {
+    let obstacles = analysis.context.region.obstacles.iter().filter(|o| wanted(o.kind, o.span));
+    obstacles.map(|o| format!("{} on line {}", o.message, analysis.line(o.span))).collect()
+}
+
+pub(super) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = Span> + 'a {
+    let obstacles = analysis.context.region.obstacles.iter();
+    obstacles
+        .filter(|obstacle| obstacle.kind == ObstacleKind::Conditional)
+        .map(|obstacle| obstacle.span)
+}
+
+/// The construct's own directive cannot be printed anew.
+pub(super) fn is_spliced(analysis: &Analysis) -> bool {
+    let region = analysis.context.region;
+    region
+        .obstacles
+        .iter()
+        .any(|o| o.kind == ObstacleKind::SplicedDirective && o.span.overlaps(region.directive.span))
+}
+
+/// Why the directives of its loops must stay as they are.
+pub(super) fn against_remapping(analysis: &Analysis) -> Vec<String> {
+    let region = analysis.context.region;
+    let own = &region.directive;
+    let untouched =
+        own.kind == DirectiveKind::Parallel && !Grain::ALL.iter().any(|g| own.has(g.size_clause()));
+    let mut reasons = described(analysis, |kind, span| match kind {
+        ObstacleKind::Unparsed => true,
+        ObstacleKind::SplicedDirective => !(untouched && span.overlaps(own.span)),
+        ObstacleKind::Conditional => {
+            !span.overlaps(own.span) && shapes_loops(analysis, span)
+                || span.overlaps(own.span) && !own.span.contains(span) && !untouched
+        }
+        _ => false,
+    });
+    reasons.extend(unknown_clause(own));
+    region.walk(&mut |stmt| reasons.extend(statement(analysis, stmt)));
+    reasons.extend(foreign_directive(analysis));
+    let partitioned = analysis.calls.iter().find(|call| call.level > Some(RoutineLevel::Vector));
+    reasons.extend(partitioned.map(|call| {
+        format!(
+            "`{}`, called on line {}, has gang or worker loops of its own",
+            call.name,
+            analysis.line(call.span)
+        )
+    }));
+    reasons.extend((0..analysis.loops.len()).filter_map(|id| clause_fault(analysis, id)));
+    reasons.extend(redundant_effect(analysis).filter(|_| has_many_gangs(analysis)).map(|span| {
+        format!("every gang runs line {}, which changes what they share", analysis.line(span))
+    }));
+    reasons.dedup();
+    reasons
+}
+
+/// An `#if` group holds a directive or part of a loop, so its other branches nest differently.
+fn shapes_loops(analysis: &Analysis, group: Span) -> bool {
+    let text = analysis.context.file.text(group).to_ascii_lowercase();
+    let cut = |facts: &crate::analysis::LoopFacts| {
+        let span = facts.stmt.span;
+        let ends = [span.start, span.end - 1].map(|at| group.range().contains(&at));
+        ends[0] != ends[1] || ends[0] && facts.promise != Promise::None
+    };
+    let in_a_loop = analysis
+        .loops
+        .iter()
+        .any(|facts| facts.counted().is_some_and(|l| l.body_span.contains(group)));
+    text.contains("$acc") || text.contains("pragma") || !in_a_loop || analysis.loops.iter().any(cut)
+}
+
+fn unknown_clause(directive: &Directive) -> Option<String> {
+    let known = |name: &str| {
+        LOOP_CLAUSES.contains(&name)
+            || directive.kind != DirectiveKind::Loop
+                && (CONSTRUCT_CLAUSES.contains(&name) || DATA_CLAUSES.contains(&name))
+    };
+    let clause = directive.clauses.iter().find(|clause| {
+        !known(&clause.name) || matches!(clause.modifier.as_deref(), Some("force" | "dim"))
+    })?;
+    Some(format!("the `{}` clause on line {} is not understood", clause.name, directive.line))
+}
+
+fn statement(analysis: &Analysis, stmt: &Stmt) -> Option<String> {
+    let line = analysis.line(stmt.span);
+    match &stmt.kind {
+        StmtKind::Goto | StmtKind::Return => Some(format!("line {line} jumps")),
+        StmtKind::While { directive: Some(_), .. } => {
+            Some(format!("the loop on line {line} has a directive but does not count"))
+        }
+        StmtKind::Directive(directive) if directive.kind != DirectiveKind::Cache => {
+            Some(format!("the directive on line {line} belongs to no statement"))
+        }
+        StmtKind::Loop(counted)
+            if counted.start.span == counted.limit.span
+                || counted.start.span.start <= counted.header.start =>
+        {
+            Some(format!("a macro makes the loop on line {line}"))
+        }
+        StmtKind::Loop(counted) => {
+            counted.directive.as_ref().filter(|d| !d.kind.is_combined()).and_then(unknown_clause)
+        }
+        _ => None,
+    }
+}
+
+/// Another tool's directive, which a new line of ours could part from its loop.
+fn foreign_directive(analysis: &Analysis) -> Option<String> {
+    let (file, region) = (analysis.context.file, analysis.context.region);
+    let foreign = |line: &u32| {
+        let text = file.text(file.lines.span_of(*line)).to_ascii_lowercase();
+        let text = text.trim_start();
+        let pragma =
+            text.strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("pragma"));
+        pragma.is_some_and(|rest| !rest.trim_start().starts_with("acc"))
+            || text.starts_with("_pragma")
+            || ["!$omp", "c$omp", "!gcc$", "!$ "].iter().any(|sentinel| text.starts_with(sentinel))
+    };
+    (region.line..=region.end_line)
+        .find(foreign)
+        .map(|line| format!("line {line} has a directive that is not OpenACC"))
+}
+
+/// A `private` or `reduction` clause whose effect a rewrite could not reproduce.
+fn clause_fault(analysis: &Analysis, id: usize) -> Option<String> {
+    let facts = &analysis.loops[id];
+    let counted = facts.counted()?;
+    let header = analysis.context.stated.header(counted)?;
+    let line = analysis.line(facts.stmt.span);
+    for root in header.private.iter().chain([&counted.index]) {
+        let copies = |shared: bool| {
+            analysis.uses(root).any(|a| a.writes() && analysis.is_private_copy(a) != shared)
+        };
+        if analysis.escape(id, root).is_some()
+            || analysis.live.contains(root) && copies(false) && copies(true)
+        {
+            return Some(format!(
+                "`{root}` is private to the loop on line {line}, but its outer value is used too"
+            ));
+        }
+        let first = analysis
+            .uses(root)
+            .find(|a| a.loops.contains(&id) && counted.body_span.contains(a.span));
+        let unset = first.is_some_and(|first| {
+            !first.writes() && first.effect == Effect::Read && first.reduction.is_some()
+        });
+        let sectioned = analysis.context.stated.private_sections.contains(root);
+        if unset || sectioned {
+            return Some(format!(
+                "the private copy of `{root}` on line {line} is a section, or is read before it is set"
+            ));
+        }
+    }
+    let reduces = |root: &&String| match facts.variables.get(*root) {
+        Some(class) => matches!(class, VariableClass::Reduction(_)),
+        None => {
+            let written = analysis.inside(id).iter().any(|a| a.writes() && a.root == **root);
+            !written && conditionals(analysis).next().is_none()
+        }
+    };
+    let root = header.reductions.iter().find(|root| !reduces(root))?;
+    Some(format!("`{root}` is not a scalar that the loop on line {line} only accumulates into"))
+}
+
+pub(super) fn is_gang_loop(analysis: &Analysis, id: usize) -> bool {
+    analysis.loops[id].grains.contains(&Grain::Gang)
+}
+
+fn has_many_gangs(analysis: &Analysis) -> bool {
+    let region = analysis.context.region;
+    let stated = region.directive.clause("num_gangs").map(|clause| clause.constant() != Some(1));
+    let implied = || (0..analysis.loops.len()).any(|id| is_gang_loop(analysis, id));
+    region.construct == Construct::Parallel && stated.unwrap_or_else(implied)
+}
+
+/// Code outside every gang loop that changes what the gangs share.
+pub(super) fn redundant_effect(analysis: &Analysis) -> Option<Span> {
+    let outside = |loops: &[usize]| !loops.iter().any(|&id| is_gang_loop(analysis, id));
+    let shared = |access: &Access| {
+        access.storage == Storage::Shared
+            || analysis.live.contains(&access.root) && !analysis.is_private_copy(access)
+    };
+    let write = analysis.accesses.iter().find(|a| a.writes() && shared(a) && outside(&a.loops));
+    let call = analysis.calls.iter().find(|call| outside(&call.loops));
+    write.map(|write| write.span).or(call.map(|call| call.span))
+}

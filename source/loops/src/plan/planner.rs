@@ -1,0 +1,398 @@
+//! Puts a region's structures together, and decides its level.
+
+use std::collections::BTreeSet;
+
+use acctune_source::{Construct, SourceFile, Stmt};
+
+use super::clauses::needs;
+use super::construct::Frame;
+use super::fission::{Fission, fissions};
+use super::layout::{self, Layout, Unit, shared_roots};
+use super::part::{self, Built, Source, derive};
+use super::placements::{Group, band, is_rectangular, tight_inner};
+use super::{Assessment, Level, Plan, Recipe, Refusal, interchange, limits, untouched};
+use crate::analysis::{Analysis, Grain, Race, Verdict};
+use crate::write::{Piece, Style};
+use crate::{Dialect, Structure};
+
+/// The most structures that one region offers.
+const MOST_STRUCTURES: usize = 24;
+
+struct Planner<'a> {
+    analysis: Analysis<'a>,
+    style: Style,
+    /// Only the level is wanted, so no placement is written out.
+    quick: bool,
+    level: Level,
+    held_back: Vec<String>,
+    refusals: Vec<Refusal>,
+    race: Option<Race>,
+    structures: Vec<Structure>,
+    recipes: Vec<Recipe>,
+}
+
+pub(super) fn build(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
+    let mut planner = Planner::run(file, region, dialect, false);
+    planner.explain_loops();
+    let outputs = planner.analysis.outputs();
+    let Planner { level, held_back, structures, mut refusals, race, recipes, style, .. } = planner;
+    refusals.sort_by_key(|refusal| refusal.conflict.first.span);
+    refusals.dedup();
+    Plan { level, held_back, structures, refusals, race, outputs, recipes, style, region, dialect }
+}
+
+pub(super) fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment {
+    let Planner { level, held_back, .. } = Planner::run(file, region, dialect, true);
+    Assessment { level, held_back }
+}
+
+/// Some loop of these statements can take the gangs, as they stand or after an interchange.
+fn has_gangs(analysis: &Analysis, frame: Frame) -> bool {
+    let leads = |head: usize| needs(analysis, &[Group::new(&[head], &[Grain::Gang])]).is_some();
+    part::head(analysis, frame).is_some_and(leads)
+}
+
+impl<'a> Planner<'a> {
+    fn run(file: &'a SourceFile, region: usize, dialect: Dialect, quick: bool) -> Self {
+        let analysis = Analysis::of(file, region, dialect);
+        let mut planner = Self {
+            style: Style::of(file, &file.regions[region]),
+            held_back: limits::against_any_change(&analysis),
+            race: analysis.races().into_iter().next(),
+            analysis,
+            quick,
+            level: Level::Profile,
+            refusals: Vec::new(),
+            structures: Vec::new(),
+            recipes: Vec::new(),
+        };
+        planner
+            .held_back
+            .extend(planner.race.as_ref().map(|race| format!("it has a race: {race}")));
+        if planner.held_back.is_empty() {
+            planner.explore();
+        }
+        planner
+    }
+
+    fn explore(&mut self) {
+        self.held_back = limits::against_remapping(&self.analysis);
+        let understood = self.held_back.is_empty();
+        let whole = understood
+            && layout::is_one_nest(&self.analysis)
+            && has_gangs(&self.analysis, Frame::Whole);
+        let kernels = self.analysis.context.region.construct == Construct::Kernels;
+        if whole {
+            self.keep_whole();
+        }
+        if !whole && !kernels {
+            self.keep_untouched();
+        }
+        if understood && !(self.quick && self.level == Level::Restructure) {
+            for hoist_loops in [false, true].into_iter().take(if whole { 1 } else { 2 }) {
+                let outcome = layout::cut(&self.analysis, hoist_loops)
+                    .and_then(|layout| self.split(&layout, whole, hoist_loops));
+                self.held_back
+                    .extend(outcome.err().map(|reason| format!("it cannot be split: {reason}")));
+            }
+        }
+        if self.level == Level::Profile && kernels {
+            self.keep_untouched();
+        }
+        if self.level == Level::Restructure {
+            self.held_back.clear();
+        } else if self.level < Level::Remap && understood {
+            let outermost = self.analysis.loops.iter().filter(|facts| facts.depth == 0);
+            let first =
+                outermost.filter_map(|facts| Some((facts, facts.verdict.conflict()?))).next();
+            self.held_back.extend(first.map(|(facts, conflict)| {
+                format!(
+                    "the loop on line {} is not parallel: {conflict}",
+                    self.analysis.line(facts.stmt.span)
+                )
+            }));
+        }
+        self.held_back.dedup();
+        if self.held_back.is_empty() && self.level < Level::Restructure {
+            self.held_back.push(
+                if self.level == Level::Remap {
+                    "no loop can be split or swapped"
+                } else {
+                    "no loop can take the gangs"
+                }
+                .into(),
+            );
+        }
+    }
+
+    fn push(
+        &mut self,
+        name: String,
+        mut steps: Vec<String>,
+        pieces: Vec<Piece>,
+        parts: Vec<Built>,
+        straight: bool,
+    ) {
+        if self.structures.len() >= MOST_STRUCTURES
+            || self.structures.iter().any(|other| other.name == name)
+        {
+            return;
+        }
+        if self.analysis.context.region.construct == Construct::Kernels && name != "as-written" {
+            steps.insert(0, "turn `kernels` into `parallel`".into());
+        }
+        let (parts, forms) = parts.into_iter().map(|built| (built.part, built.forms)).unzip();
+        self.structures.push(Structure { name, steps, parts });
+        self.recipes.push(Recipe { pieces, forms, straight });
+    }
+
+    fn keep_untouched(&mut self) {
+        match untouched::offer(&self.analysis, &self.style) {
+            Ok(offer) => {
+                self.level = self.level.max(Level::Sizes);
+                self.push(
+                    "as-written".into(),
+                    Vec::new(),
+                    vec![Piece::Part],
+                    Built::of(vec![offer]).into_iter().collect(),
+                    true,
+                );
+            }
+            Err(reason) => self.held_back.push(reason),
+        }
+    }
+
+    fn keep_whole(&mut self) {
+        let analysis = &self.analysis;
+        let region = analysis.context.region;
+        self.level = if interchange::orders(analysis).is_empty() {
+            Level::Remap
+        } else {
+            Level::Restructure
+        };
+        if self.quick {
+            return;
+        }
+        let source = Source {
+            style: &self.style,
+            frame: Frame::Whole,
+            lines: region.span,
+            edits: Vec::new(),
+            steps: Vec::new(),
+        };
+        let built = part::build(analysis, &source);
+        let name = if region.construct == Construct::Kernels { "parallel" } else { "as-written" };
+        self.push(name.into(), Vec::new(), vec![Piece::Part], built.into_iter().collect(), true);
+    }
+
+    /// Offers the layout as it is, unless the region is `whole` already, and with each fission.
+    fn split(&mut self, layout: &Layout<'a>, whole: bool, hoist_loops: bool) -> Result<(), String> {
+        if hoist_loops && layout.host_loops.is_empty() {
+            return Ok(());
+        }
+        let nests: Vec<Analysis> = layout
+            .units
+            .iter()
+            .map(|unit| derive(&self.analysis, unit.body, unit.live.clone()))
+            .collect();
+        let useful = |nest: &Analysis| {
+            has_gangs(nest, Frame::Piece) || !interchange::orders(nest).is_empty()
+        };
+        let mut choices: Vec<Vec<Option<&Fission>>> = Vec::new();
+        if !whole && nests.iter().any(useful) {
+            choices.push(vec![None; nests.len()]);
+        }
+        let mut refused = Vec::new();
+        let most = if self.quick && !choices.is_empty() {
+            0
+        } else {
+            MOST_STRUCTURES.div_ceil(nests.len().max(1))
+        };
+        let mut all: Vec<Vec<Fission>> = nests
+            .iter()
+            .map(|nest| if most == 0 { vec![] } else { fissions(nest, most, &mut refused) })
+            .collect();
+        for (nest, options) in nests.iter().zip(&mut all) {
+            let gains = |fission: &Fission| {
+                fission
+                    .pieces
+                    .iter()
+                    .any(|piece| useful(&derive(nest, &piece.body, nest.live.clone())))
+            };
+            if self.quick {
+                *options = std::mem::take(options).into_iter().find(gains).into_iter().collect();
+            } else {
+                options.retain(gains);
+            }
+        }
+        self.refusals.extend(refused.into_iter().map(|(what, conflict)| Refusal {
+            what,
+            proven: false,
+            conflict,
+        }));
+        let frees = |options: &'_ Vec<Fission>| {
+            options.first().is_some_and(|first| first.name.starts_with("free"))
+        };
+        if all.iter().filter(|options| frees(options)).count() > 1 {
+            choices.push(
+                all.iter().map(|options| options.first().filter(|_| frees(options))).collect(),
+            );
+        }
+        for (n, options) in all.iter().enumerate() {
+            choices.extend(
+                options
+                    .iter()
+                    .map(|fission| (0..nests.len()).map(|m| (m == n).then_some(fission)).collect()),
+            );
+        }
+        let mut kept = Parts::new(nests.len());
+        let outcomes: Vec<_> =
+            choices.iter().map(|choice| self.assemble(layout, &nests, choice, &mut kept)).collect();
+        if outcomes.iter().any(Result::is_ok) {
+            Ok(())
+        } else {
+            outcomes.into_iter().next().unwrap_or(Ok(()))
+        }
+    }
+
+    fn assemble(
+        &mut self,
+        layout: &Layout,
+        nests: &[Analysis],
+        choice: &[Option<&Fission>],
+        kept: &mut Parts,
+    ) -> Result<(), String> {
+        let derived = |nest, body| derive(nest, body, nest.live.clone());
+        let mut uses: Vec<BTreeSet<String>> = Vec::new();
+        let mut pieces: Vec<Vec<Analysis>> = Vec::new();
+        for ((unit, nest), fission) in layout.units.iter().zip(nests).zip(choice) {
+            let own: Vec<_> = fission
+                .iter()
+                .flat_map(|f| &f.pieces)
+                .map(|piece| derived(nest, &piece.body[..] as &[Stmt]))
+                .collect();
+            let roots: Vec<_> = if own.is_empty() {
+                vec![shared_roots(nest)]
+            } else {
+                own.iter().map(shared_roots).collect()
+            };
+            uses.extend(
+                roots.iter().cycle().take(roots.len() * (1 + usize::from(unit.repeated))).cloned(),
+            );
+            pieces.push(own);
+        }
+        let wrapper = layout.wrapper(&self.analysis, &self.style, &uses)?;
+        self.level = Level::Restructure;
+        if self.quick {
+            return Ok(());
+        }
+        let frame = if wrapper.is_some() { Frame::Wrapped } else { Frame::Piece };
+        let style = &self.style;
+        let source = |unit: &Unit, edits| Source {
+            style,
+            frame,
+            lines: unit.lines,
+            edits,
+            steps: Vec::new(),
+        };
+        let mut parts = Vec::new();
+        for (n, unit) in layout.units.iter().enumerate() {
+            if let Some(fission) = choice[n] {
+                parts.extend(
+                    fission
+                        .pieces
+                        .iter()
+                        .zip(&pieces[n])
+                        .map(|(piece, own)| part::build(own, &source(unit, piece.edits.clone()))),
+                );
+            } else {
+                let slot = &mut kept.0[n][usize::from(wrapper.is_some())];
+                parts.push(
+                    slot.get_or_insert_with(|| part::build(&nests[n], &source(unit, Vec::new())))
+                        .clone(),
+                );
+            }
+        }
+        let parts: Vec<Built> = parts
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or("one of its kernels has no legal placement")?;
+        let counts: Vec<_> = pieces.iter().map(|own| own.len().max(1)).collect();
+        let text = layout.pieces(&self.analysis, style, wrapper.as_ref(), &counts);
+        let (mut names, mut steps) = (Vec::new(), Vec::new());
+        for &id in &layout.host_loops {
+            let line = self.analysis.line(self.analysis.loops[id].stmt.span);
+            names.push(format!("host-{line}"));
+            steps.push(format!("run the loop on line {line} on the host"));
+        }
+        if layout.units.len() > 1 {
+            steps.push("give each nest a kernel of its own".into());
+        }
+        names.extend(choice.iter().flatten().map(|fission| fission.name.clone()));
+        steps.extend(choice.iter().flatten().map(|fission| fission.step.clone()));
+        let name = if names.is_empty() { "nests".to_owned() } else { names.join("+") };
+        self.push(name, steps, text, parts, layout.units.iter().all(|unit| !unit.nested));
+        Ok(())
+    }
+
+    /// Records why each loop that is not parallel is not, and why tight loops do not collapse or swap.
+    fn explain_loops(&mut self) {
+        let analysis = &self.analysis;
+        let name = |id: usize| {
+            let (facts, line) = (&analysis.loops[id], analysis.line(analysis.loops[id].stmt.span));
+            facts.index().map_or(format!("the loop on line {line}"), |index| {
+                format!("the `{index}` loop on line {line}")
+            })
+        };
+        for (id, facts) in analysis.loops.iter().enumerate() {
+            if let Some(conflict) = facts.verdict.conflict() {
+                let proven = matches!(facts.verdict, Verdict::Forbidden(_));
+                self.refusals.push(Refusal {
+                    what: format!("run {} in parallel", name(id)),
+                    proven,
+                    conflict: conflict.clone(),
+                });
+            }
+            let Some(parent) =
+                facts.parent.filter(|&p| facts.is_parallel() && analysis.loops[p].is_parallel())
+            else {
+                continue;
+            };
+            let beside = analysis.loops[parent]
+                .counted()
+                .and_then(|outer| outer.body.iter().find(|stmt| stmt.span != facts.stmt.span));
+            let conflict = match beside {
+                Some(other) if tight_inner(analysis, parent).is_none() => {
+                    analysis.obstacle("the two do not nest tightly", other.span)
+                }
+                _ if !is_rectangular(analysis, &[parent], id) => {
+                    analysis.obstacle("its bounds change with the outer index", facts.stmt.span)
+                }
+                _ => continue,
+            };
+            if !band(analysis, parent).contains(&id) {
+                self.refusals.push(Refusal {
+                    what: format!("collapse {} into {}", name(id), name(parent)),
+                    proven: true,
+                    conflict,
+                });
+            }
+        }
+        for (id, conflict) in interchange::refusals(analysis) {
+            self.refusals.push(Refusal {
+                what: format!("move {} outwards", name(id)),
+                proven: false,
+                conflict,
+            });
+        }
+    }
+}
+
+/// The part of each unit that is not split, once built: without and with a `data` construct.
+struct Parts(Vec<[Option<Option<Built>>; 2]>);
+
+impl Parts {
+    fn new(units: usize) -> Self {
+        Self(vec![[None, None]; units])
+    }
+}

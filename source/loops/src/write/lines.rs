@@ -1,0 +1,43 @@
+//! Where statements and directives lie on their lines.
+
+use acctune_source::{Directive, Edit, SourceFile, Span};
+
+pub(crate) fn starts_line(file: &SourceFile, offset: usize) -> bool {
+    let line = file.lines.span_of(file.line_of(offset));
+    file.slice(Span::new(line.start, offset)).iter().all(u8::is_ascii_whitespace)
+}
+
+/// What follows `offset` on its line, trimmed.
+fn rest_of_line(file: &SourceFile, offset: usize) -> &[u8] {
+    let line = file.lines.span_of(file.line_of(offset.saturating_sub(1)));
+    let margin = match file.column_limit {
+        Some(limit) if file.language == acctune_source::Language::FortranFixed => {
+            line.start + limit
+        }
+        _ => line.end,
+    };
+    file.slice(Span::new(offset, line.end.min(margin).max(offset))).trim_ascii()
+}
+
+/// Nothing but blanks and a comment shares its lines, so they can be moved or dropped whole.
+pub(crate) fn owns_lines(file: &SourceFile, span: Span) -> bool {
+    let rest = rest_of_line(file, span.end);
+    let comment = if file.language.is_fortran() {
+        rest.starts_with(b"!")
+    } else {
+        let closes = rest.windows(2).position(|pair| pair == b"*/");
+        rest.starts_with(b"//") || rest.starts_with(b"/*") && closes == Some(rest.len() - 2)
+    };
+    starts_line(file, span.start) && (rest.is_empty() || comment)
+}
+
+/// Drops a directive's lines, keeping a comment that follows it.
+pub(crate) fn remove_directive(file: &SourceFile, directive: &Directive) -> Edit {
+    let lines = file.lines.whole_lines(directive.span);
+    let rest = rest_of_line(file, directive.span.end);
+    if rest.is_empty() {
+        return Edit::delete(lines);
+    }
+    let blanks = file.bytes[directive.span.end..].iter().take_while(|byte| b" \t".contains(byte));
+    Edit::delete(Span::new(directive.span.start, directive.span.end + blanks.count()))
+}

@@ -1,0 +1,15 @@
+//! Writes schedules as source, in the manner of the file that they go into.
+
+mod directive;
+mod labels;
+mod lines;
+mod style;
+mod template;
+mod trip;
+
+pub(crate) use directive::{Item, Wording};
+pub(crate) use labels::{jumps_within, make_unique};
+pub(crate) use lines::{owns_lines, remove_directive, starts_line};
+pub(crate) use style::Style;
+pub(crate) use template::{Form, Head, Piece, edited};
+pub(crate) use trip::Trip;

@@ -1,0 +1,143 @@
+//! The habits of a file's author: case, spacing, width and continuation lines.
+
+use acctune_source::{Language, Region, SourceFile, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Style {
+    pub language: Language,
+    pub line_end: &'static str,
+    pub sentinel: String,
+    /// What starts a continuation line, after the indentation.
+    pub continuation: String,
+    pub upper_case: bool,
+    /// What separates the names in a clause.
+    pub comma: &'static str,
+    /// The column that new lines stay within.
+    pub width: usize,
+    /// The last column that the compiler reads.
+    pub limit: Option<usize>,
+    /// The indentation of every directive, where they do not follow their statements'.
+    pub margin: Option<String>,
+    /// One level of indentation.
+    pub step: String,
+}
+
+/// Authors whose lines are all short still accept this many columns.
+const CUSTOMARY_WIDTH: usize = 80;
+/// Wider lines are outliers that a directive should not imitate.
+const WIDEST: usize = 120;
+
+impl Style {
+    pub fn of(file: &SourceFile, region: &Region) -> Self {
+        let directive = &region.directive;
+        let sentinel = file.text(directive.sentinel).into_owned();
+        let around = region.function.as_ref().map_or(region.span, |function| function.span);
+        let lines = file.slice(around).split(|&byte| byte == b'\n');
+        let longest = lines.map(|line| line.trim_ascii_end().len()).max().unwrap_or(0);
+        let width =
+            longest.clamp(CUSTOMARY_WIDTH, WIDEST).min(file.column_limit.unwrap_or(usize::MAX));
+        let nearby = || [directive].into_iter().chain(&file.directives).filter(|d| !d.generated);
+        let mut lists =
+            nearby().flat_map(|d| &d.clauses).filter(|clause| clause.variables.len() > 1);
+        let tight = lists.next().is_some_and(|clause| {
+            file.slice(Span::new(clause.variables[0].span.end, clause.variables[1].span.start))
+                == b","
+        });
+        let own = file.indent_at(directive.span.start);
+        let code = region.body.first().map_or(own, |stmt| file.indent_at(stmt.span.start));
+        let flush = own.is_empty() && !code.is_empty() || file.language == Language::FortranFixed;
+        let continued = nearby().find_map(|d| continuation(file, d.span, &sentinel));
+        Self {
+            language: file.language,
+            line_end: file.line_end,
+            continuation: continued.unwrap_or_else(|| match file.language {
+                Language::C | Language::Cpp => "    ".into(),
+                _ => format!("{sentinel}& "),
+            }),
+            sentinel,
+            upper_case: !file.slice(directive.name_span).iter().any(u8::is_ascii_lowercase),
+            comma: if tight { "," } else { ", " },
+            width,
+            limit: file.column_limit,
+            margin: flush.then(String::new),
+            step: step(file, region),
+        }
+    }
+
+    pub fn fortran(&self) -> bool {
+        self.language.is_fortran()
+    }
+
+    pub fn keyword(&self, word: &str) -> String {
+        if self.upper_case { word.to_ascii_uppercase() } else { word.to_owned() }
+    }
+
+    /// `name(argument)`.
+    pub fn clause(&self, name: &str, argument: impl std::fmt::Display) -> String {
+        format!("{}({argument})", self.keyword(name))
+    }
+
+    /// The indentation for a new directive above the statement at `offset`.
+    pub fn indent_above(&self, file: &SourceFile, offset: usize) -> String {
+        self.margin.clone().unwrap_or_else(|| file.indent_at(offset).to_owned())
+    }
+
+    /// Statement text that is continued wherever it would pass the limit, with its line end.
+    pub fn statement(&self, indent: &str, text: &str) -> String {
+        let fixed = self.language == Language::FortranFixed;
+        let mut line = if fixed && indent.len() < 6 && !indent.contains('\t') {
+            " ".repeat(6)
+        } else {
+            indent.to_owned()
+        };
+        let mut result = String::new();
+        let room = if self.fortran() {
+            self.width.saturating_sub(if fixed { 0 } else { 2 })
+        } else {
+            usize::MAX
+        };
+        for (count, word) in super::directive::words(text).into_iter().enumerate() {
+            if count > 0 && line.len() + word.trim_end().len() > room {
+                result += &format!(
+                    "{}{}{}",
+                    line.trim_end(),
+                    if fixed { "" } else { " &" },
+                    self.line_end
+                );
+                line =
+                    if fixed { "     &   ".into() } else { format!("{indent}{0}{0}", self.step) };
+            }
+            line += word;
+        }
+        result + &line + self.line_end
+    }
+}
+
+/// How a directive's second line starts, beyond the indentation of its first.
+fn continuation(file: &SourceFile, span: Span, sentinel: &str) -> Option<String> {
+    let text = file.text(span);
+    let second = text.split('\n').nth(1)?;
+    if !file.language.is_fortran() {
+        let blanks = &second[..second.len() - second.trim_start().len()];
+        let extra = blanks.strip_prefix(file.indent_at(span.start))?;
+        return (1..=16).contains(&extra.len()).then(|| extra.to_owned());
+    }
+    let second = second.trim_start();
+    let rest = second
+        .get(..sentinel.len())
+        .filter(|s| s.eq_ignore_ascii_case(sentinel))
+        .map(|s| &second[s.len()..])?;
+    let mark = usize::from(file.language == Language::FortranFixed);
+    let lead = rest.get(mark..)?.find(|c| c != '&' && c != ' ')? + mark;
+    (1..=8).contains(&lead).then(|| format!("{sentinel}{}", &rest[..lead]))
+}
+
+fn step(file: &SourceFile, region: &Region) -> String {
+    let mut found = None;
+    region.walk(&mut |stmt| {
+        let inner = stmt.children().next().map(|child| file.indent_at(child.span.start));
+        let extra = inner.and_then(|inner| inner.strip_prefix(file.indent_at(stmt.span.start)));
+        found = found.or(extra.filter(|extra| !extra.is_empty()));
+    });
+    found.unwrap_or("  ").to_owned()
+}
