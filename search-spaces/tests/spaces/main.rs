@@ -1,0 +1,6 @@
+mod constraints;
+mod files;
+mod kernel;
+mod nests;
+mod priors;
+mod table;

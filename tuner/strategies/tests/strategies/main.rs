@@ -1,0 +1,4 @@
+mod contract;
+mod guided;
+mod landscape;
+mod recording;
