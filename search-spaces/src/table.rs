@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::space::{Choice, Factor, Point, Space};
 
+/// The logarithm of the most that a size is expected to lose by not being a power of two.
+const ODD_COST: f32 = 0.25;
+
 /// The value of one parameter in one row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -81,7 +84,7 @@ impl Table {
                 priors
                     .iter_mut()
                     .zip(odd.clone())
-                    .for_each(|(prior, odd)| *prior += 0.1 * odd as f32);
+                    .for_each(|(prior, odd)| *prior += ODD_COST * odd as f32);
                 features.extend(scaled(odd));
             }
         }

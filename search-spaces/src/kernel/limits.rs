@@ -40,7 +40,7 @@ impl DeviceLimits {
         // Without a vector loop, each worker is still a whole warp.
         let (workers, vector) = (workers.unwrap_or(1), vector.unwrap_or(WARP));
         vector % WARP == 0
-            && workers * vector <= self.max_threads_per_gang
+            && workers.saturating_mul(vector) <= self.max_threads_per_gang
             && (dialect != Dialect::Gcc || vector == WARP || workers <= GCC_WIDE_WORKERS)
     }
 }

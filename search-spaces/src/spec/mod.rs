@@ -5,11 +5,15 @@ pub(crate) mod expression;
 pub(crate) mod read;
 pub(crate) mod values;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use acctune_loops::Gangs;
+use acctune_results::Value;
 
 pub use error::SpecError;
 use expression::Constraint;
-use values::GangValues;
+use values::{GangValue, GangValues};
 
 /// The names of the built-in specs, smallest first.
 pub const PRESETS: [&str; 3] = ["quick", "default", "thorough"];
@@ -119,6 +123,33 @@ impl Spec {
             Ok(text) => Self::parse(&text, &origin),
             Err(cause) => Err(SpecError::Unreadable { origin, cause: cause.to_string() }),
         }
+    }
+
+    /// A spec with every size that occurs in these schedules from a report, and the default ones.
+    pub fn covering<'a>(schedules: impl IntoIterator<Item = &'a BTreeMap<String, Value>>) -> Self {
+        let mut spec = Self::default();
+        let values: BTreeSet<_> = schedules.into_iter().flatten().collect();
+        for (name, value) in values {
+            let count = match value {
+                Value::Number(count) => u32::try_from(*count).ok().filter(|&count| count > 0),
+                Value::Word(_) => None,
+            };
+            if name.starts_with("num_gangs") {
+                spec.gangs.listed.extend(match value {
+                    Value::Word(word) => GangValue::parse(word),
+                    Value::Number(_) => count.map(|count| GangValue::Plain(Gangs::Fixed(count))),
+                });
+            } else if name.starts_with("num_workers") {
+                spec.workers.extend(count);
+            } else if name.starts_with("vector_length") {
+                spec.vector_lengths.extend(count);
+            }
+        }
+        for sizes in [&mut spec.workers, &mut spec.vector_lengths] {
+            sizes.sort_unstable();
+            sizes.dedup();
+        }
+        spec
     }
 
     /// The names of the `[kernel.NAME]` tables, so that a caller can report one that fits no kernel.

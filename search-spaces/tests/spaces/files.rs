@@ -63,8 +63,14 @@ fn each_mistake_is_located_and_says_what_to_do() {
         ("vector_lenght = [32]", "2:1: unknown key `vector_lenght`; did you mean `vector_length`?"),
         ("gangs = [32]", "2:1: unknown key `gangs`; did you mean `num_gangs`?"),
         ("zzz = 1", "2:1: unknown key `zzz`; use one of structure, placement,"),
-        ("[kernel.l_3]\nnum_worker = 2", "3:1: unknown key `num_worker`; did you mean `num_workers`?"),
-        ("[toolchain]\nmax_register = 32", "3:1: unknown key `max_register`; did you mean `max_registers`?"),
+        (
+            "[kernel.l_3]\nnum_worker = 2",
+            "3:1: unknown key `num_worker`; did you mean `num_workers`?",
+        ),
+        (
+            "[toolchain]\nmax_register = 32",
+            "3:1: unknown key `max_register`; did you mean `max_registers`?",
+        ),
         ("[toolchain]\nnum_gangs = 32", "3:1: `num_gangs` does not belong in this table"),
         ("fma = false", "2:1: `fma` belongs in a [toolchain] table"),
         ("[toolchain]\ncuda = [12.8]", "3:9: `cuda` takes \"all\", or versions in quotes"),
@@ -73,15 +79,30 @@ fn each_mistake_is_located_and_says_what_to_do() {
         ("preset = 'quik'", "2:10: unknown preset `quik`; did you mean `quick`?"),
         ("num_gangs = []", "2:13: `num_gangs` is empty"),
         ("num_gangs = ['4*sms']", "2:14: `num_gangs` takes numbers, ranges,"),
-        ("num_gangs = [{ from = 1, to = 9000 }, { from = 9001, to = 90000 }]", "2:39: only one range"),
+        (
+            "num_gangs = [{ from = 1, to = 9000 }, { from = 9001, to = 90000 }]",
+            "2:39: only one range",
+        ),
         ("num_workers = -1", "2:15: `num_workers` takes whole numbers from 1 to 1024"),
         ("num_workers = { from = 8, to = 2 }", "2:15: the range is empty"),
         ("num_workers = { from = 2 }", "2:15: a range needs both ends"),
-        ("num_workers = { from = 2, to = 8, step = 0 }", "2:42: `step` takes whole numbers from 1 up"),
-        ("num_workers = { from = 2, to = 8, times = 1 }", "2:43: `times` takes whole numbers from 2 up"),
-        ("num_workers = { from = 2, to = 8, stepp = 2 }", "2:35: unknown key `stepp`; did you mean `step`?"),
+        (
+            "num_workers = { from = 2, to = 8, step = 0 }",
+            "2:42: `step` takes whole numbers from 1 up",
+        ),
+        (
+            "num_workers = { from = 2, to = 8, times = 1 }",
+            "2:43: `times` takes whole numbers from 2 up",
+        ),
+        (
+            "num_workers = { from = 2, to = 8, stepp = 2 }",
+            "2:35: unknown key `stepp`; did you mean `step`?",
+        ),
         ("num_workers = [2,", "2:18: this is not TOML"),
-        ("constraints = ['2 * vector_lenght < 9']", "2:21: unknown name `vector_lenght`; did you mean"),
+        (
+            "constraints = ['2 * vector_lenght < 9']",
+            "2:21: unknown name `vector_lenght`; did you mean",
+        ),
         ("constraints = ['num_workers = 2']", "2:29: write `==` to compare"),
         ("constraints = ['num_workers * 2']", "2:17: a constraint must compare"),
         ("constraints = ['1 < num_workers < 8']", "2:33: `<` needs a number on each side; join"),
@@ -98,5 +119,8 @@ fn each_mistake_is_located_and_says_what_to_do() {
 fn a_file_must_have_a_version_that_is_known() {
     let error = |text| Spec::parse(text, "s").unwrap_err().to_string();
     assert!(error("").contains("start it with `version = 1`"));
-    assert!(error("novelty = 1\nversion = 2").starts_with("s:2:11: this release reads spaces of version 1"));
+    assert!(
+        error("novelty = 1\nversion = 2")
+            .starts_with("s:2:11: this release reads spaces of version 1")
+    );
 }

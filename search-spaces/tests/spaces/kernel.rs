@@ -23,17 +23,22 @@ fn a_file_can_name_exactly_96_schedules() {
 
 #[test]
 fn the_presets_grow_and_the_default_is_broad() {
-    let sizes = acctune_spaces::PRESETS.map(|name| space(rows(), &format!("preset = '{name}'")).size());
+    let sizes =
+        acctune_spaces::PRESETS.map(|name| space(rows(), &format!("preset = '{name}'")).size());
     assert!(sizes[0] < sizes[1] && 3000 < sizes[1] && sizes[1] < sizes[2], "{sizes:?}");
 }
 
 #[test]
 fn sizes_that_gcc_would_change_are_dropped() {
-    let text = "num_gangs = 1\nnum_workers = [8, 15, 16, 32, 33]\nvector_length = [32, 48, 64, 128]";
+    let text =
+        "num_gangs = 1\nnum_workers = [8, 15, 16, 32, 33]\nvector_length = [32, 48, 64, 128]";
     let sizes = |dialect| {
         let structures = [structure("a", vec![vec![placement("i:gang,worker j:vector", 1.0)]])];
-        let space = KernelSpace::new(&structures, &spec(text), &DeviceLimits::default(), dialect).unwrap();
-        let sizes = schedules(&space).into_iter().map(|part| (part.sizes.vector.unwrap(), part.sizes.workers.unwrap()));
+        let space =
+            KernelSpace::new(&structures, &spec(text), &DeviceLimits::default(), dialect).unwrap();
+        let sizes = schedules(&space)
+            .into_iter()
+            .map(|part| (part.sizes.vector.unwrap(), part.sizes.workers.unwrap()));
         (sizes.collect::<Vec<_>>(), space.factor(0, 0).builds())
     };
     let mut expected = vec![(32, 8), (32, 15), (32, 16), (32, 32), (64, 8), (64, 15), (128, 8)];
@@ -53,8 +58,10 @@ fn only_the_levels_in_use_get_sizes() {
 fn a_forced_length_and_an_inexpressible_trip_are_obeyed() {
     let mut only = placement("i:gang j:vector", 1.0);
     (only.forced_vector_length, only.trip_expressible) = (Some(32), false);
-    let space = space(vec![only], "vector_length = [64, 128]\nnum_gangs = ['trip', 'auto', '2*sm', 264]");
-    let sizes: Vec<_> = schedules(&space).iter().map(|part| (part.sizes.gangs, part.sizes.vector)).collect();
+    let space =
+        space(vec![only], "vector_length = [64, 128]\nnum_gangs = ['trip', 'auto', '2*sm', 264]");
+    let sizes: Vec<_> =
+        schedules(&space).iter().map(|part| (part.sizes.gangs, part.sizes.vector)).collect();
     assert_eq!(sizes, [(Gangs::Auto, Some(32)), (Gangs::Fixed(264), Some(32))]);
 }
 
@@ -71,7 +78,10 @@ fn every_point_comes_back_from_its_schedule_its_names_and_its_coordinates() {
         ids.insert(space.variant_id(&schedule));
     }
     assert_eq!((ids.len() as u64, points.len() as u64), (space.size(), space.size()));
-    assert!(ids.iter().all(|id| id.len() < 28 && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')));
+    assert!(
+        ids.iter()
+            .all(|id| id.len() < 28 && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    );
 }
 
 #[test]
@@ -98,19 +108,28 @@ fn an_id_depends_on_names_and_never_changes() {
 
 #[test]
 fn later_parts_are_numbered_and_multiply_the_size() {
-    let split = structure("split-9", vec![vec![placement("i:gang", 0.0)], vec![placement("k:gang,vector", 1.0)]]);
+    let split = structure(
+        "split-9",
+        vec![vec![placement("i:gang", 0.0)], vec![placement("k:gang,vector", 1.0)]],
+    );
     let space = try_space(&[split], "num_gangs = ['trip/2']\nvector_length = [32, 64]").unwrap();
     assert_eq!(space.size(), 2);
     let point = space.sample(None, &mut Random::seed_from_u64(1)).unwrap();
     let parameters = space.parameters(&space.schedule(&point));
     let names: Vec<_> = parameters.keys().map(String::as_str).collect();
-    assert_eq!(names, ["num_gangs", "num_gangs_2", "placement", "placement_2", "structure", "vector_length_2"]);
+    assert_eq!(
+        names,
+        ["num_gangs", "num_gangs_2", "placement", "placement_2", "structure", "vector_length_2"]
+    );
     assert_eq!(parameters["num_gangs_2"], Value::Word("trip/2".into()));
 }
 
 #[test]
 fn a_space_of_a_million_million_points_is_sampled() {
-    let space = space(rows(), "num_gangs = ['auto', 7, { from = 1, to = 2_000_000_000 }]\npreset = 'thorough'");
+    let space = space(
+        rows(),
+        "num_gangs = ['auto', 7, { from = 1, to = 2_000_000_000 }]\npreset = 'thorough'",
+    );
     assert!(space.size() > 500_000_000_000 && space.size_is_exact());
     let mut random = Random::seed_from_u64(0);
     for _ in 0..200 {
@@ -123,7 +142,10 @@ fn a_space_of_a_million_million_points_is_sampled() {
 fn patterns_select_and_exclude_and_a_name_selects_only_itself() {
     let names = ["k*i:gang,vector", "k*j*i:gang,vector", "k:gang i:vector"];
     let chosen = |patterns: &str| {
-        let space = space(names.map(|name| placement(name, 1.0)).into(), &format!("placement = {patterns}"));
+        let space = space(
+            names.map(|name| placement(name, 1.0)).into(),
+            &format!("placement = {patterns}"),
+        );
         schedules(&space).iter().map(|part| part.placement).collect::<BTreeSet<_>>()
     };
     assert_eq!(chosen("'k*i:gang,vector'"), [0].into());
@@ -145,7 +167,8 @@ fn an_empty_space_names_its_cause() {
 
 #[test]
 fn a_structure_without_points_is_left_out_and_the_others_keep_their_index() {
-    let structures = [structure("a", vec![vec![placement("k:gang", 0.0)]]), structure("b", vec![rows()])];
+    let structures =
+        [structure("a", vec![vec![placement("k:gang", 0.0)]]), structure("b", vec![rows()])];
     let space = try_space(&structures, "placement = 'i:*'").unwrap();
     assert_eq!(space.structures(), 1);
     assert_eq!(space.schedule(&points(&space)[0]).structure, 1);

@@ -9,7 +9,10 @@ fn favourite(placements: Vec<Placement>) -> (PartSchedule, Option<u32>) {
     let prior = |point: &acctune_spaces::Point| space.factor(0, 0).prior(point.parts[0]);
     let best = points(&space).into_iter().min_by(|a, b| prior(a).total_cmp(&prior(b))).unwrap();
     let part = space.schedule(&best).parts[0];
-    (part, if let acctune_loops::Gangs::Fixed(count) = part.sizes.gangs { Some(count) } else { None })
+    (
+        part,
+        if let acctune_loops::Gangs::Fixed(count) = part.sizes.gangs { Some(count) } else { None },
+    )
 }
 
 #[test]
@@ -20,7 +23,8 @@ fn the_vector_loop_goes_where_accesses_coalesce() {
 
 #[test]
 fn a_short_loop_alone_loses_to_scattered_accesses_that_fill_the_device() {
-    let (part, _) = favourite(vec![placement("j:gang,vector", 1.0), placement("j:gang,worker i:vector", 0.0)]);
+    let (part, _) =
+        favourite(vec![placement("j:gang,vector", 1.0), placement("j:gang,worker i:vector", 0.0)]);
     assert_eq!(part.placement, 1);
 }
 

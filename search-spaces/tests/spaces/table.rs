@@ -2,7 +2,8 @@ use acctune_spaces::{Cell, Factor, Space, Table};
 
 fn table() -> Table {
     let names = ["layout", "size", "constant"].map(String::from);
-    let row = |layout: &str, size| vec![Cell::Word(layout.into()), Cell::Number(size), Cell::Number(7.0)];
+    let row =
+        |layout: &str, size| vec![Cell::Word(layout.into()), Cell::Number(size), Cell::Number(7.0)];
     Table::new(&names, &[row("rows", 128.0), row("columns", 32.0), row("rows", 32.0)]).unwrap()
 }
 

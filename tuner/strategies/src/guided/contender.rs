@@ -18,6 +18,16 @@ pub(super) struct Contender {
 }
 
 impl Contender {
+    /// The lowest time that is hoped, at this optimism, of a point with something fresh in it.
+    pub fn prospect(&self, optimism: f32) -> f64 {
+        let parts: Vec<_> = self.parts.iter().map(|part| part.prospect(optimism)).collect();
+        let price = parts
+            .iter()
+            .map(|(fresh, known)| (fresh - known).max(0.0))
+            .fold(f64::INFINITY, f64::min);
+        parts.iter().map(|(fresh, known)| fresh.min(*known)).sum::<f64>() + price
+    }
+
     /// The best bid with any build key.
     pub fn bid(&self, crowding: f64, ledger: &Ledger) -> Option<Bid> {
         let offers: Vec<_> = self.parts.iter().map(|part| part.offers(crowding)).collect();

@@ -17,8 +17,17 @@ const SURVEY_STEPS: usize = 12;
 /// The most choices that are asked and untold which the model is to steer clear of.
 const AWAITED: usize = 48;
 
+/// The kernel takes one step towards the data for each new measurement, up to this many at a time.
+const FIT_STEPS: usize = 8;
+
 /// Slowdowns beyond about `exp(BEND)` are squeezed together: how bad a bad point is matters little.
 const BEND: f32 = 1.0;
+
+/// Times count as no slower than this share of the measurements, for the same reason.
+const CEILING_SHARE: f32 = 0.65;
+
+/// The lowest that the ceiling gets, and the least that a failure counts as, on the model's scale.
+const LOWEST_CEILING: f32 = 0.3;
 
 /// From the logarithm of a slowdown to the scale that is modelled.
 fn squeeze(log: f32) -> f32 {
@@ -129,10 +138,7 @@ impl History {
     }
 
     pub fn input(&self, factor: &dyn Factor, choice: Choice) -> Input {
-        Input {
-            features: factor.features(choice),
-            expected: squeeze(factor.prior(choice) - self.floor),
-        }
+        Input::new(factor.features(choice), squeeze(factor.prior(choice) - self.floor))
     }
 
     /// The model of [`slowdown`] against the best time, or with none against the best guess.
@@ -141,15 +147,19 @@ impl History {
         let ranked = self.ranked();
         let best = ranked.first().map_or(f64::INFINITY, |(_, time)| *time);
         let value = |time: f64| squeeze((time / best).ln() as f32);
-        let slowest = ranked.iter().rev().find(|(_, time)| time.is_finite());
-        let failure = slowest.map_or(0.0, |(_, time)| value(*time)).max(squeeze(1.0));
+        let timed = ranked.partition_point(|(_, time)| time.is_finite());
+        let typical = ranked[..timed].get((CEILING_SHARE * timed as f32) as usize);
+        let ceiling = typical.map_or(0.0, |(_, time)| value(*time)).max(LOWEST_CEILING);
         let data: Vec<_> = (ranked.iter())
             .map(|&(choice, time)| {
-                (self.input(factor, choice), if time.is_finite() { value(time) } else { failure })
+                let input = self.input(factor, choice);
+                // What was expected to be bad may stay so.
+                let ceiling = ceiling.max(input.expected);
+                (input, if time.is_finite() { value(time).min(ceiling) } else { ceiling })
             })
             .collect();
         if data.len() > 3 {
-            self.kernel.fit(&data, (3 * std::mem::take(&mut self.unfitted)).min(12));
+            self.kernel.fit(&data, std::mem::take(&mut self.unfitted).min(FIT_STEPS));
         }
         let mut process = Process::new(self.kernel.clone(), &data);
         for &choice in self.awaited.iter().take(AWAITED) {

@@ -26,6 +26,12 @@ use outlook::{Outlook, Wanted};
 /// The most structures that bid for one batch with new builds.
 const CONTENDERS: usize = 12;
 
+/// The most points that one auction gathers candidates for.
+const MOST_AT_ONCE: usize = 256;
+
+/// The optimism among builds that exist, where a measurement is cheap.
+const REFINING: f32 = 2.0;
+
 /// What each further launch is assumed to add, in passes over the data and launch costs.
 const SPLIT_COST: f64 = 1.1;
 
@@ -38,6 +44,18 @@ const FRONT_SHARE: usize = 8;
 
 /// A batch ends early rather than take a point hoped to be this many times slower than the best.
 const NOT_WORTH_A_RUN: f64 = 1.5;
+
+/// Exploring takes the least optimism at which some point is hoped to take this share of the best
+/// time. So the better the region around the best is known, the further afield the search goes.
+const TARGET: f64 = 0.78;
+const LEAST_OPTIMISM: f32 = 1.25;
+const MOST_OPTIMISM: f32 = 8.0;
+
+/// One batch in this many takes the least optimism, to collect the small gains near the best.
+const POLISH_SHARE: usize = 5;
+
+/// Where even this optimism promises no gain, the search has settled.
+const LAST_HOPE: f32 = 3.0;
 
 /// A gain smaller than this is within the noise of a measurement.
 const GAIN: f64 = 0.99;
@@ -53,6 +71,8 @@ pub(crate) struct Guided {
     front: Front,
     best: Option<(Point, f64)>,
     proposed: usize,
+    /// Auctions that were open to new builds.
+    explorations: usize,
     told_keys: HashSet<BuildKey>,
     /// The time at the last gain, and the measurements and new builds since.
     quiet: (f64, usize, usize),
@@ -75,6 +95,7 @@ impl Guided {
             front: Front::default(),
             best: None,
             proposed: 0,
+            explorations: 0,
             told_keys: HashSet::new(),
             quiet: (f64::INFINITY, 0, 0),
             out_of_hope: false,
@@ -122,7 +143,7 @@ impl Guided {
             structures.extend(self.shortlist());
         }
         let space = self.ledger.space.clone();
-        let count = batch.room().min(256);
+        let count = batch.room().min(MOST_AT_ONCE);
         let contender = |structure: usize| {
             let outlook = |part: usize| {
                 let own = keys.iter().filter(|key| key.structure == structure);
@@ -159,21 +180,41 @@ impl Guided {
         }
     }
 
+    /// The optimism for an auction that is open to new builds.
+    fn explore(&mut self, contenders: &[Contender]) -> f32 {
+        let Some((_, best)) = self.best else { return LEAST_OPTIMISM };
+        let reaches = |optimism: f32, share: f64| {
+            contenders.iter().any(|contender| contender.prospect(optimism) < share * best)
+        };
+        self.out_of_hope = !reaches(LAST_HOPE, GAIN);
+        self.explorations += 1;
+        if self.explorations.is_multiple_of(POLISH_SHARE) {
+            return LEAST_OPTIMISM;
+        }
+        let (mut low, mut high) = (LEAST_OPTIMISM, MOST_OPTIMISM);
+        for _ in 0..6 {
+            let middle = low.midpoint(high);
+            *if reaches(middle, TARGET) { &mut high } else { &mut low } = middle;
+        }
+        high
+    }
+
     /// Adds the best bids to the batch, until it is full or runs out of builds or of good bids.
     fn auction(&mut self, batch: &mut Batch, crowding: f64) {
         let open = batch.is_open();
         let mut trades = self.front.trades();
         trades.retain(|key| open || batch.keys().contains(key));
         let mut contenders = self.contenders(batch, &trades);
+        let optimism = if open { self.explore(&contenders) } else { REFINING };
+        for outlook in contenders.iter_mut().flat_map(|contender| &mut contender.parts) {
+            outlook.commit(optimism, batch.room().min(MOST_AT_ONCE));
+        }
         let bid = |contender: &Contender, batch: &Batch, ledger: &Ledger| match open {
             true => contender.bid(crowding, ledger),
             false => contender.bid_among(batch.keys(), ledger),
         };
         let mut bids: Vec<_> =
             contenders.iter().map(|contender| bid(contender, batch, &self.ledger)).collect();
-        if open && batch.points.is_empty() && self.best.is_some() {
-            self.out_of_hope = bids.iter().flatten().all(|bid| bid.time > self.best_time());
-        }
         while batch.room() > 0 && batch.is_open() == open {
             let due = self.proposed % FRONT_SHARE == FRONT_SHARE - 1 && !trades.is_empty();
             let trade =

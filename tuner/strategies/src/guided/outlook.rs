@@ -9,15 +9,16 @@ use super::history::{History, guess, slowdown};
 use super::process::{Belief, Process};
 use crate::moves::{neighbour, neighbours};
 
-/// How many standard deviations below its predicted time a choice is hoped to come.
-const OPTIMISM: f32 = 1.5;
+/// The optimism with which candidates are gathered. An optimism is how many standard deviations
+/// below its predicted time a choice is hoped to come.
+const GATHERING: f32 = 2.5;
 
 /// A choice whose prior is this far above the part's lowest is not worth a measurement.
 const HOPELESS: f32 = 3.0;
 
 /// How many choices of each kind are considered, besides some for each point wanted.
 const GUESSES: usize = 96;
-const DRAWS: usize = 160;
+const DRAWS: usize = 320;
 const LEADERS: usize = 4;
 
 /// After this many picks the model is no longer updated, which bounds the cost of a large batch.
@@ -54,6 +55,7 @@ pub(super) struct Outlook {
     process: Process,
     /// The time that the model's slowdowns are against.
     reference: f64,
+    optimism: f32,
     candidates: Vec<Candidate>,
     known: Vec<Offer>,
     /// How often each build was picked for this batch.
@@ -101,7 +103,7 @@ impl Outlook {
         for leader in known.iter().map(|offer| offer.choice).filter(usable).take(LEADERS) {
             choices.extend(neighbours(factor, leader, random));
             choices.extend(
-                (0..DRAWS / LEADERS)
+                (0..DRAWS / LEADERS / 2)
                     .filter_map(|_| neighbour(factor, leader, random.random_range(2..=3), random)),
             );
         }
@@ -109,6 +111,7 @@ impl Outlook {
         let mut outlook = Self {
             process,
             reference,
+            optimism: GATHERING,
             candidates: Vec::new(),
             known,
             picks: HashMap::new(),
@@ -117,8 +120,8 @@ impl Outlook {
         // A part is as good as what was measured of it, whatever the prior says.
         let best = outlook.known.first().map_or(history.floor, |best| factor.prior(best.choice));
         let mut considered = HashSet::new();
-        // The later passes climb from the most hopeful candidates of the one before.
-        for _ in 0..3 {
+        // The second pass climbs from the most hopeful candidates of the first.
+        for _ in 0..2 {
             for choice in choices.drain(..).filter(usable) {
                 if considered.insert(choice)
                     && history.is_fresh(choice)
@@ -127,7 +130,7 @@ impl Outlook {
                     let belief = outlook.process.belief(history.input(factor, choice));
                     outlook.candidates.push(Candidate {
                         choice,
-                        hope: hope(&belief, reference),
+                        hope: hope(&belief, reference, GATHERING),
                         belief,
                     });
                 }
@@ -137,15 +140,28 @@ impl Outlook {
                 choices.extend(neighbours(factor, candidate.choice, random));
             }
         }
-        let (mut builds, mut rank) = (HashSet::new(), 0);
-        outlook.candidates.retain(|candidate| {
-            rank += 1;
-            let leads = builds.insert(candidate.choice.build);
-            rank <= 8 * wanted.count
-                || (leads && wanted.count > 1)
-                || wanted.builds.contains(&candidate.choice.build)
-        });
         outlook
+    }
+
+    /// The lowest time that is hoped of a fresh choice at this optimism, and the best known time.
+    pub fn prospect(&self, optimism: f32) -> (f64, f64) {
+        let values = self.candidates.iter().map(|candidate| candidate.belief.lowered(optimism));
+        let fresh = values.min_by(f32::total_cmp).map(|value| self.reference * slowdown(value));
+        (fresh.unwrap_or(f64::INFINITY), self.known.first().map_or(f64::INFINITY, |best| best.time))
+    }
+
+    /// Fixes the optimism, and drops the candidates that stand no chance in a batch of `count`.
+    pub fn commit(&mut self, optimism: f32, count: usize) {
+        self.optimism = optimism;
+        for candidate in &mut self.candidates {
+            candidate.hope = hope(&candidate.belief, self.reference, optimism);
+        }
+        self.candidates.sort_by(|a, b| a.hope.total_cmp(&b.hope));
+        let (mut builds, mut rank) = (HashSet::new(), 0);
+        self.candidates.retain(|candidate| {
+            rank += 1;
+            builds.insert(candidate.choice.build) || rank <= 8 * count
+        });
     }
 
     /// The best of all builds. Each earlier pick of a build makes it look `crowding` times slower.
@@ -189,12 +205,12 @@ impl Outlook {
             self.process.learn(&belief, belief.mean);
             for candidate in &mut self.candidates {
                 self.process.update(&mut candidate.belief);
-                candidate.hope = hope(&candidate.belief, self.reference);
+                candidate.hope = hope(&candidate.belief, self.reference, self.optimism);
             }
         }
     }
 }
 
-fn hope(belief: &Belief, reference: f64) -> f64 {
-    reference * slowdown(belief.mean - OPTIMISM * belief.deviation())
+fn hope(belief: &Belief, reference: f64, optimism: f32) -> f64 {
+    reference * slowdown(belief.lowered(optimism))
 }

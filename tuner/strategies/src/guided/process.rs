@@ -4,28 +4,40 @@
 const LEVEL: f32 = 0.25;
 
 /// The variance of the factor by which the prior is to be believed.
-const TRUST: f32 = 0.1;
+const TRUST: f32 = 0.3;
 
 /// The logarithm of a feature's weight before anything is known, and how far it may stray.
-const WEIGHT: (f32, f32) = (-0.7, 1.5);
-const SIGNAL: (f32, f32) = (-2.0, 0.7);
+const WEIGHT: (f32, f32) = (-0.8, 1.5);
+const SIGNAL: (f32, f32) = (-2.6, 0.5);
 const NOISE: (f32, f32) = (-6.5, 1.0);
 
 /// Keeps the factorisation sound in single precision.
 const LEAST_NOISE: f32 = 1e-4;
 
+/// How many numbers one vector instruction takes.
+const LANES: usize = 4;
+
 /// A point as the process sees it.
 #[derive(Clone)]
 pub(super) struct Input {
-    pub features: Vec<f32>,
+    /// Padded with zeros to a multiple of `LANES`.
+    features: Vec<f32>,
     /// The value expected before any measurement.
     pub expected: f32,
+}
+
+impl Input {
+    pub fn new(mut features: Vec<f32>, expected: f32) -> Self {
+        features.resize(features.len().next_multiple_of(LANES), 0.0);
+        Self { features, expected }
+    }
 }
 
 /// How quickly values change along each feature, by how much in all, and the noise.
 #[derive(Clone)]
 pub(super) struct Kernel {
-    labels: usize,
+    /// The largest difference that counts in each feature: all labels are equally far apart.
+    reach: Vec<f32>,
     /// The logarithms of the features' weights, then those of the signal and the noise.
     logs: Vec<f32>,
     values: Vec<f32>,
@@ -33,7 +45,7 @@ pub(super) struct Kernel {
     moments: Vec<(f32, f32)>,
 }
 
-pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
+fn dot(a: &[f32], b: &[f32]) -> f32 {
     // Separate sums let the compiler use vector instructions.
     let length = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
@@ -48,9 +60,11 @@ pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
 
 impl Kernel {
     pub fn new(features: usize, labels: usize) -> Self {
+        let features = features.next_multiple_of(LANES);
+        let reach = (0..features).map(|at| if at < labels { 1.0 } else { f32::MAX }).collect();
         let logs: Vec<_> = Self::beliefs(features).map(|(mean, _)| mean).collect();
         let values = logs.iter().map(|log| log.exp()).collect();
-        Self { labels, moments: vec![(0.0, 1.0); logs.len()], logs, values }
+        Self { reach, moments: vec![(0.0, 1.0); logs.len()], logs, values }
     }
 
     fn beliefs(features: usize) -> impl Iterator<Item = (f32, f32)> {
@@ -65,25 +79,32 @@ impl Kernel {
         self.values[self.values.len() - 1] + LEAST_NOISE
     }
 
-    /// The weighted square of the difference in each feature.
-    fn gaps<'a>(&'a self, a: &'a Input, b: &'a Input) -> impl Iterator<Item = f32> {
-        (a.features.iter().zip(&b.features).zip(&self.values).enumerate()).map(
-            |(at, ((a, b), weight))| {
-                let gap = (a - b) * (a - b);
-                weight * if at < self.labels { gap.min(1.0) } else { gap }
+    /// The weighted difference in each feature, some at a time.
+    fn gaps<'a>(&'a self, a: &'a Input, b: &'a Input) -> impl Iterator<Item = [f32; LANES]> {
+        let lanes = |numbers: &'a [f32]| numbers.as_chunks::<LANES>().0.iter();
+        let settings = lanes(&self.values).zip(lanes(&self.reach));
+        lanes(&a.features).zip(lanes(&b.features)).zip(settings).map(
+            |((a, b), (weights, reach))| {
+                std::array::from_fn(|lane| {
+                    let gap = (a[lane] - b[lane]).abs();
+                    weights[lane] * if gap < reach[lane] { gap } else { reach[lane] }
+                })
             },
         )
     }
 
-    /// Matérn 3/2: the covariance, and its slope against the squared distance.
-    fn decay(&self, a: &Input, b: &Input) -> (f32, f32) {
-        let distance = (3.0 * self.gaps(a, b).sum::<f32>()).sqrt();
-        let fall = self.signal() * (-distance).exp();
-        ((1.0 + distance) * fall, -1.5 * fall)
+    /// Falls exponentially with the sum of the gaps. Unlike a smooth kernel this allows for the
+    /// cliffs and ridges that a GPU's times have.
+    fn likeness(&self, a: &Input, b: &Input) -> f32 {
+        let add = |sums: [f32; LANES], gaps: [f32; LANES]| {
+            std::array::from_fn(|lane| sums[lane] + gaps[lane])
+        };
+        let distance: f32 = self.gaps(a, b).fold([0.0; LANES], add).iter().sum();
+        self.signal() * (-distance).exp()
     }
 
     fn covariance(&self, a: &Input, b: &Input) -> f32 {
-        self.decay(a, b).0 + LEVEL + TRUST * a.expected * b.expected
+        self.likeness(a, b) + LEVEL + TRUST * a.expected * b.expected
     }
 
     /// Moves the settings towards those that best explain the data.
@@ -132,12 +153,13 @@ impl Kernel {
                     continue;
                 }
                 let (a, b) = (&data[i].0, &data[j].0);
-                let (value, slope) = self.decay(a, b);
-                gradient[features] += excess * value;
-                gradient
-                    .iter_mut()
-                    .zip(self.gaps(a, b))
-                    .for_each(|(sum, gap)| *sum += excess * slope * gap);
+                let slope = excess * self.likeness(a, b);
+                gradient[features] += slope;
+                for (sums, gaps) in
+                    gradient.as_chunks_mut::<LANES>().0.iter_mut().zip(self.gaps(a, b))
+                {
+                    *sums = std::array::from_fn(|lane| sums[lane] - slope * gaps[lane]);
+                }
             }
         }
         gradient
@@ -167,8 +189,9 @@ pub(super) struct Belief {
 }
 
 impl Belief {
-    pub fn deviation(&self) -> f32 {
-        self.variance.max(0.0).sqrt()
+    /// The mean less so many standard deviations.
+    pub fn lowered(&self, deviations: f32) -> f32 {
+        self.mean - deviations * self.variance.max(0.0).sqrt()
     }
 }
 

@@ -5,6 +5,7 @@ mod t4;
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use acctune_results::Report;
@@ -20,7 +21,9 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
     #[error("its gzip stream is damaged or cut short ({0}); copy the file again")]
-    Gzip(#[source] std::io::Error),
+    Gzip(std::io::Error),
+    #[error(transparent)]
+    Report(#[from] acctune_results::Error),
     #[error("it is neither a T4 results file nor an acctune report ({0})")]
     Format(String),
     #[error("it holds no successful measurement of `time`, so there is no optimum to find")]
@@ -34,8 +37,8 @@ pub enum SpaceFile {
 }
 
 impl SpaceFile {
-    /// Reads JSON, gzipped or not.
-    pub fn parse(bytes: &[u8]) -> Result<Self, RecordingError> {
+    /// Reads JSON, gzipped or not. `path` is only for messages.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, RecordingError> {
         #[derive(Deserialize)]
         struct Either {
             results: Option<Vec<t4::Entry>>,
@@ -53,9 +56,7 @@ impl SpaceFile {
         let format = |error: serde_json::Error| RecordingError::Format(error.to_string());
         match serde_json::from_slice(bytes).map_err(format)? {
             Either { results: Some(entries), .. } => t4::recording(entries).map(Self::T4),
-            Either { kernels: Some(_), .. } => {
-                serde_json::from_slice(bytes).map(Self::Report).map_err(format)
-            }
+            Either { kernels: Some(_), .. } => Ok(Self::Report(Report::parse(bytes, path)?.into())),
             _ => Err(RecordingError::Format("it has no `results` and no `kernels`".to_owned())),
         }
     }

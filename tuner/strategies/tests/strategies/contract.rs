@@ -21,11 +21,15 @@ fn every_point_is_proposed_once_and_then_nothing() {
         let mut strategy = strategy(name, space.clone(), 1).unwrap();
         let mut seen = HashSet::new();
         loop {
-            let points = round(&mut *strategy, &space, &Request { count: 16, max_builds: 5, among: None });
+            let points =
+                round(&mut *strategy, &space, &Request { count: 16, max_builds: 5, among: None });
             if points.is_empty() {
                 break;
             }
-            assert!(points.into_iter().all(|(point, _)| space.contains(&point) && seen.insert(point)), "{name}");
+            assert!(
+                points.into_iter().all(|(point, _)| space.contains(&point) && seen.insert(point)),
+                "{name}"
+            );
         }
         assert_eq!(seen.len() as u64, space.size(), "{name}");
         assert!(strategy.settled(), "{name}");
@@ -43,7 +47,13 @@ fn asks_go_on_while_earlier_ones_are_untold_or_fail() {
             assert!((1..=7).contains(&points.len()), "{name}");
             for point in points {
                 if turn > 2 {
-                    strategy.tell(&point, &Observation { time: [None, Some(0.0), Some(f64::NAN)][turn - 3], ..Observation::default() });
+                    strategy.tell(
+                        &point,
+                        &Observation {
+                            time: [None, Some(0.0), Some(f64::NAN)][turn - 3],
+                            ..Observation::default()
+                        },
+                    );
                 }
                 assert!(seen.insert(point), "{name}");
             }
@@ -64,7 +74,11 @@ fn the_cap_on_builds_and_the_list_of_keys_are_kept() {
         assert!(keys(&more).is_subset(&keys(&first)), "{name}");
         assert!(!more.is_empty() || ["annealing", "swarm"].contains(&name), "{name}");
         assert_eq!(strategy.ask(&Request { count: 5, max_builds: 0, among: None }), [], "{name}");
-        assert_eq!(strategy.ask(&Request { count: 5, max_builds: 9, among: Some(&[]) }), [], "{name}");
+        assert_eq!(
+            strategy.ask(&Request { count: 5, max_builds: 9, among: Some(&[]) }),
+            [],
+            "{name}"
+        );
         assert_eq!(strategy.ask(&Request::any(0)), [], "{name}");
     }
 }
@@ -122,7 +136,10 @@ fn a_large_count_shares_builds() {
         let points = strategy(name, space(""), 9).unwrap().ask(&Request::any(2000));
         assert_eq!(points.len(), 2000);
         assert!(keys(&points).len() < 100, "{name}: {}", keys(&points).len());
-        assert_eq!(points.chunk_by(|a, b| a.build_key() == b.build_key()).count(), keys(&points).len());
+        assert_eq!(
+            points.chunk_by(|a, b| a.build_key() == b.build_key()).count(),
+            keys(&points).len()
+        );
     }
 }
 
@@ -145,5 +162,8 @@ fn the_solvers_beat_chance() {
 #[test]
 fn an_unknown_name_lists_the_known_ones() {
     let error = strategy("genetic", space(SMALL), 0).err().unwrap().to_string();
-    assert_eq!(error, "unknown strategy `genetic`; use one of guided, exhaustive, random, annealing, swarm");
+    assert_eq!(
+        error,
+        "unknown strategy `genetic`; use one of guided, exhaustive, random, annealing, swarm"
+    );
 }

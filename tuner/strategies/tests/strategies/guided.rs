@@ -7,10 +7,15 @@ use crate::landscape::*;
 
 /// One round as the tuner makes it: a batch of new builds, then more points among them.
 fn tune(strategy: &mut dyn Strategy, space: &KernelSpace, builds: usize) -> Vec<(Point, f64)> {
-    let mut found = round(strategy, space, &Request { count: 2 * builds, max_builds: builds, among: None });
+    let mut found =
+        round(strategy, space, &Request { count: 2 * builds, max_builds: builds, among: None });
     let built: Vec<_> = found.iter().map(|(point, _)| point.build_key()).collect();
     for _ in 0..2 {
-        found.extend(round(strategy, space, &Request { count: builds, max_builds: 0, among: Some(&built) }));
+        found.extend(round(
+            strategy,
+            space,
+            &Request { count: builds, max_builds: 0, among: Some(&built) },
+        ));
     }
     found
 }
@@ -59,7 +64,9 @@ fn a_slower_build_with_fewer_registers_is_tuned_too() {
     let space = space("structure = 'as-written'");
     let visits = |registers: u32| {
         let mut strategy = strategy("guided", space.clone(), 0).unwrap();
-        let mut candidates = acctune_strategies::strategy("exhaustive", space.clone(), 0).unwrap().ask(&Request::any(999));
+        let mut candidates = acctune_strategies::strategy("exhaustive", space.clone(), 0)
+            .unwrap()
+            .ask(&Request::any(999));
         candidates.retain(|point| (250.0..290.0).contains(&observe(&space, point).time.unwrap()));
         let lean = candidates[0].build_key();
         let mut points = vec![candidates[0].clone()];

@@ -19,7 +19,7 @@ fn t4(entries: Vec<Value>) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8]) -> Result<Recording, RecordingError> {
-    SpaceFile::parse(bytes).map(|file| match file {
+    SpaceFile::parse(bytes, "space.json".as_ref()).map(|file| match file {
         SpaceFile::T4(recording) => recording,
         SpaceFile::Report(_) => panic!("read as a report"),
     })
@@ -69,7 +69,9 @@ fn other_files_are_refused() {
 fn the_default_finds_the_floor_of_a_valley_in_a_table() {
     let mut entries = Vec::new();
     for (a, b, c) in (0..1000).map(|n| (n % 10, n / 10 % 10, n / 100)) {
-        let time = 1.0 + 0.2 * f64::from(a - b - 2i32).powi(2) + 0.05 * f64::from((a - 7i32).pow(2) + (c - 3i32).abs());
+        let time = 1.0
+            + 0.2 * f64::from(a - b - 2i32).powi(2)
+            + 0.05 * f64::from((a - 7i32).pow(2) + (c - 3i32).abs());
         entries.push(json!({
             "configuration": { "a": a, "b": b, "c": c },
             "measurements": [{ "name": "time", "value": time }],
@@ -82,7 +84,8 @@ fn the_default_finds_the_floor_of_a_valley_in_a_table() {
 #[test]
 fn a_report_keeps_its_parts_only_where_every_combination_was_measured() {
     let measured = space(SMALL);
-    let points = strategy("exhaustive", measured.clone(), 0).unwrap().ask(&Request::any(usize::MAX));
+    let points =
+        strategy("exhaustive", measured.clone(), 0).unwrap().ask(&Request::any(usize::MAX));
     let variants = points.iter().map(|point| {
         let (schedule, observation) = (measured.schedule(point), observe(&measured, point));
         let launch = |&time: &f64| Launch { time_ns: time as u64, ..Launch::default() };
