@@ -96,6 +96,32 @@ impl Pen<'_> {
         }
     }
 
+    /// Joins each corner to the next, first sideways and then up or down.
+    pub fn steps(&mut self, corners: &[Position], colour: Color) {
+        let mut heading_down: Option<bool> = None;
+        for (&from, &to) in corners.iter().zip(corners.iter().skip(1)) {
+            let mut draw = |x, y, glyph| self.glyph(Position::new(x, y), glyph, colour);
+            let rightwards = to.x > from.x;
+            // The corner where a line that runs `down` or up meets one to its left or right.
+            let bend = |down: bool, right: bool| {
+                [['╯', '╰'], ['╮', '╭']][usize::from(down)][usize::from(right)]
+            };
+            if from.x != to.x {
+                (from.x.min(to.x)..=from.x.max(to.x)).for_each(|x| draw(x, from.y, '─'));
+                if let Some(down) = heading_down.take() {
+                    draw(from.x, from.y, bend(!down, rightwards));
+                }
+            }
+            if from.y != to.y {
+                (from.y.min(to.y)..=from.y.max(to.y)).for_each(|y| draw(to.x, y, '│'));
+                if from.x != to.x {
+                    draw(to.x, from.y, bend(to.y > from.y, !rightwards));
+                }
+                heading_down = Some(to.y > from.y);
+            }
+        }
+    }
+
     pub fn fill(&mut self, area: Rect, colour: Color) {
         self.buffer.set_style(area, Style::new().bg(colour));
     }

@@ -23,6 +23,10 @@ impl Scale {
         Some(Self { low, high, log: may_be_log && low > 0.0 && high >= LOG_FROM * low })
     }
 
+    pub fn holds(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
     /// From 0 at the low end to 1 at the high. A scale of one value has it in the middle.
     pub fn share(self, value: f64) -> f64 {
         let share = match self.log {

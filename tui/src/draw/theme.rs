@@ -8,13 +8,14 @@ pub const SELECTION: Color = Color::Indexed(237);
 pub const TEXT: Color = Color::Indexed(252);
 pub const BRIGHT: Color = Color::Indexed(231);
 pub const DIM: Color = Color::Indexed(245);
-pub const FAINT: Color = Color::Indexed(239);
+pub const FAINT: Color = Color::Indexed(240);
 pub const ACCENT: Color = Color::Indexed(75);
 pub const KEY: Color = Color::Indexed(210);
 pub const GOOD: Color = Color::Indexed(84);
 pub const BAD: Color = Color::Indexed(203);
 pub const WARNING: Color = Color::Indexed(221);
 pub const FRONT: Color = Color::Indexed(213);
+pub const FRONT_LINE: Color = Color::Indexed(96);
 pub const BASELINE: Color = Color::Indexed(215);
 
 /// The borders of panels about kernels, variants, charts, and the run as a whole.

@@ -79,13 +79,7 @@ impl Grid {
         let even = (usize::from(width) / columns.max(1)) as u16;
         let cell_width = even.clamp(CELL_WIDTH, 32).max(wanted.min(width / 3));
         let across = window(columns, (width / cell_width).into(), cursor.0);
-        let cell_height = if usize::from(height) >= 3 * rows {
-            3
-        } else if usize::from(height) >= 2 * rows {
-            2
-        } else {
-            1
-        };
+        let cell_height = (usize::from(height) / rows.max(1)).clamp(1, 5) as u16;
         Self { area, margin, cell_width, cell_height, across, down }
     }
 

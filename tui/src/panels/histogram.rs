@@ -5,9 +5,10 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Color;
 use ratatui::text::Line;
 
-use super::timeline::column;
 use crate::draw::{Pen, Scale, count_of, paint, theme};
 use crate::state::Focus;
+
+const EIGHTHS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Each has its own range: on a shared one, a good speed-up would leave two spikes.
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
@@ -15,7 +16,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let inside = pen.panel(area, title, theme::CHART_EDGE);
     let mut charts = vec![("baseline", &focus.kernel.baseline, theme::BASELINE)];
     if focus.selected != focus.baseline {
-        charts.insert(0, ("selected", focus.variant(), theme::GOOD));
+        charts.insert(0, ("selected", focus.variant(), theme::speed(0.6)));
     }
     let count = charts.len() as u16;
     let side_by_side = inside.width >= 56;
@@ -47,7 +48,7 @@ fn chart(pen: &mut Pen, area: Rect, name: &str, times: &[(u64, u64)], colour: Co
     let Some(scale) = scale.filter(|_| area.height >= 3 && area.width >= 2) else { return };
 
     // Few samples get wide bins.
-    let bins = usize::from(area.width).min((samples as f64).sqrt() as usize * 3).max(1);
+    let bins = usize::from(area.width).min((samples as f64).sqrt() as usize * 5).max(1);
     let mut counts = vec![0.0; bins];
     for &(time, count) in times {
         counts[((scale.share(time as f64) * bins as f64) as usize).min(bins - 1)] += count as f64;
@@ -58,7 +59,7 @@ fn chart(pen: &mut Pen, area: Rect, name: &str, times: &[(u64, u64)], colour: Co
         let count = counts[usize::from(x) * bins / usize::from(area.width)];
         let foot = Position::new(area.x + x, area.y + height);
         pen.glyph(foot, '_', theme::FAINT);
-        column(pen, foot, height, count / tallest, |_| colour);
+        column(pen, foot, height, count / tallest, colour);
     }
     let end = |time: f64| Line::from(paint(format_time(time as u64), theme::DIM));
     if scale.low == scale.high {
@@ -66,5 +67,16 @@ fn chart(pen: &mut Pen, area: Rect, name: &str, times: &[(u64, u64)], colour: Co
     } else {
         pen.line(area, height + 1, end(scale.low));
         pen.line(area, height + 1, end(scale.high).right_aligned());
+    }
+}
+
+/// A bar that rises from `foot` through `share` of `height` rows.
+fn column(pen: &mut Pen, foot: Position, height: u16, share: f64, colour: Color) {
+    let eighths = (share * f64::from(height) * 8.0).ceil() as usize;
+    for row in 0..height {
+        let filled = eighths.saturating_sub(usize::from(row) * 8).min(8);
+        if filled > 0 {
+            pen.glyph(Position { y: foot.y - row, ..foot }, EIGHTHS[filled - 1], colour);
+        }
     }
 }

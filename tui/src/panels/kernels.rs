@@ -56,10 +56,9 @@ fn cells(report: &Report, kernel: &Kernel, share_width: u16) -> Vec<Line<'static
     let tried = kernel.variants.len().saturating_sub(1);
     let best = kernel.best.time_ns.filter(|_| tried > 0);
     let verdict = match kernel.verdict {
-        Verdict::NotTuned => theme::FAINT,
         Verdict::Searching => theme::ACCENT,
         Verdict::Faster => theme::GOOD,
-        Verdict::AlreadyBest => theme::DIM,
+        Verdict::NotTuned | Verdict::AlreadyBest => theme::DIM,
         Verdict::Refused => theme::BAD,
     };
     vec![

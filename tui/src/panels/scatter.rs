@@ -25,11 +25,17 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let pair = |at: usize| Some((at, points[at].get(across)?, points[at].get(up)?));
     // The baseline and the selection stay in sight whatever the filter hides.
     let anchors = [focus.baseline, focus.selected].into_iter().flatten();
-    let shown: Vec<_> = focus.rows().iter().copied().chain(anchors).filter_map(pair).collect();
+    let mut shown: Vec<_> = focus.rows().iter().copied().chain(anchors).filter_map(pair).collect();
+    // A variant that skips its work can be as fast as it likes, and must not set the scale.
+    let any_correct = focus.rows().iter().any(|&at| points[at].outcome.is_correct());
+    let framed = shown.iter().filter(|&&(at, ..)| {
+        !any_correct || points[at].outcome.is_correct() || Some(at) == focus.selected
+    });
     let log = |measure| matches!(measure, Measure::Time | Measure::Difference);
-    let scales = Scale::spanning(shown.iter().map(|point| point.1), log(across))
-        .zip(Scale::spanning(shown.iter().map(|point| point.2), log(up)));
+    let scales = Scale::spanning(framed.clone().map(|point| point.1), log(across))
+        .zip(Scale::spanning(framed.map(|point| point.2), log(up)));
     let Some((x, y)) = scales else { return pen.notice(inside, "Nothing has been measured yet.") };
+    shown.retain(|point| x.holds(point.1) && y.holds(point.2));
     let host = focus.app.on_host();
     pen.remark(
         area,
@@ -47,7 +53,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
         crosshair(pen, plot.area, selected);
     }
     let corners = frontier(points, &front, [across, up]).into_iter().filter_map(place);
-    staircase(pen, &corners.collect::<Vec<_>>());
+    pen.steps(&corners.collect::<Vec<_>>(), theme::FRONT_LINE);
     crowd(pen, &plot, points, &shown);
     for at in front.into_iter().chain([focus.best, focus.baseline].into_iter().flatten()) {
         if let Some((place, (glyph, colour))) = place(at).zip(mark_of(focus, at))
@@ -62,6 +68,16 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
         pen.glyph(place, glyph, colour);
         let spot = Style::new().bg(theme::SELECTION).add_modifier(Modifier::BOLD);
         pen.buffer.set_style(Rect::new(place.x, place.y, 1, 1), spot);
+    }
+    let best = focus.best.filter(|_| focus.best != focus.baseline);
+    for (at, name, mark) in
+        [(best, "best", figures::BEST), (focus.baseline, "baseline", figures::BASELINE)]
+    {
+        if let Some(place) =
+            at.filter(|&at| shown.iter().any(|point| point.0 == at)).and_then(place)
+        {
+            annotate(pen, &plot, place, name, mark.1);
+        }
     }
 }
 
@@ -95,19 +111,25 @@ fn frontier(points: &[Point], front: &[usize], [across, up]: [Measure; 2]) -> Ve
     costs.into_iter().map(|(.., at)| at).collect()
 }
 
-/// Joins each corner to the next, first sideways and then up or down.
-fn staircase(pen: &mut Pen, corners: &[Position]) {
-    const LINE: Color = Color::Indexed(96);
-    for (from, to) in corners.iter().zip(corners.iter().skip(1)) {
-        (from.x.min(to.x)..from.x.max(to.x)).for_each(|x| pen.glyph((x, from.y).into(), '─', LINE));
-        (from.y.min(to.y)..from.y.max(to.y)).for_each(|y| pen.glyph((to.x, y).into(), '│', LINE));
-        let bend = match (to.x > from.x, to.y > from.y) {
-            (true, true) => '╮',
-            (true, false) => '╯',
-            (false, true) => '╭',
-            (false, false) => '╰',
-        };
-        pen.glyph((to.x, from.y).into(), bend, LINE);
+/// Names a mark beside it, on whichever side covers no other mark.
+fn annotate(pen: &mut Pen, plot: &Plot, mark: Position, name: &str, colour: Color) {
+    let width = name.len() as u16 + 2;
+    let centred = mark.x.saturating_sub(width / 2);
+    let places = [
+        (mark.x + 1, mark.y),
+        (mark.x.saturating_sub(width), mark.y),
+        (mark.x.saturating_sub(1), mark.y - 1),
+        (centred, mark.y - 1),
+        (mark.x.saturating_sub(1), mark.y + 1),
+        (centred, mark.y + 1),
+    ];
+    let free = places.into_iter().map(|(x, y)| Rect::new(x, y, width, 1)).find(|&place| {
+        let is_clear = |cell| [" ", "┄", "┆"].contains(&pen.buffer[cell].symbol());
+        plot.area.union(place) == plot.area
+            && place.positions().all(|cell: Position| is_clear(cell))
+    });
+    if let Some(place) = free {
+        pen.line(place, 0, paint(format!(" {name} "), colour));
     }
 }
 

@@ -1,15 +1,12 @@
-//! The best speed-up so far, against the run's time.
+//! Each variant's speed-up and the best so far, against the run's time.
 
 use acctune_results::format_time;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Color;
 
-use super::figures::speedup;
+use super::figures::{BEST, speedup};
 use crate::analysis::Measure;
 use crate::draw::{Pen, Plot, Scale, count_of, paint, theme};
 use crate::state::Focus;
-
-const EIGHTHS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let (app, kernel) = (focus.app, focus.kernel);
@@ -43,39 +40,22 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let factor = |factor: f64| format!("{factor:.*}×", usize::from(top < 100.0));
     let Some(plot) = Plot::new(pen, inside, (across, &clock), (up, &factor)) else { return };
 
-    let mut best = vec![0.0; plot.area.width.into()];
+    let even = plot.place(0.0, 1.0).y;
+    (plot.area.x..plot.area.right()).for_each(|x| pen.glyph((x, even).into(), '┄', theme::FAINT));
+    let mut best = vec![0.0; usize::from(plot.column(now)) + 1];
     for (at, gain) in gains {
+        pen.glyph(plot.place(at, gain), '•', theme::speed(up.share(gain)));
         let slot = &mut best[usize::from(plot.column(at))];
         *slot = gain.max(*slot);
     }
-    let (mut so_far, rows) = (1.0_f64, f64::from(plot.area.height));
-    for (x, gain) in (0..).zip(best) {
+    let mut so_far = 1.0_f64;
+    let mut corners = vec![plot.place(0.0, so_far)];
+    for (x, gain) in (plot.area.x..).zip(best) {
         so_far = so_far.max(gain);
-        let foot = Position::new(plot.area.x + x, plot.area.bottom() - 1);
-        if x <= plot.column(now) {
-            // A row's label is the value at its middle.
-            let share = (up.share(so_far) * (rows - 1.0) + 0.5) / rows;
-            column(pen, foot, plot.area.height, share, theme::speed);
-        } else {
-            pen.glyph(Position { x: foot.x, ..plot.place(now, so_far) }, '┄', theme::DIM);
-        }
+        corners.push(Position { x, ..plot.place(0.0, so_far) });
     }
-}
-
-/// A bar that rises from `foot` through `share` of `height` rows, each coloured by its height.
-pub fn column(
-    pen: &mut Pen,
-    foot: Position,
-    height: u16,
-    share: f64,
-    colour: impl Fn(f64) -> Color,
-) {
-    let eighths = (share * f64::from(height) * 8.0).ceil() as usize;
-    for row in 0..height {
-        let filled = eighths.saturating_sub(usize::from(row) * 8).min(8);
-        if filled > 0 {
-            let tint = colour((f64::from(row) + 0.5) / f64::from(height));
-            pen.glyph(Position { y: foot.y - row, ..foot }, EIGHTHS[filled - 1], tint);
-        }
-    }
+    let latest = plot.place(now, so_far);
+    (latest.x..plot.area.right()).for_each(|x| pen.glyph((x, latest.y).into(), '┄', theme::DIM));
+    pen.steps(&corners, theme::GOOD);
+    pen.glyph(latest, BEST.0, BEST.1);
 }

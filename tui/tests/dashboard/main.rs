@@ -1,0 +1,7 @@
+//! The dashboard as a user sees it: events and keys in, screens out.
+
+mod browsing;
+mod driver;
+mod live;
+mod made_up;
+mod robustness;
