@@ -1,7 +1,29 @@
 //! Reads OpenACC regions out of C, C++ and Fortran into one model of a loop nest.
+//!
+//! A scanner for each language follows the preprocessor and finds directives, blocks and
+//! declarations, keeping every token's place in the file. tree-sitter parses the expressions.
+//! Only [`SourceTree`] touches the disk.
 
+mod c;
+mod clauses;
 mod edit;
+mod expression;
+mod fortran;
+mod gather;
+pub mod limits;
+mod liveness;
 mod model;
+mod names;
+mod options;
+mod project;
+mod select;
+mod text;
+mod tree;
 
+pub use clauses::is_known_clause;
 pub use edit::{Edit, OverlappingEdits, apply_edits};
 pub use model::*;
+pub use options::ParseOptions;
+pub use project::{Library, Origin, Project, parse};
+pub use select::{Candidate, SelectError, select};
+pub use tree::{LoadError, SourceTree, load};

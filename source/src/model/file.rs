@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::{Directive, LineIndex, Region, Span};
+use crate::Origin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +59,7 @@ pub struct SourceFile {
     /// The functions, subroutines and main programs that are defined here, in file order.
     pub functions: Vec<Function>,
     pub diagnostics: Vec<Diagnostic>,
+    pub origin: Origin,
 }
 
 impl SourceFile {

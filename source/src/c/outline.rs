@@ -1,0 +1,206 @@
+//! The declarations and function definitions outside all functions.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::declare::template_end;
+use super::scan::Stream;
+use super::scope::{Entry, Scopes};
+use crate::text::{Token, Tokens};
+use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
+
+pub struct Definition {
+    pub function: Function,
+    pub parameters: Range<usize>,
+    /// The index of the body's `{`.
+    pub body: usize,
+}
+
+pub struct Outline<'a> {
+    stream: &'a Stream,
+    pub scopes: Scopes,
+    pub definitions: Vec<Definition>,
+    pub routines: Vec<Routine>,
+    /// A `routine` directive that waits for the next function.
+    pending: Option<(RoutineLevel, Option<Span>)>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(stream: &'a Stream) -> Self {
+        let mut outline = Self {
+            stream,
+            scopes: Scopes::default(),
+            definitions: Vec::new(),
+            routines: Vec::new(),
+            pending: None,
+        };
+        outline.read(0..stream.tokens.len(), None, 0);
+        outline
+    }
+
+    /// `owner` is the namespace or class around the range.
+    fn read(&mut self, range: Range<usize>, owner: Option<&str>, depth: usize) {
+        let tokens = &self.stream.tokens;
+        let end = range.end.min(tokens.len());
+        let mut at = range.start;
+        while at < end && depth < limits::REFERENCE_DEPTH {
+            at = match tokens.word(at) {
+                "#acc" => self.directive(at),
+                "public" | "private" | "protected" if tokens.word(at + 1) == ":" => at + 2,
+                "template" => self.template(at),
+                _ => self.declaration(at, end, owner, depth),
+            };
+        }
+    }
+
+    fn directive(&mut self, at: usize) -> usize {
+        let Some(raw) = self.stream.directive(at) else { return at + 1 };
+        let span = (!raw.foreign).then_some(raw.directive.span);
+        match raw.routine() {
+            Some((Some(name), level)) => self.routines.push(Routine { name, level, span }),
+            Some((None, level)) => self.pending = Some((level, span)),
+            None => {}
+        }
+        at + 1
+    }
+
+    /// Type parameters become types of unknown class.
+    fn template(&mut self, at: usize) -> usize {
+        let tokens = &self.stream.tokens;
+        let Some(end) = template_end(tokens, at + 1) else { return at + 1 };
+        for parameter in tokens[at + 2..end - 1].split_outside(",") {
+            if let (Some("class" | "typename"), Some(name)) =
+                (parameter.name_at(0), parameter.name_at(1))
+            {
+                self.scopes.insert(name, Entry::Alias(Arc::default(), None));
+            }
+        }
+        end
+    }
+
+    /// Reads one declaration or definition, and returns the index after it.
+    fn declaration(
+        &mut self,
+        start: usize,
+        end: usize,
+        owner: Option<&str>,
+        depth: usize,
+    ) -> usize {
+        let stream = self.stream;
+        let tokens = &stream.tokens;
+        let stop = stream.find(start, end, &[";", "{", "#acc"]).unwrap_or(end);
+        let has_body = stop < end && tokens[stop].is("{");
+        let inside = stop + 1..stream.skip(stop) - 1;
+        let list = self.parameter_list(start, stop);
+        if let Some(open) = list {
+            let name = tokens[open - 1].text.to_string();
+            if let Some((level, span)) = self.pending.take() {
+                self.routines.push(Routine { name: name.clone(), level, span });
+            }
+            if has_body {
+                return self.definition(start, open, stop, end, owner);
+            }
+        }
+        let class = tokens
+            .name_at(start + 1)
+            .filter(|_| has_body && matches!(tokens.word(start), "class" | "struct"));
+        if has_body
+            && (tokens[start..stop].iter().take(2).any(|token| token.is("namespace"))
+                || tokens[start].is("extern") && stop == start + 2)
+        {
+            self.read(
+                inside,
+                tokens.name_at(stop - 1).filter(|name| *name != "namespace").or(owner),
+                depth + 1,
+            );
+            return stream.skip(stop);
+        }
+        let semicolon =
+            if has_body { stream.find(stop, end, &[";", "#acc"]).unwrap_or(end) } else { stop };
+        self.scopes.declare(&tokens[start..semicolon], false);
+        if let Some(class) = class {
+            let symbol = Symbol { class: TypeClass::Derived, ..Symbol::default() };
+            self.scopes.insert(class, Entry::Alias(Arc::new(symbol), Some(class.into())));
+            self.scopes.open();
+            self.read(inside, Some(class), depth + 1);
+            self.scopes.close_as_type(class, false);
+        }
+        semicolon + usize::from(tokens.word(semicolon) != "#acc" || semicolon == start)
+    }
+
+    /// The `(` that starts a function's parameters in `start..stop`.
+    fn parameter_list(&self, start: usize, stop: usize) -> Option<usize> {
+        let tokens = &self.stream.tokens;
+        let mut from = start;
+        loop {
+            let open = self.stream.find(from, stop, &["(", "=", "operator"])?;
+            from = self.stream.skip(open);
+            match tokens.word(open) {
+                "=" => return None,
+                "operator" => return self.stream.find(self.stream.skip(open + 1), stop, &["("]),
+                _ if open == start
+                    || matches!(
+                        tokens.word(open - 1),
+                        "__attribute__" | "__declspec" | "alignas" | "decltype"
+                    ) => {}
+                _ => return Some(open),
+            }
+        }
+    }
+
+    fn definition(
+        &mut self,
+        start: usize,
+        open: usize,
+        mut body: usize,
+        end: usize,
+        owner: Option<&str>,
+    ) -> usize {
+        let stream = self.stream;
+        let tokens = &stream.tokens;
+        // A constructor may initialise members with braces before its body.
+        let initialises = stream.find(open, body, &[":"]).is_some();
+        while initialises && tokens[body - 1].is_name() {
+            let Some(next) = stream.find(stream.skip(body), end, &["{"]) else { return end };
+            body = next;
+        }
+        let head = &tokens[start..open];
+        let name_at = head.iter().position(|token| token.is("operator")).unwrap_or(head.len() - 1);
+        let qualifier = qualifier(&head[..name_at]);
+        let name = if head[name_at].is("operator") {
+            head[name_at..].spell()
+        } else {
+            head[name_at].text.to_string()
+        };
+        if qualifier.is_none() {
+            self.scopes.insert(&name, Entry::Function);
+        }
+        let after = stream.skip(body).min(tokens.len());
+        if !tokens[body].foreign {
+            let module = qualifier.or(owner).map(str::to_owned);
+            let function = Function {
+                name,
+                module,
+                host: None,
+                is_program: false,
+                span: tokens[start..after].span(),
+            };
+            self.definitions.push(Definition {
+                function,
+                parameters: open + 1..stream.skip(open) - 1,
+                body,
+            });
+        }
+        after
+    }
+}
+
+/// The class in a head that ends with `Class::` or `Class<T>::`.
+fn qualifier(head: &[Token]) -> Option<&str> {
+    let (last, before) = head.split_last()?;
+    last.is("::").then_some(())?;
+    let is_template = before.last()?.text.starts_with('>');
+    let end =
+        if is_template { before.iter().rposition(|token| token.is("<"))? } else { before.len() };
+    before.name_at(end.checked_sub(1)?)
+}

@@ -1,0 +1,170 @@
+//! From C or C++ text to one stream of preprocessed tokens, with the directives among them.
+
+use std::path::Path;
+
+use crate::clauses::RawDirective;
+use crate::text::{Joined, Kind, Layout, Preprocessor, Token, Tokens, join_c_line, start_of_text};
+use crate::{Directive, Language, LineIndex, Project, Span};
+
+pub struct Stream {
+    pub tokens: Vec<Token>,
+    /// For each opening bracket, the index of its partner; the number of tokens if it has none.
+    pub closers: Vec<usize>,
+    pub directives: Vec<RawDirective>,
+}
+
+impl Stream {
+    pub fn directive(&self, at: usize) -> Option<&RawDirective> {
+        match self.tokens.get(at)?.kind {
+            Kind::Directive(index) => self.directives.get(index as usize),
+            _ => None,
+        }
+    }
+
+    /// The index after the token at `at`, or after its brackets.
+    pub fn skip(&self, at: usize) -> usize {
+        self.closers.get(at).map_or(at, |&closer| closer) + 1
+    }
+
+    /// The first token in `start..end`, outside all brackets, that is one of `words`.
+    pub fn find(&self, start: usize, end: usize, words: &[&str]) -> Option<usize> {
+        let starts = std::iter::successors(Some(start), |&at| Some(self.skip(at)));
+        starts.take_while(|&at| at < end).find(|&at| words.contains(&self.tokens.word(at)))
+    }
+}
+
+struct Scanner<'a> {
+    preprocessor: Preprocessor<'a>,
+    lines: &'a LineIndex,
+    stream: Stream,
+    /// Tokens whose macros are not expanded yet, since an invocation may span lines.
+    pending: Vec<Token>,
+    dead: Vec<(Directive, usize)>,
+}
+
+pub fn scan(
+    path: &Path,
+    bytes: &[u8],
+    lines: &LineIndex,
+    language: Language,
+    project: &Project,
+) -> (Stream, Vec<(Directive, usize)>, Layout) {
+    let mut scanner = Scanner {
+        preprocessor: Preprocessor::new(path, language, &project.options, &*project.library),
+        lines,
+        stream: Stream { tokens: Vec::new(), closers: Vec::new(), directives: Vec::new() },
+        pending: Vec::new(),
+        dead: Vec::new(),
+    };
+    scanner.read(bytes);
+    scanner.pair_brackets();
+    (scanner.stream, scanner.dead, scanner.preprocessor.finish(bytes.len()))
+}
+
+impl Scanner<'_> {
+    fn read(&mut self, bytes: &[u8]) {
+        let mut line = Joined::default();
+        let mut at = start_of_text(bytes);
+        while at < bytes.len() {
+            at = join_c_line(bytes, at, true, &mut line);
+            let is_hash = line.text.trim_ascii_start().starts_with(b"#");
+            let dead_from = self.preprocessor.dead_from();
+            if !is_hash && dead_from.is_some() {
+                continue;
+            }
+            let mut tokens = line.lex(false);
+            let span = Span::new(tokens.span().start, at);
+            self.preprocessor.place(&mut tokens);
+            if !is_hash {
+                tokens.iter_mut().take(1).for_each(|first| first.spaced = true);
+                self.pending.append(&mut tokens);
+                continue;
+            }
+            self.flush();
+            if tokens.word(1) == "pragma" && tokens.word(2) == "acc" {
+                self.directive(tokens[..3].span(), &tokens[3..], dead_from);
+            } else if let Some(header) = self
+                .preprocessor
+                .obey(&line, span)
+                .and_then(|name| self.preprocessor.enter(&name, span))
+            {
+                self.read(&header);
+                self.preprocessor.leave();
+            }
+        }
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        let tokens = self.preprocessor.macros.expand(std::mem::take(&mut self.pending));
+        let mut at = 0;
+        while let Some(token) = tokens.get(at) {
+            if !token.is("_Pragma") || tokens.word(at + 1) != "(" || tokens.word(at + 3) != ")" {
+                self.stream.tokens.push(token.clone());
+                at += 1;
+                continue;
+            }
+            let span = tokens[at..at + 4].span();
+            let mut words = Joined::of(tokens.word(at + 2).trim_matches('"')).lex(false);
+            for word in &mut words {
+                (word.span, word.expanded) = (span, true);
+            }
+            if words.word(0) == "acc" {
+                self.directive(span, &words[1..], None);
+            }
+            at += 4;
+        }
+    }
+
+    fn directive(&mut self, sentinel: Span, tokens: &[Token], dead_from: Option<usize>) {
+        let mut raw = RawDirective::parse(sentinel, tokens, &self.preprocessor.macros, false);
+        raw.directive.line = self.lines.line_of(sentinel.start);
+        raw.foreign = self.preprocessor.including.is_some();
+        match dead_from {
+            Some(_) if raw.foreign => {}
+            Some(condition) => self.dead.push((raw.directive, condition)),
+            None => {
+                let token = Token::new(
+                    Kind::Directive(self.stream.directives.len() as u32),
+                    "#acc",
+                    raw.directive.span,
+                );
+                self.stream.tokens.push(Token { foreign: raw.foreign, ..token });
+                self.stream.directives.push(raw);
+            }
+        }
+    }
+
+    fn pair_brackets(&mut self) {
+        let Stream { tokens, closers, .. } = &mut self.stream;
+        *closers = (0..tokens.len()).collect();
+        let mut open: Vec<usize> = Vec::new();
+        let mut stray = None;
+        for (at, token) in tokens.iter().enumerate() {
+            if token.nesting() > 0 {
+                closers[at] = tokens.len();
+                open.push(at);
+            } else if token.nesting() < 0 {
+                // A brace ends any parenthesis that was left open inside it.
+                while let Some(start) =
+                    open.pop_if(|start| token.is("}") && !tokens[*start].is("{"))
+                {
+                    closers[start] = at - 1;
+                    stray.get_or_insert(start);
+                }
+                match open.pop_if(|start| tokens[*start].is("{") == token.is("}")) {
+                    Some(start) => closers[start] = at,
+                    None => _ = stray.get_or_insert(at),
+                }
+            }
+        }
+        if let Some(token) = stray.or(open.last().copied()).map(|at| &tokens[at]) {
+            let help = "add the missing bracket, or check whether the file was cut short";
+            self.preprocessor.fault(
+                token.span,
+                format!("this `{}` has no partner", token.text),
+                help,
+            );
+        }
+    }
+}

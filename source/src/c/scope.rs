@@ -1,0 +1,108 @@
+//! The names in sight at a point of a C or C++ file.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use crate::Symbol;
+use crate::names::{Meaning, Names};
+
+/// The second field of a variable or alias is the tag of its structure or class.
+#[derive(Clone, Default)]
+pub enum Entry {
+    Variable(Arc<Symbol>, Option<CompactString>),
+    Alias(Arc<Symbol>, Option<CompactString>),
+    #[default]
+    Function,
+}
+
+impl Entry {
+    pub fn symbol(&self) -> Option<&Arc<Symbol>> {
+        match self {
+            Self::Variable(symbol, _) | Self::Alias(symbol, _) => Some(symbol),
+            Self::Function => None,
+        }
+    }
+
+    pub fn type_name(&self) -> Option<CompactString> {
+        match self {
+            Self::Variable(_, name) | Self::Alias(_, name) => name.clone(),
+            Self::Function => None,
+        }
+    }
+}
+
+type Table = HashMap<CompactString, Entry>;
+
+#[derive(Default)]
+pub struct Scopes {
+    global: Table,
+    nested: Vec<Table>,
+    members: HashMap<CompactString, Table>,
+    /// The class whose method is being read.
+    pub class: Option<CompactString>,
+    /// Functions' bodies are being read, and no longer the file's outline.
+    pub in_function: bool,
+    /// A compute region is being read.
+    pub in_region: bool,
+}
+
+impl Scopes {
+    pub fn open(&mut self) {
+        self.nested.push(Table::new());
+    }
+
+    pub fn close(&mut self) {
+        self.nested.pop();
+    }
+
+    /// Closes the innermost scope and keeps it as a type's members.
+    pub fn close_as_type(&mut self, tag: &str, overlapping: bool) {
+        let mut members = self.nested.pop().unwrap_or_default();
+        for entry in members.values_mut() {
+            if let Entry::Variable(symbol, _) = entry {
+                let symbol = Arc::make_mut(symbol);
+                (symbol.aliased, symbol.read_after, symbol.global) = (overlapping, true, true);
+                symbol.value = symbol.value.filter(|_| symbol.saved);
+            }
+        }
+        self.members.insert(tag.into(), members);
+    }
+
+    pub fn is_outermost(&self) -> bool {
+        !self.in_function
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        let class = self.class.as_ref().and_then(|class| self.members.get(class));
+        self.nested
+            .iter()
+            .rev()
+            .chain(class)
+            .chain([&self.global])
+            .find_map(|table| table.get(name))
+    }
+
+    pub fn insert(&mut self, name: &str, mut entry: Entry) {
+        if let Entry::Variable(symbol, _) = &mut entry {
+            let symbol = Arc::make_mut(symbol);
+            symbol.global |= self.nested.is_empty();
+            symbol.declared_inside = self.in_region && !symbol.saved && !symbol.global;
+        }
+        self.nested.last_mut().unwrap_or(&mut self.global).insert(name.into(), entry);
+    }
+}
+
+impl Names for Scopes {
+    fn lookup(&self, path: &[&str]) -> Meaning {
+        let root = path.first().and_then(|name| self.get(name));
+        let member = |owner: &Entry, name: &&str| self.members.get(&owner.type_name()?)?.get(*name);
+        match root.and_then(|root| path[1..].iter().try_fold(root, member)) {
+            Some(Entry::Variable(symbol, _)) => Meaning::Variable(symbol.clone()),
+            Some(Entry::Alias(..)) => Meaning::Type,
+            Some(Entry::Function) => Meaning::Procedure,
+            None => Meaning::Unknown,
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! The Fortran front end.
+
+mod declare;
+mod flow;
+mod form;
+mod lower;
+mod outline;
+mod resolve;
+mod scan;
+mod scope;
+mod statement;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::gather::{Findings, Place};
+use crate::text::Tokens;
+use crate::{
+    Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region,
+    Routine, Span, limits,
+};
+pub use form::{has_sentinel, looks_free};
+use lower::Lowering;
+use resolve::Resolver;
+use scan::Item;
+pub use scope::Scopes;
+use scope::{Scope, ScopeKind};
+use statement::{Block, Form, ends_unit};
+
+/// A scanned file with its scopes.
+pub struct Unit<'a> {
+    items: &'a [Item],
+    scopes: Arc<Scopes>,
+    scope_of: Vec<usize>,
+    place: Place<'a>,
+    project: &'a Project,
+    resolvers: RefCell<HashMap<usize, Rc<Resolver<'a>>>>,
+}
+
+/// Reads only what other files can see.
+pub fn read_modules(path: &Path, bytes: &[u8], language: Language, project: &Project) -> Scopes {
+    let items = scan::scan(path, bytes, &LineIndex::new(&[]), language, project).items;
+    let mut scopes = outline::outline(path, &items).scopes;
+    for scope in scopes.all.iter_mut().filter(|scope| scope.is_unit()) {
+        *scope = Scope { parent: scope.parent, ..Scope::default() };
+    }
+    scopes
+}
+
+pub fn read(
+    path: &Path,
+    bytes: &[u8],
+    lines: &LineIndex,
+    language: Language,
+    project: &Project,
+) -> Findings {
+    let scan::Scanned { mut items, dead, mut layout } =
+        scan::scan(path, bytes, lines, language, project);
+    statement::pair_blocks(&mut items);
+    let outline = outline::outline(path, &items);
+    let mut found = Findings { dead, routines: outline.routines, ..Findings::default() };
+    if let Some((span, name)) = outline.unclosed.filter(|_| !layout.template) {
+        found.layout.faults.push((
+            span,
+            format!("`{name}` has no `end`"),
+            "check whether the file was cut short".into(),
+        ));
+    }
+    let unit = Unit {
+        items: &items,
+        scopes: Arc::new(outline.scopes),
+        scope_of: outline.scope_of,
+        place: Place { bytes, lines, layout: &layout },
+        project,
+        resolvers: RefCell::default(),
+    };
+    found.functions = (0..unit.scopes.all.len()).filter_map(|scope| unit.function(scope)).collect();
+    unit.find_regions(&mut found);
+    layout.faults.append(&mut found.layout.faults);
+    Findings { layout, ..found }
+}
+
+impl<'a> Unit<'a> {
+    /// The names in sight at an item.
+    fn names(&self, at: usize) -> Rc<Resolver<'a>> {
+        let scope = self.scope_of[at];
+        let new = || Rc::new(Resolver::new(self.project, self.scopes.clone(), scope));
+        self.resolvers.borrow_mut().entry(scope).or_insert_with(new).clone()
+    }
+
+    fn procedure_at(&self, at: usize) -> Option<usize> {
+        self.scopes
+            .outward(self.scope_of[at])
+            .find(|(_, scope)| scope.is_unit())
+            .map(|(index, _)| index)
+    }
+
+    fn function(&self, index: usize) -> Option<Function> {
+        let scope = Some(&self.scopes.all[index]).filter(|scope| scope.is_unit())?;
+        let around = |fits: fn(&Scope) -> bool| {
+            self.scopes
+                .outward(index)
+                .skip(1)
+                .find(|(_, outer)| fits(outer))
+                .map(|(_, outer)| outer.name.clone())
+        };
+        around(|outer| outer.kind == ScopeKind::Interface).is_none().then(|| Function {
+            name: if scope.name.is_empty() { "main".into() } else { scope.name.clone() },
+            module: around(|outer| outer.kind == ScopeKind::Module),
+            host: around(Scope::is_unit),
+            is_program: scope.kind == ScopeKind::Program,
+            span: self.items[scope.items.start]
+                .span()
+                .to(self.items[scope.items.end.max(1) - 1].span()),
+        })
+    }
+
+    fn find_regions(&self, found: &mut Findings) {
+        let mut data: Vec<Directive> = Vec::new();
+        // For each procedure, its regions and their last items.
+        let mut by_procedure: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
+        let mut procedure = None;
+        let mut resume = 0;
+        for (at, item) in self.items.iter().enumerate() {
+            let Some(raw) = item.directive().filter(|raw| !raw.foreign) else { continue };
+            found.add_directive(raw, &*self.names(at));
+            let Directive { kind, is_end, .. } = raw.directive;
+            if std::mem::replace(&mut procedure, self.procedure_at(at)) != procedure {
+                data.clear();
+            }
+            if kind == DirectiveKind::Data && is_end {
+                data.pop();
+            } else if kind == DirectiveKind::Data {
+                data.extend(found.directives.last().cloned());
+            } else if kind.construct().is_some() && !is_end && at >= resume {
+                let Some((mut region, last)) = self.region(at, found) else { continue };
+                region.data_constructs =
+                    data.iter().take(limits::STATEMENT_DEPTH).cloned().collect();
+                region.function = procedure.and_then(|scope| self.function(scope));
+                region.declaration_point =
+                    procedure.and_then(|scope| self.declaration_point(scope, region.span));
+                by_procedure
+                    .entry(procedure.unwrap_or(0))
+                    .or_default()
+                    .push((found.regions.len(), last));
+                found.regions.push(region);
+                resume = last + 1;
+            }
+        }
+        for (procedure, regions) in by_procedure {
+            self.mark_later_reads(&self.scopes.all[procedure], &regions, &mut found.regions);
+        }
+    }
+
+    /// The end of the body that the directive at `start` applies to, and the end directive.
+    fn extent(
+        &self,
+        start: usize,
+        directive: &Directive,
+    ) -> Result<(usize, Option<usize>), String> {
+        let closes = |at: usize| {
+            let end = self.items.get(at).and_then(Item::directive).map(|raw| &raw.directive);
+            end.is_some_and(|end| end.is_end && end.kind.construct() == directive.kind.construct())
+        };
+        let name = directive.kind.construct().map_or("", |construct| construct.name());
+        if directive.kind.is_combined() {
+            let first = self
+                .items
+                .get(start + 1)
+                .and_then(Item::statement)
+                .filter(|first| first.form == Form::Open(Block::Do));
+            let after = first
+                .ok_or(format!("no `do` follows `{name} loop`"))?
+                .next
+                .ok_or("the region's `do` has no end")?
+                + 1;
+            return Ok((after, closes(after).then_some(after)));
+        }
+        let stops = |item: &Item| match item {
+            Item::Directive(raw) => raw.directive.kind.construct().is_some(),
+            _ => item.statement().is_some_and(|s| s.form == Form::Other && ends_unit(&s.tokens)),
+        };
+        let end = self.items[start + 1..]
+            .iter()
+            .position(stops)
+            .map(|length| start + 1 + length)
+            .filter(|&end| closes(end));
+        end.map(|end| (end, Some(end))).ok_or(format!("`{name}` has no `end {name}`"))
+    }
+
+    /// The region that starts at an item, and its last item.
+    fn region(&self, start: usize, found: &mut Findings) -> Option<(Region, usize)> {
+        let mut lowering = Lowering::new(self);
+        let directive = lowering.directive(start)?;
+        let (body_end, end) = self.extent(start, &directive).unwrap_or_else(|message| {
+            lowering.gatherer.obstacle(ObstacleKind::Malformed, directive.span, message);
+            (start + 1, None)
+        });
+        let body = lowering
+            .list(start + 1..body_end, directive.kind.is_combined().then(|| directive.clone()));
+        let end_directive = end.and_then(|end| lowering.directive(end));
+        let last = end.unwrap_or(body_end - 1);
+        let Lowering { mut gatherer, directives, .. } = lowering;
+        let names = self.names(start);
+        directives.iter().for_each(|directive| gatherer.note_clauses(directive, &*names));
+        for name in &gatherer.called {
+            if let Some(level) = names
+                .routine_level(name)
+                .filter(|_| !found.routines.iter().any(|known| known.name == *name))
+            {
+                found.routines.push(Routine { name: name.clone(), level, span: None });
+            }
+        }
+        let text = directive.span.to(self.items[last].span());
+        for symbol in gatherer.symbols.values_mut() {
+            symbol.declared_inside = symbol.declaration.is_some_and(|place| text.contains(place));
+        }
+        Some((
+            Region { end_directive, ..gatherer.finish(directive, body, text, &self.place) },
+            last,
+        ))
+    }
+
+    fn declaration_point(&self, procedure: usize, region: Span) -> Option<usize> {
+        let scope = &self.scopes.all[procedure];
+        let lines = self.place.lines;
+        let mut point = lines.whole_lines(self.items[scope.last_declaration?].span()).end;
+        let executable = lines.whole_lines(self.items[scope.first_executable?].span()).start;
+        // A declaration must be compiled whenever the region is, so step out of any `#if` around it.
+        let layout = self.place.layout;
+        let first = layout.marks.partition_point(|&(at, _)| at < point);
+        for &(_, group) in layout.marks[first..].iter().take_while(|&&(at, _)| at < executable) {
+            let group = layout.groups[group];
+            if group.start < point && !group.contains(region) {
+                point = point.max(group.end);
+            }
+        }
+        (point <= executable).then_some(point)
+    }
+
+    fn mark_later_reads(&self, scope: &Scope, ends: &[(usize, usize)], regions: &mut [Region]) {
+        let own_end = scope.contains.unwrap_or(scope.items.end).min(scope.items.end);
+        let part = scope.first_executable.unwrap_or(own_end).min(own_end)..own_end;
+        let (reads, points) =
+            flow::trace(self.items, part, &ends.iter().map(|&(_, last)| last).collect());
+        // Contained procedures, and names that `associate` stands for, read out of the trace's sight.
+        let is_hidden =
+            |at: usize, form: Form| at >= own_end || form == Form::Open(Block::Associate);
+        let statements = scope
+            .items
+            .clone()
+            .filter_map(|at| self.items[at].statement().filter(|s| is_hidden(at, s.form)));
+        let hidden: HashSet<&str> =
+            statements.flat_map(|s| s.tokens.roots()).map(|(_, name)| name.text.as_str()).collect();
+        for &(region, last) in ends {
+            for (name, symbol) in &mut regions[region].symbols {
+                let escapes = symbol.dummy
+                    || symbol.global
+                    || symbol.saved
+                    || symbol.target
+                    || symbol.pointer
+                    || symbol.aliased;
+                let read = escapes
+                    || hidden.contains(name.as_str())
+                    || points.get(&last).is_none_or(|point| reads.after(name, point));
+                symbol.read_after =
+                    (symbol.read_after || read || !symbol.declared) && !symbol.declared_inside;
+            }
+        }
+    }
+}

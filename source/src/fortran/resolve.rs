@@ -1,0 +1,241 @@
+//! Looking a Fortran name up through hosts and modules.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use super::scope::{Declared, Scope, ScopeKind, Scopes};
+use crate::names::{Meaning, Names};
+use crate::text::{Token, Tokens};
+use crate::{Extent, Project, RoutineLevel, Symbol, TypeClass, expression, limits};
+
+/// Modules that come with the compiler and hold no variables.
+const SUPPLIED: &[&str] =
+    &["iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "openacc", "omp_lib", "accel_lib"];
+
+/// The names seen from one scope.
+pub struct Resolver<'a> {
+    project: &'a Project,
+    file: Arc<Scopes>,
+    scope: usize,
+    depth: usize,
+    known: RefCell<HashMap<CompactString, Meaning>>,
+}
+
+/// Where a name is declared.
+#[derive(Clone)]
+struct Home {
+    file: Arc<Scopes>,
+    scope: usize,
+    name: CompactString,
+}
+
+impl Home {
+    fn declared(&self) -> &Declared {
+        &self.file.all[self.scope].declared[&self.name]
+    }
+}
+
+/// One search through modules.
+#[derive(Default)]
+struct Search {
+    visited: HashSet<(CompactString, CompactString)>,
+    /// Some module or included file could not be read.
+    blind: bool,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(project: &'a Project, file: Arc<Scopes>, scope: usize) -> Self {
+        Self { project, file, scope, depth: 0, known: RefCell::default() }
+    }
+
+    fn at(&self, home: &Home) -> Self {
+        Self { depth: self.depth + 1, ..Self::new(self.project, home.file.clone(), home.scope) }
+    }
+
+    fn find(&self, name: &str, search: &mut Search) -> Option<Home> {
+        for (at, scope) in
+            self.file.outward(self.scope).filter(|(_, scope)| scope.kind != ScopeKind::Type)
+        {
+            let found = self.find_in(&self.file, at, name, search, 0);
+            if found.is_some() || scope.imported.contains_key(name) {
+                return found;
+            }
+        }
+        None
+    }
+
+    fn find_in(
+        &self,
+        file: &Arc<Scopes>,
+        at: usize,
+        name: &str,
+        search: &mut Search,
+        depth: usize,
+    ) -> Option<Home> {
+        let scope = &file.all[at];
+        if scope.declared.contains_key(name) {
+            return Some(Home { file: file.clone(), scope: at, name: name.into() });
+        }
+        search.blind |= scope.incomplete || scope.imported.contains_key(name);
+        let mut from_module = |module: &CompactString, name: &str| {
+            if depth > limits::REFERENCE_DEPTH
+                || !search.visited.insert((module.clone(), name.into()))
+            {
+                return None;
+            }
+            let local = file.modules.contains_key(module.as_str()).then(|| file.clone());
+            let home = local.or_else(|| self.project.module_file(module, &file.path));
+            let Some((home, at)) =
+                home.as_ref().and_then(|home| Some((home, *home.modules.get(module.as_str())?)))
+            else {
+                search.blind |= !SUPPLIED.contains(&module.as_str());
+                return None;
+            };
+            home.all[at].exports(name).then(|| self.find_in(home, at, name, search, depth + 1))?
+        };
+        match scope.imported.get(name) {
+            Some((module, remote)) => from_module(module, remote),
+            None => scope.used.iter().find_map(|module| from_module(module, name)),
+        }
+    }
+
+    fn implicit_type(file: &Scopes, scope: usize, name: &str) -> Option<(TypeClass, String)> {
+        let letter = name.bytes().next()?;
+        for (_, scope) in file.outward(scope) {
+            if let Some((.., class, spelling)) =
+                scope.implicit.iter().find(|rule| (rule.0..=rule.1).contains(&letter))
+            {
+                return Some((*class, spelling.clone()));
+            } else if scope.implicit_none {
+                return None;
+            }
+        }
+        Some(if (b'i'..=b'n').contains(&letter) {
+            (TypeClass::Integer, "integer".into())
+        } else {
+            (TypeClass::Real, "real".into())
+        })
+    }
+
+    fn constant(&self, tokens: &[Token]) -> Option<i64> {
+        (self.depth < limits::REFERENCE_DEPTH)
+            .then(|| expression::parse(tokens, true, self).constant())?
+    }
+
+    fn extent(&self, tokens: &[Token], deferred: bool) -> Extent {
+        let (lower, upper) = match tokens.find_outside(":") {
+            Some(0) if deferred => (None, tokens.from(1)),
+            Some(0) => (Some(1), tokens.from(1)),
+            Some(colon) => (self.constant(&tokens[..colon]), tokens.from(colon + 1)),
+            None => (Some(1), tokens),
+        };
+        let size = || self.constant(upper)?.checked_sub(lower?)?.checked_add(1);
+        Extent { text: tokens.spell(), lower, size: size() }
+    }
+
+    /// The symbol as its own scope sees it.
+    fn symbol(&self, home: &Home) -> Arc<Symbol> {
+        let declared = home.declared();
+        if let Some(symbol) = declared.resolved.get() {
+            return symbol.clone();
+        }
+        let (inner, scope): (_, &Scope) = (self.at(home), &home.file.all[home.scope]);
+        let mut symbol = declared.symbol.clone();
+        let is_associated = scope.kind == ScopeKind::Construct
+            && symbol.aliased
+            && symbol.class == TypeClass::Unknown;
+        if symbol.class == TypeClass::Unknown && !is_associated {
+            (symbol.class, symbol.type_spelling) =
+                Self::implicit_type(&home.file, home.scope, &home.name).unwrap_or_default();
+        }
+        symbol.name = home.name.to_string();
+        symbol.declared = symbol.class != TypeClass::Unknown || !declared.dimensions.is_empty();
+        symbol.rank = declared.dimensions.len();
+        let deferred = symbol.pointer || symbol.allocatable;
+        symbol.extents =
+            declared.dimensions.iter().map(|tokens| inner.extent(tokens, deferred)).collect();
+        if symbol.constant && symbol.class == TypeClass::Integer && symbol.rank == 0 {
+            symbol.value = inner.constant(&declared.value);
+        }
+        symbol.global |= scope.kind == ScopeKind::Module;
+        symbol.saved |= scope.saves_all && !symbol.dummy;
+        symbol.read_after = declared.escapes;
+        declared.resolved.get_or_init(|| Arc::new(symbol)).clone()
+    }
+
+    fn member(&self, owner: &Home, name: &str) -> Option<Home> {
+        let mut type_name = owner.declared().type_name.clone()?;
+        let mut seen_from = self.at(owner);
+        for _ in 0..limits::REFERENCE_DEPTH {
+            let definition = seen_from.find(&type_name, &mut Search::default())?;
+            let scope = definition.declared().members?;
+            if definition.file.all[scope].declared.contains_key(name) {
+                return Some(Home { file: definition.file, scope, name: name.into() });
+            }
+            type_name = definition.file.all[scope].extends.clone()?;
+            seen_from = self.at(&definition);
+        }
+        None
+    }
+
+    fn unit_of(&self, scope: usize) -> Option<usize> {
+        self.file.outward(scope).find(|(_, scope)| scope.is_unit()).map(|(at, _)| at)
+    }
+
+    fn meaning(&self, path: &[&str]) -> Option<Meaning> {
+        let mut search = Search::default();
+        let Some(mut home) = self.find(path.first()?, &mut search) else {
+            let (class, type_spelling) =
+                Self::implicit_type(&self.file, self.scope, path[0]).unwrap_or_default();
+            let declared = class != TypeClass::Unknown;
+            // A host may use the same name, in which case the variable is the host's.
+            let global =
+                self.file.outward(self.scope).filter(|(_, scope)| scope.is_unit()).count() > 1;
+            let symbol = Symbol { declared, class, type_spelling, global, ..Symbol::default() };
+            return (!search.blind && path.len() == 1).then(|| Meaning::Implicit(Arc::new(symbol)));
+        };
+        let root = home.clone();
+        for name in &path[1..] {
+            home = self.member(&home, name)?;
+        }
+        if home.declared().is_procedure {
+            return Some(Meaning::Procedure);
+        } else if home.declared().members.is_some() {
+            return Some(Meaning::Type);
+        }
+        let mut symbol = Symbol::clone(&self.symbol(&home));
+        let is_here = |home: &Home| Arc::ptr_eq(&home.file, &self.file);
+        if path.len() > 1 {
+            let whole = self.symbol(&root);
+            (symbol.dummy, symbol.global, symbol.saved) = (whole.dummy, whole.global, whole.saved);
+            symbol.target |= whole.target || whole.pointer;
+            symbol.aliased |= whole.aliased;
+            symbol.read_after = true;
+        }
+        symbol.global |= !is_here(&root) || self.unit_of(root.scope) != self.unit_of(self.scope);
+        symbol.declaration = symbol.declaration.filter(|_| is_here(&home));
+        Some(Meaning::Variable(Arc::new(symbol)))
+    }
+
+    /// The level of a procedure's `routine` directive; for a generic name, the highest behind it.
+    pub fn routine_level(&self, name: &str) -> Option<RoutineLevel> {
+        let home = self.find(name, &mut Search::default())?;
+        let level = |name: &CompactString| home.file.routines.get(name.as_str()).copied();
+        level(&home.name).or_else(|| home.declared().specifics.iter().filter_map(level).max())
+    }
+}
+
+impl Names for Resolver<'_> {
+    fn lookup(&self, path: &[&str]) -> Meaning {
+        let key = CompactString::from(path.join("%"));
+        if let Some(known) = self.known.borrow().get(&key) {
+            return known.clone();
+        }
+        let meaning = self.meaning(path).unwrap_or(Meaning::Unknown);
+        self.known.borrow_mut().insert(key, meaning.clone());
+        meaning
+    }
+}

@@ -1,0 +1,11 @@
+//! From bytes to preprocessed tokens that remember where they came from.
+
+mod lex;
+mod macros;
+mod preprocess;
+mod token;
+
+pub use lex::{Joined, join_c_line, start_of_text};
+pub use macros::Macros;
+pub use preprocess::{Layout, Preprocessor};
+pub use token::{Kind, Token, Tokens};
