@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use acctune_results::REPORT_FILE;
 use anyhow::Context;
 
 use crate::answers;
 use crate::bench::Bench;
 use crate::cases::TURBULENCE;
 use crate::score::Target::{AtLeast, AtMost};
+use crate::score::median;
+
+const RUNS: usize = 3;
 
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let project = bench.project("turbulence", TURBULENCE.program)?;
@@ -44,27 +48,26 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let winner = choice.and_then(|choice| kernel.variants.iter().find(|v| v.id == choice.variant));
     let winner = winner.unwrap_or(&kernel.best);
     let searched = winner.time_ns.context("the winner has no time")? as f64;
-    let plain = confirmation.with_toolchain.unwrap_or(confirmation.after).kernel_ns;
-    let plain = plain.context("the confirmation has no time")? as f64 / kernel.entries as f64;
-    let detail =
-        format!("{searched:.0} and {plain:.0} ns, {}", serde_json::to_string(&winner.toolchain)?);
-    bench.score.target(
-        "winner in and outside the search, % apart",
-        100.0 * (plain / searched - 1.0).abs(),
-        AtMost(5.0),
-        &detail,
-    );
 
     let patched = bench.build_patched(&project)?;
     bench.build(&project)?;
     let expected = bench.answer(&project)?;
-    let command =
-        bench.acctune(&patched).arg("run").arg(project.out().join(acctune_results::REPORT_FILE));
-    let found = bench.run(&command.args(["--", "./app"]))?;
-    bench.score.fact(
-        "`acctune run` gives the same answers",
-        answers::same(&expected, &found.stdout_text()),
-        "",
-    );
+    let (mut times, mut same) = (Vec::new(), true);
+    for _ in 0..RUNS {
+        let command = bench.acctune(&patched).arg("run").arg(project.out().join(REPORT_FILE));
+        let finished = bench.run(&command.args(["--time", "--", "./app"]))?;
+        same &= answers::same(&expected, &finished.stdout_text());
+        let total = kernel_ns(&finished.stderr_text()).context("`acctune run` gave no time")?;
+        times.push(total / kernel.entries as f64);
+    }
+    bench.score.fact("`acctune run` gives the same answers", same, "");
+    let outside = median(times);
+    let apart = 100.0 * (outside / searched - 1.0).abs();
+    let detail = format!("{searched:.0} and {outside:.0} ns {}", winner.toolchain.describe());
+    bench.score.target("winner in and outside the search, % apart", apart, AtMost(5.0), &detail);
     Ok(())
+}
+
+fn kernel_ns(stderr: &str) -> Option<f64> {
+    stderr.split_once("kernel time ")?.1.split(' ').next()?.parse().ok()
 }
