@@ -18,65 +18,76 @@ struct Heap {
     time: f64,
 }
 
+/// A variant's position in its kernel, and its values across and up.
+type Dot = (usize, f64, f64);
+
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let [across, up] = focus.axes();
     let inside = pen.panel(area, "Pareto", theme::CHART_EDGE);
-    let points = &focus.facts.points;
-    let pair = |at: usize| Some((at, points[at].get(across)?, points[at].get(up)?));
-    // The baseline and the selection stay in sight whatever the filter hides.
-    let anchors = [focus.baseline, focus.selected].into_iter().flatten();
-    let mut shown: Vec<_> = focus.rows().iter().copied().chain(anchors).filter_map(pair).collect();
-    // A variant that skips its work can be as fast as it likes, and must not set the scale.
-    let any_correct = focus.rows().iter().any(|&at| points[at].outcome.is_correct());
-    let framed = shown.iter().filter(|&&(at, ..)| {
-        !any_correct || points[at].outcome.is_correct() || Some(at) == focus.selected
-    });
-    let log = |measure| matches!(measure, Measure::Time | Measure::Difference);
-    let scales = Scale::spanning(framed.clone().map(|point| point.1), log(across))
-        .zip(Scale::spanning(framed.map(|point| point.2), log(up)));
-    let Some((x, y)) = scales else { return pen.notice(inside, "Nothing has been measured yet.") };
-    shown.retain(|point| x.holds(point.1) && y.holds(point.2));
+    let Some((dots, x, y)) = frame(focus, across, up) else {
+        return pen.notice(inside, "Nothing has been measured yet.");
+    };
     let host = focus.app.on_host();
-    pen.remark(
-        area,
-        [name("y", up, y, host), vec![Span::raw("  ")], name("x", across, x, host)].concat(),
-    );
+    let axes = [name("y", up, y, host), vec![Span::raw("  ")], name("x", across, x, host)];
+    pen.remark(area, axes.concat());
     pen.caption(area, legend());
     let labels = (|value| across.format(value), |value| up.format(value));
     let Some(plot) = Plot::new(pen, inside, (x, &labels.0), (y, &labels.1)) else { return };
     pen.target(plot.area, Target::Plot);
 
-    let place = |at: usize| pair(at).map(|(_, x, y)| plot.place(x, y));
-    let front: Vec<usize> =
-        shown.iter().map(|p| p.0).filter(|at| focus.front.contains(at)).collect();
-    if let Some(selected) = focus.selected.and_then(place) {
+    let points = &focus.facts.points;
+    let mut places = vec![None; points.len()];
+    dots.iter().for_each(|&(at, x, y)| places[at] = Some(plot.place(x, y)));
+    if let Some(selected) = focus.selected.and_then(|at| places[at]) {
         crosshair(pen, plot.area, selected);
     }
-    let corners = frontier(points, &front, [across, up]).into_iter().filter_map(place);
+    let front: Vec<usize> =
+        focus.front.iter().copied().filter(|&at| places[at].is_some()).collect();
+    let corners = frontier(points, &front, [across, up]).into_iter().filter_map(|at| places[at]);
     pen.steps(&corners.collect::<Vec<_>>(), theme::FRONT_LINE);
-    crowd(pen, &plot, points, &shown);
-    for at in front.into_iter().chain([focus.best, focus.baseline].into_iter().flatten()) {
-        if let Some((place, (glyph, colour))) = place(at).zip(mark_of(focus, at))
-            && shown.iter().any(|point| point.0 == at)
-        {
-            pen.glyph(place, glyph, colour);
-            pen.surface.marks.push((place, at));
-        }
-    }
-    if let Some((at, place)) = focus.selected.and_then(|at| Some((at, place(at)?))) {
+    crowd(pen, plot.area, points, &places);
+    landmarks(pen, plot.area, focus, &places);
+}
+
+/// What the plot shows, and the scales that hold it.
+fn frame(focus: &Focus, across: Measure, up: Measure) -> Option<(Vec<Dot>, Scale, Scale)> {
+    let points = &focus.facts.points;
+    // The baseline and the selection stay in sight whatever the filter hides.
+    let anchors = [focus.baseline, focus.selected].into_iter().flatten();
+    let mut listed = vec![false; points.len()];
+    focus.rows().iter().copied().chain(anchors).for_each(|at| listed[at] = true);
+    let dot = |at: usize| Some((at, points[at].get(across)?, points[at].get(up)?));
+    let mut dots: Vec<Dot> = (0..points.len()).filter(|&at| listed[at]).filter_map(dot).collect();
+    // A variant that skips its work can be as fast as it likes, and must not set the scale.
+    let any_correct = focus.rows().iter().any(|&at| points[at].outcome.is_correct());
+    let framed = dots.iter().filter(|&&(at, ..)| {
+        !any_correct || points[at].outcome.is_correct() || Some(at) == focus.selected
+    });
+    let log = |measure| matches!(measure, Measure::Time | Measure::Difference);
+    let x = Scale::spanning(framed.clone().map(|dot| dot.1), log(across))?;
+    let y = Scale::spanning(framed.map(|dot| dot.2), log(up))?;
+    dots.retain(|dot| x.holds(dot.1) && y.holds(dot.2));
+    Some((dots, x, y))
+}
+
+/// The front, the best, the baseline and the selection, each over those before it.
+fn landmarks(pen: &mut Pen, area: Rect, focus: &Focus, places: &[Option<Position>]) {
+    let singled_out = [focus.best, focus.baseline, focus.selected].into_iter().flatten();
+    for at in focus.front.iter().rev().copied().chain(singled_out) {
+        let Some(place) = places[at] else { continue };
         let (glyph, colour) = mark_of(focus, at).unwrap_or(('◉', theme::BRIGHT));
         pen.glyph(place, glyph, colour);
-        let spot = Style::new().bg(theme::SELECTION).add_modifier(Modifier::BOLD);
-        pen.buffer.set_style(Rect::new(place.x, place.y, 1, 1), spot);
+        pen.surface.marks.push((place, at));
+        if Some(at) == focus.selected {
+            let spot = Style::new().bg(theme::SELECTION).add_modifier(Modifier::BOLD);
+            pen.buffer.set_style(Rect::new(place.x, place.y, 1, 1), spot);
+        }
     }
     let best = focus.best.filter(|_| focus.best != focus.baseline);
-    for (at, name, mark) in
-        [(best, "best", figures::BEST), (focus.baseline, "baseline", figures::BASELINE)]
-    {
-        if let Some(place) =
-            at.filter(|&at| shown.iter().any(|point| point.0 == at)).and_then(place)
-        {
-            annotate(pen, &plot, place, name, mark.1);
+    let named = [(best, "best", figures::BEST), (focus.baseline, "baseline", figures::BASELINE)];
+    for (at, name, mark) in named {
+        if let Some(place) = at.and_then(|at| places[at]) {
+            annotate(pen, area, place, name, mark.1);
         }
     }
 }
@@ -112,7 +123,7 @@ fn frontier(points: &[Point], front: &[usize], [across, up]: [Measure; 2]) -> Ve
 }
 
 /// Names a mark beside it, on whichever side covers no other mark.
-fn annotate(pen: &mut Pen, plot: &Plot, mark: Position, name: &str, colour: Color) {
+fn annotate(pen: &mut Pen, area: Rect, mark: Position, name: &str, colour: Color) {
     let width = name.len() as u16 + 2;
     let centred = mark.x.saturating_sub(width / 2);
     let places = [
@@ -125,19 +136,17 @@ fn annotate(pen: &mut Pen, plot: &Plot, mark: Position, name: &str, colour: Colo
     ];
     let free = places.into_iter().map(|(x, y)| Rect::new(x, y, width, 1)).find(|&place| {
         let is_clear = |cell| [" ", "┄", "┆"].contains(&pen.buffer[cell].symbol());
-        plot.area.union(place) == plot.area
-            && place.positions().all(|cell: Position| is_clear(cell))
+        area.union(place) == area && place.positions().all(|cell: Position| is_clear(cell))
     });
     if let Some(place) = free {
         pen.line(place, 0, paint(format!(" {name} "), colour));
     }
 }
 
-fn crowd(pen: &mut Pen, plot: &Plot, points: &[Point], shown: &[(usize, f64, f64)]) {
-    let area = plot.area;
+fn crowd(pen: &mut Pen, area: Rect, points: &[Point], places: &[Option<Position>]) {
     let mut heaps: Vec<Option<Heap>> = vec![None; area.area() as usize];
-    for &(at, x, y) in shown {
-        let place = plot.place(x, y);
+    for (at, place) in places.iter().enumerate() {
+        let Some(place) = place else { continue };
         let index =
             usize::from(place.y - area.y) * usize::from(area.width) + usize::from(place.x - area.x);
         let time = points[at].correct_time().unwrap_or(f64::INFINITY);
