@@ -26,7 +26,7 @@ pub(crate) use dependence::{Relation, common_depth};
 use poly::{Atom, Poly};
 pub use race::{Race, RaceKind};
 pub use reduction::Operator;
-pub(crate) use reduction::flatten;
+pub(crate) use reduction::{accumulation, chosen, flatten};
 pub(crate) use stated::DATA_CLAUSES;
 pub use stated::{Grain, Promise};
 use values::{Atoms, Mask, bit};
@@ -275,8 +275,13 @@ impl<'a> Analysis<'a> {
         stride
     }
 
-    /// The accesses to a scalar or a private array.
-    pub(crate) fn uses(&self, root: &str) -> impl Iterator<Item = &Access> + Clone {
+    /// It names one element, through no pointer that the region aims.
+pub(crate) fn is_element(&self, access: &Access) -> bool {
+    !access.rebased && access.subscripts.iter().all(|s| self.atoms.mask_of(s) & values::WILD == 0)
+}
+
+/// The accesses to a scalar or a private array.
+pub(crate) fn uses(&self, root: &str) -> impl Iterator<Item = &Access> + Clone {
         self.uses.get(root).into_iter().flatten().map(|&id| &self.accesses[id])
     }
 

@@ -1,6 +1,6 @@
 //! Recognises statements that fold a value into a scalar.
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, TypeClass};
+use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, Symbol, TypeClass};
 
 use super::syntax::{is_integer, same};
 
@@ -83,11 +83,7 @@ pub(crate) fn recognise<'a>(
     let (name, operator, value) = match &stmt.kind {
         StmtKind::Assign { target, op, value } => {
             let name = target.as_name()?;
-            let operator = match op {
-                Some(op) if !value.mentions(name) => Operator::of_binary(*op),
-                Some(_) => None,
-                None => folded(value, name).or_else(|| settles(value, declared(name)?)),
-            };
+            let operator = combined(target, *op, value).or_else(|| settles(value, declared(name).filter(|_| op.is_none())?));
             (name, operator?, value)
         }
         StmtKind::If { condition, then, otherwise } if otherwise.is_empty() => {
@@ -99,7 +95,30 @@ pub(crate) fn recognise<'a>(
         _ => return None,
     };
     let symbol = region.symbol(name)?;
-    let sound = match symbol.class {
+    let sound = is_associative(region, symbol, operator, value);
+    (symbol.rank == 0 && (sound || declared(name) == Some(operator))).then_some((name, operator))
+}
+
+/// The operator with which an assignment accumulates into its target, whatever that is.
+pub(crate) fn accumulation(region: &Region, target: &Expr, op: Option<BinaryOp>, value: &Expr) -> Option<Operator> {
+    let symbol = region.symbol(&target.path()?)?;
+    combined(target, op, value).filter(|&operator| is_associative(region, symbol, operator, value))
+}
+
+fn combined(target: &Expr, op: Option<BinaryOp>, value: &Expr) -> Option<Operator> {
+    match op {
+        Some(op) => Operator::of_binary(op).filter(|_| !holds(value, target)),
+        None => folded(value, target),
+    }
+}
+
+fn holds(expr: &Expr, part: &Expr) -> bool {
+    same(expr, part) || expr.children().into_iter().any(|child| holds(child, part))
+}
+
+/// The order of the terms changes nothing but floating-point rounding.
+fn is_associative(region: &Region, symbol: &Symbol, operator: Operator, value: &Expr) -> bool {
+    match symbol.class {
         // An integer that takes real terms is rounded at every step, so their order matters.
         TypeClass::Integer => {
             is_integer(value, region) || matches!(operator, Operator::And | Operator::Or)
@@ -108,8 +127,7 @@ pub(crate) fn recognise<'a>(
         TypeClass::Complex => matches!(operator, Operator::Add | Operator::Mul),
         TypeClass::Logical => operator >= Operator::And,
         _ => false,
-    };
-    (symbol.rank == 0 && (sound || declared(name) == Some(operator))).then_some((name, operator))
+    }
 }
 
 /// The statements of a list, looking through braces.
@@ -130,10 +148,10 @@ fn settles(value: &Expr, operator: Operator) -> Option<Operator> {
     (operator == if truth { Operator::Or } else { Operator::And }).then_some(operator)
 }
 
-/// The operator where `value` is `name` combined with terms that do not mention it.
-fn folded(value: &Expr, name: &str) -> Option<Operator> {
+/// The operator where `value` is `target` combined with terms that do not mention it.
+fn folded(value: &Expr, target: &Expr) -> Option<Operator> {
     let (operator, operands): (_, Vec<&Expr>) = match &value.kind {
-        ExprKind::Binary { op: BinaryOp::Sub, right, .. } if right.mentions(name) => return None,
+        ExprKind::Binary { op: BinaryOp::Sub, right, .. } if holds(right, target) => return None,
         ExprKind::Binary { op, left, right } => (Operator::of_binary(*op)?, vec![left, right]),
         ExprKind::Call { name: callee, arguments, intrinsic: true } => {
             (Operator::of_intrinsic(callee)?, arguments.iter().collect())
@@ -143,10 +161,10 @@ fn folded(value: &Expr, name: &str) -> Option<Operator> {
         }
         _ => return None,
     };
-    let [own] = operands.into_iter().filter(|e| e.mentions(name)).collect::<Vec<_>>()[..] else {
+    let [own] = operands.into_iter().filter(|e| holds(e, target)).collect::<Vec<_>>()[..] else {
         return None;
     };
-    (own.as_name() == Some(name) || folded(own, name) == Some(operator)).then_some(operator)
+    (same(own, target) || folded(own, target) == Some(operator)).then_some(operator)
 }
 
 /// Whether `condition ? then : otherwise` is the larger or the smaller of the two.

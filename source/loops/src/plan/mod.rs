@@ -1,5 +1,6 @@
 //! The legal schedules of a region.
 
+mod arrays;
 mod clauses;
 mod construct;
 mod fission;
@@ -9,6 +10,7 @@ mod limits;
 mod part;
 mod placements;
 mod planner;
+mod rewrite;
 mod untouched;
 
 use std::fmt;

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use acctune_source::{Construct, Directive, Edit, RoutineLevel, Span, Stmt};
+use acctune_source::{Construct, Directive, Edit, Loop, RoutineLevel, Span, Stmt};
 
 use super::clauses::{Needs, needs};
 use super::construct::{self, Frame};
-use super::interchange;
+use super::{arrays, interchange, rewrite};
 use super::limits::is_spliced;
 use super::placements::{Group, arrangements, coalescing, may_lead, reorders, score, trip_of};
 use crate::analysis::syntax::control_key;
@@ -29,8 +29,7 @@ pub(super) struct Offer {
 pub(super) struct Built {
     pub part: Part,
     pub forms: Arc<Vec<Form>>,
-    /// The score of its best placement.
-    pub score: f32,
+    
 }
 
 impl Built {
@@ -39,10 +38,10 @@ impl Built {
         let mut names = BTreeSet::new();
         offers.retain(|offer| names.insert(offer.placement.name.clone()));
         offers.truncate(MOST_PLACEMENTS);
-        let score = offers.first()?.score;
+        offers.first()?;
         let (placements, forms) =
             offers.into_iter().map(|offer| (offer.placement, offer.form)).unzip();
-        Some(Self { part: Part { placements }, forms: Arc::new(forms), score })
+        Some(Self { part: Part { placements }, forms: Arc::new(forms) })
     }
 }
 
@@ -55,6 +54,14 @@ pub(super) struct Source<'s> {
     /// What has been done to those lines so far.
     pub edits: Vec<Edit>,
     pub steps: Vec<String>,
+/// Lines that the edits replace whole, directives included.
+pub replaced: Option<Span>,
+}
+
+impl<'s> Source<'s> {
+    pub fn new(style: &'s Style, frame: Frame, lines: Span, edits: Vec<Edit>) -> Self {
+        Self { style, frame, lines, edits, steps: Vec::new(), replaced: None }
+    }
 }
 
 /// Analyses statements that were derived from `parent`'s, whose parallel loops stay parallel.
@@ -82,7 +89,8 @@ pub(super) fn head(analysis: &Analysis, frame: Frame) -> Option<usize> {
 
 /// Every placement of the nest, in its own order of loops and in each other that is worth trying.
 pub(super) fn build(analysis: &Analysis, source: &Source) -> Option<Built> {
-    let mut all = offers(analysis, source);
+    let mut all = arrays::offers(analysis, source);
+if all.is_empty() { all = offers(analysis, source); }
     for order in interchange::orders(analysis) {
         let swapped = derive(analysis, &order.body, analysis.live.clone());
         let mut source = source.clone();
@@ -107,9 +115,9 @@ fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
     if all.is_empty() && source.frame != Frame::Whole {
         all = arrangements(analysis, None, &is_legal);
     }
-    all.iter()
-        .filter_map(|groups| Some(offer(analysis, source, groups, needs(analysis, groups)?)))
-        .collect()
+    let plain = all.iter().filter_map(|groups| Some(offer(analysis, source, groups, needs(analysis, groups)?)));
+let rewritten = head(analysis, source.frame).map(|head| rewrite::offers(analysis, source, head));
+plain.chain(rewritten.into_iter().flatten()).collect()
 }
 
 pub(super) fn offer(
@@ -221,7 +229,8 @@ fn form(analysis: &Analysis, source: &Source, groups: &[Group], needs: &[Needs])
     let mut leading = Vec::new();
     let mut head = None;
     for (id, facts) in analysis.loops.iter().enumerate() {
-        let Some(counted) = facts.counted() else { continue };
+        let kept = |_: &&Loop| !source.replaced.is_some_and(|lines| lines.contains(facts.stmt.span));
+let Some(counted) = facts.counted().filter(kept) else { continue };
         let own = counted.directive.as_ref().filter(|directive| !directive.kind.is_combined());
         let line = file.lines.span_of(analysis.line(facts.stmt.span)).start;
         let indent = style.indent_above(file, facts.stmt.span.start);
@@ -297,7 +306,7 @@ fn form(analysis: &Analysis, source: &Source, groups: &[Group], needs: &[Needs])
             items: [leading, head_needs.items(analysis, style), rest].concat(),
         },
         trip: None,
-        steps: source.steps.clone(),
+        steps: source.steps.clone(), temporaries: Vec::new(),
     }
 }
 

@@ -10,7 +10,7 @@ use super::fission::{Fission, fissions};
 use super::layout::{self, Layout, Unit, shared_roots};
 use super::part::{self, Built, Source, derive};
 use super::placements::{Group, band, is_rectangular, tight_inner};
-use super::{Assessment, Level, Plan, Recipe, Refusal, interchange, limits, untouched};
+use super::{Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, rewrite, untouched};
 use crate::analysis::{Analysis, Grain, Race, Verdict};
 use crate::write::{Piece, Style};
 use crate::{Dialect, Structure};
@@ -165,7 +165,7 @@ impl<'a> Planner<'a> {
     fn keep_whole(&mut self) {
         let analysis = &self.analysis;
         let region = analysis.context.region;
-        self.level = if interchange::orders(analysis).is_empty() {
+        self.level = if interchange::orders(analysis).is_empty() && !rewrite::applies(analysis, &self.style) {
             Level::Remap
         } else {
             Level::Restructure
@@ -173,13 +173,7 @@ impl<'a> Planner<'a> {
         if self.quick {
             return;
         }
-        let source = Source {
-            style: &self.style,
-            frame: Frame::Whole,
-            lines: region.span,
-            edits: Vec::new(),
-            steps: Vec::new(),
-        };
+        let source = Source::new(&self.style, Frame::Whole, region.span, Vec::new());
         let built = part::build(analysis, &source);
         let name = if region.construct == Construct::Kernels { "parallel" } else { "as-written" };
         self.push(name.into(), Vec::new(), vec![Piece::Part], built.into_iter().collect(), true);
@@ -196,7 +190,7 @@ impl<'a> Planner<'a> {
             .map(|unit| derive(&self.analysis, unit.body, unit.live.clone()))
             .collect();
         let useful = |nest: &Analysis| {
-            has_gangs(nest, Frame::Piece) || !interchange::orders(nest).is_empty()
+            has_gangs(nest, Frame::Piece) || matches!(nest.body, [only] if arrays::is_assignment(nest, only)) || !interchange::orders(nest).is_empty()
         };
         let mut choices: Vec<Vec<Option<&Fission>>> = Vec::new();
         if !whole && nests.iter().any(useful) {
@@ -288,13 +282,7 @@ impl<'a> Planner<'a> {
         }
         let frame = if wrapper.is_some() { Frame::Wrapped } else { Frame::Piece };
         let style = &self.style;
-        let source = |unit: &Unit, edits| Source {
-            style,
-            frame,
-            lines: unit.lines,
-            edits,
-            steps: Vec::new(),
-        };
+        let source = |unit: &Unit, edits| Source::new(style, frame, unit.lines, edits);
         let mut parts = Vec::new();
         for (n, unit) in layout.units.iter().enumerate() {
             if let Some(fission) = choice[n] {

@@ -1,5 +1,6 @@
 //! Writes schedules as source, in the manner of the file that they go into.
 
+mod code;
 mod directive;
 mod labels;
 mod lines;
@@ -7,6 +8,7 @@ mod style;
 mod template;
 mod trip;
 
+pub(crate) use code::Temporary;
 pub(crate) use directive::{Item, Wording};
 pub(crate) use labels::{jumps_within, make_unique};
 pub(crate) use lines::{owns_lines, remove_directive, starts_line};

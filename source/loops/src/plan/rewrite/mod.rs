@@ -1,0 +1,152 @@
+//! Placements that give an inner loop to the vector lanes by rewriting its statements.
+
+mod accumulator;
+mod location;
+
+use acctune_source::{Edit, Loop, Span, TypeClass};
+
+use super::clauses::{Needs, needs};
+use super::limits::conditionals;
+use super::part::{self, Offer, Source};
+use super::placements::{Group, band, coalescing, score};
+use crate::Spread;
+use crate::analysis::{Analysis, Grain, Promise, VariableClass};
+use crate::write::{Style, Temporary, Wording, owns_lines};
+
+/// New text for one inner loop.
+struct Rewrite {
+    id: usize,
+    /// Ends the placement's name.
+    name: String,
+    step: String,
+    text: Vec<u8>,
+    /// Each is private to the gang loop.
+    temporaries: Vec<Temporary>,
+    /// The text is written for this many lanes, which share arrays and so leave no room for workers.
+    lanes: Option<u32>,
+    reorders: bool,
+    /// What it costs beside the original loop, on the scale of a placement's score.
+    cost: f32,
+}
+
+/// An inner loop whose lines may be replaced.
+struct Candidate<'a, 'b> {
+    analysis: &'b Analysis<'a>,
+    style: &'b Style,
+    id: usize,
+    counted: &'a Loop,
+    /// Its own lines, without its directive.
+    lines: Span,
+    indent: &'a str,
+}
+
+impl<'a, 'b> Candidate<'a, 'b> {
+    fn new(analysis: &'b Analysis<'a>, style: &'b Style, id: usize) -> Option<Self> {
+        let (file, facts) = (analysis.context.file, &analysis.loops[id]);
+        let counted = facts.counted()?;
+        let plain = |inner: usize| {
+            let facts = &analysis.loops[inner];
+            facts.promise == Promise::None && facts.counted().is_none_or(|l| l.label.is_none())
+        };
+        let fits = !facts.is_parallel()
+            && facts.runs_to_its_end()
+            && !facts.skips
+            && analysis.escape(id, &counted.index).is_none()
+            && (id..analysis.loops.len()).filter(|&inner| analysis.encloses(id, inner)).all(plain)
+            && !analysis.calls.iter().any(|call| call.loops.contains(&id))
+            && conditionals(analysis).next().is_none()
+            && owns_lines(file, facts.stmt.full_span());
+        let (lines, indent) = (file.lines.whole_lines(facts.stmt.span), file.indent_at(facts.stmt.span.start));
+        fits.then_some(Self { analysis, style, id, counted, lines, indent })
+    }
+
+    /// What the loop's variables need once it is partitioned, leaving out those that `handled` names.
+    fn needs(&self, handled: impl Fn(&str) -> bool) -> Option<Needs> {
+        let (analysis, mut needs) = (self.analysis, Needs::default());
+        for (root, class) in analysis.loops[self.id].variables.iter().filter(|(root, _)| !handled(root)) {
+            let counter = self.style.fortran() && analysis.uses(root).all(|a| a.is_index || !a.writes());
+            match class {
+                VariableClass::Private if counter || analysis.declares(self.id, root) => {}
+                VariableClass::Private => needs.private.push(root.clone()),
+                _ => return None,
+            }
+        }
+        Some(needs)
+    }
+
+    /// A variable of the same type as `like`, under a name that the file does not use.
+    fn temporary(&self, name: &str, like: &str, length: Option<u32>) -> Option<Temporary> {
+        let symbol = self.analysis.context.symbol(like)?;
+        let known = matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Complex);
+        let spelled = !symbol.type_spelling.is_empty() && !symbol.type_spelling.contains("auto");
+        (known && spelled).then(|| Temporary::new(self.analysis.context.file, name, &symbol.type_spelling, length))
+    }
+
+    fn vector_directive(&self, needs: &Needs) -> String {
+        let items = [vec![self.style.keyword("vector").into()], needs.items(self.analysis, self.style)];
+        let indent = self.style.indent_above(self.analysis.context.file, self.counted.header.start);
+        Wording { name: "loop", items: items.concat() }.line(self.style, &indent)
+    }
+
+    /// Every line is within the compiler's limit, or was not before.
+    fn is_readable(&self, text: &[u8]) -> bool {
+        let file = self.analysis.context.file;
+        let old: Vec<_> = file.slice(self.lines).split(|&byte| byte == b'\n').collect();
+        let fits = |line: &[u8]| file.column_limit.is_none_or(|limit| line.trim_ascii_end().len() <= limit) || old.contains(&line);
+        text.split(|&byte| byte == b'\n').all(fits)
+    }
+}
+
+fn rewrites(analysis: &Analysis, style: &Style) -> Vec<Rewrite> {
+    let mut all = Vec::new();
+    for candidate in (1..analysis.loops.len()).filter_map(|id| Candidate::new(analysis, style, id)) {
+        let mut own = location::rewrites(&candidate).unwrap_or_default();
+        own.extend(accumulator::rewrite(&candidate));
+        all.extend(own.into_iter().filter(|rewrite| candidate.is_readable(&rewrite.text)));
+    }
+    all
+}
+
+/// Some inner loop can be rewritten.
+pub(super) fn applies(analysis: &Analysis, style: &Style) -> bool {
+    !rewrites(analysis, style).is_empty()
+}
+
+/// The placements that have gangs on `head` and lanes on a rewritten loop inside it.
+pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<Offer> {
+    let file = analysis.context.file;
+    let outer = band(analysis, head);
+    let mut all = Vec::new();
+    for rewrite in rewrites(analysis, source.style) {
+        let stmt = analysis.loops[rewrite.id].stmt;
+        let lines = file.lines.whole_lines(stmt.full_span());
+        let mut text = rewrite.text.clone();
+        let parent = analysis.loops[rewrite.id].parent.and_then(|parent| analysis.loops[parent].counted());
+        let in_list = parent.is_some_and(|parent| parent.end.is_some() && parent.body.iter().any(|own| std::ptr::eq(own, stmt)));
+        if !source.style.fortran() && !in_list {
+            let brace = |brace| source.style.statement(file.indent_at(stmt.span.start), brace).into_bytes();
+            text = [brace("{"), text, brace("}")].concat();
+        }
+        let mut source = Source { replaced: Some(lines), ..source.clone() };
+        source.edits.push(Edit::replace(lines, text));
+        let levels: &[&[Grain]] = &[&[Grain::Gang], &[Grain::Gang, Grain::Worker]];
+        for grains in &levels[..if rewrite.lanes.is_some() { 1 } else { 2 }] {
+            let groups = [Group::new(&outer, grains)];
+            let Some(mut clauses) = needs(analysis, &groups) else { continue };
+            clauses[0].private.extend(rewrite.temporaries.iter().map(|temporary| temporary.name.clone()));
+            let mut offer = part::offer(analysis, &source, &groups, clauses);
+            let (placement, index) = (&mut offer.placement, analysis.loops[rewrite.id].index().unwrap_or_default());
+            placement.name += &format!(" {index}@{}:vector,{}", analysis.line(stmt.span), rewrite.name);
+            placement.vector = Some(Spread { depth: 1, trip: analysis.loops[rewrite.id].trip(), reduces: rewrite.lanes.is_none() });
+            placement.coalescing = coalescing(analysis, &[rewrite.id]);
+            placement.reorders |= rewrite.reorders;
+            placement.forced_vector_length = rewrite.lanes;
+            let inner = Group::new(&[rewrite.id], &[Grain::Vector]);
+            offer.score = score(analysis, &[groups[0].clone(), inner], placement.coalescing) - rewrite.cost;
+            offer.form.steps.push(rewrite.step.clone());
+            offer.form.temporaries = rewrite.temporaries.clone();
+            all.push(offer);
+        }
+    }
+    all
+}
