@@ -17,8 +17,12 @@ fn schedules(plan: &Plan) -> Vec<Vec<Schedule>> {
     let sizes = Sizes { gangs: Gangs::PerTrip(1), workers: Some(4), vector: Some(64) };
     let of_structure = |(structure, found): (usize, &acctune_loops::Structure)| {
         let counts: Vec<_> = found.parts.iter().map(|part| part.placements.len()).collect();
-        let nth = |n: usize| counts.iter().map(|count| PartSchedule { placement: n % count, sizes }).collect();
-        (0..counts.iter().copied().max().unwrap_or(0)).map(|n| Schedule { structure, parts: nth(n) }).collect()
+        let nth = |n: usize| {
+            counts.iter().map(|count| PartSchedule { placement: n % count, sizes }).collect()
+        };
+        (0..counts.iter().copied().max().unwrap_or(0))
+            .map(|n| Schedule { structure, parts: nth(n) })
+            .collect()
     };
     plan.structures.iter().enumerate().map(of_structure).collect()
 }
@@ -29,7 +33,8 @@ fn describe(file: &SourceFile, plan: &Plan, texts: usize) {
     for (structure, schedules) in plan.structures.iter().zip(schedules(plan)) {
         println!("  {}", structure.name);
         for part in &structure.parts {
-            let names: Vec<_> = part.placements.iter().map(|placement| placement.name.as_str()).collect();
+            let names: Vec<_> =
+                part.placements.iter().map(|placement| placement.name.as_str()).collect();
             println!("    {}", names.join(" | "));
         }
         for schedule in schedules.iter().take(texts) {
@@ -38,11 +43,18 @@ fn describe(file: &SourceFile, plan: &Plan, texts: usize) {
     }
 }
 
-fn emit(file: &SourceFile, region: usize, plan: &Plan, folder: &Path, most: usize) -> std::io::Result<()> {
+fn emit(
+    file: &SourceFile,
+    region: usize,
+    plan: &Plan,
+    folder: &Path,
+    most: usize,
+) -> std::io::Result<()> {
     let (all, span) = (schedules(plan).concat(), file.regions[region].span);
     for (n, schedule) in all.iter().enumerate().step_by(all.len().div_ceil(most).max(1)) {
         let folder = folder.join(format!("{}-{n}", file.regions[region].id()));
-        let text = [&file.bytes[..span.start], &plan.render(file, schedule), &file.bytes[span.end..]];
+        let text =
+            [&file.bytes[..span.start], &plan.render(file, schedule), &file.bytes[span.end..]];
         std::fs::create_dir_all(&folder)?;
         std::fs::write(folder.join(file.path.file_name().unwrap_or_default()), text.concat())?;
     }
@@ -58,9 +70,15 @@ fn summarise(files: &[SourceFile]) {
     for ((file, n), level) in regions().zip(levels) {
         let plan = plan(file, n, Dialect::Gcc);
         if plan.level != level {
-            println!("{}:{}: assessed {level}, planned {}", file.path.display(), file.regions[n].line, plan.level);
+            println!(
+                "{}:{}: assessed {level}, planned {}",
+                file.path.display(),
+                file.regions[n].line,
+                plan.level
+            );
         }
-        variants += schedules(&plan).concat().iter().filter(|s| !plan.render(file, s).is_empty()).count();
+        variants +=
+            schedules(&plan).concat().iter().filter(|s| !plan.render(file, s).is_empty()).count();
         let mut loops = false;
         file.regions[n].walk(&mut |stmt| loops |= stmt.as_loop().is_some());
         *counts.entry((if loops { "with a loop" } else { "without" }, level)).or_insert(0) += 1;

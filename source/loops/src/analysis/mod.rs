@@ -276,12 +276,13 @@ impl<'a> Analysis<'a> {
     }
 
     /// It names one element, through no pointer that the region aims.
-pub(crate) fn is_element(&self, access: &Access) -> bool {
-    !access.rebased && access.subscripts.iter().all(|s| self.atoms.mask_of(s) & values::WILD == 0)
-}
+    pub(crate) fn is_element(&self, access: &Access) -> bool {
+        !access.rebased
+            && access.subscripts.iter().all(|s| self.atoms.mask_of(s) & values::WILD == 0)
+    }
 
-/// The accesses to a scalar or a private array.
-pub(crate) fn uses(&self, root: &str) -> impl Iterator<Item = &Access> + Clone {
+    /// The accesses to a scalar or a private array.
+    pub(crate) fn uses(&self, root: &str) -> impl Iterator<Item = &Access> + Clone {
         self.uses.get(root).into_iter().flatten().map(|&id| &self.accesses[id])
     }
 

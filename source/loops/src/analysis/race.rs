@@ -66,9 +66,10 @@ impl Analysis<'_> {
                 races.extend(self.array_race(id));
                 if region.construct == Construct::Parallel {
                     let variables = self.loops[id].variables.iter();
-                    races.extend(
-                        variables.filter_map(|(root, class)| self.scalar_race(id, root, *class)),
-                    );
+                    races.extend(variables.filter_map(|(root, class)| {
+                        self.scalar_race(id, root, *class)
+                            .or_else(|| self.shared_scratch(id, root, *class))
+                    }));
                 }
             }
         }
@@ -117,6 +118,35 @@ impl Analysis<'_> {
             let cure = format!("run the `{index}` loop sequentially");
             self.race(RaceKind::CarriedDependence, id, conflict, cure)
         })
+    }
+
+    /// Each iteration fills and uses an array, but the copy that it has belongs to a coarser level.
+    fn shared_scratch(&self, id: usize, root: &str, class: VariableClass) -> Option<Race> {
+        let facts = &self.loops[id];
+        let lists = |inner: &usize| {
+            let header = self.loops[*inner]
+                .counted()
+                .and_then(|counted| self.context.stated.header(counted));
+            header.is_some_and(|header| header.private.iter().any(|name| name == root))
+        };
+        let within =
+            self.uses(root).filter(|a| a.storage == Storage::Private && a.loops.contains(&id));
+        let write = within
+            .clone()
+            .find(|a| a.effect == Effect::Write && a.value_varies & bit(facts.depth) != 0)?;
+        let shared = class == VariableClass::Private
+            && facts.grains.iter().any(|&grain| grain != Grain::Gang)
+            && !write.loops[facts.depth..].iter().any(lists)
+            && !self.declares(id, root)
+            && write.subscripts.iter().all(|s| self.atoms.mask_of(s) & bit(facts.depth) == 0);
+        let read = within.clone().find(|access| !access.writes()).filter(|_| shared)?;
+        let conflict = self.conflict(
+            "the loop's threads share one copy of a scratch array",
+            write,
+            Some(read),
+        );
+        let cure = format!("put `private({root})` on the `{}` loop", facts.index()?);
+        Some(self.race(RaceKind::SharedScratch, id, conflict, cure))
     }
 
     fn scalar_race(&self, id: usize, root: &str, class: VariableClass) -> Option<Race> {

@@ -83,7 +83,8 @@ pub(crate) fn recognise<'a>(
     let (name, operator, value) = match &stmt.kind {
         StmtKind::Assign { target, op, value } => {
             let name = target.as_name()?;
-            let operator = combined(target, *op, value).or_else(|| settles(value, declared(name).filter(|_| op.is_none())?));
+            let operator = combined(target, *op, value)
+                .or_else(|| settles(value, declared(name).filter(|_| op.is_none())?));
             (name, operator?, value)
         }
         StmtKind::If { condition, then, otherwise } if otherwise.is_empty() => {
@@ -100,7 +101,12 @@ pub(crate) fn recognise<'a>(
 }
 
 /// The operator with which an assignment accumulates into its target, whatever that is.
-pub(crate) fn accumulation(region: &Region, target: &Expr, op: Option<BinaryOp>, value: &Expr) -> Option<Operator> {
+pub(crate) fn accumulation(
+    region: &Region,
+    target: &Expr,
+    op: Option<BinaryOp>,
+    value: &Expr,
+) -> Option<Operator> {
     let symbol = region.symbol(&target.path()?)?;
     combined(target, op, value).filter(|&operator| is_associative(region, symbol, operator, value))
 }

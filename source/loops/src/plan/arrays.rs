@@ -12,8 +12,9 @@ use crate::{Placement, Spread};
 
 /// Intrinsics that apply to each element by itself.
 const ELEMENTAL: [&str; 27] = [
-    "abs", "min", "max", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "atan2", "tanh", "real", "dble", "int",
-    "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge", "iand", "ior", "ieor", "conjg",
+    "abs", "min", "max", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "atan2",
+    "tanh", "real", "dble", "int", "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge",
+    "iand", "ior", "ieor", "conjg",
 ];
 
 /// One dimension that a reference spans.
@@ -38,37 +39,65 @@ impl Scalarizer<'_, '_> {
 
     fn dimension(&self, array: &Expr, d: usize, [lower, upper]: [Option<&Expr>; 2]) -> Dimension {
         let symbol = array.path().and_then(|path| self.analysis.context.symbol(&path));
-        let fixed = symbol.filter(|symbol| symbol.declared && !symbol.pointer && !symbol.allocatable);
-        let from_one = fixed.and_then(|symbol| symbol.extents.get(d)).is_some_and(|e| e.text == ":" || !e.text.contains(':'));
+        let fixed =
+            symbol.filter(|symbol| symbol.declared && !symbol.pointer && !symbol.allocatable);
+        let from_one = fixed
+            .and_then(|symbol| symbol.extents.get(d))
+            .is_some_and(|e| e.text == ":" || !e.text.contains(':'));
         let bound = |name: &str| format!("{name}({}, {})", self.text(array), d + 1);
         let origin = || if from_one { "1".to_owned() } else { bound("lbound") };
-        Dimension { lower: lower.map_or_else(origin, |e| self.text(e)), upper: upper.map_or_else(|| bound("ubound"), |e| self.text(e)) }
+        Dimension {
+            lower: lower.map_or_else(origin, |e| self.text(e)),
+            upper: upper.map_or_else(|| bound("ubound"), |e| self.text(e)),
+        }
     }
 
     /// The subscript that the `n`-th index gives a dimension. The target's come first, and set the space.
     fn subscript(&mut self, n: usize, own: Dimension, is_target: bool) -> Option<String> {
         if is_target {
-            self.indices.push(Temporary::new(self.analysis.context.file, &format!("i{}", n + 1), "integer", None));
+            self.indices.push(Temporary::new(
+                self.analysis.context.file,
+                &format!("i{}", n + 1),
+                "integer",
+                None,
+            ));
             self.space.push(own);
             return Some(self.indices[n].name.clone());
         }
         let (index, origin) = (&self.indices.get(n)?.name, &self.space[n].lower);
         Some(match (own.lower.parse::<i64>(), origin.parse::<i64>()) {
             _ if own.lower == *origin => index.clone(),
-            (Ok(own), Ok(origin)) => format!("{index} {} {}", if own < origin { '-' } else { '+' }, own.abs_diff(origin)),
+            (Ok(own), Ok(origin)) => {
+                format!("{index} {} {}", if own < origin { '-' } else { '+' }, own.abs_diff(origin))
+            }
             _ => format!("{index} - ({origin}) + ({})", own.lower),
         })
     }
 
     /// Nothing in it has a shape.
     fn is_scalar(&self, expr: &Expr) -> bool {
-        let rank = |expr: &Expr| expr.path().and_then(|path| self.analysis.context.symbol(&path)).filter(|s| s.declared).map(|s| s.rank);
+        let rank = |expr: &Expr| {
+            expr.path()
+                .and_then(|path| self.analysis.context.symbol(&path))
+                .filter(|s| s.declared)
+                .map(|s| s.rank)
+        };
         match &expr.kind {
             ExprKind::Name { .. } => rank(expr) == Some(0),
             ExprKind::Member { base, .. } => rank(expr) == Some(0) && self.is_scalar(base),
-            ExprKind::Index { base, subscripts } => rank(base).is_some() && self.has_scalar_parent(base) && subscripts.iter().all(|s| self.is_scalar(s)),
-            ExprKind::Call { name, arguments, intrinsic: true } if ELEMENTAL.contains(&name.as_str()) => arguments.iter().all(|a| self.is_scalar(a)),
-            ExprKind::Unary { .. } | ExprKind::Binary { .. } => expr.children().into_iter().all(|part| self.is_scalar(part)),
+            ExprKind::Index { base, subscripts } => {
+                rank(base).is_some()
+                    && self.has_scalar_parent(base)
+                    && subscripts.iter().all(|s| self.is_scalar(s))
+            }
+            ExprKind::Call { name, arguments, intrinsic: true }
+                if ELEMENTAL.contains(&name.as_str()) =>
+            {
+                arguments.iter().all(|a| self.is_scalar(a))
+            }
+            ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
+                expr.children().into_iter().all(|part| self.is_scalar(part))
+            }
             kind => matches!(kind, ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_)),
         }
     }
@@ -87,11 +116,17 @@ impl Scalarizer<'_, '_> {
         }
         let mut spanned = 0;
         match &expr.kind {
-            ExprKind::Unary { .. } | ExprKind::Binary { .. } => return expr.children().into_iter().try_for_each(|part| self.visit(part, false)),
-            ExprKind::Call { name, arguments, intrinsic: true } if ELEMENTAL.contains(&name.as_str()) => {
+            ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
+                return expr.children().into_iter().try_for_each(|part| self.visit(part, false));
+            }
+            ExprKind::Call { name, arguments, intrinsic: true }
+                if ELEMENTAL.contains(&name.as_str()) =>
+            {
                 return arguments.iter().try_for_each(|part| self.visit(part, false));
             }
-            ExprKind::Index { base, subscripts } if self.has_scalar_parent(base) && base.span != expr.span => {
+            ExprKind::Index { base, subscripts }
+                if self.has_scalar_parent(base) && base.span != expr.span =>
+            {
                 for (d, subscript) in subscripts.iter().enumerate() {
                     let ExprKind::Section { lower, upper, stride: None } = &subscript.kind else {
                         self.is_scalar(subscript).then_some(())?;
@@ -103,11 +138,20 @@ impl Scalarizer<'_, '_> {
                     spanned += 1;
                 }
             }
-            ExprKind::Name { .. } | ExprKind::Member { .. } if self.has_scalar_parent(expr) && !self.text(expr).ends_with(')') => {
-                spanned = self.analysis.context.symbol(&expr.path()?).filter(|symbol| symbol.declared)?.rank;
-                let subscript = |d| self.subscript(d, self.dimension(expr, d, [None, None]), is_target);
+            ExprKind::Name { .. } | ExprKind::Member { .. }
+                if self.has_scalar_parent(expr) && !self.text(expr).ends_with(')') =>
+            {
+                spanned = self
+                    .analysis
+                    .context
+                    .symbol(&expr.path()?)
+                    .filter(|symbol| symbol.declared)?
+                    .rank;
+                let subscript =
+                    |d| self.subscript(d, self.dimension(expr, d, [None, None]), is_target);
                 let subscripts: Vec<_> = (0..spanned).map(subscript).collect::<Option<_>>()?;
-                self.edits.push(Edit::insert(expr.span.end, format!("({})", subscripts.join(", "))));
+                self.edits
+                    .push(Edit::insert(expr.span.end, format!("({})", subscripts.join(", "))));
             }
             _ => return None,
         }
@@ -125,15 +169,33 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
     // The whole right side is read before anything is stored, which loops keep only where each
     // element reads itself or nothing that is stored.
     let within = crate::analysis::Relation { same: 0, later: None };
-    let safe = own().all(|read| read.writes() || spelling(read.span) == spelling(write.span) || !analysis.may_meet(write, read, within));
-    let shadowed = ["lbound", "ubound", "max", "int"].iter().any(|name| region.symbol(name).is_some());
+    let safe = own().all(|read| {
+        read.writes()
+            || spelling(read.span) == spelling(write.span)
+            || !analysis.may_meet(write, read, within)
+    });
+    let shadowed =
+        ["lbound", "ubound", "max", "int"].iter().any(|name| region.symbol(name).is_some());
     let commented = file.slice(stmt.span).iter().any(|byte| b"!\"'".contains(byte));
-    let text = analysis.context.symbol(&write.path).is_some_and(|s| s.class == acctune_source::TypeClass::Character);
-    let fixed = file.language == acctune_source::Language::FortranFixed && file.slice(stmt.span).contains(&b'\n');
-    if !file.language.is_fortran() || !safe || shadowed || commented || text || fixed || stmt.span.start != target.span.start || target.span.end > value.span.start {
+    let text = analysis
+        .context
+        .symbol(&write.path)
+        .is_some_and(|s| s.class == acctune_source::TypeClass::Character);
+    let fixed = file.language == acctune_source::Language::FortranFixed
+        && file.slice(stmt.span).contains(&b'\n');
+    if !file.language.is_fortran()
+        || !safe
+        || shadowed
+        || commented
+        || text
+        || fixed
+        || stmt.span.start != target.span.start
+        || target.span.end > value.span.start
+    {
         return None;
     }
-    let mut scalarizer = Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new() };
+    let mut scalarizer =
+        Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new() };
     scalarizer.visit(target, true)?;
     scalarizer.visit(value, false)?;
     let distinct = scalarizer.edits.windows(2).all(|pair| pair[0].span.end < pair[1].span.start);
@@ -147,30 +209,50 @@ pub(super) fn is_assignment(analysis: &Analysis, stmt: &Stmt) -> bool {
 /// The placements of a part that is one array assignment; none for any other.
 pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
     let [stmt] = analysis.body else { return Vec::new() };
-    let Some(Scalarizer { indices, space, edits, .. }) = scalarize(analysis, stmt) else { return Vec::new() };
+    let Some(Scalarizer { indices, space, edits, .. }) = scalarize(analysis, stmt) else {
+        return Vec::new();
+    };
     let (file, style) = (analysis.context.file, source.style);
-    let indent = |depth: usize| format!("{}{}", file.indent_at(stmt.span.start), style.step.repeat(depth));
+    let indent =
+        |depth: usize| format!("{}{}", file.indent_at(stmt.span.start), style.step.repeat(depth));
     let mut opening = String::new();
     for (depth, (index, dimension)) in indices.iter().zip(&space).rev().enumerate() {
-        let header = format!("{} {} = {}, {}", style.keyword("do"), index.name, dimension.lower, dimension.upper);
+        let header = format!(
+            "{} {} = {}, {}",
+            style.keyword("do"),
+            index.name,
+            dimension.lower,
+            dimension.upper
+        );
         opening += &style.statement(&indent(depth), &header);
     }
     let element = String::from_utf8_lossy(&edited(file, stmt.span, &edits)).into_owned();
     let pieces: Vec<_> = element.lines().map(|line| line.trim().trim_matches('&').trim()).collect();
     let body = style.statement(&indent(space.len()), &pieces.join(" "));
-    let closing: String = (0..space.len()).rev().map(|depth| style.statement(&indent(depth), &style.keyword("end do"))).collect();
+    let closing: String = (0..space.len())
+        .rev()
+        .map(|depth| style.statement(&indent(depth), &style.keyword("end do")))
+        .collect();
     let comment = file.slice(acctune_source::Span::new(stmt.span.end, source.lines.end));
-    let comment = if comment.trim_ascii().starts_with(b"!") { [indent(0).as_bytes(), comment.trim_ascii_start()].concat() } else { Vec::new() };
+    let comment = if comment.trim_ascii().starts_with(b"!") {
+        [indent(0).as_bytes(), comment.trim_ascii_start()].concat()
+    } else {
+        Vec::new()
+    };
     let text = [opening.into_bytes(), comment, (body + &closing).into_bytes()].concat();
-    let looked_up = stmt.expressions()[0].children().iter().skip(1).flat_map(|s| s.children()).any(|bound| {
-        let mut element = false;
-        bound.walk(&mut |part| element |= matches!(part.kind, ExprKind::Index { .. }));
-        element
-    });
-    let trip = (!looked_up).then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
+    let looked_up =
+        stmt.expressions()[0].children().iter().skip(1).flat_map(|s| s.children()).any(|bound| {
+            let mut element = false;
+            bound.walk(&mut |part| element |= matches!(part.kind, ExprKind::Index { .. }));
+            element
+        });
+    let trip = (!looked_up)
+        .then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
     let names: Vec<_> = indices.iter().rev().map(|index| index.name.as_str()).collect();
     let offer = |grains: &[Grain]| {
-        let spread = |grain| grains.contains(&grain).then_some(Spread { depth: 0, trip: None, reduces: false });
+        let spread = |grain| {
+            grains.contains(&grain).then_some(Spread { depth: 0, trip: None, reduces: false })
+        };
         let levels: Vec<_> = grains.iter().map(|grain| grain.name()).collect();
         let mut items: Vec<Item> = levels.iter().map(|level| style.keyword(level).into()).collect();
         items.extend((space.len() > 1).then(|| style.clause("collapse", space.len()).into()));
@@ -195,7 +277,10 @@ pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
             wording: Wording { name: "parallel loop", items },
             sizes_at,
             trip: trip.clone(),
-            steps: vec![format!("write the array assignment on line {} as loops", analysis.line(stmt.span))],
+            steps: vec![format!(
+                "write the array assignment on line {} as loops",
+                analysis.line(stmt.span)
+            )],
             temporaries: indices.clone(),
         };
         Offer { placement, form, score: 4.0 }

@@ -180,11 +180,14 @@ impl<'a> Cutter<'a, '_> {
 
     fn has_parallel_loop(&self, stmt: &Stmt) -> bool {
         let analysis = self.analysis;
-let mut found = analysis.loops.iter().any(|facts| facts.is_parallel() && stmt.span.contains(facts.stmt.span));
-if analysis.context.region.construct == Construct::Kernels {
-    stmt.walk(&mut |inner| found = found || super::arrays::is_assignment(analysis, inner));
-}
-found
+        let mut found = analysis
+            .loops
+            .iter()
+            .any(|facts| facts.is_parallel() && stmt.span.contains(facts.stmt.span));
+        if analysis.context.region.construct == Construct::Kernels {
+            stmt.walk(&mut |inner| found = found || super::arrays::is_assignment(analysis, inner));
+        }
+        found
     }
 
     fn list(&mut self, body: &'a [Stmt], nested: bool, repeated: bool) -> Result<(), String> {

@@ -7,9 +7,9 @@ use acctune_source::{Construct, Directive, Edit, Loop, RoutineLevel, Span, Stmt}
 
 use super::clauses::{Needs, needs};
 use super::construct::{self, Frame};
-use super::{arrays, interchange, rewrite};
 use super::limits::is_spliced;
 use super::placements::{Group, arrangements, coalescing, may_lead, reorders, score, trip_of};
+use super::{arrays, interchange, rewrite};
 use crate::analysis::syntax::control_key;
 use crate::analysis::{Analysis, Grain, Promise, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording, remove_directive};
@@ -29,7 +29,6 @@ pub(super) struct Offer {
 pub(super) struct Built {
     pub part: Part,
     pub forms: Arc<Vec<Form>>,
-    
 }
 
 impl Built {
@@ -54,8 +53,8 @@ pub(super) struct Source<'s> {
     /// What has been done to those lines so far.
     pub edits: Vec<Edit>,
     pub steps: Vec<String>,
-/// Lines that the edits replace whole, directives included.
-pub replaced: Option<Span>,
+    /// Lines that the edits replace whole, directives included.
+    pub replaced: Option<Span>,
 }
 
 impl<'s> Source<'s> {
@@ -90,7 +89,9 @@ pub(super) fn head(analysis: &Analysis, frame: Frame) -> Option<usize> {
 /// Every placement of the nest, in its own order of loops and in each other that is worth trying.
 pub(super) fn build(analysis: &Analysis, source: &Source) -> Option<Built> {
     let mut all = arrays::offers(analysis, source);
-if all.is_empty() { all = offers(analysis, source); }
+    if all.is_empty() {
+        all = offers(analysis, source);
+    }
     for order in interchange::orders(analysis) {
         let swapped = derive(analysis, &order.body, analysis.live.clone());
         let mut source = source.clone();
@@ -115,9 +116,12 @@ fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
     if all.is_empty() && source.frame != Frame::Whole {
         all = arrangements(analysis, None, &is_legal);
     }
-    let plain = all.iter().filter_map(|groups| Some(offer(analysis, source, groups, needs(analysis, groups)?)));
-let rewritten = head(analysis, source.frame).map(|head| rewrite::offers(analysis, source, head));
-plain.chain(rewritten.into_iter().flatten()).collect()
+    let plain = all
+        .iter()
+        .filter_map(|groups| Some(offer(analysis, source, groups, needs(analysis, groups)?)));
+    let rewritten =
+        head(analysis, source.frame).map(|head| rewrite::offers(analysis, source, head));
+    plain.chain(rewritten.into_iter().flatten()).collect()
 }
 
 pub(super) fn offer(
@@ -229,8 +233,9 @@ fn form(analysis: &Analysis, source: &Source, groups: &[Group], needs: &[Needs])
     let mut leading = Vec::new();
     let mut head = None;
     for (id, facts) in analysis.loops.iter().enumerate() {
-        let kept = |_: &&Loop| !source.replaced.is_some_and(|lines| lines.contains(facts.stmt.span));
-let Some(counted) = facts.counted().filter(kept) else { continue };
+        let kept =
+            |_: &&Loop| !source.replaced.is_some_and(|lines| lines.contains(facts.stmt.span));
+        let Some(counted) = facts.counted().filter(kept) else { continue };
         let own = counted.directive.as_ref().filter(|directive| !directive.kind.is_combined());
         let line = file.lines.span_of(analysis.line(facts.stmt.span)).start;
         let indent = style.indent_above(file, facts.stmt.span.start);
@@ -306,7 +311,8 @@ let Some(counted) = facts.counted().filter(kept) else { continue };
             items: [leading, head_needs.items(analysis, style), rest].concat(),
         },
         trip: None,
-        steps: source.steps.clone(), temporaries: Vec::new(),
+        steps: source.steps.clone(),
+        temporaries: Vec::new(),
     }
 }
 

@@ -10,7 +10,9 @@ use super::fission::{Fission, fissions};
 use super::layout::{self, Layout, Unit, shared_roots};
 use super::part::{self, Built, Source, derive};
 use super::placements::{Group, band, is_rectangular, tight_inner};
-use super::{Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, rewrite, untouched};
+use super::{
+    Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, rewrite, untouched,
+};
 use crate::analysis::{Analysis, Grain, Race, Verdict};
 use crate::write::{Piece, Style};
 use crate::{Dialect, Structure};
@@ -165,7 +167,9 @@ impl<'a> Planner<'a> {
     fn keep_whole(&mut self) {
         let analysis = &self.analysis;
         let region = analysis.context.region;
-        self.level = if interchange::orders(analysis).is_empty() && !rewrite::applies(analysis, &self.style) {
+        self.level = if interchange::orders(analysis).is_empty()
+            && !rewrite::applies(analysis, &self.style)
+        {
             Level::Remap
         } else {
             Level::Restructure
@@ -190,7 +194,9 @@ impl<'a> Planner<'a> {
             .map(|unit| derive(&self.analysis, unit.body, unit.live.clone()))
             .collect();
         let useful = |nest: &Analysis| {
-            has_gangs(nest, Frame::Piece) || matches!(nest.body, [only] if arrays::is_assignment(nest, only)) || !interchange::orders(nest).is_empty()
+            has_gangs(nest, Frame::Piece)
+                || matches!(nest.body, [only] if arrays::is_assignment(nest, only))
+                || !interchange::orders(nest).is_empty()
         };
         let mut choices: Vec<Vec<Option<&Fission>>> = Vec::new();
         if !whole && nests.iter().any(useful) {

@@ -166,7 +166,8 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         wording: Wording { name, items },
         sizes_at: if sized { before } else { 0 },
         trip,
-        steps: Vec::new(), temporaries: Vec::new(),
+        steps: Vec::new(),
+        temporaries: Vec::new(),
     };
     Ok(Offer { placement, form, score: 0.0 })
 }

@@ -20,9 +20,21 @@ impl Temporary {
             words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
         };
         // Fortran allows names of 63 characters.
-        let stem: String = name.chars().rev().take(56).collect::<Vec<_>>().into_iter().rev().skip_while(|c| !c.is_alphabetic()).collect();
+        let stem: String = name
+            .chars()
+            .rev()
+            .take(56)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .skip_while(|c| !c.is_alphabetic())
+            .collect();
         let mut names = [stem.clone()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
-        Self { name: names.find(|name| !is_used(name)).unwrap_or_default(), spelling: spelling.to_owned(), length }
+        Self {
+            name: names.find(|name| !is_used(name)).unwrap_or_default(),
+            spelling: spelling.to_owned(),
+            length,
+        }
     }
 }
 
@@ -36,7 +48,11 @@ impl Style {
     }
 
     pub fn element(&self, array: &str, subscript: impl std::fmt::Display) -> String {
-        if self.fortran() { format!("{array}({subscript})") } else { format!("{array}[{subscript}]") }
+        if self.fortran() {
+            format!("{array}({subscript})")
+        } else {
+            format!("{array}[{subscript}]")
+        }
     }
 
     pub fn both(&self, a: &str, b: &str) -> String {
@@ -77,7 +93,8 @@ impl Style {
             return text;
         }
         let shift = |line: &[u8]| {
-            let flush = !line.first().is_some_and(|byte| b" \t".contains(byte)) || line.trim_ascii().is_empty();
+            let flush = !line.first().is_some_and(|byte| b" \t".contains(byte))
+                || line.trim_ascii().is_empty();
             [if flush { b"" } else { self.step.as_bytes() }, line].concat()
         };
         text.split_inclusive(|&byte| byte == b'\n').flat_map(shift).collect()
@@ -85,17 +102,22 @@ impl Style {
 
     /// Puts `text` in a scope that declares the temporaries.
     pub fn scope(&self, indent: &str, temporaries: &[Temporary], mut text: Vec<u8>) -> Vec<u8> {
-        let mut opening = self.statement(indent, &self.keyword(if self.fortran() { "block" } else { "{" }));
+        let mut opening =
+            self.statement(indent, &self.keyword(if self.fortran() { "block" } else { "{" }));
         for alike in temporaries.chunk_by(|a, b| a.spelling == b.spelling) {
-            let declarator = |t: &Temporary| t.length.map_or_else(|| t.name.clone(), |n| self.element(&t.name, n));
+            let declarator = |t: &Temporary| {
+                t.length.map_or_else(|| t.name.clone(), |n| self.element(&t.name, n))
+            };
             let names: Vec<_> = alike.iter().map(declarator).collect();
             let separator = if self.fortran() { " :: " } else { " " };
-            opening += &self.simple(indent, &format!("{}{separator}{}", alike[0].spelling, names.join(", ")));
+            opening += &self
+                .simple(indent, &format!("{}{separator}{}", alike[0].spelling, names.join(", ")));
         }
         if !text.ends_with(b"\n") {
             text.extend(self.line_end.bytes());
         }
-        let closing = self.statement(indent, &self.keyword(if self.fortran() { "end block" } else { "}" }));
+        let closing =
+            self.statement(indent, &self.keyword(if self.fortran() { "end block" } else { "}" }));
         [opening.into_bytes(), text, closing.into_bytes()].concat()
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Style {
     pub comma: &'static str,
     /// The column that new lines stay within.
     pub width: usize,
-    
+
     /// The indentation of every directive, where they do not follow their statements'.
     pub margin: Option<String>,
     /// One level of indentation.
@@ -57,7 +57,7 @@ impl Style {
             upper_case: !file.slice(directive.name_span).iter().any(u8::is_ascii_lowercase),
             comma: if tight { "," } else { ", " },
             width,
-            
+
             margin: flush.then(String::new),
             step: step(file, region),
         }

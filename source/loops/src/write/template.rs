@@ -36,8 +36,8 @@ pub(crate) struct Form {
     pub trip: Option<Trip>,
     /// Transformations that belong to this placement alone, in words.
     pub steps: Vec<String>,
-/// Declared in a scope around the part.
-pub temporaries: Vec<Temporary>,
+    /// Declared in a scope around the part.
+    pub temporaries: Vec<Temporary>,
 }
 
 /// The text of `span` with edits that lie within it.
@@ -66,16 +66,30 @@ impl Form {
         };
         let edits: Vec<_> = [head].into_iter().chain(self.edits.iter().cloned()).collect();
         let text = edited(file, self.lines, &edits);
-if self.temporaries.is_empty() { text } else { style.scope(&self.indent(file), &self.temporaries, text) }
-}
+        if self.temporaries.is_empty() {
+            text
+        } else {
+            style.scope(&self.indent(file), &self.temporaries, text)
+        }
+    }
 
-/// The indentation of the part's first statement.
-fn indent(&self, file: &SourceFile) -> String {
-    let lines = file.slice(self.lines).split(|&byte| byte == b'\n');
-    let mut code = lines.filter(|line| line.first().is_some_and(|byte| b" \t".contains(byte)));
-    let line = code.find(|line| line.trim_ascii().get(..2).is_some_and(|word| [b"do", b"fo"].iter().any(|start| word.eq_ignore_ascii_case(*start))));
-    line.map_or_else(|| file.indent_at(self.lines.start).to_owned(), |line| String::from_utf8_lossy(&line[..line.len() - line.trim_ascii_start().len()]).into_owned())
-}
+    /// The indentation of the part's first statement.
+    fn indent(&self, file: &SourceFile) -> String {
+        let lines = file.slice(self.lines).split(|&byte| byte == b'\n');
+        let mut code = lines.filter(|line| line.first().is_some_and(|byte| b" \t".contains(byte)));
+        let line = code.find(|line| {
+            line.trim_ascii().get(..2).is_some_and(|word| {
+                [b"do", b"fo"].iter().any(|start| word.eq_ignore_ascii_case(*start))
+            })
+        });
+        line.map_or_else(
+            || file.indent_at(self.lines.start).to_owned(),
+            |line| {
+                String::from_utf8_lossy(&line[..line.len() - line.trim_ascii_start().len()])
+                    .into_owned()
+            },
+        )
+    }
 
     /// The size clauses for the levels that `placement` uses.
     pub fn sizes(

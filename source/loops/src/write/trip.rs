@@ -142,20 +142,20 @@ impl Trip {
     }
 
     /// For Fortran ranges that are given as their first and last value.
-pub fn of_ranges<'t>(ranges: impl Iterator<Item = (&'t str, &'t str)>) -> Self {
-    let count = |(first, last): (&str, &str)| {
-        let mut count = Count { offset: 1, step: 1, ..Count::default() };
-        match first.parse::<i32>() {
-            Ok(first) => count.offset -= i64::from(first),
-            Err(_) => count.subtracted.push(grouped(first.to_owned())),
-        }
-        count.added.push(last.to_owned());
-        count
-    };
-    Self { counts: ranges.map(count).collect(), wide: true }
-}
+    pub fn of_ranges<'t>(ranges: impl Iterator<Item = (&'t str, &'t str)>) -> Self {
+        let count = |(first, last): (&str, &str)| {
+            let mut count = Count { offset: 1, step: 1, ..Count::default() };
+            match first.parse::<i32>() {
+                Ok(first) => count.offset -= i64::from(first),
+                Err(_) => count.subtracted.push(grouped(first.to_owned())),
+            }
+            count.added.push(last.to_owned());
+            count
+        };
+        Self { counts: ranges.map(count).collect(), wide: true }
+    }
 
-fn product(&self, style: &Style, divisor: i64) -> String {
+    fn product(&self, style: &Style, divisor: i64) -> String {
         let (times, slash) = if style.fortran() { ("*", "/") } else { (" * ", " / ") };
         if let [only] = &self.counts[..] {
             return only.share(divisor, slash);

@@ -16,39 +16,61 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
     let (mut temporaries, mut replaced, mut reorders) = (Vec::new(), Vec::new(), false);
     for stmt in flatten(&candidate.counted.body) {
         let StmtKind::Assign { target, op, value } = &stmt.kind else { continue };
-        let write = inside.iter().find(|a| a.writes() && a.span == target.span && a.storage == Storage::Shared);
-        let Some(write) = write.filter(|write| analysis.stride(write, id) == Stride::Zero) else { continue };
+        let write = inside
+            .iter()
+            .find(|a| a.writes() && a.span == target.span && a.storage == Storage::Shared);
+        let Some(write) = write.filter(|write| analysis.stride(write, id) == Stride::Zero) else {
+            continue;
+        };
         let operator = accumulation(analysis.context.region, target, *op, value)?;
-        let changes = |name: &str| name == candidate.counted.index || analysis.loops[id].variables.contains_key(name);
+        let changes = |name: &str| {
+            name == candidate.counted.index || analysis.loops[id].variables.contains_key(name)
+        };
         let mut steady = true;
         target.walk(&mut |part| steady &= !part.as_name().is_some_and(changes));
         let mut mentions: Vec<&Expr> = vec![target];
         value.walk(&mut |part| mentions.extend(same(part, target).then_some(part)));
         let is_own = |access: &Access| mentions.iter().any(|mention| mention.span == access.span);
         let within = Relation { later: None, ..Relation::carried(analysis.loops[id].depth) };
-        let disturbed = inside.iter().any(|other| !is_own(other) && analysis.may_meet(write, other, within));
+        let disturbed =
+            inside.iter().any(|other| !is_own(other) && analysis.may_meet(write, other, within));
         // A macro that makes the whole statement leaves nothing to edit.
         let apart = target.span.end <= value.span.start;
-        if !steady || disturbed || !apart || !analysis.is_element(write) || mentions[1..].iter().any(|m| m.span == value.span) {
+        if !steady
+            || disturbed
+            || !apart
+            || !analysis.is_element(write)
+            || mentions[1..].iter().any(|m| m.span == value.span)
+        {
             return None;
         }
         let stem = write.path.rsplit(['%', '.']).next()?;
         let suffix = if operator == Operator::Add { "sum" } else { "part" };
-        let count = if temporaries.is_empty() { String::new() } else { (temporaries.len() + 1).to_string() };
-        let temporary = candidate.temporary(&format!("{stem}_{suffix}{count}"), &write.path, None)?;
+        let count = if temporaries.is_empty() {
+            String::new()
+        } else {
+            (temporaries.len() + 1).to_string()
+        };
+        let temporary =
+            candidate.temporary(&format!("{stem}_{suffix}{count}"), &write.path, None)?;
         let element = excerpt(file, target.span).replace('&', "");
         let element = if style.fortran() { element } else { excerpt(file, target.span) };
         before += &style.assignment(candidate.indent, &temporary.name, &element);
         after += &style.assignment(candidate.indent, &element, &temporary.name);
-        edits.extend(mentions.iter().map(|mention| Edit::replace(mention.span, temporary.name.clone())));
+        edits.extend(
+            mentions.iter().map(|mention| Edit::replace(mention.span, temporary.name.clone())),
+        );
         replaced.extend(mentions.iter().map(|mention| mention.span));
         needs.reductions.entry(operator).or_default().push(temporary.name.clone());
-        reorders |= matches!(operator, Operator::Add | Operator::Mul) && !temporary.spelling.to_ascii_lowercase().contains("int");
+        reorders |= matches!(operator, Operator::Add | Operator::Mul)
+            && !temporary.spelling.to_ascii_lowercase().contains("int");
         temporaries.push(temporary);
     }
     let relation = Relation::carried(analysis.loops[id].depth);
-    let others = || inside.iter().filter(|a| a.storage == Storage::Shared && !replaced.contains(&a.span));
-    let meet = |a: &Access, b: &Access| (a.writes() || b.writes()) && analysis.may_meet(a, b, relation);
+    let others =
+        || inside.iter().filter(|a| a.storage == Storage::Shared && !replaced.contains(&a.span));
+    let meet =
+        |a: &Access, b: &Access| (a.writes() || b.writes()) && analysis.may_meet(a, b, relation);
     if temporaries.is_empty() || others().any(|a| others().any(|b| meet(a, b))) {
         return None;
     }
@@ -56,8 +78,12 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
     Some(Rewrite {
         id,
         name: "scalar-sum".into(),
-        step: format!("accumulate in a scalar in the loop on line {}", analysis.line(candidate.counted.header)),
-        text: [opening.into_bytes(), edited(file, candidate.lines, &edits), after.into_bytes()].concat(),
+        step: format!(
+            "accumulate in a scalar in the loop on line {}",
+            analysis.line(candidate.counted.header)
+        ),
+        text: [opening.into_bytes(), edited(file, candidate.lines, &edits), after.into_bytes()]
+            .concat(),
         temporaries,
         lanes: None,
         reorders,

@@ -31,7 +31,9 @@ struct Search<'a, 'b, 'c> {
 }
 
 pub(super) fn rewrites(candidate: &Candidate) -> Option<Vec<Rewrite>> {
-    let search = flatten(&candidate.counted.body).into_iter().find_map(|stmt| Search::new(candidate, stmt))?;
+    let search = flatten(&candidate.counted.body)
+        .into_iter()
+        .find_map(|stmt| Search::new(candidate, stmt))?;
     let by_lanes = LANES.into_iter().filter_map(|(lanes, cost)| search.by_lanes(lanes, cost));
     Some(by_lanes.chain([search.in_two_passes()]).collect())
 }
@@ -46,8 +48,11 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             StmtKind::Assign { target, op: None, value } => Some((stmt, target, value)),
             _ => None,
         };
-        let mut assignments: Vec<_> = flatten(then).into_iter().map(assignment).collect::<Option<_>>()?;
-        let n = assignments.iter().position(|(_, target, value)| chosen(condition, value, target).is_some())?;
+        let mut assignments: Vec<_> =
+            flatten(then).into_iter().map(assignment).collect::<Option<_>>()?;
+        let n = assignments
+            .iter()
+            .position(|(_, target, value)| chosen(condition, value, target).is_some())?;
         let (_, target, value) = assignments.remove(n);
         let best = target.as_name().filter(|best| !value.mentions(best))?;
         let changes = |name: &str| analysis.loops[id].variables.contains_key(name);
@@ -60,27 +65,42 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         // What records the place is used nowhere else in the loop, and depends on the index alone.
         let records = |(_, target, value): &(&Stmt, &Expr, &Expr)| {
             let write = inside.iter().find(|access| access.writes() && access.span == target.span);
-            let alone = |write: &Access| inside.iter().all(|other| std::ptr::eq(other, write) || !analysis.may_overlap(write, other));
-            let fixed = target.as_name().is_some() || steady(target) && !target.mentions(&counted.index);
-            write.is_some_and(alone) && fixed && steady(value) && target.span.end <= value.span.start
+            let alone = |write: &Access| {
+                inside
+                    .iter()
+                    .all(|other| std::ptr::eq(other, write) || !analysis.may_overlap(write, other))
+            };
+            let fixed =
+                target.as_name().is_some() || steady(target) && !target.mentions(&counted.index);
+            write.is_some_and(alone)
+                && fixed
+                && steady(value)
+                && target.span.end <= value.span.start
         };
-        let recorded = |access: &Access| assignments.iter().any(|(_, target, _)| target.span == access.span);
+        let recorded =
+            |access: &Access| assignments.iter().any(|(_, target, _)| target.span == access.span);
         let index = analysis.context.symbol(&counted.index)?;
-        let signed = !["unsigned", "size_t", "uint"].iter().any(|word| index.type_spelling.contains(word));
+        let signed =
+            !["unsigned", "size_t", "uint"].iter().any(|word| index.type_spelling.contains(word));
         let first_wins = matches!(op, BinaryOp::Lt | BinaryOp::Gt);
         let sound = otherwise.is_empty()
             && !assignments.is_empty()
             && assignments.iter().all(records)
             && inside.iter().filter(|access| access.root == best).count() == 2
-            && inside.iter().all(|access| access.storage != Storage::Shared || !access.writes() || recorded(access))
+            && inside.iter().all(|access| {
+                access.storage != Storage::Shared || !access.writes() || recorded(access)
+            })
             && analysis.loops[0].variables.get(best) == Some(&VariableClass::Private)
             && is_stored_exactly(candidate, value, best)
             && counted.constant_step() == Some(1)
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
             && (signed || first_wins)
             && owns_lines(file, test.span)
-            && (!file.language.is_fortran() || ["min", "max"].iter().all(|name| analysis.context.symbol(name).is_none()));
-        let handled = |root: &str| root == best || assignments.iter().any(|(_, target, _)| target.as_name() == Some(root));
+            && (!file.language.is_fortran()
+                || ["min", "max"].iter().all(|name| analysis.context.symbol(name).is_none()));
+        let handled = |root: &str| {
+            root == best || assignments.iter().any(|(_, target, _)| target.as_name() == Some(root))
+        };
         sound.then_some(())?;
         Some(Self {
             candidate,
@@ -113,7 +133,11 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         match (self.first_wins, counted.inclusive, &counted.start.kind) {
             (true, true, _) => format!("{} + 1", self.operand(&counted.limit)),
             (true, false, _) => self.operand(&counted.limit),
-            (false, _, ExprKind::Int(first)) if self.text(counted.start.span) == first.to_string() => (first - 1).to_string(),
+            (false, _, ExprKind::Int(first))
+                if self.text(counted.start.span) == first.to_string() =>
+            {
+                (first - 1).to_string()
+            }
             (false, _, _) => format!("{} - 1", self.operand(&counted.start)),
         }
     }
@@ -131,7 +155,8 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
     /// The loop, with `test` in place of its own and with `more` edits.
     fn with_test(&self, test: String, more: Vec<Edit>) -> Vec<u8> {
         let file = self.candidate.analysis.context.file;
-        let edits = [vec![Edit::replace(file.lines.whole_lines(self.test.span), test)], more].concat();
+        let edits =
+            [vec![Edit::replace(file.lines.whole_lines(self.test.span), test)], more].concat();
         edited(file, self.candidate.lines, &edits)
     }
 
@@ -156,18 +181,38 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             }
             edits.dedup();
             let text = String::from_utf8_lossy(&edited(file, stmt.span, &edits)).into_owned();
-            let words: Vec<_> = text.split_whitespace().filter(|word| !style.fortran() || *word != "&").collect();
+            let words: Vec<_> =
+                text.split_whitespace().filter(|word| !style.fortran() || *word != "&").collect();
             words.join(" ").trim_end_matches(';').to_owned()
         };
         let found = self.precedes(&self.at.name, &self.nowhere());
         let condition = also.map_or(found.clone(), |also| style.both(&also, &found));
-        style.conditional(self.candidate.indent, &condition, &self.records.iter().map(record).collect::<Vec<_>>())
+        style.conditional(
+            self.candidate.indent,
+            &condition,
+            &self.records.iter().map(record).collect::<Vec<_>>(),
+        )
     }
 
-    fn rewrite(&self, name: String, how: &str, text: Vec<u8>, temporaries: Vec<Temporary>) -> Rewrite {
+    fn rewrite(
+        &self,
+        name: String,
+        how: &str,
+        text: Vec<u8>,
+        temporaries: Vec<Temporary>,
+    ) -> Rewrite {
         let line = self.candidate.analysis.line(self.candidate.counted.header);
         let step = format!("find `{}` and its place in the loop on line {line} {how}", self.best);
-        Rewrite { id: self.candidate.id, name, step, text, temporaries, lanes: None, reorders: false, cost: 0.1 }
+        Rewrite {
+            id: self.candidate.id,
+            name,
+            step,
+            text,
+            temporaries,
+            lanes: None,
+            reorders: false,
+            cost: 0.1,
+        }
     }
 
     /// One reduction finds the value, and a second the winning index among those that have it.
@@ -176,21 +221,36 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let (best, at, value) = (&self.best, &self.at.name, self.text(self.value.span));
         let directive = |operator: Operator, name: &str| {
             let reductions = [(operator, vec![name.to_owned()])].into();
-            self.candidate.vector_directive(&Needs { reductions, private: self.needs.private.clone() })
+            self.candidate
+                .vector_directive(&Needs { reductions, private: self.needs.private.clone() })
         };
-        let lower = style.conditional(self.test_indent(), &self.condition(), &[format!("{best} = {value}")]);
-        let ties = style.both(&format!("{} == {best}", self.operand(self.value)), &self.precedes(&counted.index, at));
-        let earliest = style.conditional(self.test_indent(), &ties, &[format!("{at} = {}", counted.index)]);
-        let opening = if self.first_wins { style.assignment(indent, &self.start.name, best) } else { String::new() };
+        let lower = style.conditional(
+            self.test_indent(),
+            &self.condition(),
+            &[format!("{best} = {value}")],
+        );
+        let ties = style.both(
+            &format!("{} == {best}", self.operand(self.value)),
+            &self.precedes(&counted.index, at),
+        );
+        let earliest =
+            style.conditional(self.test_indent(), &ties, &[format!("{at} = {}", counted.index)]);
+        let opening = if self.first_wins {
+            style.assignment(indent, &self.start.name, best)
+        } else {
+            String::new()
+        };
         let by_index = if self.first_wins { Operator::Min } else { Operator::Max };
         let text = [
             (opening + &directive(self.operator, best)).into_bytes(),
             self.with_test(lower, Vec::new()),
             (style.assignment(indent, at, &self.nowhere()) + &directive(by_index, at)).into_bytes(),
             self.with_test(earliest, Vec::new()),
-            self.conclusion(self.first_wins.then(|| self.beats(best, &self.start.name))).into_bytes(),
+            self.conclusion(self.first_wins.then(|| self.beats(best, &self.start.name)))
+                .into_bytes(),
         ];
-        let temporaries = [self.at.clone()].into_iter().chain(self.first_wins.then(|| self.start.clone()));
+        let temporaries =
+            [self.at.clone()].into_iter().chain(self.first_wins.then(|| self.start.clone()));
         self.rewrite("two-pass".into(), "by two reductions", text.concat(), temporaries.collect())
     }
 
@@ -202,46 +262,80 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let like = if style.fortran() { &key } else { best };
         let lane = self.candidate.temporary("lane", &counted.index, None)?;
         let values = self.candidate.temporary(&format!("lane_{best}"), like, Some(lanes))?;
-        let places = self.candidate.temporary(&format!("lane_{best}_at"), &counted.index, Some(lanes))?;
-        let (own_value, own_place) = (style.element(&values.name, &lane.name), style.element(&places.name, &lane.name));
+        let places =
+            self.candidate.temporary(&format!("lane_{best}_at"), &counted.index, Some(lanes))?;
+        let (own_value, own_place) =
+            (style.element(&values.name, &lane.name), style.element(&places.name, &lane.name));
         // Lanes count from 1 in Fortran and from 0 in C.
         let first = match self.text(counted.start.span).as_str() {
             origin if origin == if style.fortran() { "1" } else { "0" } => lane.name.clone(),
-            _ => format!("{} + {}{}", self.operand(&counted.start), lane.name, if style.fortran() { " - 1" } else { "" }),
+            _ => format!(
+                "{} + {}{}",
+                self.operand(&counted.start),
+                lane.name,
+                if style.fortran() { " - 1" } else { "" }
+            ),
         };
         let stride = if style.fortran() {
             let end = bounds(counted).last()?.span.end;
             Edit::replace(Span::new(counted.limit.span.end, end), format!(", {lanes}"))
         } else {
-            let last = counted.header.start + file.slice(counted.header).iter().rposition(|&byte| byte == b';')?;
-            Edit::replace(Span::new(last, counted.header.end), format!("; {} += {lanes})", counted.index))
+            let last = counted.header.start
+                + file.slice(counted.header).iter().rposition(|&byte| byte == b';')?;
+            Edit::replace(
+                Span::new(last, counted.header.end),
+                format!("; {} += {lanes})", counted.index),
+            )
         };
-        let keep = [format!("{best} = {}", self.text(self.value.span)), format!("{at} = {}", counted.index)];
+        let keep = [
+            format!("{best} = {}", self.text(self.value.span)),
+            format!("{at} = {}", counted.index),
+        ];
         let test = style.conditional(self.test_indent(), &self.condition(), &keep);
-        let own_search = style.indented(self.with_test(test, vec![Edit::replace(counted.start.span, first), stride]));
+        let own_search = style
+            .indented(self.with_test(test, vec![Edit::replace(counted.start.span, first), stride]));
         let mut needs = self.needs.clone();
         needs.private.extend([like.clone(), at.clone()]);
-        needs.private.extend((!style.fortran() && !counted.declares_index).then(|| counted.index.clone()));
+        needs
+            .private
+            .extend((!style.fortran() && !counted.declares_index).then(|| counted.index.clone()));
         let inner = format!("{indent}{}", style.step);
-        let reset = |indent: &str| style.assignment(indent, best, &self.start.name) + &style.assignment(indent, at, &self.nowhere());
+        let reset = |indent: &str| {
+            style.assignment(indent, best, &self.start.name)
+                + &style.assignment(indent, at, &self.nowhere())
+        };
         let ties = style.both(&format!("{own_value} == {best}"), &self.precedes(&own_place, at));
         let wins = style.either(&self.beats(&own_value, best), &format!("({ties})"));
         let (open, close) = style.counting(indent, &lane.name, lanes);
-        let opening = [style.assignment(indent, &self.start.name, best), self.candidate.vector_directive(&needs), open.clone(), reset(&inner)];
+        let opening = [
+            style.assignment(indent, &self.start.name, best),
+            self.candidate.vector_directive(&needs),
+            open.clone(),
+            reset(&inner),
+        ];
         let closing = [
             style.assignment(&inner, &own_value, best),
             style.assignment(&inner, &own_place, at),
             close.clone(),
             reset(indent),
             open,
-            style.conditional(&inner, &wins, &[format!("{best} = {own_value}"), format!("{at} = {own_place}")]),
+            style.conditional(
+                &inner,
+                &wins,
+                &[format!("{best} = {own_value}"), format!("{at} = {own_place}")],
+            ),
             close,
             self.conclusion(None),
         ];
-        let text = [opening.concat().into_bytes(), own_search, closing.concat().into_bytes()].concat();
+        let text =
+            [opening.concat().into_bytes(), own_search, closing.concat().into_bytes()].concat();
         let temporaries = vec![self.start.clone(), values, self.at.clone(), places, lane];
         let how = format!("with {lanes} lanes that each keep their own");
-        Some(Rewrite { lanes: Some(lanes), cost, ..self.rewrite(format!("lanes{lanes}"), &how, text, temporaries) })
+        Some(Rewrite {
+            lanes: Some(lanes),
+            cost,
+            ..self.rewrite(format!("lanes{lanes}"), &how, text, temporaries)
+        })
     }
 }
 
@@ -253,14 +347,20 @@ fn is_stored_exactly(candidate: &Candidate, value: &Expr, best: &str) -> bool {
     match &value.kind {
         ExprKind::Int(_) => true,
         ExprKind::Real(_) => widest,
-        ExprKind::Unary { .. } | ExprKind::Binary { .. } => value.children().into_iter().all(|part| is_stored_exactly(candidate, part, best)),
+        ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
+            value.children().into_iter().all(|part| is_stored_exactly(candidate, part, best))
+        }
         ExprKind::Call { name, arguments, intrinsic: true } => {
-            let generic = ["abs", "sqrt", "min", "max"].contains(&name.as_str()) && (context.fortran() || symbol.class == TypeClass::Integer);
-            let own = ["fabsf", "sqrtf", "hypotf"].contains(&name.as_str()) || widest && ["fabs", "sqrt", "hypot"].contains(&name.as_str());
-            (generic || own && symbol.class == TypeClass::Real) && arguments.iter().all(|part| is_stored_exactly(candidate, part, best))
+            let generic = ["abs", "sqrt", "min", "max"].contains(&name.as_str())
+                && (context.fortran() || symbol.class == TypeClass::Integer);
+            let own = ["fabsf", "sqrtf", "hypotf"].contains(&name.as_str())
+                || widest && ["fabs", "sqrt", "hypot"].contains(&name.as_str());
+            (generic || own && symbol.class == TypeClass::Real)
+                && arguments.iter().all(|part| is_stored_exactly(candidate, part, best))
         }
         _ => value.path().and_then(|path| context.symbol(&path)).is_some_and(|other| {
-            other.type_spelling.eq_ignore_ascii_case(&symbol.type_spelling) || symbol.class == TypeClass::Real && is_integer(value, context.region) && widest
+            other.type_spelling.eq_ignore_ascii_case(&symbol.type_spelling)
+                || symbol.class == TypeClass::Real && is_integer(value, context.region) && widest
         }),
     }
 }

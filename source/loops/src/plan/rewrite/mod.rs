@@ -56,15 +56,19 @@ impl<'a, 'b> Candidate<'a, 'b> {
             && !analysis.calls.iter().any(|call| call.loops.contains(&id))
             && conditionals(analysis).next().is_none()
             && owns_lines(file, facts.stmt.full_span());
-        let (lines, indent) = (file.lines.whole_lines(facts.stmt.span), file.indent_at(facts.stmt.span.start));
+        let (lines, indent) =
+            (file.lines.whole_lines(facts.stmt.span), file.indent_at(facts.stmt.span.start));
         fits.then_some(Self { analysis, style, id, counted, lines, indent })
     }
 
     /// What the loop's variables need once it is partitioned, leaving out those that `handled` names.
     fn needs(&self, handled: impl Fn(&str) -> bool) -> Option<Needs> {
         let (analysis, mut needs) = (self.analysis, Needs::default());
-        for (root, class) in analysis.loops[self.id].variables.iter().filter(|(root, _)| !handled(root)) {
-            let counter = self.style.fortran() && analysis.uses(root).all(|a| a.is_index || !a.writes());
+        for (root, class) in
+            analysis.loops[self.id].variables.iter().filter(|(root, _)| !handled(root))
+        {
+            let counter =
+                self.style.fortran() && analysis.uses(root).all(|a| a.is_index || !a.writes());
             match class {
                 VariableClass::Private if counter || analysis.declares(self.id, root) => {}
                 VariableClass::Private => needs.private.push(root.clone()),
@@ -77,13 +81,17 @@ impl<'a, 'b> Candidate<'a, 'b> {
     /// A variable of the same type as `like`, under a name that the file does not use.
     fn temporary(&self, name: &str, like: &str, length: Option<u32>) -> Option<Temporary> {
         let symbol = self.analysis.context.symbol(like)?;
-        let known = matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Complex);
+        let known =
+            matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Complex);
         let spelled = !symbol.type_spelling.is_empty() && !symbol.type_spelling.contains("auto");
-        (known && spelled).then(|| Temporary::new(self.analysis.context.file, name, &symbol.type_spelling, length))
+        (known && spelled).then(|| {
+            Temporary::new(self.analysis.context.file, name, &symbol.type_spelling, length)
+        })
     }
 
     fn vector_directive(&self, needs: &Needs) -> String {
-        let items = [vec![self.style.keyword("vector").into()], needs.items(self.analysis, self.style)];
+        let items =
+            [vec![self.style.keyword("vector").into()], needs.items(self.analysis, self.style)];
         let indent = self.style.indent_above(self.analysis.context.file, self.counted.header.start);
         Wording { name: "loop", items: items.concat() }.line(self.style, &indent)
     }
@@ -92,14 +100,18 @@ impl<'a, 'b> Candidate<'a, 'b> {
     fn is_readable(&self, text: &[u8]) -> bool {
         let file = self.analysis.context.file;
         let old: Vec<_> = file.slice(self.lines).split(|&byte| byte == b'\n').collect();
-        let fits = |line: &[u8]| file.column_limit.is_none_or(|limit| line.trim_ascii_end().len() <= limit) || old.contains(&line);
+        let fits = |line: &[u8]| {
+            file.column_limit.is_none_or(|limit| line.trim_ascii_end().len() <= limit)
+                || old.contains(&line)
+        };
         text.split(|&byte| byte == b'\n').all(fits)
     }
 }
 
 fn rewrites(analysis: &Analysis, style: &Style) -> Vec<Rewrite> {
     let mut all = Vec::new();
-    for candidate in (1..analysis.loops.len()).filter_map(|id| Candidate::new(analysis, style, id)) {
+    for candidate in (1..analysis.loops.len()).filter_map(|id| Candidate::new(analysis, style, id))
+    {
         let mut own = location::rewrites(&candidate).unwrap_or_default();
         own.extend(accumulator::rewrite(&candidate));
         all.extend(own.into_iter().filter(|rewrite| candidate.is_readable(&rewrite.text)));
@@ -121,10 +133,14 @@ pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<O
         let stmt = analysis.loops[rewrite.id].stmt;
         let lines = file.lines.whole_lines(stmt.full_span());
         let mut text = rewrite.text.clone();
-        let parent = analysis.loops[rewrite.id].parent.and_then(|parent| analysis.loops[parent].counted());
-        let in_list = parent.is_some_and(|parent| parent.end.is_some() && parent.body.iter().any(|own| std::ptr::eq(own, stmt)));
+        let parent =
+            analysis.loops[rewrite.id].parent.and_then(|parent| analysis.loops[parent].counted());
+        let in_list = parent.is_some_and(|parent| {
+            parent.end.is_some() && parent.body.iter().any(|own| std::ptr::eq(own, stmt))
+        });
         if !source.style.fortran() && !in_list {
-            let brace = |brace| source.style.statement(file.indent_at(stmt.span.start), brace).into_bytes();
+            let brace =
+                |brace| source.style.statement(file.indent_at(stmt.span.start), brace).into_bytes();
             text = [brace("{"), text, brace("}")].concat();
         }
         let mut source = Source { replaced: Some(lines), ..source.clone() };
@@ -133,16 +149,25 @@ pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<O
         for grains in &levels[..if rewrite.lanes.is_some() { 1 } else { 2 }] {
             let groups = [Group::new(&outer, grains)];
             let Some(mut clauses) = needs(analysis, &groups) else { continue };
-            clauses[0].private.extend(rewrite.temporaries.iter().map(|temporary| temporary.name.clone()));
+            clauses[0]
+                .private
+                .extend(rewrite.temporaries.iter().map(|temporary| temporary.name.clone()));
             let mut offer = part::offer(analysis, &source, &groups, clauses);
-            let (placement, index) = (&mut offer.placement, analysis.loops[rewrite.id].index().unwrap_or_default());
-            placement.name += &format!(" {index}@{}:vector,{}", analysis.line(stmt.span), rewrite.name);
-            placement.vector = Some(Spread { depth: 1, trip: analysis.loops[rewrite.id].trip(), reduces: rewrite.lanes.is_none() });
+            let (placement, index) =
+                (&mut offer.placement, analysis.loops[rewrite.id].index().unwrap_or_default());
+            placement.name +=
+                &format!(" {index}@{}:vector,{}", analysis.line(stmt.span), rewrite.name);
+            placement.vector = Some(Spread {
+                depth: 1,
+                trip: analysis.loops[rewrite.id].trip(),
+                reduces: rewrite.lanes.is_none(),
+            });
             placement.coalescing = coalescing(analysis, &[rewrite.id]);
             placement.reorders |= rewrite.reorders;
             placement.forced_vector_length = rewrite.lanes;
             let inner = Group::new(&[rewrite.id], &[Grain::Vector]);
-            offer.score = score(analysis, &[groups[0].clone(), inner], placement.coalescing) - rewrite.cost;
+            offer.score =
+                score(analysis, &[groups[0].clone(), inner], placement.coalescing) - rewrite.cost;
             offer.form.steps.push(rewrite.step.clone());
             offer.form.temporaries = rewrite.temporaries.clone();
             all.push(offer);
