@@ -22,6 +22,7 @@ mod compiler;
 mod error;
 mod language;
 mod project;
+pub mod slurm;
 mod workspace;
 
 pub use compiler::{Compiler, Family, Settings, Target, find_compilers};

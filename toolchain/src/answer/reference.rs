@@ -63,6 +63,8 @@ pub struct Reference {
     noise: Option<Difference>,
     has_tolerance: bool,
     has_check: bool,
+    /// Something that the check command vouches for differs between the baseline's own runs.
+    varies: bool,
     suspect: Option<String>,
     notes: Vec<String>,
 }
@@ -83,6 +85,7 @@ impl Reference {
             noise: None,
             has_tolerance: spec.tolerance.is_some(),
             has_check: spec.check.is_some(),
+            varies: false,
             suspect: None,
             notes: Vec::new(),
         };
@@ -127,7 +130,10 @@ impl Reference {
                 Ok(())
             }
             Err(mismatch) if binding => Err(Unstable(mismatch)),
-            Err(_) => Ok(()),
+            Err(_) => {
+                self.varies = true;
+                Ok(())
+            }
         }
     }
 
@@ -248,7 +254,7 @@ impl Reference {
         }
         let lenient = reorders || self.noise.is_some() || self.has_tolerance || self.has_check;
         let allowance = lenient.then_some(&self.allowance);
-        let mut largest = None;
+        let mut largest = self.varies.then(Difference::default);
         for Part { place, content, binding } in &self.parts {
             let difference = place.of(run).and_then(|bytes| match content {
                 Content::Text(text) => text.compare(bytes, &self.filter, allowance),

@@ -28,12 +28,12 @@ fn pattern(text: &str) -> Regex {
 }
 
 const RATE: &str =
-    r"(?:[a-z]+\ ?/\ ?(?:s|sec|second)|[kmgtp]?flops?|[kmg]?(?:lups|ups|bps|ops)|fps)";
+    r"(?:[a-z]+\ ?(?:/|\ per)\ ?(?:s|sec|second)|[kmgtp]?flops?|[kmg]?(?:lups|ups|bps|ops)|fps)";
 
 /// Matches at the start of the text after a number. Metres per second are no rate of work.
 static UNIT: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:milli|micro|nano|[mµun])?(?:s|secs?|seconds?)|minutes|cycles|ticks";
-    pattern(&format!(r"(?i)^\s*[(\[]?(?:{RATE}|{time})(?:[)\]\s,;.]|$)"))
+    pattern(&format!(r"(?i)^\s*[(\[]?(?:{RATE}|{time})(?:[)\]\s,;./]|$)"))
 });
 static PHYSICAL_UNIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(?:[ck]?m|kg|rad|m[23])\ ?/\ ?s\b"));
@@ -54,7 +54,7 @@ static NEAR_TIME: LazyLock<Regex> = LazyLock::new(|| {
 });
 static RESIDUAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"err(?:or)?s?\b|resid|diff|\b(?:res|delta|d|drift|within|deviation|change|rms|eps
+        r"err(?:or)?s?\b|resid|diff(?:erence)?s?\b|\b(?:res|delta|d|drift|within|deviation|change|rms|eps
           |div(?:ergence)?|imbalance|discrepancy|l2|linf)\b|norm\b|\|\|",
     )
 });

@@ -11,7 +11,8 @@ pub(super) struct Precision {
     tolerance: f64,
     /// The most that the program as written may differ from itself.
     noise_limit: f64,
-    /// Below this, an error or a residual is made of rounding.
+    /// Below this, an error or a residual is made of rounding. A larger one, being the difference
+    /// of numbers near 1, may move by a hundredth of this.
     residual_floor: f64,
 }
 
@@ -73,13 +74,12 @@ impl Allowance {
         // `%g` drops trailing zeros, so the last digit of 0.5 is not where it was rounded.
         let precise = |n: &Number| n.significant_digits >= 3 || n.decimals >= 3;
         let flip = if precise(a) || precise(b) { a.unit.min(b.unit) * 1.001 } else { 0.0 };
-        // A residual's own digits do not show the precision of the numbers that it came from.
-        let floor = if self.double_only { &DOUBLE } else { &SINGLE }.residual_floor;
+        let floor = precision.residual_floor.max(self.tolerance.unwrap_or(0.0));
         let against = if gap <= flip + self.relative(precision) * size {
             size
         } else if gap <= CANCELLATION * precision.epsilon * scale {
             scale
-        } else if residual && size < floor.max(self.tolerance.unwrap_or(0.0)) {
+        } else if residual && (size < floor || gap < floor / 100.0) {
             1.0
         } else {
             return None;

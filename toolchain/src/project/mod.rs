@@ -152,7 +152,7 @@ impl Project {
 
     fn read_sources(&mut self) -> Result<()> {
         let mut hasher = blake3::Hasher::new();
-        let mut single_precision = false;
+        let mut precisions = survey::Precisions::default();
         let root_as_text = format!("{}/", self.root.display());
         let root_in_source = regex::bytes::Regex::new(&regex::escape(&root_as_text)).ok();
         for (path, file) in self.tree.files() {
@@ -176,7 +176,7 @@ impl Project {
             if holds_directives(&text) {
                 self.sources.push(path.clone());
             }
-            single_precision = single_precision || survey::may_use_single_precision(&text);
+            precisions.read(&text);
             if root_as_text.len() > 2 && root_in_source.as_ref().is_some_and(|r| r.is_match(&text))
             {
                 self.warnings.push(format!(
@@ -189,12 +189,12 @@ impl Project {
         if let Builder::Recipe(recipe) = &self.builder {
             for header in &recipe.outside_headers {
                 let text = fs::read(header).cannot("read", header)?;
-                single_precision = single_precision || survey::may_use_single_precision(&text);
+                precisions.read(&text);
                 hasher.update(&text);
             }
         }
         self.source_hash = hasher.finalize().to_hex().to_string();
-        self.answer.double_precision_only = !single_precision;
+        self.answer.double_precision_only = precisions.double_only();
         Ok(())
     }
 }
@@ -220,7 +220,7 @@ fn detect_build(root: &Path) -> Option<String> {
     }
 }
 
-/// The files to compile in a folder that has no build: those at its top, or else those in `src`.
+/// The files to compile in a folder that has no build: those at its top and in `src`.
 fn loose_sources(tree: &Tree, root: &Path) -> Result<Vec<PathBuf>> {
     let compiled = || tree.files().map(|(path, _)| path).filter(|p| Language::of(p).is_some());
     let top: Vec<_> = compiled().filter(|path| path.iter().count() == 1).cloned().collect();
@@ -261,7 +261,9 @@ fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> Result<Vec<S
     let mut args = config.args.clone();
     for (index, arg) in args.iter_mut().enumerate() {
         let origin = normalise(&start.join(&*arg));
-        if !stays_inside(Path::new(arg)) && !origin.starts_with(root) && origin.is_file() {
+        // An absolute path into the root is relocated when the program runs.
+        let in_copy = stays_inside(Path::new(arg)) || Path::new(arg).starts_with(root);
+        if !in_copy && origin.is_file() {
             let name = origin.file_name().unwrap_or_default();
             let path = Path::new(OUTSIDE_INPUTS).join(index.to_string()).join(name);
             add(&path, &origin)?;

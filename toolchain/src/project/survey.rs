@@ -1,5 +1,6 @@
 //! What building a source file takes, read off its text without parsing it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -76,13 +77,46 @@ pub(super) fn needs_mpi(text: &[u8]) -> bool {
     })
 }
 
-/// Errs towards yes: a kind with a name may be either precision.
-pub(super) fn may_use_single_precision(text: &[u8]) -> bool {
-    let real = pattern!(
-        r"(?imx-u) \bfloat\b | ^[\ \t]* (?:real|complex) \b
-          ( [\ \t]* (?: \*[\ \t]*(?:8|16) | \( [\ \t]* (?:kind[\ \t]*=[\ \t]*)? (?:8|dp|r8|real64)\b ) )?"
-    );
-    real.captures_iter(text).any(|found| found.get(1).is_none())
+/// The floating-point types that a project's files declare.
+#[derive(Default)]
+pub(super) struct Precisions {
+    single: bool,
+    kinds_used: BTreeSet<String>,
+    /// Whether each name was given a double-precision kind wherever it was given one.
+    kinds_defined: BTreeMap<String, bool>,
+}
+
+impl Precisions {
+    pub fn read(&mut self, text: &[u8]) {
+        let real = pattern!(
+            r"(?imx-u) \bfloat\b | ^[\ \t]* (?:real|complex) \b
+              (?: [\ \t]* (?: \*[\ \t]*(8|16) | \( [\ \t]* (?:kind[\ \t]*=[\ \t]*)? (\w+) ) )?"
+        );
+        let name =
+            |found: regex::bytes::Match| String::from_utf8_lossy(found.as_bytes()).to_lowercase();
+        for found in real.captures_iter(text) {
+            self.kinds_used.extend(found.get(2).map(name));
+            self.single |= found.get(1).or(found.get(2)).is_none();
+        }
+        let kind = pattern!(
+            r"(?imx-u) (\w+) [\ \t]* =>? [\ \t]*
+              (?: ( kind\([\d.]+d[-+]?\d\) | selected_real_kind\((?:p=)?(?:[7-9]|\d\d) | real64\b | 8\b )
+                | kind\( | selected_real_kind | real32 | 4\b | sp\b )"
+        );
+        for found in kind.captures_iter(text) {
+            let defined = found.get(1).map(name).unwrap_or_default();
+            *self.kinds_defined.entry(defined).or_insert(true) &= found.get(2).is_some();
+        }
+    }
+
+    /// Errs towards no.
+    pub fn double_only(&self) -> bool {
+        let is_double = |kind: &String| {
+            ["8", "16", "real64", "c_double"].contains(&kind.as_str())
+                || self.kinds_defined.get(kind) == Some(&true)
+        };
+        !self.single && self.kinds_used.iter().all(is_double)
+    }
 }
 
 pub(super) fn dialects(path: &Path, text: &[u8], language: Language) -> Vec<Dialect> {

@@ -42,6 +42,8 @@ impl Slot {
             let sources = self.shared.project.tree.files().map(|(path, _)| path);
             self.mark_as_new(sources.filter(|path| is_compiled(path)))?;
         }
+        // A build that failed may have compiled some of these already.
+        self.mark_as_new(self.pending.iter())?;
         let calls_folder = self.calls_folder();
         copy::remove(&calls_folder).cannot("remove", &calls_folder)?;
         fs::create_dir(&calls_folder).cannot("create", &calls_folder)?;
@@ -55,15 +57,14 @@ impl Slot {
         }
         let script = Command::shell(self.shared.relocator.word(command, &self.root));
         if let Err(why) = attempt.run(self.with_shims(script), "the build")? {
+            let why =
+                if reaches_outside(&attempt.log) { format!("{why} ({OUTSIDE})") } else { why };
             return missing_tool(&attempt.log).filter(|_| fresh).map_or(Ok(Err(why)), Err);
         }
         let after = Snapshot::take(&self.root);
         let calls = Call::read_all(&calls_folder);
-        if let Some(file) = self.failed_source(&calls, overlay, &compiled_before) {
-            let file = file.strip_prefix(&self.root).unwrap_or(&file).display();
-            return Ok(Err(format!(
-                "the build exited with status 0, but failed to compile {file}"
-            )));
+        if self.hides_a_failure(&calls, overlay, &compiled_before) {
+            return Ok(Err("the build exited with status 0, but the compiler failed".into()));
         }
         let written = after.written_since(&before).filter(|path| !is_probe(path));
         let linked: Vec<_> = written.filter(|path| is_linked(&self.root.join(path))).collect();
@@ -81,7 +82,10 @@ impl Slot {
             return missing_tool(&attempt.log).map_or(Ok(Err(why.into())), Err);
         }
         self.learn_commands(&calls, &after, options)?;
-        let adds = options.settings != Settings::default() || !self.flags(options).is_empty();
+        let settings = self.compiler().map(|compiler| compiler.settings_flags(&options.settings));
+        let adds = settings.map_or(options.settings != Settings::default(), |s| !s.is_empty())
+            || options.settings.compiler.is_some()
+            || !self.flags(options).is_empty();
         if (adds || !options.link_flags.is_empty()) && !self.intercepted {
             return Ok(Err(
                 "acctune cannot add flags to this build, which calls its compiler by a \
@@ -112,23 +116,20 @@ impl Slot {
         command.env("PATH", path)
     }
 
-    /// A source that matters and whose last compilation failed. Probes are meant to fail.
-    fn failed_source(
+    /// Whether the last compilation of a source that matters failed. Probes are meant to fail.
+    fn hides_a_failure(
         &self,
         calls: &[Call],
         overlay: &Overlay,
-        compiled_before: &HashSet<String>,
-    ) -> Option<PathBuf> {
-        let ours = self.shared.project.sources.iter().chain(overlay.keys());
-        let ours: HashSet<_> = ours.map(|path| stem(path)).collect();
+        compiled: &HashSet<String>,
+    ) -> bool {
+        let ours = self.shared.project.sources.iter().chain(overlay.keys()).map(|path| stem(path));
+        let matter: HashSet<_> = ours.chain(compiled.iter().cloned()).collect();
         let mut last = BTreeMap::new();
         for call in calls {
             last.extend(call.sources.iter().map(|source| (source, call.succeeded)));
         }
-        let failed = last.into_iter().filter(|&(source, ok)| !ok && !is_probe(source));
-        let failed: Vec<_> = failed.map(|(source, _)| source).collect();
-        let among = |stems: &HashSet<String>| failed.iter().find(|s| stems.contains(&stem(s)));
-        among(&ours).or_else(|| among(compiled_before)).map(|&source| source.clone())
+        last.iter().any(|(source, ok)| !ok && !is_probe(source) && matter.contains(&stem(source)))
     }
 
     fn learn_commands(
@@ -158,11 +159,20 @@ impl Slot {
             let driver = self.commands[0].driver.file_name().unwrap_or_default().display();
             return Err(Error::input(format!(
                 "the build calls {driver} without switching OpenACC on, so the directives are \
-                 ignored; add -fopenacc (GCC) or -acc (NVIDIA) to its flags"
+                 ignored; add -fopenacc (GCC) or -acc (NVIDIA) to its flags, or pass that \
+                 with --flags"
             )));
         }
         self.compiler().map_or(Ok(()), |compiler| compiler.check(&[], shared.target))
     }
+}
+
+const OUTSIDE: &str = "acctune copies only the project's folder; run it in one that holds all \
+                       that the build reads, with --build 'make -C SUBFOLDER'";
+
+fn reaches_outside(log: &str) -> bool {
+    log.lines()
+        .any(|line| line.contains("../") && (line.contains("No such") || line.contains("No rule")))
 }
 
 /// Reads "command not found", as shells and make say it, for the tools that a build is likely to

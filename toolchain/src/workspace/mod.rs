@@ -5,6 +5,7 @@ mod call;
 mod cmake;
 mod compile;
 mod copy;
+mod folder;
 mod make;
 mod relocate;
 mod run;
@@ -17,15 +18,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{env, fs};
-
-use tempfile::TempDir;
 
 pub use call::CompileCommand;
 pub use slot::Slot;
 
 use crate::compiler::choose;
-use crate::error::IoContext;
+
 use crate::project::Builder;
 use crate::{Compiler, Project, Result, Settings, Target};
 
@@ -62,7 +60,7 @@ pub struct Workspace {
 struct Shared {
     project: Project,
     target: Target,
-    folder: TempDir,
+    folder: folder::Folder,
     /// Chosen by acctune or by `--compiler`, and not left to the user's build.
     compiler: Option<Compiler>,
     drivers: Vec<shim::Driver>,
@@ -87,7 +85,7 @@ impl Workspace {
                 (compiler, drivers)
             }
         };
-        let folder = make_folder(scratch)?;
+        let folder = folder::Folder::new(scratch)?;
         let relocator = relocate::Relocator::new(project);
         let plan = copy::Plan::new(project, &relocator, folder.path())?;
         let cache = Mutex::new(cache::Cache::new(folder.path().join("cache"), cache::LIMIT));
@@ -123,24 +121,6 @@ impl Workspace {
     pub fn folder(&self) -> &Path {
         self.shared.folder.path()
     }
-}
-
-fn make_folder(scratch: &Path) -> Result<TempDir> {
-    let is_plain = |path: &PathBuf| {
-        let plain = |c: char| c.is_alphanumeric() || "/._-+".contains(c);
-        path.to_str().is_some_and(|path| path.chars().all(plain))
-    };
-    fs::create_dir_all(scratch).cannot("create", scratch)?;
-    let places = [scratch.into(), env::temp_dir()];
-    let place = places.iter().filter_map(|place| fs::canonicalize(place).ok()).find(is_plain);
-    let place = place.unwrap_or_else(|| "/tmp".into());
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("acctune-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.tempdir_in(&place).cannot("create a folder in", &place)?;
-    // Keeps backups, and later runs of acctune, out of a folder that a kill left behind.
-    let tag = folder.path().join("CACHEDIR.TAG");
-    fs::write(&tag, "Signature: 8a477f597d28d172789f06886806bc55\n").cannot("write", &tag)?;
-    Ok(folder)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

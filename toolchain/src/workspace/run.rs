@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use acctune_process::{Command, Finished, Status};
 
-use super::snapshot::{Snapshot, Stamp, is_library};
+use super::snapshot::{Snapshot, Stamp, calls_openacc, is_library};
 use super::{Slot, copy};
 use crate::answer::{Check, Run};
 use crate::error::IoContext;
@@ -56,12 +56,16 @@ impl Slot {
         words.join(" ")
     }
 
-    /// The program to run where no run command was given: the only one built.
+    /// The program to run where no run command was given: the only one built with OpenACC.
     fn program(&self) -> Result<&Path> {
         if let Builder::Recipe(recipe) = &self.shared.project.builder {
             return Ok(&recipe.program);
         }
-        let programs: Vec<_> = self.products.iter().filter(|path| !is_library(path)).collect();
+        let mut programs: Vec<_> = self.products.iter().filter(|path| !is_library(path)).collect();
+        let offloads = |path: &&PathBuf| calls_openacc(&self.root.join(path));
+        if programs.len() > 1 && programs.iter().any(offloads) {
+            programs.retain(offloads);
+        }
         match programs[..] {
             [program] => Ok(program),
             [] => Err(Error::input("the build makes only libraries; say what to run with --run")),

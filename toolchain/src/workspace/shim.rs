@@ -8,10 +8,10 @@ use std::{env, fs};
 use acctune_process::Command;
 use regex::{Captures, Regex};
 
-use super::{BuildOptions, Shared, copy};
+use super::{BuildOptions, Shared, Slot, copy};
 use crate::compiler::{DriverName, find_on_path, identify, path_folders};
 use crate::error::IoContext;
-use crate::{Compiler, Language, Result};
+use crate::{Compiler, Family, Language, Result};
 
 /// The variables by which builds are told their compilers, in the order of [`Language::ALL`].
 pub(super) const COMPILER_VARIABLES: [&str; 3] = ["CC", "CXX", "FC"];
@@ -84,32 +84,35 @@ impl Shared {
             None => (&driver.path, driver.compiler.as_ref()),
         }
     }
+}
 
-    /// Fills `shims` with scripts that record their calls in `calls`.
-    pub(super) fn write_shims(
-        &self,
-        shims: &Path,
-        calls: &Path,
-        flags: &[String],
-        options: &BuildOptions,
-    ) -> Result<()> {
+impl Slot {
+    pub(super) fn write_shims(&self, options: &BuildOptions) -> Result<()> {
         static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"@(\w+)@").unwrap());
-        fs::create_dir_all(shims).cannot("create", shims)?;
-        for driver in &self.drivers {
-            let (path, compiler) = self.behind(driver, options);
+        let (shims, calls, flags) = (self.shims_folder(), self.calls_folder(), self.flags(options));
+        let (objects, split) = (self.folder.join("objects"), shims.join("split.sh"));
+        let target = self.shared.target;
+        copy::remove(&objects).cannot("remove", &objects)?;
+        fs::create_dir_all(&shims).cannot("create", &shims)?;
+        copy::write(&split, include_bytes!("split.sh"), false).cannot("write", &split)?;
+        for driver in &self.shared.drivers {
+            let (path, compiler) = self.shared.behind(driver, options);
             let backend = compiler.map(|compiler| (compiler, compiler.family.backend()));
             let fill = |word: &Captures| match (&word[1], backend) {
                 ("shims", _) => quote([shims.to_string_lossy()]),
                 ("calls", _) => quote([calls.to_string_lossy()]),
                 ("driver", _) => quote([path.to_string_lossy()]),
-                ("flags", _) => quote(flags),
+                ("root", _) => quote([self.root.to_string_lossy()]),
+                ("objects", _) => quote([objects.to_string_lossy()]),
+                ("splits", Some((compiler, _))) if compiler.family == Family::Gcc => "yes".into(),
+                ("flags", _) => quote(&flags),
                 ("link_flags", _) => quote(&options.link_flags),
                 ("openacc_pattern", None) => "-fopenacc|-acc|-hacc".into(),
                 ("openacc_pattern", Some((_, backend))) => backend.openacc_pattern().into(),
-                ("line_flags", Some((_, backend))) => quote(backend.line_flags(self.target)),
+                ("line_flags", Some((_, backend))) => quote(backend.line_flags(target)),
                 ("openacc_flags", Some((compiler, backend))) => {
                     let settings = backend.settings_flags(&options.settings);
-                    quote([backend.adapting_flags(compiler, self.target), settings].concat())
+                    quote([backend.adapting_flags(compiler, target), settings].concat())
                 }
                 _ => String::new(),
             };

@@ -63,6 +63,23 @@ impl Attempt {
     }
 }
 
+/// The end of a log mostly holds what followed from this.
+fn first_error(log: &str) -> Option<String> {
+    let is_error = |line: &&str| {
+        ["error:", "Error:", "undefined reference", "-S-", "not found", "No such file", "No rule"]
+            .iter()
+            .any(|word| line.contains(word))
+    };
+    let line = log.lines().find(is_error)?;
+    // gfortran names the place some lines above the message.
+    let before = log.lines().take_while(|other| !is_error(other));
+    let is_place = |line: &&str| line.ends_with(':') && line.matches(':').count() == 3;
+    match before.filter(is_place).last().filter(|_| line.starts_with(['E', 'F'])) {
+        Some(place) => Some(format!("{place} {line}")),
+        None => Some(line.trim().into()),
+    }
+}
+
 impl Slot {
     pub(super) fn new(shared: Arc<Shared>, number: usize) -> Self {
         let folder = shared.folder.path().join(number.to_string());
@@ -147,7 +164,8 @@ impl Slot {
         self.log = attempt.log.replace(&format!("{}/", self.root.display()), "");
         self.toolchain = Some(toolchain.clone()).filter(|_| !attempt.cut_short);
         if let Err(why) = outcome {
-            let log = format!("{}\n{why}", self.log.trim_end());
+            let cause = first_error(&self.log).map(|cause| format!(": {cause}"));
+            let log = format!("{}\n{why}{}", self.log.trim_end(), cause.unwrap_or_default());
             return Ok(Build::Failed { log: log.trim_start().into() });
         }
         self.pending.clear();
@@ -159,13 +177,10 @@ impl Slot {
     fn toolchain_key(&self, options: &BuildOptions) -> String {
         let BuildOptions { settings, flags, link_flags, .. } = options;
         // Settings for which the compiler has no flag do not change a build.
-        match self.shared.compiler.as_ref().or(settings.compiler.as_ref()) {
-            Some(compiler) => {
-                let settings = (&settings.compiler, compiler.settings_flags(settings));
-                format!("{:?}", (settings, flags, link_flags))
-            }
-            None => format!("{:?}", (settings, flags, link_flags)),
-        }
+        let callable = self.shared.drivers.iter().filter_map(|driver| driver.compiler.as_ref());
+        let compilers = self.shared.compiler.iter().chain(callable);
+        let effects: BTreeSet<_> = compilers.map(|c| c.settings_flags(settings)).collect();
+        format!("{:?}", (&settings.compiler, effects, flags, link_flags))
     }
 
     fn cache_key(&self, toolchain: &str, overlay: &Overlay) -> blake3::Hash {
@@ -176,9 +191,8 @@ impl Slot {
     }
 
     pub(super) fn start_afresh(&mut self, overlay: &Overlay, options: &BuildOptions) -> Result<()> {
-        let shims = self.shims_folder();
-        self.shared.write_shims(&shims, &self.calls_folder(), &self.flags(options), options)?;
-        self.shared.copy_tree(&self.root, &shims)?;
+        self.write_shims(options)?;
+        self.shared.copy_tree(&self.root, &self.shims_folder())?;
         self.overlay.clear();
         self.products.clear();
         self.apply(overlay)
@@ -197,7 +211,7 @@ impl Slot {
             self.write_source(&path, text)?;
             changed.push(path);
         }
-        self.mark_as_new(changed.iter().filter(|path| self.root.join(path).exists()))?;
+
         self.pending.extend(changed);
         self.overlay.clone_from(overlay);
         Ok(())
@@ -230,7 +244,7 @@ impl Slot {
     pub(super) fn mark_as_new<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
         let outputs = self.products.iter().flat_map(|path| fs::metadata(self.root.join(path)));
         let newest = outputs.flat_map(|metadata| metadata.modified()).max();
-        for path in paths.map(|path| self.root.join(path)) {
+        for path in paths.map(|path| self.root.join(path)).filter(|path| path.exists()) {
             let touch = || {
                 let file = fs::File::open(&path)?;
                 file.set_modified(SystemTime::now())?;

@@ -67,3 +67,9 @@ pub(super) fn is_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".so") || name.contains(".so.")
 }
+
+/// Whether a program names GCC's or NVIDIA's OpenACC runtime.
+pub(super) fn calls_openacc(path: &Path) -> bool {
+    let runtime = regex::bytes::Regex::new("GOACC_|__pgi_uacc").expect("a valid pattern");
+    fs::read(path).is_ok_and(|bytes| runtime.is_match(&bytes))
+}

@@ -1,0 +1,166 @@
+//! From what the user names to a program that runs.
+
+use acctune_toolchain::ErrorKind;
+
+use super::*;
+
+#[test]
+fn a_source_elsewhere_brings_only_its_headers_and_inputs() {
+    let main = r#"#include "sizes/n.h"
+#include "../common/one.h"
+#include <stdio.h>
+int main(int, char **argv) {
+    int a, b, sum = 0;
+    fscanf(fopen("table.txt", "r"), "%d", &a);
+    fscanf(fopen(argv[1], "r"), "%d", &b);
+    int *restrict p = &a;
+    #pragma acc parallel loop reduction(+:sum)
+    for (int i = 0; i < N; i++) sum += ONE;
+    printf("%d\n", sum + *p + b);
+}"#;
+    let scene = Scene::new(&[
+        ("app/main.cpp", main),
+        ("app/sizes/n.h", "#define N 100"),
+        ("app/table.txt", "20"),
+        ("app/other.c", SUM),
+        ("common/one.h", "#define ONE 1"),
+        ("../far.txt", "3"),
+    ]);
+    let options = ProjectOptions { args: vec!["../far.txt".into()], ..files(&["app/main.cpp"]) };
+    let project = scene.resolve(&options).unwrap();
+    assert_eq!((project.root, project.sources), (scene.root.join("app"), vec!["main.cpp".into()]));
+    let mut slot = scene.slot(&options);
+    assert_eq!(output(&mut slot, &[]), "123");
+    assert!(!slot.root().join("other.c").exists());
+    assert_eq!(output(&mut slot, &[("sizes/n.h", "#define N 200")]), "223");
+}
+
+#[test]
+fn fortran_modules_are_found_ordered_and_linked_with_c() {
+    let main = "program p\n use b\n interface\n  integer function one() bind(c)\n  end function\n \
+                end interface\n!$ACC PARALLEL\n!$ACC END PARALLEL\n print '(i0)', y + one()\nend\n";
+    let a = "module a\n#define X 20\n integer, parameter :: x = X\nend module\n";
+    let scene = Scene::new(&[
+        ("main.f90", main),
+        ("a.f90", a),
+        ("b.F", "module b\n use :: A\n integer, parameter :: y = 2 * x\nend module\n"),
+        ("one.C", "#include <string>\nextern \"C\" int one() { return std::stoi(\"1\"); }"),
+        ("second.f90", "program q\nend\n"),
+    ]);
+    let mut slot = scene.slot(&files(&["main.f90", "one.C"]));
+    assert_eq!(output(&mut slot, &[]), "41");
+    assert_eq!(output(&mut slot, &[("a.f90", &a.replace("20", "30"))]), "61");
+    assert_eq!(slot.compile_commands().len(), 4);
+}
+
+#[test]
+fn sources_that_use_mpi_are_built_with_its_wrapper() {
+    let text = SUM.replace("int sum = 0;", "int sum = 0; MPI_Initialized(&sum);");
+    let scene = Scene::new(&[("sum.c", &format!("#include <mpi.h>\n{text}"))]);
+    assert_eq!(output(&mut scene.slot(&folder()), &[]), "sum 4950");
+}
+
+#[test]
+fn include_folders_in_flags_start_from_the_current_folder() {
+    let scene = Scene::new(&[
+        ("app/sum.c", &format!("#include <scale.h>\n{SUM}")),
+        ("include/scale.h", "#define SCALE 2"),
+    ]);
+    let options = ProjectOptions { flags: Some("-I include".into()), ..files(&["app/sum.c"]) };
+    assert_eq!(output(&mut scene.slot(&options), &[]), "sum 9900");
+}
+
+#[test]
+fn a_configuration_of_version_1_opens_however_it_was_saved() {
+    let text = include_str!("../fixtures/acctune-1.toml");
+    let scene = Scene::new(&[("sum.c", SUM), ("unused.c", SUM), ("data/x", ""), ("a.mp4", "")]);
+    scene.write("acctune.toml", text);
+    let identity = scene.resolve(&folder()).unwrap().identity();
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [windows.into_bytes(), utf16, [b"# caf\xe9\n", text.as_bytes()].concat()] {
+        scene.write("acctune.toml", bytes);
+        assert_eq!(scene.resolve(&files(&["acctune.toml"])).unwrap().identity(), identity);
+    }
+    assert_eq!(scene.resolve(&folder()).unwrap().sources, [Path::new("sum.c")]);
+    let mut slot = scene.slot(&folder());
+    assert_eq!(output(&mut slot, &[]), "sum 9900");
+    assert_eq!(slot.run(None).unwrap().check, Some(acctune_toolchain::answer::Check::Passed));
+    assert!(slot.root().join("data").is_symlink() && !slot.root().join("a.mp4").exists());
+}
+
+#[test]
+fn the_written_configuration_resolves_to_the_same_project() {
+    let scene = Scene::new(&[("sum.c", SUM), ("include/a.h", "")]);
+    let options = ProjectOptions {
+        flags: Some("-Iinclude '-DNAME=\"a b\"'".into()),
+        args: vec!["it's".into()],
+        tolerance: Some(1e-7),
+        check: Some("grep -q \"sum\"\ntrue".into()),
+        ..files(&["sum.c"])
+    };
+    let project = scene.resolve(&options).unwrap();
+    scene.write("acctune.toml", project.config_text());
+    assert_eq!(scene.resolve(&folder()).unwrap().identity(), project.identity());
+}
+
+#[test]
+fn the_identity_follows_sources_flags_and_inputs_and_not_other_files() {
+    let scene = Scene::new(&[("sum.c", SUM), ("Makefile", ""), ("in.txt", "1")]);
+    let options = commands("make", "./sum in.txt");
+    let identity = |options: &ProjectOptions| scene.resolve(options).unwrap().identity();
+    let mut seen = vec![identity(&options)];
+    scene.write("notes.txt", "x");
+    scene.write("acctune.out/copy/sum.c", SUM);
+    assert_eq!(identity(&options), seen[0]);
+    for (path, text) in [("sum.c", scaled(2)), ("Makefile", "#".into()), ("in.txt", "2".into())] {
+        scene.write(path, text);
+        assert!(!seen.contains(&identity(&options)), "{path}");
+        seen.push(identity(&options));
+    }
+    assert!(!seen.contains(&identity(&ProjectOptions { flags: Some("-O1".into()), ..options })));
+}
+
+#[test]
+fn the_declared_precision_is_read_from_the_sources() {
+    for (declarations, double_only) in [
+        ("real(8) :: a", true),
+        ("integer, parameter :: wp = kind(1.0d0)\nreal(kind=wp) :: a", true),
+        ("integer, parameter :: wp = selected_real_kind(6)\nreal(wp) :: a", false),
+        ("real(wp) :: a", false),
+        ("real(8) :: a\nreal :: b", false),
+    ] {
+        let scene = Scene::new(&[("a.f90", &format!("{declarations}\n!$acc wait\nend\n"))]);
+        let found = scene.resolve(&folder()).unwrap().answer.double_precision_only;
+        assert_eq!(found, double_only, "{declarations}");
+    }
+}
+
+#[test]
+fn bad_input_is_named_with_its_cure() {
+    let scene = Scene::new(&[("sum.c", SUM), ("two.c", SUM), ("plain.c", ""), ("empty/x.txt", "")]);
+    let refuses = |options: &ProjectOptions, part: &str| {
+        let error = scene.resolve(options).unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Input);
+        assert_says(error, part);
+    };
+    refuses(&files(&["smu.c"]), "did you mean sum.c?");
+    refuses(&files(&["empty/x.txt"]), "is not a C, C++ or Fortran source");
+    refuses(&files(&["empty"]), "holds no acctune.toml, Makefile");
+    refuses(&files(&["plain.c"]), "no OpenACC directive");
+    refuses(&folder(), "sum.c, two.c are each a program");
+    refuses(&ProjectOptions { tolerance: Some(f64::NAN), ..folder() }, "try 1e-6");
+    refuses(&ProjectOptions { flags: Some("'".into()), ..folder() }, "quote open");
+    refuses(&commands(" ", "./a"), "the build command is empty");
+    for (config, part) in [
+        ("biuld = 'make'", "did you mean `build`?"),
+        ("tolerance = 0.1", "belongs under [answer]"),
+        ("[answer]\nrun = 'x'", "belongs above the first [table]"),
+        ("[answer]\nignore = ['(']", "needs regular expressions"),
+        ("version = 2\nnovel = 1", "from a later acctune"),
+        ("\nbuild = 3", "line 2"),
+    ] {
+        scene.write("acctune.toml", config);
+        refuses(&folder(), part);
+    }
+}
