@@ -77,6 +77,7 @@ impl KernelSpace {
                 .map(|part| PartSpace::new(setting.clone(), structures[index].clone(), part))
                 .collect();
             match parts {
+                Ok(parts) if parts.is_empty() => {}
                 Ok(parts) => live.push((index, parts)),
                 Err(why) => lack = lack.max(Some(why)),
             }
@@ -131,6 +132,11 @@ impl KernelSpace {
     /// The index, among the structures given to [`Self::new`], of one of [`Space::structures`].
     pub fn structure_index(&self, structure: usize) -> usize {
         self.live[structure].0
+    }
+
+    /// The placements that a part of one of [`Space::structures`] takes, as indices into its own.
+    pub fn placements(&self, structure: usize, part: usize) -> Vec<usize> {
+        self.live[structure].1[part].used_placements()
     }
 
     /// The part of this space in which each part takes only the choices that it has in `schedules`.

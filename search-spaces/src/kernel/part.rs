@@ -128,7 +128,16 @@ impl PartSpace {
         let Setting { spec, device, dialect, .. } = &*setting;
         let all = &structure.parts[part].placements;
         let names: Vec<_> = all.iter().map(|placement| placement.name.as_str()).collect();
-        let placements = select(&spec.placements, &names);
+        let mut placements = select(&spec.placements, &names);
+        // A forced length that the spec does not list is taken only for want of any other.
+        let listed = |&index: &usize| {
+            all[index]
+                .forced_vector_length
+                .is_none_or(|length| spec.vector_lengths.contains(&length))
+        };
+        if placements.iter().any(listed) {
+            placements.retain(listed);
+        }
         let options = |used: bool, values: &[u32]| -> Vec<_> {
             if used { values.iter().copied().map(Some).collect() } else { vec![None] }
         };
@@ -200,6 +209,12 @@ impl PartSpace {
         let mut counts = counts.into_iter();
         self.builds.retain(|_| counts.next() != Some(0));
         (self.size > 0).then_some(self)
+    }
+
+    pub fn used_placements(&self) -> Vec<usize> {
+        let mut used: Vec<_> = self.builds.iter().map(|build| build.placement).collect();
+        used.dedup();
+        used
     }
 
     fn placement(&self, index: usize) -> &Placement {

@@ -66,6 +66,15 @@ fn a_forced_length_and_an_inexpressible_trip_are_obeyed() {
 }
 
 #[test]
+fn a_forced_length_that_is_not_listed_gives_way_to_placements_that_are_free() {
+    let mut placements = rows();
+    placements[2].forced_vector_length = Some(32);
+    let used = |text| space(placements.clone(), text).placements(0, 0);
+    assert_eq!(used("vector_length = [32, 64]"), [0, 1, 2, 3, 4]);
+    assert_eq!(used("vector_length = 64"), [0, 1, 3, 4]);
+}
+
+#[test]
 fn every_point_comes_back_from_its_schedule_its_names_and_its_coordinates() {
     let space = space(rows(), "");
     let (factor, points) = (space.factor(0, 0), points(&space));

@@ -57,6 +57,9 @@ const POLISH_SHARE: usize = 5;
 /// Where even this optimism promises no gain, the search has settled.
 const LAST_HOPE: f32 = 3.0;
 
+/// The share of the time that a part counts with if the host never launched it.
+const UNLAUNCHED: f64 = 1e-6;
+
 /// A gain smaller than this is within the noise of a measurement.
 const GAIN: f64 = 0.99;
 
@@ -294,10 +297,10 @@ impl Strategy for Guided {
         let parts = point.parts.len();
         let apart = observation.part_times.len() == parts
             && parts > 1
-            && observation.part_times.iter().all(|time| time.is_finite() && *time > 0.0);
+            && observation.part_times.iter().all(|time| time.is_finite() && *time >= 0.0);
         for (part, history) in self.histories[point.structure].iter_mut().enumerate() {
             let own = if apart { observation.part_times[part] } else { time / parts as f64 };
-            history.record(point.parts[part], own);
+            history.record(point.parts[part], own.max(UNLAUNCHED * time));
         }
         self.front.record(point, time, observation);
         if self.best.as_ref().is_none_or(|(best, best_time)| time < *best_time || best == point) {

@@ -15,8 +15,6 @@ pub(super) struct Entry {
     invalidity: Option<String>,
     #[serde(default)]
     measurements: Vec<Measurement>,
-    #[serde(default)]
-    objectives: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -27,11 +25,10 @@ struct Measurement {
 }
 
 impl Entry {
-    /// The measurement called `time`, or else the first objective.
+    /// The measurement called `time`, or else the first with that in its name.
     fn observation(&self) -> Observation {
-        let named =
-            |name: &str| self.measurements.iter().find(|measurement| measurement.name == name);
-        let measurement = named("time").or_else(|| named(self.objectives.first()?));
+        let timings = self.measurements.iter().filter(|it| it.name.to_lowercase().contains("time"));
+        let measurement = timings.min_by_key(|measurement| measurement.name != "time");
         let correct = self.invalidity.as_deref().is_none_or(|invalidity| invalidity == "correct");
         let time =
             measurement.and_then(|measurement| measurement.value.as_f64()).filter(|_| correct);

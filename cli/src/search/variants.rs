@@ -1,0 +1,163 @@
+//! `acctune variants`: what may be done to a kernel, and each such rewrite as a file.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use acctune_loops::{Dialect, Schedule};
+use acctune_results::format_count;
+use acctune_source::{ParseOptions, SourceFile, select};
+use acctune_spaces::{DeviceLimits, KernelSpace, Spec};
+use acctune_strategies::{Request, strategy};
+use anyhow::{Context, bail};
+
+use super::listing::{Listing, Shown, Variant};
+use super::{emit, source};
+use crate::exit::Exit;
+use crate::output::Output;
+
+/// The most variants that are listed or written at once.
+const MOST_VARIANTS: usize = 50_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The source file
+    file: PathBuf,
+    /// The kernel: l_N, FILE:LINE or a function. Not needed if the file has only one
+    #[arg(long, short, value_name = "K")]
+    kernel: Option<String>,
+    /// Write each distinct rewrite as DIR/<variant>/<file name>
+    #[arg(long, value_name = "DIR")]
+    emit: Option<PathBuf>,
+    /// Take this many variants at random, in place of all
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// The seed of the sample
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// quick, default, thorough, or a TOML file
+    #[arg(long, value_name = "SPACE", default_value = "default")]
+    space: PathBuf,
+    /// The compiler whose rules the variants must obey
+    #[arg(long, value_enum, default_value = "gcc")]
+    dialect: Rules,
+    /// The GPU's multiprocessors, of which some gang counts are multiples [default: an H100's 132]
+    #[arg(long, value_name = "N")]
+    multiprocessors: Option<NonZeroU32>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for headers and modules here too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rules {
+    Gcc,
+    Nvhpc,
+}
+
+pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
+    let spec = Spec::load(&arguments.space)?;
+    let mut options =
+        ParseOptions { include_dirs: arguments.include_dirs.clone(), ..Default::default() };
+    arguments.defines.iter().for_each(|definition| options.define(definition));
+    let file = source::read(&arguments.file, &options)?;
+    let region = region(&file, arguments.kernel.as_deref())?;
+    let dialect = match arguments.dialect {
+        Rules::Gcc => Dialect::Gcc,
+        Rules::Nvhpc => Dialect::Nvhpc,
+    };
+    let plan = acctune_loops::plan(&file, region, dialect);
+    let mut listing = Listing::new(&file, region, &plan);
+
+    if plan.race.is_none() && !plan.structures.is_empty() {
+        let files = std::slice::from_ref(&file);
+        let spec = spec.for_kernel(|name| select(files, name) == Ok((0, region)));
+        let mut device = DeviceLimits::default();
+        device.multiprocessors =
+            arguments.multiprocessors.map_or(device.multiprocessors, u32::from);
+        let space =
+            KernelSpace::new(&plan.structures, &spec, &device, dialect).with_context(|| {
+                format!("`{}` leaves {} no variants", arguments.space.display(), listing.kernel)
+            })?;
+        let space = Arc::new(space);
+        listing.count(&space);
+
+        let (shown, mut schedules) = choose(&space, &arguments, output)?;
+        let mut paths = Vec::new();
+        if let Some(folder) = &arguments.emit {
+            let rewrites = schedules
+                .iter()
+                .map(|schedule| (space.variant_id(schedule), plan.render(&file, schedule)));
+            let written = emit::write(folder, &file, file.regions[region].span, rewrites)?;
+            (schedules, paths) = (schedules.into_iter().zip(written))
+                .filter_map(|(schedule, path)| Some((schedule, path?)))
+                .unzip();
+        }
+        let mut paths = paths.iter().map(|path| path.display().to_string());
+        listing.shown = shown;
+        listing.variants = (schedules.iter())
+            .map(|schedule| Variant {
+                id: space.variant_id(schedule),
+                schedule: space.parameters(schedule),
+                steps: plan.steps(schedule),
+                path: paths.next(),
+            })
+            .collect();
+    }
+    output.emit(&listing, || listing.text(arguments.emit.as_deref()))?;
+    Ok(Exit::Done)
+}
+
+fn region(file: &SourceFile, name: Option<&str>) -> anyhow::Result<usize> {
+    match (name, &file.regions[..]) {
+        (Some(name), _) => Ok(select(std::slice::from_ref(file), name)?.1),
+        (None, [_]) => Ok(0),
+        (None, []) => bail!(
+            "{} holds no OpenACC compute region; `acctune list` finds those that do",
+            file.path.display()
+        ),
+        (None, regions) => {
+            let ids: Vec<_> = regions.iter().map(|region| region.id()).collect();
+            bail!(
+                "{} has several kernels; give --kernel one of {}",
+                file.path.display(),
+                ids.join(", ")
+            )
+        }
+    }
+}
+
+/// The schedules to list or write.
+fn choose(
+    space: &Arc<KernelSpace>,
+    arguments: &Arguments,
+    output: Output,
+) -> anyhow::Result<(Shown, Vec<Schedule>)> {
+    let size = usize::try_from(space.size()).unwrap_or(usize::MAX);
+    let sample = arguments.sample.map(usize::from).filter(|&count| count < size);
+    let count = sample.unwrap_or(size);
+    let asked = arguments.emit.is_some() || arguments.sample.is_some();
+    if count > MOST_VARIANTS && asked {
+        bail!(
+            "that is {} variants, and at most {} are taken at once; take fewer with `--sample 100` or `--space quick`",
+            format_count(count as u64),
+            format_count(MOST_VARIANTS as u64),
+        );
+    }
+    let (shown, points) = match sample {
+        // One at a time, since the points of one batch share their placements.
+        Some(count) => {
+            let mut random = strategy("random", space.clone(), arguments.seed)?;
+            (Shown::Sample, (0..count).flat_map(|_| random.ask(&Request::any(1))).collect())
+        }
+        None if asked || output.json && count <= MOST_VARIANTS => (
+            Shown::All,
+            strategy("exhaustive", space.clone(), 0)?.ask(&Request::any(MOST_VARIANTS)),
+        ),
+        None => (Shown::None, Vec::new()),
+    };
+    Ok((shown, points.iter().map(|point| space.schedule(point)).collect()))
+}
