@@ -1,4 +1,4 @@
-//! Measures all of each case's quick space, then lets the default strategy see 5% of it.
+//! Measures all of a small space of each case, then lets the default strategy see 5% of it.
 
 use acctune_results::{Kernel, REPORT_FILE};
 use anyhow::ensure;
@@ -7,6 +7,9 @@ use serde::Deserialize;
 use crate::bench::{Bench, Project};
 use crate::cases::Case;
 use crate::score::Target::{AtLeast, AtMost};
+
+/// The choices of a split region's parts multiply, to millions even in the quick space.
+const SPACE: &str = "version = 1\npreset = 'quick'\nconstraints = ['parts == 1']\n";
 
 const SEEDS: &str = "15";
 
@@ -24,8 +27,12 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
 
 fn check(bench: &mut Bench, case: Case) -> anyhow::Result<()> {
     let project = bench.project(case.name, case.program)?;
+    std::fs::write(project.folder.join("space.toml"), SPACE)?;
     let report = bench
-        .tune(&project, "--all --space quick --strategy exhaustive --budget 25s --no-counters")?
+        .tune(
+            &project,
+            "--all --space space.toml --strategy exhaustive --budget 25s --no-counters",
+        )?
         .report;
     let searched: Vec<_> = report.kernels.iter().filter(|kernel| kernel.space_size > 0).collect();
     ensure!(!searched.is_empty(), "no kernel was searched");
