@@ -15,6 +15,12 @@ static MODULE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// A macro that makes a pragma or a Fortran directive.
+static DIRECTIVE_MACRO: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)define[ \t]+(\w+)(?:[^\n]|\\\r?\n)*?(?:_Pragma|\$(?i:acc))")
+        .expect("the pattern is valid")
+});
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {}: {cause}", path.display())]
 pub struct LoadError {
@@ -92,6 +98,29 @@ impl SourceTree {
     /// Every C, C++ and Fortran file, headers included.
     pub fn sources(&self) -> &[PathBuf] {
         &self.sources
+    }
+
+    /// The sources that hold a directive, or use a header's macro that may make one. Unreadable
+    /// files are among them, so that reading them reports why.
+    pub fn with_directives(&self) -> Vec<PathBuf> {
+        let is_header = |path: &&PathBuf| {
+            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            ["h", "hh", "hpp", "hxx", "inc", "fh"].iter().any(|known| extension == *known)
+        };
+        let mut pattern = String::from(r"(?-u)\$(?i:acc)|pragma[ \t]+acc|_Pragma");
+        for bytes in
+            self.by_name.values().flatten().filter(is_header).filter_map(|path| self.read(path))
+        {
+            for found in DIRECTIVE_MACRO.captures_iter(&bytes) {
+                pattern.push('|');
+                pattern.push_str(&String::from_utf8_lossy(&found[1]));
+            }
+        }
+        let marks = Regex::new(&pattern).ok();
+        let holds = |path: &&PathBuf| {
+            marks.as_ref().zip(self.read(path)).is_none_or(|(marks, bytes)| marks.is_match(&bytes))
+        };
+        self.sources.iter().filter(holds).cloned().collect()
     }
 
     /// Reads no more of a file than it takes to see that it is too large.

@@ -81,6 +81,10 @@ fn fortran_word(tokens: &[Token], at: usize) -> Found<'_> {
 
 fn c_word<'a>(tokens: &'a [Token], at: usize, names: &dyn Names) -> Found<'a> {
     let token = &tokens[at];
+    // In C, `and` and `or` are ordinary names.
+    let follows_operand = at > 0
+        && (matches!(tokens[at - 1].kind, Kind::Name | Kind::Number)
+            || tokens[at - 1].nesting() < 0);
     match (token.kind, token.text.as_str()) {
         (Kind::Directive(_), _) | (_, "#" | "{") => None,
         (Kind::Number, _) => Some(("1", at, at + 1)),
@@ -93,8 +97,8 @@ fn c_word<'a>(tokens: &'a [Token], at: usize, names: &dyn Names) -> Found<'a> {
         (_, "sizeof") => Some(
             tokens.parenthesised(at + 1).map_or(("sizeof", at, at + 1), |(_, end)| ("1", at, end)),
         ),
-        (_, "and") => Some(("&&", at, at + 1)),
-        (_, "or") => Some(("||", at, at + 1)),
+        (_, "and") if follows_operand => Some(("&&", at, at + 1)),
+        (_, "or") if follows_operand => Some(("||", at, at + 1)),
         (_, "not") => Some(("!", at, at + 1)),
         (Kind::Name, _) | (_, "::") => {
             let mut key = at + usize::from(token.is("::"));

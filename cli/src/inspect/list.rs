@@ -1,0 +1,170 @@
+//! `acctune list`.
+
+use std::fmt::Write;
+
+use acctune_loops::analysis::{Analysis, LoopFacts, Verdict};
+use acctune_loops::{Dialect, Level, assess};
+use acctune_source::{InactiveRegion, SourceFile};
+use serde::Serialize;
+
+use super::counted;
+use super::inputs::{Inputs, complaints};
+use crate::exit::Exit;
+use crate::output::Output;
+
+#[derive(Serialize)]
+struct Listing {
+    schema_version: u32,
+    kernels: Vec<Kernel>,
+}
+
+#[derive(Serialize)]
+struct Kernel {
+    id: String,
+    file: String,
+    line: u32,
+    end_line: u32,
+    level: Level,
+    construct: &'static str,
+    function: Option<String>,
+    /// It lies in live code.
+    compiled: bool,
+    held_back: Vec<String>,
+    loops: Vec<Loop>,
+}
+
+#[derive(Serialize)]
+struct Loop {
+    index: Option<String>,
+    line: u32,
+    depth: usize,
+    trip: Option<u64>,
+    levels: Vec<&'static str>,
+    independent: &'static str,
+}
+
+pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
+    let dialect = inputs.dialect();
+    let mut listing = Listing { schema_version: 1, kernels: Vec::new() };
+    for (kernels, complaints) in inputs.each(|file| (kernels(file, dialect), complaints(file)))? {
+        complaints.iter().for_each(|complaint| eprintln!("{complaint}"));
+        listing.kernels.extend(kernels);
+    }
+    output.emit(&listing, || text(&listing.kernels))?;
+    Ok(Exit::Done)
+}
+
+fn kernels(file: &SourceFile, dialect: Dialect) -> Vec<Kernel> {
+    let live = file.regions.iter().enumerate().map(|(at, region)| {
+        let assessment = assess(file, at, dialect);
+        Kernel {
+            id: region.id(),
+            file: file.path.display().to_string(),
+            line: region.line,
+            end_line: region.end_line,
+            level: assessment.level,
+            construct: region.construct.name(),
+            function: region.function.as_ref().map(|function| function.name.clone()),
+            compiled: true,
+            held_back: assessment.held_back,
+            loops: Analysis::of(file, at, dialect)
+                .loops
+                .iter()
+                .map(|facts| describe(file, facts))
+                .collect(),
+        }
+    });
+    let mut kernels: Vec<_> =
+        live.chain(file.inactive_regions.iter().map(|dead| inactive(file, dead))).collect();
+    kernels.sort_by_key(|kernel| kernel.line);
+    kernels
+}
+
+fn inactive(file: &SourceFile, region: &InactiveRegion) -> Kernel {
+    let condition = file.text(file.lines.span_of(region.condition_line));
+    Kernel {
+        id: format!("l_{}", region.line),
+        file: file.path.display().to_string(),
+        line: region.line,
+        end_line: region.end_line,
+        level: Level::Profile,
+        construct: region.directive.kind.construct().map_or("", |construct| construct.name()),
+        function: None,
+        compiled: false,
+        held_back: vec![format!(
+            "`{}` on line {} leaves it out; set macros with -D",
+            condition.trim(),
+            region.condition_line
+        )],
+        loops: Vec::new(),
+    }
+}
+
+fn describe(file: &SourceFile, facts: &LoopFacts) -> Loop {
+    Loop {
+        index: facts.index().map(str::to_owned),
+        line: file.line_of(facts.stmt.span.start),
+        depth: facts.depth,
+        trip: facts.trip(),
+        levels: facts.grains.iter().map(|grain| grain.name()).collect(),
+        independent: match facts.verdict {
+            Verdict::Proven => "proven",
+            Verdict::Promised => "promised",
+            Verdict::Forbidden(_) => "no",
+            Verdict::Unknown(_) => "unknown",
+        },
+    }
+}
+
+fn text(kernels: &[Kernel]) -> String {
+    let mut text = String::new();
+    for of_file in kernels.chunk_by(|a, b| a.file == b.file) {
+        _ = writeln!(text, "{}", of_file[0].file);
+        for Kernel { id, line, end_line, level, construct, function, held_back, loops, .. } in
+            of_file
+        {
+            let function = function.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+            _ = writeln!(
+                text,
+                "  {id:<8} {level:<11}  {construct}{function}, lines {line}-{end_line}"
+            );
+            for each in loops {
+                _ = writeln!(
+                    text,
+                    "           {:indent$}{}",
+                    "",
+                    loop_text(each),
+                    indent = 2 * each.depth
+                );
+            }
+            for reason in held_back {
+                _ = writeln!(text, "           held back: {reason}");
+            }
+        }
+        text.push('\n');
+    }
+    let levels = [Level::Restructure, Level::Remap, Level::Sizes, Level::Profile];
+    let count = |level: Level| kernels.iter().filter(|kernel| kernel.level == level).count();
+    let shares: Vec<_> =
+        levels.into_iter().filter(|&l| count(l) > 0).map(|l| format!("{} {l}", count(l))).collect();
+    if kernels.is_empty() {
+        return "no OpenACC compute region found\n".into();
+    }
+    format!("{text}{}: {}\n", counted(kernels.len(), "kernel"), shares.join(", "))
+}
+
+fn loop_text(each: &Loop) -> String {
+    let trip = each.trip.map(|trip| format!(" × {trip}")).unwrap_or_default();
+    let levels = if each.levels.is_empty() { "seq".to_owned() } else { each.levels.join(" ") };
+    let verdict = match each.independent {
+        "proven" => "independent",
+        "promised" => "independent by its directive",
+        "no" => "not independent",
+        _ => "not known to be independent",
+    };
+    format!(
+        "{}{trip} (line {}): {levels}, {verdict}",
+        each.index.as_deref().unwrap_or("while"),
+        each.line
+    )
+}

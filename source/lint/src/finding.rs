@@ -1,0 +1,53 @@
+//! One thing that lint has to say.
+
+use acctune_source::Span;
+use serde::Serialize;
+
+use crate::Code;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    /// Where `span` starts.
+    pub line: u32,
+    pub span: Span,
+    pub message: String,
+    /// The suggested fix.
+    pub help: String,
+    /// Words for `span` and for the other places that take part.
+    pub labels: Vec<Label>,
+    /// An index into the file's regions.
+    pub region: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Finding {
+    pub(crate) fn label(&mut self, span: Span, text: impl Into<String>) -> &mut Self {
+        self.labels.push(Label { span, text: text.into() });
+        self
+    }
+}
