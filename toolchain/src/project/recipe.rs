@@ -149,7 +149,7 @@ impl Gatherer<'_> {
         let mains: Vec<_> = mains.map(|surveyed| surveyed.unit.path.to_string_lossy()).collect();
         if mains.len() > 1 {
             return Err(Error::input(format!(
-                "{} are each a program; name the files of one, as in `acctune {}`",
+                "{} are each a program; name the files of one, as in `acctune {}`, or give --build",
                 mains.join(", "),
                 self.root.join(&*mains[0]).display()
             )));

@@ -68,7 +68,9 @@ impl Slot {
             let command = driver(compiler, language, recipe.mpi)?.args(&arguments);
             let call = Call::new(self.root.clone(), command.get_program().into(), &arguments, true);
             if let Err(why) = attempt.run(self.in_copy(command), "the compiler")? {
-                return Ok(Err(why));
+                let no_main = attempt.log.contains("undefined reference to `main'");
+                let cure = if no_main { " (name the file with the main program too)" } else { "" };
+                return Ok(Err(why + cure));
             }
             self.record(call.commands(&self.root, Some(compiler)));
         }

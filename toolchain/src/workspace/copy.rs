@@ -172,8 +172,8 @@ impl Shared {
             Treatment::Large => return self.plan.share(path, file, &to),
             Treatment::Relocated => self.relocator.bytes(&fs::read(&file.origin)?, root),
             Treatment::CMakeCache => {
-                let text = cmake::adopt_cache(&fs::read(&file.origin)?, path, root, shims);
-                self.relocator.bytes(&text, root)
+                let text = self.relocator.bytes(&fs::read(&file.origin)?, root);
+                cmake::adopt_cache(&text, path, root, shims)
             }
         };
         write(&to, &text, file.executable)?.set_modified(file.modified.min(SystemTime::now()))

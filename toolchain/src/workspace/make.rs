@@ -156,7 +156,10 @@ impl Slot {
         }
         self.record(commands);
         if self.intercepted && !self.commands.iter().any(|command| command.openacc) {
-            let driver = self.commands[0].driver.file_name().unwrap_or_default().display();
+            let mut ours =
+                self.commands.iter().filter(|c| shared.project.sources.contains(&c.file));
+            let driver = &ours.next().unwrap_or(&self.commands[0]).driver;
+            let driver = driver.file_name().unwrap_or_default().display();
             return Err(Error::input(format!(
                 "the build calls {driver} without switching OpenACC on, so the directives are \
                  ignored; add -fopenacc (GCC) or -acc (NVIDIA) to its flags, or pass that \

@@ -66,7 +66,7 @@ impl Attempt {
 /// The end of a log mostly holds what followed from this.
 fn first_error(log: &str) -> Option<String> {
     let is_error = |line: &&str| {
-        ["error:", "Error:", "undefined reference", "-S-", "not found", "No such file", "No rule"]
+        ["error:", "Error:", "undefined reference", "-S-", "not found", "No such file", ": *** "]
             .iter()
             .any(|word| line.contains(word))
     };
@@ -283,7 +283,9 @@ impl Slot {
         let Shared { project, relocator, .. } = &*self.shared;
         let inherited = project.whole_folder.then(|| relocator.environment(&self.root));
         let own = project.env.iter().map(|(name, value)| (name, relocator.word(value, &self.root)));
-        command.dir(&self.root).envs(inherited.unwrap_or_default()).envs(own)
+        // The copy may lie inside the user's repository, which a `git stash` must not find.
+        let command = command.dir(&self.root).env("GIT_CEILING_DIRECTORIES", &self.folder);
+        command.envs(inherited.unwrap_or_default()).envs(own)
     }
 
     pub(super) fn record(&mut self, commands: Vec<CompileCommand>) {

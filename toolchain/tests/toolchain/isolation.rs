@@ -8,7 +8,7 @@ const BUILD: &str = "gcc -fopenacc sum.c -o app";
 
 /// Each entry's name, mode, size and time, under the folder that holds the root.
 fn listing(scene: &Scene) -> String {
-    let find = "find . -mindepth 1 -name scratch -prune -o -printf '%p %m %s %T@\\n' | sort";
+    let find = "find . -mindepth 1 -name acctune.out -prune -o ! -name project -printf '%p %m %s %T@\\n' | sort";
     let command = acctune_process::Command::shell(find).dir(scene.folder.path());
     command.run().unwrap().stdout_text().into()
 }
@@ -99,7 +99,7 @@ fn an_overlay_cannot_leave_the_copy_and_the_copy_does_not_outlive_its_slot() {
         assert_says(build.unwrap_err(), "outside the project");
     }
     drop(slot);
-    assert_eq!(fs::read_dir(scene.folder.path().join("scratch")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(scene.root.join("acctune.out")).unwrap().count(), 0);
 }
 
 #[test]
@@ -107,9 +107,18 @@ fn a_workspace_left_by_a_kill_is_cleared_away_and_a_live_one_is_not() {
     let scene = Scene::new(&[("sum.c", SUM)]);
     let live = scene.workspace(&folder());
     scene.shell(
-        "cp -r ../scratch/acctune-* ../scratch/acctune-killed; mkdir ../scratch/acctune-mine",
+        "cp -r acctune.out/acctune-* acctune.out/acctune-killed; mkdir acctune.out/acctune-mine",
     );
     let _next = scene.workspace(&folder());
     assert!(live.folder().exists() && live.folder().with_file_name("acctune-mine").exists());
     assert!(!live.folder().with_file_name("acctune-killed").exists());
+}
+
+#[test]
+fn git_in_a_copy_does_not_find_the_users_repository() {
+    let scene = Scene::new(&[("sum.c", SUM)]);
+    scene.shell("git init -q && git -c user.name=test -c user.email= commit -q --allow-empty -m a");
+    let options = commands(BUILD, "git rev-parse HEAD || echo none");
+    assert_eq!(scene.resolve(&options).unwrap().commit.unwrap().len(), 40);
+    assert_eq!(output(&mut scene.slot(&options), &[]), "none");
 }

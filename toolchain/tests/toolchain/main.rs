@@ -28,7 +28,7 @@ int main(void) {
 }
 "#;
 
-/// A user's folder, and a scratch folder beside it.
+/// A user's folder. Workspaces go inside it, as they do by default.
 struct Scene {
     folder: TempDir,
     root: PathBuf,
@@ -60,7 +60,7 @@ impl Scene {
 
     fn workspace(&self, options: &ProjectOptions) -> Workspace {
         let project = self.resolve(options).unwrap();
-        Workspace::new(&project, &self.folder.path().join("scratch"), Target::Host).unwrap()
+        Workspace::new(&project, &self.root.join("acctune.out"), Target::Host).unwrap()
     }
 
     fn slot(&self, options: &ProjectOptions) -> Slot {

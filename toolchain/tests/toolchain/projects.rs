@@ -54,6 +54,12 @@ fn fortran_modules_are_found_ordered_and_linked_with_c() {
 }
 
 #[test]
+fn a_source_without_a_main_program_says_what_is_missing() {
+    let scene = Scene::new(&[("sum.c", &SUM.replace("main", "sum"))]);
+    assert_says(failure(&mut scene.slot(&folder()), &[]), "name the file with the main program");
+}
+
+#[test]
 fn sources_that_use_mpi_are_built_with_its_wrapper() {
     let text = SUM.replace("int sum = 0;", "int sum = 0; MPI_Initialized(&sum);");
     let scene = Scene::new(&[("sum.c", &format!("#include <mpi.h>\n{text}"))]);
