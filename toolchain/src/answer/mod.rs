@@ -30,7 +30,7 @@ use crate::{Error, Result};
 pub struct Spec {
     /// By default stdout is compared, unless there is a check command.
     pub stdout: Option<bool>,
-    /// By default stderr is compared only where nothing else holds a number.
+    /// By default stderr is compared only if it is steady and holds more numbers than all else.
     pub stderr: Option<bool>,
     /// Patterns as in `.gitignore`. By default, the files that every run of the baseline wrote.
     pub files: Option<Vec<String>>,

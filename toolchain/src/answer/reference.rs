@@ -110,10 +110,15 @@ impl Reference {
         }
         if spec.stderr == Some(true) {
             reference.add(Place::Stderr, runs, true)?;
-        } else if spec.stderr.is_none() && by_default && reference.values() == 0 {
+        } else if spec.stderr.is_none() && by_default {
+            let (elsewhere, noise) = (reference.values(), reference.noise);
             // Launchers and runtimes chatter there, which says nothing against the program.
             let _ = reference.add(Place::Stderr, runs, true);
-            reference.parts.pop_if(|part| part.place == Place::Stderr && part.values() == 0);
+            let says_little =
+                |part: &mut Part| part.place == Place::Stderr && part.values() <= elsewhere;
+            if reference.parts.pop_if(says_little).is_some() {
+                reference.noise = noise;
+            }
         }
         let noise = reference.noise.map_or(0.0, |noise| noise.relative);
         reference.allowance = reference.allowance.with_noise(noise);

@@ -1,6 +1,5 @@
 //! Running the built program in its copy, and gathering what it wrote.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -93,7 +92,7 @@ impl Slot {
             return Err(Error::interrupted());
         }
         let mut run = Run::from(finished);
-        (run.files, run.unread_files) = self.written_files()?;
+        self.read_written_files(&mut run)?;
         if let (Some(check), Status::Exited(_)) = (&self.shared.project.answer.check, run.status) {
             run.check = Some(self.check(check, &run.stdout)?);
         }
@@ -108,20 +107,20 @@ impl Slot {
         Ok(run)
     }
 
-    fn written_files(&self) -> Result<(BTreeMap<PathBuf, Vec<u8>>, Vec<PathBuf>)> {
+    fn read_written_files(&self, run: &mut Run) -> Result<()> {
         let named = self.shared.project.answer.files.as_deref().map(patterns).transpose()?;
         let is_answer = |path: &Path| match &named {
             Some(named) => named.matched_path_or_any_parents(path, false).is_ignore(),
             None => true,
         };
-        let (mut files, mut unread) = (BTreeMap::new(), Vec::new());
-        let Some(built) = &self.built else { return Ok((files, unread)) };
+
+        let Some(built) = &self.built else { return Ok(()) };
         let mut room = if named.is_some() { NAMED_FILES_LIMIT } else { FOUND_FILES_LIMIT };
         let now = Snapshot::take(&self.root);
         for path in now.written_since(built).filter(|path| is_answer(path)) {
             let Stamp::File { len, .. } = now.0[path] else { continue };
             if len > room {
-                unread.push(path.clone());
+                run.unread_files.push(path.clone());
                 continue;
             }
             room -= len;
@@ -129,9 +128,9 @@ impl Slot {
             fs::File::open(&full)
                 .and_then(|mut f| f.read_to_end(&mut bytes))
                 .cannot("read", &full)?;
-            files.insert(path.clone(), bytes);
+            run.files.insert(path.clone(), bytes);
         }
-        Ok((files, unread))
+        Ok(())
     }
 
     fn check(&self, check: &str, stdout: &[u8]) -> Result<Check> {

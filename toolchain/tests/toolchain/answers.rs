@@ -218,7 +218,7 @@ fn files_and_stderr_hold_the_answer_without_being_named() {
     let runs = [with_file("log.17", "x"), with_file("log.18", "x")];
     assert_says(&Reference::learn(&runs, &Spec::default()).unwrap().notes()[0], "log.17 changes");
 
-    let dump = |text: &str| Run { stderr: text.into(), ..run("") };
+    let dump = |text: &str| Run { stderr: text.into(), ..run("n = 2") };
     let reference = Reference::learn(&[dump("1.00 2.00"), dump("1.00 2.00")], &Spec::default());
     assert_eq!(kind(&reference.unwrap(), &dump("1.00 3.00"), true), "wrong");
 }
