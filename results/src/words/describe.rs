@@ -32,7 +32,9 @@ impl Variant {
     /// As [`describe`](Self::describe), without the toolchain.
     pub fn describe_schedule(&self) -> String {
         let mut phrases = Vec::new();
-        phrases.extend(self.structure().map(|name| name.replace('+', ", ")));
+        let steps =
+            |name: String| name.split('+').map(describe_step).collect::<Vec<_>>().join(", ");
+        phrases.extend(self.structure().map(steps));
         let parts = self.parts();
         for part in 1..=parts {
             let words = self.describe_part(part);
@@ -76,12 +78,7 @@ impl Variant {
         let mut phrases = Vec::new();
         if let Some(placement) = self.parameter("placement", part).map(Value::to_string) {
             let words = placement.split_whitespace().filter(|&word| word != AS_WRITTEN);
-            phrases.extend(words.map(|word| match word.split_once(':') {
-                Some((loops, levels)) => {
-                    format!("{} on {}", levels.replace(',', " "), describe_loops(loops))
-                }
-                None => word.to_owned(),
-            }));
+            phrases.extend(words.map(describe_placed));
         }
         for name in SIZES {
             phrases.extend(self.parameter(name, part).and_then(|value| describe_size(name, value)));
@@ -98,13 +95,48 @@ fn split_part(name: &str) -> (&str, usize) {
     numbered.unwrap_or((name, 1))
 }
 
+/// One step of a structure's name. One that this release does not know stays as it is.
+fn describe_step(step: &str) -> String {
+    let numbered = step.rsplit_once('-').filter(|(_, line)| line.parse::<u32>().is_ok());
+    match numbered.unwrap_or((step, "")) {
+        ("split", line) => format!("split before line {line}"),
+        ("free", line) => format!("a kernel for the loop on line {line}"),
+        ("free-all", line) => format!("a kernel for each loop in that on line {line}"),
+        ("host", line) => format!("the loop on line {line} on the host"),
+        ("nests", "") => "a kernel for each nest".to_owned(),
+        ("scalar-sum", "") => "summed in a scalar".to_owned(),
+        ("two-pass", "") => "searched by two reductions".to_owned(),
+        _ => match step.strip_prefix("lanes") {
+            Some(count) => format!("searched by {count} lanes"),
+            None => step.to_owned(),
+        },
+    }
+}
+
+/// One word of a placement, such as `k*i:gang,vector` or `j*i:gang,vector,tile32x4`.
+fn describe_placed(word: &str) -> String {
+    let Some((loops, levels)) = word.split_once(':') else { return describe_step(word) };
+    let tile = levels.split(',').find_map(|level| level.strip_prefix("tile"));
+    let levels: Vec<&str> = levels.split(',').filter(|level| !level.starts_with("tile")).collect();
+    let loops = match tile {
+        Some(sizes) => format!("{} tiles of {}", sizes.replace('x', "×"), name_loops(loops)),
+        None => describe_loops(loops),
+    };
+    format!("{} on {loops}", levels.join(" "))
+}
+
 /// `k*i` is two loops collapsed into one.
 pub(crate) fn describe_loops(loops: &str) -> String {
-    if loops.contains('*') {
-        format!("collapsed {}", loops.replace('*', "×"))
-    } else {
-        loops.into()
-    }
+    format!("{}{}", if loops.contains('*') { "collapsed " } else { "" }, name_loops(loops))
+}
+
+/// `i@12` is the `i` loop on line 12, where there are several.
+fn name_loops(loops: &str) -> String {
+    let name = |label: &str| match label.split_once('@') {
+        Some((index, line)) => format!("{index} (line {line})"),
+        None => label.to_owned(),
+    };
+    loops.split('*').map(name).collect::<Vec<_>>().join("×")
 }
 
 /// Nothing for a size that is left to the compiler.

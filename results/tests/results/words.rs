@@ -34,7 +34,7 @@ fn a_split_schedule_is_described_part_by_part() {
         ("placement", word("k*i:gang,vector")),
         ("num_gangs", word("auto")),
         ("vector_length", Value::Number(128)),
-        ("placement_2", word("i:gang j:worker")),
+        ("placement_2", word("k*i:gang,tile8x4 j@41:worker")),
         ("num_gangs_2", word("trip/4")),
         ("num_workers_2", Value::Number(4)),
     ];
@@ -49,9 +49,9 @@ fn a_split_schedule_is_described_part_by_part() {
     };
     assert_eq!(
         variant.describe(),
-        "split-39, swap-i-k; part 1: gang vector on collapsed k×i, vector length 128; \
-         part 2: gang on i, worker on j, gangs for 4 iterations a thread, 4 workers; \
-         CUDA 12.4, FMA off"
+        "split before line 39, swap-i-k; part 1: gang vector on collapsed k×i, vector length 128; \
+         part 2: gang on 8×4 tiles of k×i, worker on j (line 41), \
+         gangs for 4 iterations a thread, 4 workers; CUDA 12.4, FMA off"
     );
     assert_eq!(Variant::default().describe(), "as written");
 }
