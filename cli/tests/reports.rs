@@ -179,27 +179,28 @@ fn a_full_disk_changes_no_file() {
 
 /// The kills are spread evenly over the time that `apply` takes. `ACCTUNE_TEST_KILLS` asks for more.
 #[test]
-fn a_killed_apply_damages_nothing_and_the_next_one_finishes() {
+fn a_killed_apply_changes_every_file_or_none() {
     let kills = std::env::var("ACCTUNE_TEST_KILLS").map_or(20, |count| count.parse().unwrap());
     let project = Project::new();
     let start = Instant::now();
     project.run(&["apply"], 0);
     let mut span = start.elapsed();
-    // By the number of files that were changed.
-    let mut outcomes = [0; 3];
+    let mut outcomes = [0; 2];
     for kill in 0..kills {
         project.reset();
         let mut command = project.command(ACCTUNE, &["apply"]);
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         std::thread::sleep(span * 2 * kill / kills);
         child.kill().unwrap();
-        child.wait().unwrap();
+        // The pipe closes once nothing that `apply` started is left.
+        child.wait_with_output().unwrap();
         let changed = project.tuned().iter().filter(|&&tuned| tuned).count();
-        outcomes[changed] += 1;
+        assert_ne!(changed, 1);
+        outcomes[changed / 2] += 1;
         let start = Instant::now();
         project.run(&["apply"], 0);
         span = if changed == 0 { start.elapsed() } else { span };
         assert_eq!((project.tuned(), project.entries()), (vec![true; 2], 3));
     }
-    println!("kills that left 0, 1 and 2 of 2 files changed: {outcomes:?}");
+    println!("kills that left no file changed, and both: {outcomes:?}");
 }

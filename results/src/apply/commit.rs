@@ -1,8 +1,8 @@
-//! Replaces several files as nearly at once as a file system allows.
+//! Replaces several files, all or none.
 //!
 //! Everything that takes time or space happens first, in files that have no name yet, so a kill or
-//! a full disk leaves no trace. What remains is one rename a file, back to back. A kill between two
-//! of those leaves every file whole, and applying again finishes the job.
+//! a full disk leaves no trace. What remains is one rename a file, and a [`Finisher`] completes
+//! those should acctune be killed between two of them.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 
+use super::finisher::Finisher;
 use super::{ApplyError, Rewrite};
 use crate::Error;
 
@@ -20,9 +21,13 @@ pub(super) fn commit(files: &[Rewrite]) -> Result<(), ApplyError> {
     let staged = files.iter().map(|file| Staged::new(&file.path, &file.new));
     let mut staged = staged.collect::<Result<Vec<_>, _>>()?;
     files.iter().try_for_each(check_unchanged)?;
+    let renames = staged.iter().map(|file| [file.temporary.as_path(), file.target]);
+    let mut finisher = if files.len() > 1 { Finisher::start(renames) } else { None };
     staged.iter_mut().try_for_each(Staged::name)?;
+    finisher.iter_mut().for_each(Finisher::arm);
     for done in 0..staged.len() {
         if let Err(cause) = staged[done].replace() {
+            drop(finisher);
             let restored = files[..done].iter().try_for_each(restore);
             return Err(if restored.is_ok() {
                 cause.into()

@@ -5,6 +5,7 @@
 
 mod choose;
 mod commit;
+mod finisher;
 mod locate;
 mod root;
 
