@@ -4,14 +4,18 @@ mod dashboard;
 mod exit;
 mod inspect;
 mod machine;
+mod manual;
 mod output;
 mod reports;
 mod search;
 mod setup;
+mod tune;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use exit::Exit;
 use output::Output;
@@ -24,10 +28,14 @@ struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    tuning: tune::Arguments,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Tune(tune::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
@@ -40,9 +48,11 @@ enum Command {
     Setup(setup::Command),
     #[command(flatten)]
     Machine(machine::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
-fn run(Arguments { command, output }: Arguments) -> anyhow::Result<Exit> {
+fn run(Arguments { command, output, tuning }: Arguments) -> anyhow::Result<Exit> {
     match command {
         Some(Command::Inspect(command)) => inspect::run(command, output),
         Some(Command::Search(command)) => search::run(command, output),
@@ -50,14 +60,38 @@ fn run(Arguments { command, output }: Arguments) -> anyhow::Result<Exit> {
         Some(Command::Reports(command)) => reports::run(command, output),
         Some(Command::Setup(command)) => setup::run(command, output),
         Some(Command::Machine(command)) => machine::run(command, output),
-        None => Err(Exit::Usage.because("name a command; `acctune --help` lists them")),
+        Some(Command::Tune(command)) => tune::run(command, output),
+        Some(Command::Manual(command)) => manual::run(&command, Arguments::command()),
+        None => tune::tune(&tuning, output),
     }
 }
 
+/// Tuning's own arguments may not stand before a command, which would ignore them.
+fn parse() -> Arguments {
+    let mut definition = Arguments::command();
+    let matches = definition.get_matches_mut();
+    let given = |id: &&clap::Id| {
+        *id != "json" && matches.value_source(id.as_str()) == Some(ValueSource::CommandLine)
+    };
+    let stray = definition.get_arguments().map(clap::Arg::get_id).find(given).is_some();
+    if let Some(name) = matches.subcommand_name().filter(|_| stray) {
+        let message = format!(
+            "`{name}` is a command, so it must come first; for a folder of that name, write ./{name}"
+        );
+        definition.error(ErrorKind::ArgumentConflict, message).exit();
+    }
+    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 fn main() -> ExitCode {
-    let exit = run(Arguments::parse()).unwrap_or_else(|error| {
+    let exit = run(parse()).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         Exit::of(&error)
     });
     ExitCode::from(exit as u8)
+}
+
+#[test]
+fn the_arguments_are_well_defined() {
+    Arguments::command().debug_assert();
 }

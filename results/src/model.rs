@@ -59,6 +59,9 @@ pub struct Run {
     pub root: String,
     /// BLAKE3 of the project's sources.
     pub source_hash: String,
+    /// BLAKE3 of the sources, the commands, the configuration and the input files named.
+    #[serde(default)]
+    pub project_hash: String,
     pub commit: Option<String>,
     pub strategy: String,
     pub seed: u64,

@@ -1,1 +1,34 @@
 //! Profiles a project, searches its kernels and confirms the patch.
+//!
+//! Nothing here prints. All that happens becomes an event of the journal, which an observer sees.
+
+mod baseline;
+mod confirm;
+mod counters;
+mod error;
+mod gpu;
+mod lab;
+mod locate;
+mod machine;
+mod options;
+mod parallel;
+mod patched;
+mod profile;
+mod record;
+mod rounding;
+mod run_with;
+mod search;
+mod selftest;
+mod sources;
+mod survey;
+mod timing;
+mod toolchains;
+mod tune;
+
+pub use error::{Error, ErrorKind};
+pub use options::{Budget, Controls, RunOptions, SearchOptions};
+pub use profile::{profile, profile_program};
+pub use record::Observer;
+pub use run_with::{Ran, run_with};
+pub use selftest::{Planted, self_test};
+pub use tune::tune;

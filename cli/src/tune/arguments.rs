@@ -1,0 +1,57 @@
+//! The arguments that tuning and profiling share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use acctune_results::DeviceKind;
+use acctune_tuner::RunOptions;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Device {
+    Gpu,
+    /// The CPU, one run per variant: shows what builds and is right, and nothing of GPU speed
+    Host,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct RunArguments {
+    /// Where the program's kernels run
+    #[arg(long, value_enum, default_value = "gpu")]
+    device: Device,
+    /// The folder for the report, the patch and the journal
+    #[arg(long, value_name = "DIR", default_value = "acctune.out")]
+    pub out: PathBuf,
+    /// Do without hardware counters
+    #[arg(long)]
+    no_counters: bool,
+    /// Also run the program on the CPU, and test whether FMA explains any difference in its output
+    #[arg(long)]
+    compare_host: bool,
+    /// The MPI rank to measure
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    rank: u32,
+    /// How many builds may run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl RunArguments {
+    pub fn options(&self) -> RunOptions {
+        RunOptions {
+            device: match self.device {
+                Device::Gpu => DeviceKind::Gpu,
+                Device::Host => DeviceKind::Host,
+            },
+            out: self.out.clone(),
+            counters: !self.no_counters,
+            compare_host: self.compare_host,
+            rank: self.rank,
+            jobs: self
+                .jobs
+                .or_else(|| std::thread::available_parallelism().ok())
+                .map_or(1, usize::from),
+            agent: super::AGENT,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `acctune profile`.
+
+use acctune_results::profile_table;
+use acctune_tuner::Observer;
+
+use super::arguments::RunArguments;
+use super::failure;
+use super::progress::Progress;
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::setup::ProjectArgs;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no project named, what follows `--` is a program that is already built:\n  acctune profile -- ./app ARGS"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    project: ProjectArgs,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+pub fn run(Arguments { project, run }: &Arguments, output: Output) -> anyhow::Result<Exit> {
+    let (options, progress) = (run.options(), Progress::new());
+    let observer: Observer = &|event| progress.observe(event);
+    let named = !project.paths.is_empty() || project.build.is_some() || project.run.is_some();
+    let report = if named || project.args.is_empty() {
+        acctune_tuner::profile(&project.resolve(Some(&options.out))?, &options, observer)
+    } else {
+        acctune_tuner::profile_program(&project.args, &options, observer)
+    };
+    drop(progress);
+    let report = report.map_err(failure)?;
+    output.emit(&report, || profile_table(&report))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,243 @@
+//! Proves the winners in a plain build of the whole program. Only what passes goes into the patch.
+
+use acctune_loops::Schedule;
+use acctune_results::{
+    BASELINE, Confirmation, Event, Evidence, Outcome, PATCH_FILE, Program, Severity, Toolchain,
+    Totals, Verdict, beats, explain, format_count, write_atomically,
+};
+
+use crate::baseline::Baseline;
+use crate::gpu::Measurement;
+use crate::lab::{Lab, gist};
+use crate::patched::{Patched, Runs, runs_to_confirm};
+use crate::search::Subject;
+use crate::sources::Rewrites;
+use crate::{Error, toolchains};
+
+/// How many of a kernel's winners may fail before it stays as written.
+const TRIES: usize = 3;
+/// A kernel with less of the time gets no second try, which would cost another build and run.
+const WORTH_ANOTHER_TRY: f64 = 0.1;
+
+/// A kernel, and the schedule that the patch gives it.
+pub type Choice<'a> = (&'a Subject<'a>, Schedule);
+
+struct Confirming<'a> {
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+}
+
+pub fn rewrites(choices: &[Choice]) -> Rewrites {
+    choices.iter().map(|(subject, schedule)| (subject.id, subject.render(schedule))).collect()
+}
+
+pub fn reorders(choices: &[Choice]) -> bool {
+    choices.iter().any(|(subject, schedule)| subject.reorders(schedule))
+}
+
+/// Decides every subject, and writes the patch.
+pub fn confirm<'a>(
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+    subjects: &'a [Subject<'a>],
+) -> Result<(), Error> {
+    let confirming = Confirming { lab, baseline };
+    subjects.iter().for_each(|subject| subject.state().winners.truncate(TRIES));
+    let mut attempt = 0;
+    let (choices, proof) = loop {
+        let first =
+            |subject: &'a Subject<'a>| Some((subject, subject.state().winners.first()?.clone()));
+        let choices: Vec<Choice> = subjects.iter().filter_map(first).collect();
+        if choices.is_empty() {
+            break (choices, None);
+        }
+        lab.recorder.progress("confirming the patch in a plain build", 0.92)?;
+        match confirming.try_patch(&choices)? {
+            Ok((patched, runs)) if confirming.all_gain(&choices, &runs, attempt)? => {
+                break (choices, Some((patched, runs)));
+            }
+            Ok(_) => {}
+            Err(failure) => confirming.reject_culprits(&choices, failure)?,
+        }
+        attempt += 1;
+    };
+
+    let on_gpu = lab.machine.is_some();
+    let before = Totals {
+        kernel_ns: on_gpu.then_some(baseline.program.kernel_ns),
+        wall_ns: baseline.program.wall_ns,
+    };
+    let mut confirmation = Confirmation { before, after: before, ..Confirmation::default() };
+    if let Some((_, runs)) = &proof {
+        for (subject, schedule) in &choices {
+            subject.record(
+                Some(schedule),
+                &Toolchain::default(),
+                &runs.of(subject.id),
+                Evidence::Program,
+            )?;
+        }
+        (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
+        confirmation.values_compared = baseline.reference.values();
+        crate::rounding::explain_patch(lab, baseline, &choices, &runs.answer)?;
+    }
+    for subject in subjects {
+        decide(
+            subject,
+            choices.iter().find(|(own, _)| own.id == subject.id).map(|(_, schedule)| schedule),
+        )?;
+    }
+    write_atomically(
+        &lab.recorder.folder().join(PATCH_FILE),
+        &baseline.sources.patch(&rewrites(&choices)),
+    )?;
+    toolchains::confirm(lab, baseline, subjects, &choices, proof, &mut confirmation)?;
+    if choices.is_empty() && confirmation.with_toolchain.is_none() {
+        return Ok(());
+    }
+    lab.recorder.emit([Event::Confirmed(confirmation)])
+}
+
+impl<'a> Confirming<'a> {
+    /// The inner error says why the patch will not do.
+    fn try_patch(
+        &self,
+        choices: &[Choice],
+    ) -> Result<Result<(Patched<'a>, Runs), Measurement>, Error> {
+        let baseline = self.baseline;
+        let mut patched =
+            match Patched::build(self.lab, baseline, rewrites(choices), &baseline.build_options())?
+            {
+                Ok(patched) => patched,
+                Err(log) => return Ok(Err(Measurement::failed(Outcome::BuildFailed, gist(&log)))),
+            };
+        let runs = patched.run(runs_to_confirm(baseline), reorders(choices), None)?;
+        Ok(if !runs.answer.outcome.is_correct() {
+            Err(runs.answer)
+        } else if copies_cost_the_gain(&baseline.program, &runs.program) {
+            Err(Measurement::failed(
+                Outcome::Wrong,
+                "it copies more data than the original, which costs more than it gains",
+            ))
+        } else {
+            Ok((patched, runs))
+        })
+    }
+
+    /// Drops the schedules that the whole program does not bear out. After the first attempt a tie
+    /// may stay, or noise would keep a large patch from ever settling.
+    fn all_gain(&self, choices: &[Choice], runs: &Runs, attempt: usize) -> Result<bool, Error> {
+        let mut all = true;
+        for (subject, schedule) in choices {
+            let (before, after) = match &runs.regions {
+                Some(_) => (
+                    subject.found.trace.total_ns(),
+                    runs.trace(subject.id).map_or(u64::MAX, |trace| trace.total_ns()),
+                ),
+                None => (self.baseline.program.wall_ns, runs.program.wall_ns),
+            };
+            let share = before as f64 / self.baseline.program.kernel_ns.max(before) as f64;
+            let minor = share < WORTH_ANOTHER_TRY;
+            if beats(after, before) || (attempt > 0 && minor && after <= before) {
+                continue;
+            }
+            all = false;
+            subject.record(
+                Some(schedule),
+                &Toolchain::default(),
+                &runs.of(subject.id),
+                Evidence::Program,
+            )?;
+            let mut state = subject.state();
+            // Its runners-up were no faster in replay, so they only have a chance if replay misled.
+            if minor || runs.regions.is_none() || !beats(before, after) {
+                state.winners.clear();
+            } else {
+                state.winners.remove(0);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Finds by halving which of the choices make a patch fail. Where each half passes alone, the
+    /// kernels that matter least give way.
+    fn reject_culprits(&self, choices: &[Choice], failure: Measurement) -> Result<(), Error> {
+        if let [(subject, schedule)] = choices {
+            subject.record(Some(schedule), &Toolchain::default(), &failure, Evidence::Program)?;
+            subject.state().winners.remove(0);
+            let (id, why) = (
+                subject.variant_id(Some(schedule), &Toolchain::default()),
+                failure.detail.unwrap_or_default(),
+            );
+            return subject.note(
+                "unconfirmed",
+                Severity::Warning,
+                format!("variant {id} failed in the whole program and was dropped: {why}"),
+            );
+        }
+        let (first, second) = choices.split_at(choices.len() / 2);
+        let mut found = false;
+        for half in [first, second] {
+            if let Err(failure) = self.try_patch(half)? {
+                self.reject_culprits(half, failure)?;
+                found = true;
+            }
+        }
+        for (subject, _) in second.iter().filter(|_| !found) {
+            subject.state().winners.clear();
+            let why = failure.detail.as_deref().unwrap_or_default();
+            subject.note(
+                "unconfirmed",
+                Severity::Warning,
+                format!(
+                    "left as written, because its best variant fails together with others: {why}"
+                ),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The time of copies varies too much to compare, so added bytes are priced at the baseline's rate.
+fn copies_cost_the_gain(before: &Program, after: &Program) -> bool {
+    let bytes = |program: &Program| {
+        (program.transfers.to_device_bytes + program.transfers.to_host_bytes) as f64
+    };
+    let added = bytes(after) / bytes(before).max(1.0) - 1.0;
+    // Argument blocks grow with the number of kernels, and take no time to speak of.
+    let substantial = bytes(after) - bytes(before) > 16e6;
+    substantial
+        && added * before.transfers.time_ns as f64
+            > before.kernel_ns.saturating_sub(after.kernel_ns) as f64
+}
+
+fn decide(subject: &Subject, chosen: Option<&Schedule>) -> Result<(), Error> {
+    let id = subject.variant_id(chosen, &Toolchain::default());
+    let (verdict, reason) = subject.lab.recorder.read(|ledger| {
+        let (report, index) = (ledger.report(), subject.found.index);
+        let kernel = &report.kernels[index];
+        let others = || kernel.variants.iter().filter(|variant| variant.id != BASELINE);
+        let correct = others().filter(|variant| variant.outcome.is_correct()).count();
+        match (chosen.and(ledger.variant(index, &id)), others().next()) {
+            (Some(winner), _) => {
+                (Verdict::Faster, explain(kernel, &kernel.baseline, winner, &report.run.device))
+            }
+            (None, None) => (Verdict::NotTuned, "the budget ended before its turn".to_owned()),
+            (None, Some(first)) if correct == 0 => (
+                Verdict::NotTuned,
+                format!(
+                    "no variant ran correctly; the first: {}",
+                    first.detail.as_deref().unwrap_or_default()
+                ),
+            ),
+            (None, Some(_)) => (
+                Verdict::AlreadyBest,
+                format!(
+                    "none of {} correct variants was confirmed as faster by more than the noise",
+                    format_count(correct as u64)
+                ),
+            ),
+        }
+    });
+    subject.decide(verdict, chosen, reason)
+}

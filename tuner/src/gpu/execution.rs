@@ -1,0 +1,275 @@
+//! One run of a program under the agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use acctune_cuda::{Assembled, Settings};
+use acctune_process::{Child, Command, Finished, Status};
+use acctune_profiler::{Inbox, Incoming, Injection, Peer};
+use acctune_wire::{Ceilings, FromAgent, Problem, Ran, Reading, Setup, Stop, ToAgent, Trace};
+
+use super::station::{Station, Ticket};
+use crate::Error;
+
+/// How often to look whether the program has ended.
+const POLL: Duration = Duration::from_millis(1);
+/// How long to wait for the last messages of a program that has ended.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// For each kernel's name, how to assemble it in place of the driver.
+pub type Assembly = Arc<dyn Fn(&str) -> Settings + Send + Sync>;
+
+/// What all runs on one GPU share.
+#[derive(Clone, Copy)]
+pub struct Launcher<'a> {
+    pub station: &'a Station,
+    pub injection: &'a Injection,
+    pub cache: &'a Path,
+    /// The MPI rank that is replayed and counted.
+    pub rank: u32,
+    /// The program's runtime hands PTX to the driver's linker before it uses the GPU, as libgomp
+    /// does, so it can be held there with its context already made.
+    pub links_ptx: bool,
+}
+
+/// What a program did that its owner must act on.
+#[derive(Debug)]
+pub enum Step {
+    Entered {
+        stop: Stop,
+        refusal: Option<String>,
+    },
+    Ran(Result<Ran, String>),
+    Counted {
+        symbol: String,
+        reading: Result<Reading, String>,
+    },
+    Ended,
+    /// It said nothing in the time given.
+    Silent,
+}
+
+/// What the agents saw of a whole run.
+#[derive(Clone, Debug, Default)]
+pub struct Sightings {
+    /// Each process that started CUDA and exited properly, with its MPI rank.
+    pub traces: Vec<(Option<u32>, Trace)>,
+    /// How many others started CUDA.
+    pub cut_off: usize,
+    /// The PTX of the program's modules.
+    pub objects: Vec<String>,
+}
+
+impl Sightings {
+    /// A process outside MPI belongs to every rank.
+    pub fn of_rank(&self, rank: u32) -> impl Iterator<Item = &Trace> {
+        self.traces
+            .iter()
+            .filter(move |(own, _)| own.is_none_or(|own| own == rank))
+            .map(|(_, trace)| trace)
+    }
+}
+
+pub struct Execution<'a> {
+    // The child comes first, so that it is dead before its ticket lets the next one in.
+    child: Child,
+    ticket: Option<Ticket<'a>>,
+    launcher: Launcher<'a>,
+    inbox: Inbox,
+    setup: Setup,
+    assembly: Option<Assembly>,
+    ranks: BTreeMap<usize, Option<u32>>,
+    /// Processes that may still use the GPU, and those still connected.
+    working: BTreeSet<usize>,
+    connected: BTreeSet<usize>,
+    /// The process that waits for an order.
+    waiting: Option<Peer>,
+    traces: Vec<(Option<u32>, Trace)>,
+    held: Duration,
+    /// The PTX of the program's modules.
+    pub objects: Vec<String>,
+    pub assembled: Option<Assembled>,
+    pub ceilings: Option<Ceilings>,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn start(
+        self,
+        command: Command,
+        setup: Setup,
+        assembly: Option<Assembly>,
+    ) -> Result<Execution<'a>, Error> {
+        let inbox = Inbox::open(self.injection).map_err(Error::Socket)?;
+        let command = command.envs(inbox.environment(!setup.stops.is_empty()));
+        Ok(Execution {
+            child: command.spawn()?,
+            ticket: None,
+            launcher: self,
+            inbox,
+            setup: Setup { assembles: assembly.is_some(), ..setup },
+            assembly,
+            ranks: BTreeMap::new(),
+            working: BTreeSet::new(),
+            connected: BTreeSet::new(),
+            waiting: None,
+            traces: Vec::new(),
+            held: Duration::ZERO,
+            objects: Vec::new(),
+            assembled: None,
+            ceilings: None,
+        })
+    }
+}
+
+impl Execution<'_> {
+    /// Serves the program until its owner is needed. Time that we hold it does not count against
+    /// `patience`.
+    pub fn next(&mut self, patience: Duration) -> Result<Step, Error> {
+        let (began, held_before) = (Instant::now(), self.held);
+        loop {
+            if let Some(incoming) = self.inbox.receive(POLL) {
+                if let Some(step) = self.serve(incoming)? {
+                    return Ok(step);
+                }
+            } else if let Some(finished) = self.child.try_wait() {
+                if finished.status == Status::Interrupted {
+                    return Err(Error::Interrupted);
+                }
+                return Ok(Step::Ended);
+            } else if began.elapsed().saturating_sub(self.held - held_before) > patience {
+                return Ok(Step::Silent);
+            }
+        }
+    }
+
+    /// Answers the process that last entered a stop or ran a case.
+    pub fn order(&mut self, order: &ToAgent) {
+        if let Some(peer) = self.waiting.take() {
+            peer.answer(order);
+        }
+    }
+
+    /// How the program ended and what it last said, once it has ended.
+    pub fn last_words(&mut self) -> String {
+        self.child.try_wait().map_or_else(String::new, |finished| {
+            format!("the program {}\n{}", finished.status, finished.tail(8)).trim_end().to_owned()
+        })
+    }
+
+    /// Lets the program run to its end, or kills it after `patience`. Its wall time leaves out the
+    /// time that it was held.
+    pub fn finish(mut self, patience: Duration) -> Result<(Finished, Sightings), Error> {
+        loop {
+            match self.next(patience)? {
+                Step::Ended => break,
+                Step::Silent => self.child.kill(),
+                _ => self.order(&ToAgent::Leave),
+            }
+        }
+        while !self.connected.is_empty() {
+            let Some(incoming) = self.inbox.receive(LAST_WORDS) else { break };
+            self.serve(incoming)?;
+        }
+        let mut finished = self.child.wait();
+        finished.wall = finished.wall.saturating_sub(self.held);
+        let cut_off = self.ranks.len() - self.traces.len();
+        Ok((finished, Sightings { traces: self.traces, cut_off, objects: self.objects }))
+    }
+
+    fn serve(&mut self, Incoming { peer, message }: Incoming) -> Result<Option<Step>, Error> {
+        let step = match message {
+            Some(FromAgent::Hello { rank, problem }) => {
+                self.greet(&peer, rank, problem)?;
+                None
+            }
+            Some(FromAgent::Module { objects }) => {
+                self.load(&peer, objects)?;
+                None
+            }
+            Some(FromAgent::Entered { stop, refusal }) => Some(Step::Entered { stop, refusal }),
+            Some(FromAgent::Ran(ran)) => Some(Step::Ran(ran)),
+            Some(FromAgent::Counted { symbol, reading }) => {
+                return Ok(Some(Step::Counted { symbol, reading }));
+            }
+            Some(FromAgent::Ceilings(ceilings)) => {
+                self.ceilings = Some(ceilings);
+                None
+            }
+            Some(FromAgent::Finished(trace)) => {
+                self.traces.push((self.ranks.get(&peer.id).copied().flatten(), trace));
+                self.release(&peer);
+                None
+            }
+            None => {
+                self.connected.remove(&peer.id);
+                self.release(&peer);
+                None
+            }
+        };
+        if step.is_some() {
+            self.waiting = Some(peer);
+        }
+        Ok(step)
+    }
+
+    fn greet(
+        &mut self,
+        peer: &Peer,
+        rank: Option<u32>,
+        problem: Option<Problem>,
+    ) -> Result<(), Error> {
+        if let Some(problem) = problem {
+            return Err(Error::Cupti { path: self.launcher.injection.cupti.clone(), problem });
+        }
+        self.ranks.insert(peer.id, rank);
+        self.working.insert(peer.id);
+        self.connected.insert(peer.id);
+        self.hold(!self.launcher.links_ptx);
+        let setup = if rank.is_none_or(|rank| rank == self.launcher.rank) {
+            self.setup.clone()
+        } else {
+            Setup { stops: Vec::new(), counted: Vec::new(), ..self.setup.clone() }
+        };
+        peer.answer(&ToAgent::Setup(setup));
+        Ok(())
+    }
+
+    fn load(&mut self, peer: &Peer, objects: Vec<String>) -> Result<(), Error> {
+        let mut cubins = Vec::new();
+        if let Some(assembly) = &self.assembly {
+            let began = Instant::now();
+            let texts: Vec<&str> = objects.iter().map(String::as_str).collect();
+            let arch = self.launcher.station.gpu.compute_capability;
+            let assembled =
+                acctune_cuda::assemble(&texts, arch, &**assembly, None, self.launcher.cache)?;
+            cubins.clone_from(&assembled.cubins);
+            self.assembled = Some(assembled);
+            self.held += began.elapsed();
+        }
+        if !objects.first().is_some_and(|first| self.objects.contains(first)) {
+            self.objects.extend(objects);
+        }
+        self.hold(true);
+        peer.answer(&ToAgent::Load { cubins });
+        Ok(())
+    }
+
+    /// Waits until the program may start or, with `turn`, may use the GPU.
+    fn hold(&mut self, turn: bool) {
+        let began = Instant::now();
+        let ticket = self.ticket.get_or_insert_with(|| self.launcher.station.start());
+        if turn {
+            ticket.take_turn();
+        }
+        self.held += began.elapsed();
+    }
+
+    fn release(&mut self, peer: &Peer) {
+        self.working.remove(&peer.id);
+        if self.working.is_empty() {
+            self.ticket = None;
+        }
+    }
+}

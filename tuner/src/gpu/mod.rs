@@ -1,0 +1,13 @@
+//! Running programs on a GPU under the agent, and replaying their regions.
+
+mod execution;
+mod replay;
+mod station;
+mod trial;
+mod visit;
+
+pub use execution::{Assembly, Execution, Launcher, Sightings, Step};
+pub use replay::{Case, Measurement, Proof, Replayer, Rounding, Unproven};
+pub use station::Station;
+pub use trial::{TrialRegion, knob};
+pub use visit::{Visitor, visit_all};

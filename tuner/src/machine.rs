@@ -1,0 +1,155 @@
+//! The GPUs that a run measures on, and the CUDA tools that go with them.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use acctune_cuda::{Assembler, Settings, Version};
+use acctune_process::Command;
+use acctune_profiler::{Gpu, Injection};
+use acctune_results::{Device, DeviceKind, Toolchain};
+use acctune_spaces::DeviceLimits;
+use acctune_toolchain::{Family, Target};
+
+use crate::Error;
+use crate::gpu::{Assembly, Launcher, Station};
+
+pub struct Machine {
+    /// The first is the GPU that programs take by default. The others are idle, and of its model.
+    stations: Vec<Station>,
+    injection: Injection,
+    cache: PathBuf,
+    assemblers: OnceLock<Vec<Assembler>>,
+    rank: u32,
+    /// How many processes of others hold the first GPU.
+    pub intruders: u32,
+}
+
+impl Machine {
+    pub fn find(agent: &[u8], rank: u32) -> Result<Self, Error> {
+        let gpus = acctune_profiler::find_gpus()?;
+        let first = gpus[0].clone();
+        let cupti = acctune_cuda::choose_cupti(Version::new(first.cuda.0, first.cuda.1))?.path;
+        let agent = acctune_profiler::unpack_agent(agent).map_err(Error::Unpack)?;
+        let users = |gpu: &Gpu| acctune_profiler::other_users(gpu).unwrap_or(0);
+        let usable = gpus
+            .into_iter()
+            .filter(|gpu| *gpu == first || (gpu.name == first.name && users(gpu) == 0));
+        let home_cache = || std::env::home_dir().map(|home| home.join(".cache"));
+        let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home_cache);
+        let cache = caches.map(|folder| folder.join("acctune/cubins"));
+        let cache = cache.filter(|folder| std::fs::create_dir_all(folder).is_ok());
+        Ok(Self {
+            stations: usable.map(Station::new).collect(),
+            cache: cache.unwrap_or_else(|| agent.with_file_name("cubins")),
+            injection: Injection { agent, cupti },
+            assemblers: OnceLock::new(),
+            rank,
+            intruders: users(&first),
+        })
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.stations[0].gpu
+    }
+
+    pub fn gpus(&self) -> usize {
+        self.stations.len()
+    }
+
+    /// For programs of that compiler family on one of the GPUs.
+    pub fn launcher(&self, gpu: usize, family: Option<Family>) -> Launcher<'_> {
+        Launcher {
+            station: &self.stations[gpu % self.stations.len()],
+            injection: &self.injection,
+            cache: &self.cache,
+            rank: self.rank,
+            links_ptx: family == Some(Family::Gcc),
+        }
+    }
+
+    fn cuda(&self) -> Version {
+        Version::new(self.gpu().cuda.0, self.gpu().cuda.1)
+    }
+
+    /// Those whose output the driver can load, newest first.
+    pub fn assemblers(&self) -> &[Assembler] {
+        self.assemblers.get_or_init(|| {
+            let mut found = acctune_cuda::find_assemblers();
+            found.retain(|assembler| assembler.suits(self.cuda(), self.gpu().compute_capability));
+            found
+        })
+    }
+
+    /// How to assemble with those settings; `None` if that CUDA version is not here. The default
+    /// version is the driver's, since only that gives the code that a plain run gets.
+    pub fn assembling(&self, toolchain: &Toolchain) -> Option<Settings> {
+        let version = toolchain.cuda.clone().unwrap_or_else(|| self.cuda().to_string());
+        let assembler =
+            self.assemblers().iter().find(|assembler| assembler.version.to_string() == version)?;
+        Some(Settings {
+            max_registers: toolchain.max_registers,
+            opt_level: toolchain.opt_level,
+            ..Settings::new(assembler.clone())
+        })
+    }
+
+    /// Assembles each of the named kernels its own way, and all others as the driver would.
+    pub fn assembly(&self, kernels: Vec<(String, Settings)>) -> Option<Assembly> {
+        let nearest = || {
+            Some(Settings::new(self.assemblers().first()?.clone())).filter(|_| !kernels.is_empty())
+        };
+        let usual = self.assembling(&Toolchain::default()).or_else(nearest)?;
+        Some(Arc::new(move |symbol| {
+            kernels.iter().find(|(name, _)| name == symbol).map_or(&usual, |(_, own)| own).clone()
+        }))
+    }
+
+    /// Runs a program that is already built, and keeps it from falling back to the host.
+    pub fn command(&self, words: &[String]) -> Command {
+        let command =
+            Command::new(words.first().map_or("", String::as_str)).args(words.iter().skip(1));
+        self.target().run_environment().into_iter().fold(command, |command, (name, value)| {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            }
+        })
+    }
+
+    pub fn target(&self) -> Target {
+        Target::Gpu { compute_capability: self.gpu().compute_capability }
+    }
+
+    pub fn limits(&self) -> DeviceLimits {
+        let gpu = self.gpu();
+        DeviceLimits {
+            multiprocessors: gpu.multiprocessors,
+            max_threads_per_gang: gpu.limits.threads_per_block,
+            max_threads_per_multiprocessor: gpu.limits.threads,
+            max_gangs_per_multiprocessor: gpu.limits.blocks,
+        }
+    }
+
+    pub fn device(&self) -> Device {
+        let gpu = self.gpu();
+        Device {
+            kind: DeviceKind::Gpu,
+            name: gpu.name.clone(),
+            compute_capability: Some(format!(
+                "{}.{}",
+                gpu.compute_capability.0, gpu.compute_capability.1
+            )),
+            multiprocessors: Some(gpu.multiprocessors),
+            driver: gpu.driver.clone(),
+            cuda: Some(self.cuda().to_string()),
+            ..Device::default()
+        }
+    }
+}
+
+pub fn host_device() -> Device {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    let name = model.map_or("CPU", |(_, name)| name.trim()).to_owned();
+    Device { kind: DeviceKind::Host, name, ..Device::default() }
+}

@@ -1,0 +1,139 @@
+//! Says how far two answers are apart, and tests whether fused multiply-adds are the cause.
+
+use acctune_results::{Difference, Outcome, Severity};
+use acctune_toolchain::answer::{Reference, Run, Verdict};
+use acctune_toolchain::{Build, BuildOptions, Settings, Target, Workspace};
+
+use crate::Error;
+use crate::baseline::Baseline;
+use crate::confirm::{Choice, reorders, rewrites};
+use crate::gpu::Measurement;
+use crate::lab::Lab;
+use crate::sources::Rewrites;
+
+/// A CPU may take this many times as long as the GPU run's limit.
+const HOST_PATIENCE: u32 = 2;
+
+fn size(Difference { relative, ulps }: Difference) -> String {
+    format!("by up to {relative:.1e} relative ({ulps:.0} ULP, as far as the printed digits tell)")
+}
+
+fn options(baseline: &Baseline, fma: Option<bool>) -> BuildOptions {
+    BuildOptions { settings: Settings { fma, ..Settings::default() }, ..baseline.build_options() }
+}
+
+/// A run of the rewritten program on the lab's device with FMA off; `None` if it does not build.
+fn run_unfused(lab: &Lab, baseline: &Baseline, rewrites: &Rewrites) -> Result<Option<Run>, Error> {
+    let Ok(mut slot) = lab.build(&baseline.overlay(rewrites), &options(baseline, Some(false)))?
+    else {
+        return Ok(None);
+    };
+    Ok(Some(lab.run(&mut slot, None, Some(baseline.patience()))?.run))
+}
+
+/// Whether two runs give the same answer to the last digit. `None` if either failed.
+fn agree(lab: &Lab, first: Option<Run>, second: Option<Run>) -> Option<bool> {
+    let (first, second) =
+        first.zip(second).filter(|(a, b)| a.status.success() && b.status.success())?;
+    let reference = Reference::learn(&[first], &lab.project.answer).ok()?;
+    Some(matches!(reference.judge(&second, true).verdict, Verdict::Identical))
+}
+
+/// Explains why the patched program's output is not the baseline's to the last digit.
+pub fn explain_patch(
+    lab: &Lab,
+    baseline: &Baseline,
+    choices: &[Choice],
+    answer: &Measurement,
+) -> Result<(), Error> {
+    let Some(difference) = answer.difference else { return Ok(()) };
+    let cause = if baseline.reference.noise().is_some() {
+        "The program as written also differs from run to run."
+    } else if reorders(choices) && !lab.options.compare_host {
+        "The patch adds terms in another order. --compare-host also tests whether FMA plays a part."
+    } else {
+        let (original, patched) = (
+            run_unfused(lab, baseline, &Rewrites::new())?,
+            run_unfused(lab, baseline, &rewrites(choices))?,
+        );
+        match agree(lab, original, patched) {
+            Some(true) => {
+                "With FMA switched off the difference goes away, so it is rounding in fused multiply-adds."
+            }
+            Some(false) => {
+                "It stays with FMA switched off, so it comes from the order of operations."
+            }
+            None => "The program does not run with FMA switched off, so that was not tested.",
+        }
+    };
+    let message = format!("the patched program's output differs {}. {cause}", size(difference));
+    lab.recorder.note("rounding", Severity::Note, None, message)
+}
+
+/// Runs the program as written on the CPU, and explains any difference from the GPU's output.
+pub fn compare_with_host(lab: &Lab, baseline: &Baseline) -> Result<(), Error> {
+    lab.recorder.progress("comparing with a run on the CPU", 0.08)?;
+    let mut slot = Workspace::new(lab.project, lab.recorder.folder(), Target::Host)?.slot();
+    let mut on_host = |fma| -> Result<Option<Run>, Error> {
+        let built = matches!(
+            slot.build(&baseline.overlay(&Rewrites::new()), &options(baseline, fma))?,
+            Build::Built
+        );
+        Ok(built.then(|| slot.run(Some(HOST_PATIENCE * baseline.patience()))).transpose()?)
+    };
+    let note =
+        |severity, message: String| lab.recorder.note("host-difference", severity, None, message);
+    let Some(host) = on_host(None)?.filter(|run| run.status.success()) else {
+        return note(Severity::Note, "the output was not compared with the CPU's, because the program does not build or finish there".into());
+    };
+    let judged = baseline.judge(&host, true);
+    let Some(difference) = judged.difference else {
+        return match judged.outcome {
+            Outcome::Identical => note(
+                Severity::Note,
+                "the output is the same as the CPU's, to the last digit printed".into(),
+            ),
+            _ => note(
+                Severity::Warning,
+                format!(
+                    "the output is not the CPU's, and not by rounding; look for a race or a missing \
+                     transfer with `acctune lint`. With the GPU's as expected, {}",
+                    judged.detail.unwrap_or_default()
+                ),
+            ),
+        };
+    };
+    let cause = match agree(lab, run_unfused(lab, baseline, &Rewrites::new())?, on_host(Some(false))?) {
+        Some(true) => "With FMA switched off on both, the difference goes away: it is rounding in fused multiply-adds, not a bug.".to_owned(),
+        None => "The program does not run with FMA switched off, so that was not tested.".to_owned(),
+        Some(false) => format!("It stays with FMA switched off on both. {}", other_causes(baseline)),
+    };
+    note(Severity::Note, format!("the output differs from the CPU's {}. {cause}", size(difference)))
+}
+
+fn other_causes(baseline: &Baseline) -> String {
+    let sources = &baseline.sources;
+    let reducing = baseline.kernels.iter().filter_map(|found| match found.origin {
+        crate::locate::Origin::Region(id) => {
+            let (file, region) = sources.get(id);
+            let inside = file
+                .directives
+                .iter()
+                .filter(|it| (region.span.start..region.span.end).contains(&it.span.start));
+            inside
+                .flat_map(|directive| &directive.clauses)
+                .any(|clause| clause.name == "reduction")
+                .then(|| region.id())
+        }
+        crate::locate::Origin::Unknown { .. } => None,
+    });
+    match reducing.collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => {
+            "No region has a reduction, which leaves atomics and the GPU's own maths functions."
+                .into()
+        }
+        regions => format!(
+            "The likely cause is the reduction in {regions}, which adds in another order on the GPU."
+        ),
+    }
+}

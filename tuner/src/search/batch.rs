@@ -1,0 +1,206 @@
+//! Puts many variants of many kernels into trial builds, builds those side by side, and runs them.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use acctune_loops::Schedule;
+use acctune_results::{Evidence, Outcome, Toolchain};
+use acctune_spaces::Point;
+use acctune_toolchain::Family;
+use acctune_wire::Setup;
+
+use super::{Subject, knobs};
+use crate::Error;
+use crate::baseline::Baseline;
+use crate::gpu::{Measurement, TrialRegion, Visitor, visit_all};
+use crate::lab::{Lab, gist};
+use crate::machine::Machine;
+use crate::parallel::{self, lock};
+use crate::sources::Rewrites;
+
+/// One copy of a region in a trial.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub schedule: Schedule,
+    /// Its gang and worker counts are set at run time.
+    pub open: bool,
+    /// What to screen with it.
+    pub points: Vec<Point>,
+}
+
+/// One kernel's share of a trial. Its cases are numbered in the order of its units.
+#[derive(Clone)]
+pub struct Assignment<'a> {
+    pub subject: &'a Subject<'a>,
+    pub units: Vec<Unit>,
+}
+
+pub type Batch<'a> = Vec<Assignment<'a>>;
+
+/// Deals the units out to `count` batches, each of which keeps their order.
+pub fn deal(assignments: Vec<Assignment>, count: usize) -> Vec<Batch> {
+    let mut batches: Vec<Batch> = vec![Vec::new(); count];
+    let mut next = 0;
+    for Assignment { subject, units } in assignments {
+        let mut hands = vec![Vec::new(); count];
+        for unit in units {
+            hands[next % count].push(unit);
+            next += 1;
+        }
+        for (batch, units) in batches.iter_mut().zip(hands).filter(|(_, units)| !units.is_empty()) {
+            batch.push(Assignment { subject, units });
+        }
+    }
+    batches.retain(|batch| !batch.is_empty());
+    batches
+}
+
+pub struct Round<'a> {
+    pub lab: &'a Lab<'a>,
+    pub machine: &'a Machine,
+    pub baseline: &'a Baseline,
+}
+
+#[derive(Default)]
+struct Clock {
+    first_build: Option<Instant>,
+    trials: usize,
+}
+
+impl<'a> Round<'a> {
+    /// Measures the batches, each with the visitors that `visitor` makes.
+    pub fn run<V: Visitor>(
+        &self,
+        batches: Vec<Batch<'a>>,
+        visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
+    ) -> Result<(), Error> {
+        let (began, clock) = (Instant::now(), Mutex::default());
+        let result = self.all(batches, visitor, &clock);
+        let built = lock(&clock).first_build.unwrap_or_else(Instant::now);
+        self.lab.recorder.spent("building variants", built - began);
+        self.lab.recorder.spent("measuring variants", built.elapsed());
+        result
+    }
+
+    fn all<V: Visitor>(
+        &self,
+        batches: Vec<Batch<'a>>,
+        visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
+        clock: &Mutex<Clock>,
+    ) -> Result<(), Error> {
+        parallel::map(batches, self.lab.options.jobs, |batch| self.one(batch, visitor, clock))
+            .into_iter()
+            .collect()
+    }
+
+    fn one<V: Visitor>(
+        &self,
+        mut batch: Batch<'a>,
+        visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
+        clock: &Mutex<Clock>,
+    ) -> Result<(), Error> {
+        batch.retain(|assignment| assignment.subject.replays());
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let mut slot = match self.build(&batch)? {
+            Ok(slot) => slot,
+            Err(log) => return self.all(self.narrow(batch, &log)?, visitor, clock),
+        };
+        let gpu = {
+            let mut clock = lock(clock);
+            clock.first_build.get_or_insert_with(Instant::now);
+            clock.trials += 1;
+            // A program of several processes may count on seeing several GPUs.
+            if self.baseline.processes == 1 { clock.trials - 1 } else { 0 }
+        };
+        let family = self.baseline.family();
+        let launcher = self.machine.launcher(gpu, family);
+        let assembly = self.machine.assembly(Vec::new()).filter(|_| family == Some(Family::Gcc));
+        let mut visitors: Vec<V> = batch.into_iter().map(visitor).collect();
+        let ceilings = self
+            .lab
+            .recorder
+            .read(|ledger| ledger.report().run.device.peak_bytes_per_second.is_none());
+        visit_all(&mut visitors, self.baseline.patience(), |stops| {
+            let mut command = slot.run_command()?;
+            if launcher.station.gpu != *self.machine.gpu() {
+                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.station.gpu.uuid);
+            }
+            launcher.start(command, Setup { stops, ceilings, ..Setup::default() }, assembly.clone())
+        })
+    }
+
+    fn build(&self, batch: &[Assignment]) -> Result<Result<crate::lab::Built<'a>, String>, Error> {
+        let mut copies = 0;
+        let trial = |Assignment { subject, units }: &Assignment| {
+            let Subject { plan, file, .. } = subject;
+            let mut copy = || {
+                copies += 1;
+                copies
+            };
+            let original = plan.original_trial(file, copy());
+            let render = |unit: &Unit| {
+                let open = unit.open.then(|| knobs::open_sizes(file.language, &unit.schedule));
+                plan.render_trial(file, &unit.schedule, open.as_deref(), copy())
+            };
+            let region = TrialRegion {
+                language: file.language,
+                number: subject.found.index as u32,
+                outputs: &plan.outputs().outputs,
+                original: &original,
+                variants: &units.iter().map(render).collect::<Vec<_>>(),
+            };
+            (subject.id, region.text())
+        };
+        let rewrites: Rewrites = batch.iter().map(trial).collect();
+        self.lab.build(&self.baseline.overlay(&rewrites), &self.baseline.build_options())
+    }
+
+    /// Splits a batch that does not build, until the fault lies with one variant or with the
+    /// trial around one region.
+    fn narrow(&self, mut batch: Batch<'a>, log: &str) -> Result<Vec<Batch<'a>>, Error> {
+        if batch.len() > 1 {
+            let second = batch.split_off(batch.len() / 2);
+            return Ok(vec![batch, second]);
+        }
+        let Some(Assignment { subject, mut units }) = batch.pop() else { return Ok(Vec::new()) };
+        if subject.state().proofs.is_empty()
+            && let Err(log) = self.build(&[Assignment { subject, units: Vec::new() }])?
+        {
+            subject.fall_back(&format!("its trial does not build: {}", gist(&log)))?;
+        } else if units.len() > 1 {
+            let second = units.split_off(units.len() / 2);
+            return Ok([units, second].map(|units| vec![Assignment { subject, units }]).into());
+        } else if let Some(unit) = units.first() {
+            let failure = Measurement::failed(Outcome::BuildFailed, gist(log));
+            let others = unit.points.iter().skip(1).map(|point| subject.space.schedule(point));
+            for schedule in [unit.schedule.clone()].into_iter().chain(others) {
+                subject.record(
+                    Some(&schedule),
+                    &Toolchain::default(),
+                    &failure,
+                    Evidence::Screened,
+                )?;
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// What it costs to start a trial and bring it to these kernels, apart from other trials.
+    pub fn start_cost(&self, subjects: &[&Subject]) -> Duration {
+        let program = &self.baseline.program;
+        let reached = |subject: &&Subject| {
+            let entries = subject.found.trace.hottest().map_or(1, |kernel| kernel.count);
+            let entry = subject.sizes.first().map_or(0, |size| size.entries[0]);
+            entry as f64 / entries as f64
+        };
+        let working = Duration::from_nanos(
+            program.wall_ns.saturating_sub(program.startup_ns + program.kernel_ns),
+        );
+        let kernels = Duration::from_nanos(program.kernel_ns)
+            .mul_f64(subjects.iter().map(reached).fold(0.0, f64::max));
+        let originals: Duration = subjects.iter().map(|subject| subject.original_time()).sum();
+        Duration::from_nanos(program.startup_ns) + working / 2 + kernels + originals
+    }
+}

@@ -1,0 +1,294 @@
+//! Spends the budget: how many rounds, how large, and how much for each kernel.
+
+use std::time::Duration;
+
+use acctune_results::format_count;
+use acctune_strategies::Request;
+
+use super::Subject;
+use super::batch::{Assignment, Round};
+use super::screen::Allowance;
+use crate::baseline::Baseline;
+use crate::lab::Lab;
+use crate::{Budget, Error, SearchOptions};
+
+/// About what GCC takes for one copy of a small loop nest.
+const COMPILE: Duration = Duration::from_millis(25);
+/// The copies in one round for one kernel; several kernels get more, by the root of their number.
+const BUILDS: f64 = 64.0;
+const LEAST_BUILDS: usize = 4;
+const POINTS_PER_BUILD: usize = 2;
+/// The same where the budget is a count, or the whole space: then no point is left out.
+const COUNTED_BUILDS: f64 = 256.0;
+const COUNTED_POINTS: usize = 8192;
+/// The copies in a qualifying race and in the last one, likewise.
+const QUALIFYING: f64 = 72.0;
+const FINALISTS: f64 = 10.0;
+const LEAST_FINALISTS: usize = 3;
+/// Time on the GPU for one round, unless its builds take far longer.
+const MEASURING: Duration = Duration::from_millis(1200);
+/// Without a budget, rounds go on until the search has taken this long, or this many.
+const USUAL_TIME: Duration = Duration::from_secs(5);
+const USUAL_ROUNDS: std::ops::RangeInclusive<usize> = 2..=4;
+/// Where the originals alone take longer, each further trial costs more than it finds.
+const SLOW_ORIGINALS: Duration = Duration::from_secs(1);
+/// Without a budget, how many whole runs the kernels that cannot be replayed get.
+const USUAL_WHOLE_RUNS: usize = 16;
+/// The share of the progress bar that the search fills.
+const PROGRESS: (f64, f64) = (0.1, 0.9);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Limit {
+    Usual,
+    /// From the start of the run.
+    Deadline(Duration),
+    /// The subjects' quotas, or their whole spaces.
+    Points(usize),
+}
+
+pub struct Pace<'a> {
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+    subjects: &'a [Subject<'a>],
+    limit: Limit,
+    /// The strategy proposes better points once it has been told of earlier ones.
+    learns: bool,
+    began: Duration,
+    rounds: usize,
+    whole_rounds: usize,
+    last_round: Duration,
+}
+
+/// A kernel's claim on a budget. Small kernels get more than their share of the time, since a few
+/// tries find most of what there is to gain.
+fn share(subject: &Subject, among: &[&Subject]) -> f64 {
+    let weight = |subject: &Subject| (subject.found.trace.total_ns().max(1) as f64).sqrt();
+    weight(subject) / among.iter().map(|other| weight(other)).sum::<f64>()
+}
+
+fn portion(total_for_one: f64, subject: &Subject, among: &[&Subject]) -> usize {
+    (total_for_one * (among.len() as f64).sqrt() * share(subject, among)).round() as usize
+}
+
+impl<'a> Pace<'a> {
+    pub fn new(
+        lab: &'a Lab<'a>,
+        baseline: &'a Baseline,
+        subjects: &'a [Subject<'a>],
+        options: &SearchOptions,
+    ) -> Self {
+        let all: Vec<_> = subjects.iter().collect();
+        let limit = match options.budget {
+            Some(Budget::Time(time)) => Limit::Deadline(time),
+            Some(Budget::Variants(count)) => {
+                let (mut claimed, mut given) = (0.0, 0);
+                for subject in subjects {
+                    claimed += share(subject, &all);
+                    let quota = ((claimed * count as f64).round() as usize).min(count) - given;
+                    subject.state().quota = quota;
+                    given += quota;
+                }
+                Limit::Points(count)
+            }
+            None if options.strategy == "exhaustive" => Limit::Points(
+                subjects
+                    .iter()
+                    .map(|subject| subject.space.size() as usize)
+                    .fold(0, usize::saturating_add),
+            ),
+            None => Limit::Usual,
+        };
+        let began = lab.recorder.elapsed();
+        let learns = !["exhaustive", "random"].contains(&options.strategy.as_str());
+        Self {
+            lab,
+            baseline,
+            subjects,
+            limit,
+            learns,
+            began,
+            rounds: 0,
+            whole_rounds: 0,
+            last_round: Duration::ZERO,
+        }
+    }
+
+    pub fn round_took(&mut self, time: Duration) {
+        self.last_round = time;
+    }
+
+    /// Whether a deadline leaves room for this many more rounds, and then for confirmation.
+    fn has_time_for(&self, rounds: u32) -> bool {
+        let Limit::Deadline(deadline) = self.limit else { return true };
+        let confirming = self.baseline.build_time + 2 * self.baseline.wall();
+        self.lab.recorder.elapsed() + rounds * self.last_round + confirming <= deadline
+    }
+
+    fn has_more(subject: &Subject) -> bool {
+        let state = subject.state();
+        state.quota > 0 && !state.exhausted && (state.correct.len() as u64) < subject.space.size()
+    }
+
+    fn originals_are_slow(subjects: &[&Subject]) -> bool {
+        subjects.iter().map(|subject| subject.original_time()).sum::<Duration>() > SLOW_ORIGINALS
+    }
+
+    /// The kernels that take part in another round of screening, if there is one.
+    pub fn next_round<'s>(
+        &mut self,
+        mut subjects: Vec<&'s Subject<'s>>,
+    ) -> Result<Option<Vec<&'s Subject<'s>>>, Error> {
+        subjects.retain(|subject| Self::has_more(subject));
+        let worthwhile = match self.limit {
+            _ if self.rounds == 0 => true,
+            Limit::Points(_) => true,
+            Limit::Deadline(_) => self.has_time_for(3),
+            Limit::Usual => {
+                subjects.retain(|subject| {
+                    self.rounds < *USUAL_ROUNDS.start() || !subject.state().strategy.settled()
+                });
+                let quick = self.lab.recorder.elapsed() - self.began + self.last_round < USUAL_TIME;
+                let wanted = if quick { USUAL_ROUNDS.end() } else { USUAL_ROUNDS.start() };
+                self.rounds < *wanted && !Self::originals_are_slow(&subjects)
+            }
+        };
+        self.rounds += 1;
+        Ok((worthwhile && !subjects.is_empty() && self.lab.controls.proceed()?).then_some(subjects))
+    }
+
+    pub fn request(&self, subject: &Subject, active: &[&Subject]) -> Request<'static> {
+        // A count that is small is spread over rounds, so that a strategy can learn between them.
+        let (builds, count) = match self.limit {
+            Limit::Points(total) if !self.learns || total > COUNTED_POINTS => {
+                (COUNTED_BUILDS, Some(COUNTED_POINTS))
+            }
+            Limit::Points(total) => {
+                (BUILDS, Some(total.div_ceil(2 * USUAL_ROUNDS.end()).max(2 * LEAST_BUILDS)))
+            }
+            _ => (BUILDS, None),
+        };
+        // A copy of a region with several kernels costs as many compiles.
+        let kernels = subject
+            .plan
+            .structures
+            .iter()
+            .map(|structure| structure.parts.len())
+            .min()
+            .unwrap_or(1);
+        let max_builds = (portion(builds, subject, active) / kernels).max(LEAST_BUILDS);
+        Request { count: count.unwrap_or(POINTS_PER_BUILD * max_builds), max_builds, among: None }
+    }
+
+    /// For one of the `batches` of a round.
+    pub fn allowance(&self, subject: &Subject, active: &[&Subject], batches: usize) -> Allowance {
+        let time = MEASURING
+            .max(self.baseline.build_time / 2)
+            .mul_f64((active.len() as f64).sqrt() * share(subject, active));
+        match self.limit {
+            Limit::Points(_) => Allowance { refill: self.learns.into(), time: None },
+            _ => Allowance { refill: 1, time: Some(time / batches as u32) },
+        }
+    }
+
+    /// Whether to race a wide field before the last race.
+    pub fn affords_qualifying(&self, subjects: &[&Subject]) -> Result<bool, Error> {
+        let wanted = match self.limit {
+            Limit::Points(total) => total as f64 > 4.0 * QUALIFYING,
+            Limit::Deadline(_) => self.has_time_for(2),
+            Limit::Usual => !Self::originals_are_slow(subjects),
+        };
+        Ok(wanted && !subjects.is_empty() && self.lab.controls.proceed()?)
+    }
+
+    /// How many of a kernel's schedules to race. Without qualifying, the last race takes more.
+    pub fn field(&self, subject: &Subject, active: &[&Subject], last: bool) -> usize {
+        let slow = last && Self::originals_are_slow(active);
+        let total = if !last {
+            QUALIFYING
+        } else if slow {
+            QUALIFYING / 2.0
+        } else {
+            FINALISTS
+        };
+        portion(total, subject, active).max(LEAST_FINALISTS)
+    }
+
+    /// Shows what is about to be done, and says into how many batches to cut it. More batches
+    /// build side by side, but each must then be started on the GPU in turn.
+    pub fn announce(
+        &self,
+        doing: &str,
+        round: &Round,
+        assignments: &[Assignment],
+    ) -> Result<usize, Error> {
+        let units = || assignments.iter().flat_map(|assignment| &assignment.units);
+        let variants: usize = units().map(|unit| unit.points.len().max(1)).sum();
+        if variants > 0 {
+            self.progress(format!("{doing} {} variants", format_count(variants as u64)))?;
+        }
+        let compiling = COMPILE * units().map(|unit| unit.schedule.parts.len() as u32).sum();
+        let subjects: Vec<_> = assignments.iter().map(|assignment| assignment.subject).collect();
+        let starting = round.start_cost(&subjects).max(COMPILE) / round.machine.gpus() as u32;
+        Ok((compiling.div_duration_f64(starting).sqrt().round() as usize)
+            .clamp(1, self.lab.options.jobs))
+    }
+
+    /// How many variants each kernel gets in another round of whole runs, if there is one.
+    pub fn next_whole_runs(&mut self, subjects: &[&Subject]) -> Result<Option<Vec<usize>>, Error> {
+        if self.whole_rounds == 0 && self.limit == Limit::Usual {
+            for subject in subjects {
+                let tried = subject
+                    .state()
+                    .correct
+                    .values()
+                    .filter(|it| it.evidence == acctune_results::Evidence::Program)
+                    .count();
+                let quota =
+                    portion(USUAL_WHOLE_RUNS as f64, subject, subjects).max(LEAST_FINALISTS);
+                subject.state().quota = quota.saturating_sub(tried);
+            }
+        }
+        let count = |subject: &&Subject| match Self::has_more(subject) {
+            true => portion(
+                self.lab.options.jobs.clamp(2, USUAL_WHOLE_RUNS / 2) as f64,
+                subject,
+                subjects,
+            )
+            .max(1),
+            false => 0,
+        };
+        let counts: Vec<usize> = subjects.iter().map(count).collect();
+        let in_time = self.whole_rounds == 0 || self.has_time_for(1);
+        if counts.iter().all(|&count| count == 0) || !in_time || !self.lab.controls.proceed()? {
+            return Ok(None);
+        }
+        self.whole_rounds += 1;
+        self.progress("building and running variants one by one".into())?;
+        Ok(Some(counts))
+    }
+
+    fn progress(&self, activity: String) -> Result<(), Error> {
+        let recorder = self.lab.recorder;
+        let tried = || {
+            let variants =
+                |kernel: &acctune_results::Kernel| kernel.variants.len().saturating_sub(1);
+            recorder.read(|ledger| ledger.report().kernels.iter().map(variants).sum::<usize>())
+                as f64
+        };
+        let done = match self.limit {
+            Limit::Deadline(deadline) => recorder.elapsed().div_duration_f64(deadline),
+            Limit::Points(total) => tried() / total as f64,
+            Limit::Usual if self.whole_rounds > 0 => {
+                let left = self
+                    .subjects
+                    .iter()
+                    .filter(|it| !it.replays())
+                    .map(|it| it.state().quota)
+                    .sum::<usize>();
+                tried() / (tried() + left as f64).max(1.0)
+            }
+            Limit::Usual => self.rounds.saturating_sub(1) as f64 / (USUAL_ROUNDS.end() + 1) as f64,
+        };
+        recorder.progress(activity, PROGRESS.0 + (PROGRESS.1 - PROGRESS.0) * done.min(1.0))
+    }
+}

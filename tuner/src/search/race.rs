@@ -1,0 +1,190 @@
+//! Measures the best schedules exactly as the patch would write them, until their order is settled.
+//!
+//! Constant sizes let the compiler drop divisions and whole loops, which can make a schedule 40%
+//! faster than it was when screened. Only this stage picks a winner.
+
+use std::collections::HashMap;
+
+use acctune_loops::Schedule;
+use acctune_results::{Evidence, TIE, Toolchain, ratio_interval};
+use acctune_wire::Stop;
+
+use super::Subject;
+use super::batch::Assignment;
+use super::entry::{Entries, Entry, case};
+use super::extras::Extras;
+use crate::Error;
+use crate::baseline::Baseline;
+use crate::gpu::{Case, Measurement, Replayer, Visitor};
+
+/// Each heat gives a contender this much device time, within these numbers of samples.
+const HEAT_NS: u64 = 4_000_000;
+const SAMPLES: (u64, u64) = (1, 7);
+const HEATS: usize = 4;
+/// After its first sample, a variant this much slower than the leader is out.
+const OUT_AT_ONCE: f64 = 1.5;
+/// An original slower than this is not run again for its time alone.
+const SLOW_NS: u64 = 20_000_000;
+/// Among times this close, the simpler schedule wins.
+const SAME: f64 = 0.01;
+
+/// The race at one problem size.
+struct Track<'a> {
+    entries: Entries<'a>,
+    original: Option<u64>,
+    /// By unit.
+    measured: HashMap<usize, Measurement>,
+    heats: usize,
+}
+
+pub struct Race<'a> {
+    subject: &'a Subject<'a>,
+    schedules: Vec<Schedule>,
+    tracks: Vec<Track<'a>>,
+    /// Only the last race has these. It alone runs at every size, and names the winners.
+    extras: Option<Extras<'a>>,
+}
+
+impl<'a> Race<'a> {
+    pub fn new(
+        Assignment { subject, units }: Assignment<'a>,
+        baseline: &'a Baseline,
+        last: bool,
+    ) -> Self {
+        let track = |size| Track {
+            entries: Entries::new(subject, baseline, size),
+            original: None,
+            measured: HashMap::new(),
+            heats: 0,
+        };
+        Self {
+            subject,
+            schedules: units.into_iter().map(|unit| unit.schedule).collect(),
+            tracks: (0..if last { subject.sizes.len() } else { 1 }).map(track).collect(),
+            extras: last.then(|| Extras::new(subject, baseline)),
+        }
+    }
+
+    /// Returns early if the replayer breaks.
+    fn run(&mut self, size: usize, entry: &Entry, replayer: &mut Replayer) -> Result<(), Error> {
+        let (subject, track) = (self.subject, &mut self.tracks[size]);
+        let samples = |time_ns: u64| (HEAT_NS / time_ns.max(1)).clamp(SAMPLES.0, SAMPLES.1) as u32;
+        if track.original.is_none() {
+            track.original = entry.original.time_ns();
+            if let Some(time) = track.original.filter(|&time| time < SLOW_NS) {
+                let again =
+                    replayer.measure(&Case::original(), samples(time), false, entry.patience)?;
+                track.original = again.time_ns().or(track.original);
+            }
+        }
+        while track.heats < HEATS {
+            for (unit, schedule) in self.schedules.iter().enumerate() {
+                if replayer.is_broken() {
+                    return Ok(());
+                }
+                subject.lab.controls.proceed()?;
+                let case = case(subject, unit, schedule, false);
+                let so_far = track.measured.get(&unit);
+                let count = match so_far {
+                    None => 1,
+                    Some(so_far) if track.contends(so_far) => so_far.time_ns().map_or(1, samples),
+                    Some(_) => continue,
+                };
+                let more = replayer.measure(&case, count, true, entry.patience)?;
+                let measurement = track.measured.entry(unit).or_default();
+                if track.heats == 1 && count > 1 {
+                    // The first sample ran with cold caches.
+                    measurement.samples.clear();
+                }
+                measurement.spill_bytes.clone_from(&more.spill_bytes);
+                measurement.absorb(more);
+                if size == 0 || !measurement.outcome.is_correct() {
+                    subject.record(
+                        Some(schedule),
+                        &Toolchain::default(),
+                        measurement,
+                        Evidence::Replayed,
+                    )?;
+                }
+            }
+            track.heats += 1;
+        }
+        Ok(())
+    }
+
+    /// The units that beat the original over the sizes raced so far, best first.
+    fn winners(&self) -> Vec<usize> {
+        let raced = || {
+            (self.tracks.iter().zip(&self.subject.sizes)).filter(|(track, _)| track.heats == HEATS)
+        };
+        let total = |time: &dyn Fn(&Track) -> Option<u64>| -> Option<f64> {
+            raced().map(|(track, size)| Some((time(track)? * size.count) as f64)).sum()
+        };
+        let original = total(&|track| track.original).unwrap_or_default();
+        let score =
+            |unit: usize| Some((unit, total(&|track| track.measured.get(&unit)?.time_ns())?));
+        let mut scores: Vec<_> = (0..self.schedules.len()).filter_map(score).collect();
+        scores.retain(|(_, time)| *time < original * (1.0 - TIE));
+        let best = scores.iter().map(|(_, time)| *time).fold(f64::INFINITY, f64::min);
+        scores.sort_by_key(|&(unit, time)| {
+            let steps = self.subject.plan.structures[self.schedules[unit].structure].steps.len();
+            (if time <= best * (1.0 + SAME) { steps } else { usize::MAX }, time as u64)
+        });
+        scores.into_iter().map(|(unit, _)| unit).collect()
+    }
+
+    fn publish(&self) {
+        let winners = self.winners().into_iter().map(|unit| self.schedules[unit].clone()).collect();
+        self.subject.state().winners = winners;
+    }
+}
+
+impl Track<'_> {
+    /// Whether more samples could still put this variant first.
+    fn contends(&self, variant: &Measurement) -> bool {
+        let leader = self
+            .measured
+            .values()
+            .filter(|it| it.time_ns().is_some())
+            .min_by_key(|it| it.time_ns());
+        let (Some(leader), Some(time)) = (leader, variant.time_ns()) else { return false };
+        let ratio = time as f64 / leader.time_ns().unwrap_or(time) as f64;
+        if self.heats <= 1 {
+            return ratio < OUT_AT_ONCE;
+        }
+        let unsettled = ratio_interval(&leader.times_ns(), &variant.times_ns())
+            .is_none_or(|it| it.low <= 1.0 + SAME);
+        ratio < 1.0 + 2.0 * TIE && unsettled
+    }
+}
+
+impl Visitor for Race<'_> {
+    fn stops(&self) -> Vec<Stop> {
+        self.tracks.iter().flat_map(|track| track.entries.stops()).collect()
+    }
+
+    fn visit(&mut self, stop: Stop, replayer: &mut Replayer) -> Result<(), Error> {
+        let size =
+            self.tracks.iter().position(|track| track.entries.stops().any(|own| own == stop));
+        let Some(size) = size else { return Ok(()) };
+        let Some(entry) = self.tracks[size].entries.enter(stop, replayer)? else { return Ok(()) };
+        self.run(size, &entry, replayer)?;
+        if self.tracks[size].heats < HEATS {
+            return Ok(());
+        }
+        let winners = self.winners();
+        if self.extras.is_some() {
+            self.publish();
+        }
+        if let (0, Some(extras), false) = (size, &mut self.extras, replayer.is_broken()) {
+            extras.gather(&self.schedules, winners.first().copied(), &entry, replayer)?;
+        }
+        self.tracks[size].entries.close();
+        Ok(())
+    }
+
+    fn give_up(&mut self, why: &str) -> Result<(), Error> {
+        let open = self.tracks.iter_mut().filter(|track| track.entries.stops().next().is_some());
+        open.into_iter().try_for_each(|track| track.entries.give_up(why))
+    }
+}

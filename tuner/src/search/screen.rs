@@ -1,0 +1,140 @@
+//! The first look at a variant: one checked sample, and a few more if it shows promise.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use acctune_results::{Evidence, Toolchain};
+use acctune_spaces::{BuildKey, Point};
+use acctune_strategies::Request;
+use acctune_wire::Stop;
+
+use super::Subject;
+use super::batch::{Assignment, Unit};
+use super::entry::{Entries, case};
+use crate::Error;
+use crate::baseline::Baseline;
+use crate::gpu::{Replayer, Visitor};
+
+/// The check leaves the caches cold, which makes a first sample up to about 40% slower.
+const PROMISING: f64 = 1.5;
+const MORE_SAMPLES: u32 = 3;
+/// Longer kernels feel neither caches nor noise.
+const STEADY_NS: u64 = 2_000_000;
+/// How often a live trial asks for more points among what it has compiled.
+const REFILLS: usize = 4;
+
+/// How much a trial may do beyond what it was given.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// Points for each of its units at each refill.
+    pub refill: usize,
+    /// After this long, it only makes sure that each unit has been run once.
+    pub time: Option<Duration>,
+}
+
+pub struct Screening<'a> {
+    subject: &'a Subject<'a>,
+    entries: Entries<'a>,
+    units: Vec<Unit>,
+    keys: Vec<BuildKey>,
+    queue: VecDeque<(usize, Point)>,
+    allowance: Allowance,
+    refills: usize,
+    screened: usize,
+    spent: Duration,
+}
+
+impl<'a> Screening<'a> {
+    pub fn new(
+        Assignment { subject, units }: Assignment<'a>,
+        baseline: &'a Baseline,
+        allowance: Allowance,
+    ) -> Self {
+        let mut queue: Vec<_> = (units.iter().enumerate())
+            .flat_map(|(unit, it)| {
+                it.points.iter().enumerate().map(move |(nth, point)| (nth, unit, point.clone()))
+            })
+            .collect();
+        queue.sort_by_key(|(nth, ..)| *nth);
+        Self {
+            subject,
+            entries: Entries::new(subject, baseline, 0),
+            keys: units
+                .iter()
+                .filter(|unit| unit.open)
+                .map(|unit| unit.points[0].build_key())
+                .collect(),
+            queue: queue.into_iter().map(|(_, unit, point)| (unit, point)).collect(),
+            units,
+            allowance,
+            refills: 0,
+            screened: 0,
+            spent: Duration::ZERO,
+        }
+    }
+
+    fn next(&mut self) -> Option<(usize, Point)> {
+        if self.screened >= self.units.len()
+            && self.allowance.time.is_some_and(|time| self.spent > time)
+        {
+            return None;
+        }
+        let count = self.allowance.refill * self.keys.len();
+        if self.queue.is_empty() && self.refills < REFILLS && count > 0 {
+            self.refills += 1;
+            for point in
+                self.subject.ask(Request { among: Some(&self.keys), ..Request::any(count) })
+            {
+                let key = point.build_key();
+                let unit = self
+                    .units
+                    .iter()
+                    .position(|unit| unit.open && unit.points[0].build_key() == key);
+                self.queue.extend(unit.map(|unit| (unit, point)));
+            }
+        }
+        self.queue.pop_front()
+    }
+}
+
+impl Visitor for Screening<'_> {
+    fn stops(&self) -> Vec<Stop> {
+        self.entries.stops().collect()
+    }
+
+    fn visit(&mut self, stop: Stop, replayer: &mut Replayer) -> Result<(), Error> {
+        let Some(entry) = self.entries.enter(stop, replayer)? else { return Ok(()) };
+        let subject = self.subject;
+        while subject.lab.controls.proceed()?
+            && let Some((unit, point)) = self.next()
+        {
+            let (began, schedule, open) =
+                (Instant::now(), subject.space.schedule(&point), self.units[unit].open);
+            let case = case(subject, unit, &schedule, open);
+            let mut measurement = replayer.measure(&case, 1, true, entry.patience)?;
+            let best = subject.state().best_ns.map_or(f64::INFINITY, |best| best as f64);
+            if measurement
+                .time_ns()
+                .is_some_and(|time| time < STEADY_NS && (time as f64) < PROMISING * best)
+            {
+                measurement.samples.clear();
+                measurement.absorb(replayer.measure(&case, MORE_SAMPLES, false, entry.patience)?);
+            }
+            let evidence = if open { Evidence::Screened } else { Evidence::Replayed };
+            subject.record(Some(&schedule), &Toolchain::default(), &measurement, evidence)?;
+            self.screened += 1;
+            self.spent += began.elapsed();
+            if replayer.is_broken() && !self.queue.is_empty() {
+                return Ok(());
+            } else if replayer.is_broken() {
+                break;
+            }
+        }
+        self.entries.close();
+        Ok(())
+    }
+
+    fn give_up(&mut self, why: &str) -> Result<(), Error> {
+        self.entries.give_up(why)
+    }
+}

@@ -1,0 +1,80 @@
+//! Which kernels to tune.
+
+use acctune_results::{BASELINE, Event, Verdict};
+
+use super::Subject;
+use crate::baseline::Baseline;
+use crate::lab::Lab;
+use crate::locate::Origin;
+use crate::sources::RegionId;
+use crate::survey::Found;
+use crate::{Error, SearchOptions, parallel};
+
+/// A kernel is hot from this share of the kernel time on. It is small because a cold kernel costs
+/// a batch little, and may be what is left once the hottest have become ten times faster.
+const HOT: f64 = 0.0005;
+
+/// The kernels that the user named, or the hot ones, as far as they can be tuned.
+pub fn subjects<'a>(
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+    options: &SearchOptions,
+) -> Result<Vec<Subject<'a>>, Error> {
+    let sources = &baseline.sources;
+    for name in options.spec.kernel_names() {
+        sources
+            .select(name)
+            .map_err(|error| Error::Input(format!("in the space file, {error}")))?;
+    }
+    let regions = baseline.kernels.iter().filter_map(|found| match found.origin {
+        Origin::Region(id) => Some((id, found)),
+        Origin::Unknown { .. } => None,
+    });
+    let mut regions: Vec<(RegionId, &Found)> = regions.collect();
+    if options.kernels.is_empty() {
+        regions.retain(|(_, found)| {
+            found.trace.total_ns() as f64 >= HOT * baseline.program.kernel_ns as f64
+        });
+    } else {
+        let mut named = Vec::new();
+        for name in &options.kernels {
+            let id = sources.select(name)?;
+            if !regions.iter().any(|(ran, _)| *ran == id) {
+                return Err(Error::Input(format!(
+                    "`{name}` never ran on the GPU with this input; `acctune profile` lists the kernels that do"
+                )));
+            }
+            named.push(id);
+        }
+        regions.retain(|(id, _)| named.contains(id));
+    }
+    if regions.is_empty() {
+        return Err(Error::Input(
+            "no kernel that ran lies in the project's sources; name the folder that holds them"
+                .into(),
+        ));
+    }
+
+    let subjects = parallel::map(regions, lab.options.jobs, |(id, found)| {
+        let plan = acctune_loops::plan(&sources.files[id.file], id.region, baseline.dialect());
+        let (verdict, reason) = if let Some(race) = &plan.race {
+            (
+                Verdict::Refused,
+                format!("it has a race as written, so its answer is no reference: {race}"),
+            )
+        } else if plan.structures.is_empty() {
+            let held_back: Vec<_> = plan.held_back.iter().map(ToString::to_string).collect();
+            (Verdict::NotTuned, format!("it cannot be rewritten: {}", held_back.join("; ")))
+        } else {
+            match Subject::new(lab, baseline, options, (id, found), plan)? {
+                Ok(subject) => return Ok(Some(subject)),
+                Err(why) if options.kernels.is_empty() => (Verdict::NotTuned, why),
+                Err(why) => return Err(Error::Input(format!("{}: {why}", sources.get(id).1.id()))),
+            }
+        };
+        let decided =
+            Event::Decided { kernel: found.index, verdict, best: BASELINE.into(), reason };
+        lab.recorder.emit([decided]).map(|()| None)
+    });
+    subjects.into_iter().filter_map(Result::transpose).collect()
+}

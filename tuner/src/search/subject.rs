@@ -1,0 +1,358 @@
+//! One kernel being tuned: its space, its strategy, and all that was measured of it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use acctune_loops::{Placement, Plan, Schedule};
+use acctune_results::{
+    BASELINE, Counters, Event, Evidence, LineTable, Method, Severity, Toolchain, Variant, Verdict,
+};
+use acctune_source::SourceFile;
+use acctune_spaces::{KernelSpace, Point, ToolchainAxes};
+use acctune_strategies::{Observation, Request, Strategy};
+
+use crate::baseline::Baseline;
+use crate::gpu::{Measurement, Proof};
+use crate::lab::Lab;
+use crate::machine::Machine;
+use crate::parallel::lock;
+use crate::record::nanoseconds;
+use crate::sources::RegionId;
+use crate::survey::Found;
+use crate::timing::{self, Size};
+use crate::{Error, SearchOptions};
+
+/// How many of an earlier run's best schedules are tried first.
+const WARM_START: usize = 12;
+
+pub struct Subject<'a> {
+    pub lab: &'a Lab<'a>,
+    pub found: &'a Found,
+    pub id: RegionId,
+    pub file: &'a SourceFile,
+    pub plan: Plan,
+    pub space: Arc<KernelSpace>,
+    pub axes: ToolchainAxes,
+    /// Costliest first; none on the host.
+    pub sizes: Vec<Size>,
+    /// The user asked for it by name.
+    pub named: bool,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub method: Method,
+    pub strategy: Box<dyn Strategy>,
+    /// Points to try before the strategy's.
+    pub seeds: Vec<Point>,
+    /// How many more variants the budget allows.
+    pub quota: usize,
+    pub exhausted: bool,
+    /// By problem size.
+    pub proofs: HashMap<usize, Proof>,
+    /// The correct schedules, with the project's own toolchain.
+    pub correct: HashMap<Schedule, Timed>,
+    pub best_ns: Option<u64>,
+    /// What the last race put ahead of the original, best first.
+    pub winners: Vec<Schedule>,
+    /// Assembler settings that speed up a schedule, or with `None` the region as written.
+    pub assembled: Option<(Option<Schedule>, Toolchain)>,
+    lines: LineTable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timed {
+    pub time_ns: u64,
+    pub evidence: Evidence,
+}
+
+impl<'a> Subject<'a> {
+    /// The inner error says why the region has nothing to try.
+    pub fn new(
+        lab: &'a Lab<'a>,
+        baseline: &'a Baseline,
+        options: &SearchOptions,
+        (id, found): (RegionId, &'a Found),
+        plan: Plan,
+    ) -> Result<Result<Self, String>, Error> {
+        let sources = &baseline.sources;
+        let spec =
+            options.spec.for_kernel(|name| sources.select(name).is_ok_and(|named| named == id));
+        let limits = lab.machine.as_ref().map(Machine::limits).unwrap_or_default();
+        let space = match KernelSpace::new(&plan.structures, &spec, &limits, baseline.dialect()) {
+            Ok(space) => Arc::new(space),
+            Err(empty) => return Ok(Err(empty.to_string())),
+        };
+        let text = lab.recorder.read(|ledger| ledger.report().kernels[found.index].text.clone());
+        let state = State {
+            method: Method::Replay,
+            strategy: acctune_strategies::strategy(&options.strategy, space.clone(), options.seed)?,
+            seeds: Vec::new(),
+            quota: usize::MAX,
+            exhausted: false,
+            proofs: HashMap::new(),
+            correct: HashMap::new(),
+            best_ns: None,
+            winners: Vec::new(),
+            assembled: None,
+            lines: LineTable::from_text(&text),
+        };
+        let (file, sizes, state) =
+            (&sources.files[id.file], found.trace.sizes(), Mutex::new(state));
+        let (axes, named) = (spec.toolchains, !options.kernels.is_empty());
+        let subject = Self { lab, found, id, file, plan, space, axes, sizes, named, state };
+        subject.warm_start(options);
+        match &subject.plan.outputs().not_replayable {
+            _ if lab.machine.is_none() || !options.replay => {
+                subject.use_method(Method::RunPerVariant)?
+            }
+            Some(why) => subject.fall_back(why)?,
+            None => subject.use_method(Method::Replay)?,
+        }
+        Ok(Ok(subject))
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    fn schedule_of(&self, variant: &Variant) -> Option<Schedule> {
+        self.space.schedule_named(&variant.schedule).filter(|_| variant.toolchain.is_default())
+    }
+
+    /// Takes over what an unfinished run measured, and counts it against the quota.
+    pub fn resume(&self) {
+        let mut state = self.state();
+        self.lab.recorder.read(|ledger| {
+            for variant in &ledger.report().kernels[self.found.index].variants {
+                if let Some(schedule) = self.schedule_of(variant) {
+                    state.learn(&self.space, &schedule, variant);
+                    state.quota = state.quota.saturating_sub(1);
+                    state.seeds.retain(|seed| self.space.schedule(seed) != schedule);
+                }
+            }
+        });
+    }
+
+    fn warm_start(&self, options: &SearchOptions) {
+        let region = &self.file.regions[self.id.region];
+        let function = region.function.as_ref().map_or("", |function| &function.name);
+        let kernels = options.earlier.iter().flat_map(|report| &report.kernels);
+        let nearby =
+            kernels.filter(|kernel| *self.file.path == *kernel.file && kernel.function == function);
+        let Some(kernel) = nearby.min_by_key(|kernel| kernel.line.abs_diff(region.line)) else {
+            return;
+        };
+        let mut timed: Vec<_> =
+            kernel.variants.iter().filter(|variant| variant.time_ns.is_some()).collect();
+        timed.sort_by_key(|variant| variant.time_ns);
+        let points =
+            timed.into_iter().filter_map(|variant| self.space.point(&self.schedule_of(variant)?));
+        self.state().seeds = points.take(WARM_START).collect();
+    }
+
+    fn use_method(&self, method: Method) -> Result<(), Error> {
+        self.state().method = method;
+        let planned =
+            Event::Planned { kernel: self.found.index, method, space_size: self.space.size() };
+        self.lab.recorder.emit([planned])
+    }
+
+    /// Gives replay up for this kernel.
+    pub fn fall_back(&self, why: &str) -> Result<(), Error> {
+        if !self.replays() {
+            return Ok(());
+        }
+        self.use_method(Method::RunPerVariant)?;
+        self.note(
+            "no-replay",
+            Severity::Note,
+            format!("measured with one run per variant, because {why}"),
+        )
+    }
+
+    pub fn replays(&self) -> bool {
+        self.state().method == Method::Replay
+    }
+
+    pub fn note(&self, code: &str, severity: Severity, message: String) -> Result<(), Error> {
+        let line = self.file.regions[self.id.region].line;
+        self.lab.recorder.note(code, severity, Some((&self.file.path, line)), message)
+    }
+
+    /// The time of one entry as written, at the costliest size.
+    pub fn original_time(&self) -> Duration {
+        Duration::from_nanos(self.sizes.first().map_or(0, |size| size.time_ns))
+    }
+
+    /// The next points to measure, within the quota.
+    pub fn ask(&self, request: Request) -> Vec<Point> {
+        let mut state = self.state();
+        let count = request.count.min(state.quota);
+        let mut points =
+            if request.among.is_none() { std::mem::take(&mut state.seeds) } else { Vec::new() };
+        points.truncate(count);
+        if points.len() < count {
+            let asked = state.strategy.ask(&Request { count: count - points.len(), ..request });
+            state.exhausted |= asked.is_empty() && request.among.is_none();
+            let new: Vec<_> = asked.into_iter().filter(|point| !points.contains(point)).collect();
+            points.extend(new);
+        }
+        state.quota -= points.len();
+        points
+    }
+
+    pub fn placements<'s>(&'s self, schedule: &'s Schedule) -> impl Iterator<Item = &'s Placement> {
+        let parts = &self.plan.structures[schedule.structure].parts;
+        parts.iter().zip(&schedule.parts).map(|(part, chosen)| &part.placements[chosen.placement])
+    }
+
+    /// Whether the schedule may round differently. Any change of sizes reorders a reduction.
+    pub fn reorders(&self, schedule: &Schedule) -> bool {
+        self.placements(schedule).any(|placement| {
+            let levels = [&placement.gang, &placement.worker, &placement.vector];
+            placement.reorders || levels.into_iter().flatten().any(|spread| spread.reduces)
+        })
+    }
+
+    pub fn render(&self, schedule: &Schedule) -> Vec<u8> {
+        self.plan.render(self.file, schedule)
+    }
+
+    /// `None` is the region as written.
+    pub fn variant_id(&self, schedule: Option<&Schedule>, toolchain: &Toolchain) -> String {
+        let Toolchain { cuda, compiler, max_registers, opt_level, fma, fast_math } = toolchain;
+        let switch = |on: &Option<bool>, name: &str| {
+            on.map(|on| format!("{}{name}", if on { "" } else { "no" }))
+        };
+        let words =
+            [
+                Some(schedule.map_or_else(
+                    || BASELINE.to_owned(),
+                    |schedule| self.space.variant_id(schedule),
+                )),
+                compiler.as_ref().map(|name| name.to_lowercase().replace(' ', "")),
+                cuda.as_ref().map(|version| format!("cuda{version}")),
+                max_registers.map(|cap| format!("r{cap}")),
+                opt_level.map(|level| format!("O{level}")),
+                switch(fma, "fma"),
+                switch(fast_math, "fastmath"),
+            ];
+        words.into_iter().flatten().collect::<Vec<_>>().join("+")
+    }
+
+    pub fn recorded(&self, id: &str) -> Option<Variant> {
+        self.lab.recorder.read(|ledger| ledger.variant(self.found.index, id).cloned())
+    }
+
+    /// Journals a measurement, which replaces any earlier one, and learns from it.
+    pub fn record(
+        &self,
+        schedule: Option<&Schedule>,
+        toolchain: &Toolchain,
+        measurement: &Measurement,
+        evidence: Evidence,
+    ) -> Result<(), Error> {
+        let (kernel, recorder) = (self.found.index, self.lab.recorder);
+        let id = self.variant_id(schedule, toolchain);
+        let parameters =
+            schedule.map(|schedule| self.space.parameters(schedule)).unwrap_or_default();
+        let mut variant = Variant {
+            schedule: parameters,
+            toolchain: toolchain.clone(),
+            evidence,
+            at_ns: nanoseconds(recorder.elapsed()),
+            ..timing::variant(measurement, self.lab.machine.as_ref().map(Machine::gpu))
+        };
+        if let Some(earlier) = self.recorded(&id) {
+            (variant.at_ns, variant.counters) = (earlier.at_ns, earlier.counters);
+            // Replay compares every element, and a program prints only a few.
+            if variant.outcome.is_correct()
+                && variant.difference.is_none()
+                && earlier.difference.is_some()
+            {
+                (variant.outcome, variant.difference) = (earlier.outcome, earlier.difference);
+            }
+        }
+        variant.id = id;
+        let source = schedule.map(|schedule| self.render(schedule));
+        // Held until the events are written, so that lines reach the journal in their order.
+        let mut state = self.state();
+        let mut events = Vec::new();
+        if let Some(source) = source {
+            let interned = state.lines.intern(&source);
+            variant.source = interned.runs;
+            events.extend(
+                (!interned.new_lines.is_empty())
+                    .then_some(Event::Lines { kernel, lines: interned.new_lines }),
+            );
+        }
+        if let Some(schedule) = schedule.filter(|_| toolchain.is_default()) {
+            state.learn(&self.space, schedule, &variant);
+        }
+        events.push(Event::Measured { kernel, variant: Box::new(variant) });
+        recorder.emit(events)
+    }
+
+    pub fn record_counters(
+        &self,
+        schedule: Option<&Schedule>,
+        counters: Counters,
+    ) -> Result<(), Error> {
+        let id = self.variant_id(schedule, &Toolchain::default());
+        crate::counters::record(self.lab.recorder, self.found.index, &id, counters)
+    }
+
+    /// The schedules of the Pareto front, fastest first.
+    pub fn front(&self) -> Vec<Schedule> {
+        self.lab.recorder.read(|ledger| {
+            let ids = &ledger.report().kernels[self.found.index].pareto;
+            ids.iter()
+                .filter_map(|id| self.schedule_of(ledger.variant(self.found.index, id)?))
+                .collect()
+        })
+    }
+
+    pub fn decide(
+        &self,
+        verdict: Verdict,
+        best: Option<&Schedule>,
+        reason: String,
+    ) -> Result<(), Error> {
+        let best = self.variant_id(best, &Toolchain::default());
+        self.lab.recorder.emit([Event::Decided { kernel: self.found.index, verdict, best, reason }])
+    }
+}
+
+impl State {
+    fn learn(&mut self, space: &KernelSpace, schedule: &Schedule, variant: &Variant) {
+        match variant.time_ns {
+            Some(time_ns) => {
+                self.correct
+                    .insert(schedule.clone(), Timed { time_ns, evidence: variant.evidence });
+                self.best_ns = Some(self.best_ns.map_or(time_ns, |best| best.min(time_ns)));
+            }
+            None => _ = self.correct.remove(schedule),
+        }
+        let Some(point) = space.point(schedule) else { return };
+        let one_each = variant.time_ns.is_some() && variant.launches.len() == schedule.parts.len();
+        let part_times =
+            variant.launches.iter().filter(|_| one_each).map(|launch| launch.time_ns as f64);
+        let observation = Observation {
+            time: variant.time_ns.map(|time| time as f64),
+            part_times: part_times.collect(),
+            registers: variant.registers,
+            occupancy: variant.occupancy,
+        };
+        self.strategy.tell(&point, &observation);
+    }
+
+    /// The correct schedules, fastest first.
+    pub fn ranking(&self) -> Vec<(&Schedule, Timed)> {
+        let mut ranking: Vec<_> =
+            self.correct.iter().map(|(schedule, timed)| (schedule, *timed)).collect();
+        ranking.sort_by_key(|(schedule, timed)| (timed.time_ns, *schedule));
+        ranking
+    }
+}

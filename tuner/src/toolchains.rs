@@ -1,0 +1,234 @@
+//! Finds out in the whole program what a toolchain adds to the patch.
+//!
+//! Under GCC the search has already tried assemblers, which are swapped in as the program runs.
+//! Every other setting needs a build of its own, and holds for all kernels alike.
+
+use acctune_loops::Schedule;
+use acctune_results::{Confirmation, Evidence, Severity, Toolchain, ToolchainChoice, beats};
+use acctune_spaces::{CudaVersions, ToolchainAxes};
+use acctune_toolchain::{BuildOptions, Family, Settings, find_compilers};
+
+use crate::baseline::Baseline;
+use crate::confirm::{Choice, reorders, rewrites};
+use crate::lab::{Lab, gist};
+use crate::machine::Machine;
+use crate::patched::{Patched, Runs, runs_to_confirm};
+use crate::search::Subject;
+use crate::{Error, parallel};
+
+struct Trying<'a> {
+    lab: &'a Lab<'a>,
+    machine: &'a Machine,
+    baseline: &'a Baseline,
+    subjects: &'a [Subject<'a>],
+    choices: &'a [Choice<'a>],
+}
+
+/// `proof` is the confirmed build of the patch, if there is one.
+pub fn confirm<'a>(
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+    subjects: &'a [Subject<'a>],
+    choices: &'a [Choice<'a>],
+    proof: Option<(Patched<'a>, Runs)>,
+    confirmation: &mut Confirmation,
+) -> Result<(), Error> {
+    let Some(machine) = &lab.machine else { return Ok(()) };
+    let trying = Trying { lab, machine, baseline, subjects, choices };
+    let mut found = Vec::from_iter(trying.assemblers(proof)?);
+    let builds = trying.build_settings()?;
+    for runs in parallel::map(builds, lab.options.jobs, |(toolchain, settings)| {
+        trying.rebuild(&toolchain, settings)
+    }) {
+        found.extend(runs?);
+    }
+    if let Some((runs, toolchains)) =
+        found.into_iter().min_by_key(|(runs, _)| runs.program.kernel_ns)
+        && !toolchains.is_empty()
+        && confirmation.after.kernel_ns.is_some_and(|alone| runs.program.kernel_ns < alone)
+    {
+        (confirmation.with_toolchain, confirmation.toolchains) = (Some(runs.totals()), toolchains);
+    }
+    Ok(())
+}
+
+type Gains = Option<(Runs, Vec<ToolchainChoice>)>;
+
+impl<'a> Trying<'a> {
+    fn chosen(&self, subject: &Subject) -> Option<&Schedule> {
+        self.choices.iter().find(|(own, _)| own.id == subject.id).map(|(_, schedule)| schedule)
+    }
+
+    /// Records a kernel's run under a toolchain, and gives the choice if that made it faster.
+    fn judge(
+        &self,
+        subject: &Subject,
+        toolchain: &Toolchain,
+        runs: &Runs,
+    ) -> Result<Option<ToolchainChoice>, Error> {
+        let (schedule, measurement) = (self.chosen(subject), runs.of(subject.id));
+        subject.record(schedule, toolchain, &measurement, Evidence::Program)?;
+        let usual = subject
+            .recorded(&subject.variant_id(schedule, &Toolchain::default()))
+            .and_then(|it| it.time_ns);
+        let faster =
+            measurement.time_ns().zip(usual).is_some_and(|(time, usual)| beats(time, usual));
+        Ok(faster.then(|| ToolchainChoice {
+            kernel: subject.found.index,
+            variant: subject.variant_id(schedule, toolchain),
+            symbols: runs.trace(subject.id).map(|trace| trace.symbols()).unwrap_or_default(),
+            toolchain: toolchain.clone(),
+            flags: Vec::new(),
+        }))
+    }
+
+    fn assemblers(&self, proof: Option<(Patched<'a>, Runs)>) -> Result<Gains, Error> {
+        let wish = |subject: &'a Subject<'a>| {
+            let (schedule, toolchain) = subject.state().assembled.clone()?;
+            (schedule.as_ref() == self.chosen(subject)).then_some((subject, toolchain))
+        };
+        let mut wishes: Vec<_> = self.subjects.iter().filter_map(wish).collect();
+        let (mut patched, plain) = match proof {
+            _ if wishes.is_empty() => return Ok(None),
+            Some((patched, runs)) => (patched, Some(runs)),
+            None => match Patched::build(
+                self.lab,
+                self.baseline,
+                rewrites(&[]),
+                &self.baseline.build_options(),
+            )? {
+                Ok(patched) => (patched, None),
+                Err(_) => return Ok(None),
+            },
+        };
+        self.lab.recorder.progress("confirming the toolchain settings", 0.96)?;
+        while !wishes.is_empty() {
+            let mut kernels = Vec::new();
+            for (subject, toolchain) in &wishes {
+                let trace = plain
+                    .as_ref()
+                    .and_then(|runs| runs.trace(subject.id))
+                    .unwrap_or(&subject.found.trace);
+                let settings = self.machine.assembling(toolchain);
+                kernels.extend(
+                    trace
+                        .symbols()
+                        .into_iter()
+                        .filter_map(|symbol| Some((symbol, settings.clone()?))),
+                );
+            }
+            let runs = patched.run(
+                runs_to_confirm(self.baseline),
+                reorders(self.choices),
+                self.machine.assembly(kernels),
+            )?;
+            let judged =
+                wishes.iter().map(|(subject, toolchain)| self.judge(subject, toolchain, &runs));
+            let kept: Vec<_> = judged.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+            if kept.len() == wishes.len() {
+                return Ok(Some((runs, kept)));
+            }
+            wishes.retain(|(subject, _)| {
+                kept.iter().any(|choice| choice.kernel == subject.found.index)
+            });
+        }
+        Ok(None)
+    }
+
+    fn rebuild(&self, toolchain: &Toolchain, settings: Settings) -> Result<Gains, Error> {
+        let compiler = settings.compiler.as_ref().or(self.baseline.compiler.as_ref());
+        let flags = compiler.map(|compiler| compiler.settings_flags(&settings)).unwrap_or_default();
+        let options = BuildOptions { settings, ..self.baseline.build_options() };
+        let runs = match Patched::build(self.lab, self.baseline, rewrites(self.choices), &options)?
+        {
+            Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
+            Err(log) => {
+                let answer = crate::gpu::Measurement::failed(
+                    acctune_results::Outcome::BuildFailed,
+                    gist(&log),
+                );
+                Runs { answer, ..Runs::default() }
+            }
+        };
+        let mut faster = Vec::new();
+        for subject in self.subjects {
+            faster.extend(
+                self.judge(subject, toolchain, &runs)?
+                    .map(|choice| ToolchainChoice { flags: flags.clone(), ..choice }),
+            );
+        }
+        Ok((!faster.is_empty()).then_some((runs, faster)))
+    }
+
+    /// The settings that need a build, one change at a time.
+    fn build_settings(&self) -> Result<Vec<(Toolchain, Settings)>, Error> {
+        let mut toolchains = Vec::new();
+        for ToolchainAxes { cuda, compiler, max_registers, opt_level, fma, fast_math } in
+            self.subjects.iter().map(|it| &it.axes)
+        {
+            let usual = Toolchain::default;
+            toolchains.extend(
+                compiler.iter().map(|name| Toolchain { compiler: Some(name.clone()), ..usual() }),
+            );
+            toolchains.extend(fma.iter().map(|&on| Toolchain { fma: Some(on), ..usual() }));
+            toolchains
+                .extend(fast_math.iter().map(|&on| Toolchain { fast_math: Some(on), ..usual() }));
+            if self.baseline.family() != Some(Family::Nvhpc) {
+                continue;
+            }
+            let bundled = self
+                .machine
+                .assemblers()
+                .iter()
+                .filter(|it| it.path.to_string_lossy().contains("hpc_sdk"));
+            let versions = match cuda {
+                CudaVersions::AllFound => {
+                    bundled.map(|assembler| assembler.version.to_string()).collect()
+                }
+                CudaVersions::Listed(listed) => listed.clone(),
+            };
+            toolchains.extend(
+                versions.into_iter().map(|version| Toolchain { cuda: Some(version), ..usual() }),
+            );
+            toolchains.extend(
+                max_registers.iter().map(|&cap| Toolchain { max_registers: Some(cap), ..usual() }),
+            );
+            toolchains.extend(
+                opt_level.iter().map(|&level| Toolchain { opt_level: Some(level), ..usual() }),
+            );
+        }
+        toolchains.sort();
+        toolchains.dedup();
+
+        let mut builds = Vec::new();
+        for toolchain in toolchains {
+            let Toolchain { cuda, compiler: name, max_registers, opt_level, fma, fast_math } =
+                toolchain.clone();
+            let settings =
+                Settings { compiler: None, cuda, max_registers, opt_level, fma, fast_math };
+            let Some(name) = name else {
+                builds.push((toolchain, settings));
+                continue;
+            };
+            let version = name.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+            let fitting = find_compilers().into_iter().filter(|compiler| {
+                let named = name == "all"
+                    || format!("{}.", compiler.version).starts_with(&format!("{version}."));
+                named && compiler.offloads && Some(compiler.family) == self.baseline.family()
+            });
+            let before = builds.len();
+            builds.extend(fitting.map(|compiler| {
+                let toolchain =
+                    Toolchain { compiler: Some(compiler.to_string()), ..toolchain.clone() };
+                (toolchain, Settings { compiler: Some(compiler), ..settings.clone() })
+            }));
+            if builds.len() == before {
+                let message = format!(
+                    "the compiler `{name}` was not tried: `acctune toolchains` lists none such that offloads"
+                );
+                self.lab.recorder.note("no-toolchains", Severity::Warning, None, message)?;
+            }
+        }
+        Ok(builds)
+    }
+}

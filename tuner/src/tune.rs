@@ -1,0 +1,71 @@
+//! A tuning run from start to end: baseline, search, confirmation.
+
+use acctune_results::{Report, Run, Severity};
+use acctune_source::SelectError;
+use acctune_toolchain::Project;
+
+use crate::baseline::Baseline;
+use crate::lab::Lab;
+use crate::record::{Observer, Recorder};
+use crate::sources::Sources;
+use crate::{Controls, Error, RunOptions, SearchOptions, confirm, rounding, search};
+
+/// Leaves the journal, `report.json` and `best.patch` in the output folder.
+pub fn tune(
+    project: &Project,
+    options: &RunOptions,
+    search: &SearchOptions,
+    controls: &Controls,
+    observer: Observer,
+) -> Result<Report, Error> {
+    let sources = Sources::of(project, &[])?;
+    check_names(&sources, search)?;
+    let recorder = Recorder::new(&options.out, observer)?;
+    let result = (|| {
+        let lab = recorder.phase("set-up", || Lab::new(project, options, controls, &recorder))?;
+        let (strategy, objectives) = (search.strategy.clone(), search.objectives.clone());
+        let header = Run { strategy, seed: search.seed, objectives, ..Run::default() };
+        let baseline = std::thread::scope(|scope| {
+            // Asking each ptxas for its version takes a moment, which the baseline hides.
+            scope.spawn(|| lab.machine.as_ref().map(|machine| machine.assemblers().len()));
+            recorder
+                .phase("baseline", || Baseline::measure(&lab, &sources, header, !search.fresh, 2))
+        })?;
+        if let Some(suspect) = baseline.reference.suspect() {
+            return Err(Error::Finding(format!(
+                "the program as written seems to be wrong, so there is no answer to keep: {suspect}. \
+                 `acctune lint` may show why"
+            )));
+        }
+        for note in baseline.reference.notes() {
+            recorder.note("answer", Severity::Note, None, note)?;
+        }
+        if options.compare_host && lab.machine.is_some() {
+            recorder
+                .phase("comparing with the CPU", || rounding::compare_with_host(&lab, &baseline))?;
+        }
+        let subjects = recorder.phase("analysis", || search::subjects(&lab, &baseline, search))?;
+        search::search(&lab, &baseline, &subjects, search)?;
+        recorder.phase("confirmation", || confirm::confirm(&lab, &baseline, &subjects))
+    })();
+    recorder.finish(result)
+}
+
+/// Refuses what is certainly wrong before anything is built. The build's flags may yet settle
+/// which of several kernels a name means, or switch one on.
+fn check_names(sources: &Sources, search: &SearchOptions) -> Result<(), Error> {
+    if sources.files.iter().all(|file| file.regions.is_empty() && file.inactive_regions.is_empty())
+    {
+        let damaged = sources.files.iter().find_map(|file| Some((file, file.diagnostics.first()?)));
+        return Err(Error::Input(match damaged {
+            Some((file, it)) => format!("{}:{}: {}; {}", file.path.display(), it.line, it.message, it.help),
+            None => "the project has no OpenACC compute region; name the files or the folder that hold its kernels".into(),
+        }));
+    }
+    for name in &search.kernels {
+        if let Err(error @ SelectError::Unknown { .. }) = sources.select(name) {
+            return Err(error.into());
+        }
+    }
+    Ok(())
+}
