@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use acctune_loops::{Dialect, Gangs, PartSchedule, Plan, Schedule, Sizes, assess, plan};
-use acctune_source::{ParseOptions, SourceFile, load};
+use acctune_source::{ParseOptions, SourceFile, SourceTree, load};
 
 /// Each placement of each structure once, taking the parts' placements in step.
 fn schedules(plan: &Plan) -> Vec<Vec<Schedule>> {
@@ -99,6 +99,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             _ => paths.push(PathBuf::from(argument)),
         }
     }
+    let found = |path: PathBuf| {
+        let tree = path
+            .is_dir()
+            .then(|| SourceTree::scan(std::slice::from_ref(&path), &ParseOptions::default()));
+        tree.map_or(vec![path], |tree| tree.sources().to_vec())
+    };
+    let paths: Vec<_> = paths.into_iter().flat_map(found).collect();
     let files = load(Path::new("."), &paths, &ParseOptions::default())?;
     if summary {
         summarise(&files);

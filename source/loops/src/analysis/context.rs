@@ -17,11 +17,13 @@ pub(crate) struct Context<'a> {
     pub stated: Stated,
     /// The scalars whose last value is needed afterwards; `None` to work that out for the region.
     pub live: Option<BTreeSet<String>>,
+    /// The statements come from an analysed nest, and its promises have been checked already.
+    pub derived: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn new(file: &'a SourceFile, region: &'a Region, dialect: Dialect) -> Self {
-        Self { file, region, dialect, stated: Stated::of(region), live: None }
+        Self { file, region, dialect, stated: Stated::of(region), live: None, derived: false }
     }
 
     pub fn fortran(&self) -> bool {

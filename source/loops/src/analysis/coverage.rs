@@ -4,6 +4,9 @@ use super::bounds::Bounds;
 use super::poly::{Atom, Poly};
 use super::values::{Atoms, bit};
 
+/// How many definitions of its array a read is compared with, latest first.
+const MOST_TRIED: usize = 48;
+
 /// The first and last subscript in each dimension; empty for a scalar.
 pub(crate) type Block = Vec<(Poly, Poly)>;
 
@@ -39,15 +42,21 @@ impl Coverage {
         whole: &Block,
         bounds: &Bounds,
     ) -> Option<usize> {
+        let ordered = |low: &Poly, high: &Poly| match low.as_constant().zip(high.as_constant()) {
+            Some((low, high)) => low <= high,
+            None => low == high || bounds.is_nonnegative(&(high - low)),
+        };
+        let mut tried = 0;
         let within = |outer: &(Poly, Poly), inner: &(Poly, Poly)| {
-            bounds.is_nonnegative(&(&inner.0 - &outer.0))
-                && bounds.is_nonnegative(&(&outer.1 - &inner.1))
+            ordered(&outer.0, &inner.0) && ordered(&inner.1, &outer.1)
         };
         let covers = |definition: &&Definition| match &definition.block {
             None => definition.name == root,
             Some(block) if block.is_empty() => [path, root].contains(&definition.name.as_str()),
             Some(block) => {
+                tried += usize::from(definition.name == path);
                 definition.name == path
+                    && tried <= MOST_TRIED
                     && block.len() == read.len()
                     && block.iter().enumerate().all(|(d, side)| {
                         within(side, &read[d]) || whole.get(d).is_some_and(|all| within(side, all))

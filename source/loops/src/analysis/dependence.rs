@@ -41,6 +41,9 @@ impl Analysis<'_> {
         if first.rebased || first.subscripts.len() != second.subscripts.len() {
             return true;
         }
+        if differ_plainly(first, second) {
+            return false;
+        }
         let common = common_depth(first, second);
         let mut same = relation.same & (bit(common) - 1);
         // In `a[i*n + j]` the indices are pinned one at a time, from the largest stride down.
@@ -114,6 +117,15 @@ impl Analysis<'_> {
     /// The loops from `depth` inwards surely run `a` and `b` on one element, in iterations of the
     /// loop at `depth` that differ. Loops at one depth are paired even where they are siblings.
     pub(crate) fn witness(&self, a: &Access, b: &Access, depth: usize) -> bool {
+        let index = self.loops[a.loops[depth]].atom;
+        let pins = |(x, y): (&Poly, &Poly)| {
+            x == y
+                && x.has(index)
+                && x.atoms().all(|atom| atom == index || self.atoms.mask(atom) == 0)
+        };
+        if differ_plainly(a, b) || a.subscripts.iter().zip(&b.subscripts).any(pins) {
+            return false;
+        }
         let inner: Mask = !(bit(depth) - 1);
         let certain = |access: &Access| {
             !access.rebased
@@ -179,6 +191,13 @@ impl Analysis<'_> {
         let choices: Vec<_> = pairs.iter().map(|pair| (pair.0.atom, reach(pair))).collect();
         collide(&a.subscripts, differences, &choices, true)
     }
+}
+
+/// Two constant subscripts differ. Most pairs in unrolled code end here.
+fn differ_plainly(a: &Access, b: &Access) -> bool {
+    let constants =
+        |(x, y): (&Poly, &Poly)| x.as_constant().zip(y.as_constant()).is_some_and(|(x, y)| x != y);
+    a.lead == 0 && b.lead == 0 && a.subscripts.iter().zip(&b.subscripts).any(constants)
 }
 
 /// `difference` is a nonzero constant times the gap between an index's two names.

@@ -89,7 +89,12 @@ impl Analysis<'_> {
         }
         let shared = || self.accesses.iter().filter(|access| access.storage == Storage::Shared);
         let mut seen = BTreeSet::new();
+        let mut places = BTreeSet::new();
         for write in shared().filter(|access| access.effect == Effect::Write) {
+            let outer = if write.path == write.root { 0 } else { write.fastest.unwrap_or(0) };
+            if !places.insert((&write.path, &write.subscripts[..outer])) {
+                continue;
+            }
             let Some((expression, is_array)) = self.host_name(write) else { continue };
             let on_entry = |read: &Access| {
                 !read.writes()

@@ -161,8 +161,11 @@ impl<'a> Collector<'a, '_> {
             *subscript = self.values.wild();
             *side = (subscript.clone(), subscript.clone());
         }
+        // The callee need not read it, so this is no proof of a race.
+        let guard = std::mem::replace(&mut self.guard, self.stack.len() + 1);
         self.record(place.clone(), Effect::Read, expr.span);
         self.record(place, Effect::MayWrite, expr.span);
+        self.guard = guard;
     }
 
     pub fn opaque(&mut self, names: &[String], writes: bool, span: Span) {

@@ -1,6 +1,6 @@
 //! Whether each loop may run in parallel, and what its variables need for that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use acctune_source::{Construct, Span};
@@ -204,13 +204,16 @@ impl Analysis<'_> {
     /// A write in the loop whose value is needed outside it, and the read that needs it, unless
     /// that comes after the region.
     pub(crate) fn escape(&self, id: usize, root: &str) -> Option<(&Access, Option<&Access>)> {
-        let writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
-        let outside = self.uses(root).filter(|access| !access.loops.contains(&id));
-        writes.into_iter().find_map(|write| {
-            let read = outside.clone().find(|read| self.reaches(write, read));
-            let leaves = self.live.contains(root) && !self.is_private_copy(write);
-            (read.is_some() || leaves).then_some((write, read))
-        })
+        let mut writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
+        // Seen from outside, a loop is one step, so its last write stands for them all.
+        let last = writes.clone().last()?;
+        match self.uses(root).find(|read| !read.loops.contains(&id) && self.reaches(last, read)) {
+            Some(read) => Some((last, Some(read))),
+            None if self.live.contains(root) => {
+                Some((writes.find(|write| !self.is_private_copy(write))?, None))
+            }
+            None => None,
+        }
     }
 
     pub(super) fn judge(&self, id: usize) -> Verdict {
@@ -244,7 +247,8 @@ impl Analysis<'_> {
             let certain = write.effect == Effect::Write && write.guard <= facts.depth + 1;
             return if certain { Verdict::Forbidden(conflict) } else { Verdict::Unknown(conflict) };
         }
-        if let Some((write, other)) = self.collision(id) {
+        let vouched = self.context.derived && facts.promise == Promise::Independent;
+        if let Some((write, other)) = (!vouched).then(|| self.collision(id)).flatten() {
             let reason = "two iterations use the same element";
             return Verdict::Forbidden(self.conflict(reason, write, Some(other)));
         }
@@ -259,7 +263,7 @@ impl Analysis<'_> {
     }
 
     /// The accesses in a loop to memory that its iterations share.
-    fn contested(&self, id: usize) -> Vec<&Access> {
+    fn contested<'s>(&'s self, id: usize) -> Vec<&'s Access> {
         let shared = |access: &&Access| match access.storage {
             Storage::Scalar => false,
             Storage::Private => {
@@ -267,7 +271,20 @@ impl Analysis<'_> {
             }
             Storage::Shared => true,
         };
-        self.inside(id).iter().filter(shared).collect()
+        // Unrolled code repeats its references, and each pair of them costs a proof.
+        let mut seen = BTreeSet::new();
+        let distinct = |a: &&'s Access| {
+            seen.insert((
+                &a.path,
+                &a.subscripts,
+                a.loops.last(),
+                a.effect as u8,
+                a.guard,
+                a.atomic,
+                a.value_varies,
+            ))
+        };
+        self.inside(id).iter().filter(shared).filter(distinct).collect()
     }
 
     /// A write and another access that surely hit one element in different iterations.
@@ -284,12 +301,10 @@ impl Analysis<'_> {
         let writes =
             accesses.iter().filter(|a| a.effect == Effect::Write && !a.atomic && !harmless(a));
         writes.into_iter().find_map(|&write| {
-            let others = accesses.iter().filter(certain).filter(|other| other.path == write.path);
-            let (reads, stores): (Vec<&Access>, _) = others.partition(|other| !other.writes());
-            let passed = |read: &&Access| {
-                !accesses.iter().any(|a| a.span == read.span && a.effect == Effect::MayWrite)
-            };
-            let mut others = reads.into_iter().filter(passed).chain(stores);
+            let others =
+                accesses.iter().filter(certain).filter(|other| other.path == write.path).copied();
+            let reads = others.clone().filter(|other| !other.writes());
+            let mut others = reads.chain(others.filter(|other| other.writes()));
             others.find(|other| self.witness(write, other, depth)).map(|other| (write, other))
         })
     }

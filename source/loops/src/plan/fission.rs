@@ -17,6 +17,9 @@ use crate::write::owns_lines;
 /// The most cuts between plain statements that one list of statements is given.
 const MOST_PLAIN_CUTS: usize = 6;
 
+/// The most accesses that are compared in pairs for one cut.
+const MOST_COMPARED: usize = 600;
+
 /// One copy of the nest.
 pub(super) struct Piece {
     pub body: Vec<Stmt>,
@@ -45,6 +48,8 @@ struct Cuttable<'a, 'b> {
     units: Vec<Unit<'a>>,
     /// For each access, its unit; `None` in the headers of the loops that are copied.
     owners: Vec<Option<usize>>,
+    /// One write to each shared variable.
+    written: Vec<&'b Access>,
 }
 
 /// What was tried and could not be done, in words, and why.
@@ -132,10 +137,22 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         if !units.iter().all(|unit| owns_lines(file, unit.stmt.full_span())) {
             return None;
         }
-        let owner =
-            |access: &Access| units.iter().position(|unit| unit.stmt.span.contains(access.span));
+        let owner = |access: &Access| {
+            let n = units
+                .partition_point(|unit| unit.stmt.span.start <= access.span.start)
+                .checked_sub(1)?;
+            units[n].stmt.span.contains(access.span).then_some(n)
+        };
         let owners: Vec<_> = analysis.accesses.iter().map(owner).collect();
-        let mut list = Self { analysis, id, units, owners };
+        let mut paths = BTreeSet::new();
+        let written = analysis
+            .accesses
+            .iter()
+            .filter(|a| {
+                a.writes() && a.storage == Storage::Shared && paths.insert((&a.path, a.storage))
+            })
+            .collect();
+        let mut list = Self { analysis, id, units, owners, written };
         for n in 0..list.units.len() {
             list.units[n].floats = list.is_repeatable(n);
         }
@@ -148,7 +165,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
 
     /// Nothing in the nest can change what this reads.
     fn is_steady(&self, read: &Access) -> bool {
-        !self.accesses().any(|(other, _)| other.writes() && self.analysis.may_overlap(read, other))
+        !self.written.iter().any(|write| self.analysis.may_overlap(read, write))
     }
 
     /// The unit only sets temporaries, from values that are the same whenever it runs.
@@ -263,11 +280,12 @@ impl<'a, 'b> Cuttable<'a, 'b> {
                     let declares = write.effect == Effect::Declare
                         && write.position < access.position
                         && write.loops.len() <= common_depth(write, access);
-                    write.root == access.root
-                        && write.storage != Storage::Shared
-                        && (declares || analysis.reaches(write, access))
+                    declares || analysis.reaches(write, access)
                 };
-                for (write, source) in self.accesses().filter(|(write, _)| supplies(write)) {
+                for write in analysis.uses(&access.root).filter(|write| supplies(write)) {
+                    let source = self.owners[analysis
+                        .accesses
+                        .partition_point(|other| other.position < write.position)];
                     let Some(source) = source.filter(|source| !members.contains(source)) else {
                         continue;
                     };
@@ -309,6 +327,11 @@ impl<'a, 'b> Cuttable<'a, 'b> {
                 .into());
         }
         let placed = || shared().filter_map(|(access, owner)| Some((access, group(owner)?)));
+        if placed().count() > MOST_COMPARED {
+            return Err(analysis
+                .obstacle("it has too many accesses to compare", analysis.loops[0].stmt.span)
+                .into());
+        }
         for (early, first) in placed() {
             for (late, _) in placed()
                 .filter(|(late, second)| *second > first && (early.writes() || late.writes()))

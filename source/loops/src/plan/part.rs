@@ -75,6 +75,7 @@ pub(super) fn derive<'a: 'b, 'b>(
         .filter_map(|facts| Some((control_key(facts.counted()?), Promise::Independent)))
         .collect();
     context.live = Some(live);
+    context.derived = true;
     Analysis::new(context, body)
 }
 

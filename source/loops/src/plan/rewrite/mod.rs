@@ -132,6 +132,10 @@ pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<O
     for rewrite in rewrites(analysis, source.style) {
         let stmt = analysis.loops[rewrite.id].stmt;
         let lines = file.lines.whole_lines(stmt.full_span());
+        // The new text is made from the loop as written, which a split or a swap may have changed.
+        if source.edits.iter().any(|edit| edit.span.overlaps(lines)) {
+            continue;
+        }
         let mut text = rewrite.text.clone();
         let parent =
             analysis.loops[rewrite.id].parent.and_then(|parent| analysis.loops[parent].counted());

@@ -1,0 +1,12 @@
+//! Text in, text out; and the same text through GCC.
+
+mod cases;
+mod dependences;
+mod generator;
+mod outputs;
+mod property;
+mod races;
+mod restructuring;
+mod shuffle;
+mod support;
+mod writing;
