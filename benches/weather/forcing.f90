@@ -25,7 +25,7 @@ contains
     east = cos(2.0_wp*pi*time/86400.0_wp)
     north = -sin(2.0_wp*pi*time/86400.0_wp)
 
-    !$acc kernels present(z, u_geo, v_geo, cooling, sponge, cooled)
+    !$acc kernels copyin(nlev, dt) present(z, u_geo, v_geo, cooling, sponge, cooled)
     do k = 1, nlev
       u_geo(k) = (8.0_wp + 0.001_wp*z(k))*east
       v_geo(k) = (8.0_wp + 0.001_wp*z(k))*north - 1.0_wp
