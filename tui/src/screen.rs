@@ -1,6 +1,6 @@
 //! Which panels each view has, and where they go at each size.
 
-use acctune_results::Status;
+use acctune_results::{Status, Verdict};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Max, Percentage};
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -73,7 +73,7 @@ fn view(pen: &mut Pen, area: Rect, focus: &Focus) {
 fn overview(pen: &mut Pen, area: Rect, focus: &Focus) {
     let app = focus.app;
     let listed = app.report().kernels.len().min(100) as u16 + 3;
-    let searched = focus.facts.points.len() > 1;
+    let searched = focus.facts.points.len() > 1 || focus.kernel.verdict == Verdict::Searching;
     if area.width < WIDE || area.height < TALL {
         let [top, bottom] = rows(area, [Length(listed.min(area.height / 3 + 1)), Fill(1)]);
         kernels::draw(pen, top, app);

@@ -26,6 +26,9 @@ impl Pen<'_> {
 
     /// Text at the right of a panel's top edge, unless the title leaves no room for it.
     pub fn remark(&mut self, area: Rect, spans: Vec<Span<'static>>) {
+        if spans.is_empty() {
+            return;
+        }
         let line = padded(spans).right_aligned();
         let start = area.right().saturating_sub(line.width() as u16 + 3);
         if self.buffer.cell((start, area.y)).is_some_and(|cell| cell.symbol() == "─")

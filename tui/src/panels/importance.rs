@@ -39,7 +39,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus, ranking: &[Importance]) {
     }
     if let Some(next) = ranking.get(usize::from(table.body.height)) {
         let more = ranking.len() - usize::from(table.body.height);
-        let rest = format!("{more} more, at {} or less", format_percent(next.share));
+        let rest = format!("{more} more, none above {}", format_percent(next.share));
         pen.caption(area, vec![paint(rest, theme::DIM)]);
     }
 }

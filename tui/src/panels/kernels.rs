@@ -12,7 +12,7 @@ const SHARE: usize = 2;
 
 pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     let (report, host) = (app.report(), app.on_host());
-    let title = if host { "Kernels, in host time" } else { "Kernels by GPU time" };
+    let title = if host { "Kernels, in host time of the program" } else { "Kernels by GPU time" };
     let inside = pen.panel(area, title, theme::KERNEL_EDGE);
     pen.remark(area, overall(report));
     let longest = |name: fn(&Kernel) -> usize| {
