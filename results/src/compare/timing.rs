@@ -17,6 +17,9 @@ const HOST_DRIFT: f64 = 0.10;
 /// What kernels of a few microseconds drift by, where that is more than the share above.
 const SHORT_KERNEL_DRIFT_NS: f64 = 200.0;
 
+/// What a busy machine adds to a short process: a few of the scheduler's time slices.
+const SHORT_PROGRAM_DRIFT_NS: f64 = 10e6;
+
 /// Entries do unlike amounts of work where the 90th percentile is this many times the 10th.
 const MIXED: f64 = 1.5;
 
@@ -42,7 +45,7 @@ pub(super) struct Times {
 
 pub(super) fn times(old: &[&Kernel], new: &[&Kernel], host: bool) -> Times {
     let drift = |time_ns: f64| match host {
-        true => HOST_DRIFT,
+        true => HOST_DRIFT.max(SHORT_PROGRAM_DRIFT_NS / time_ns),
         false => GPU_DRIFT.max(SHORT_KERNEL_DRIFT_NS / time_ns),
     };
     let widen = |ratio: Estimate, time_ns: f64| Estimate {

@@ -74,6 +74,17 @@ fn scattered_samples_and_tiny_kernels_are_inconclusive() {
 }
 
 #[test]
+fn a_short_program_on_a_busy_host_raises_no_alarm() {
+    let host = |milliseconds: u64| {
+        let mut report = one(milliseconds * 1_000_000);
+        report.run.device.kind = DeviceKind::Host;
+        report
+    };
+    assert_eq!(verdict(&host(18), &host(27)), Inconclusive);
+    assert_eq!(verdict(&host(180), &host(270)), Slower);
+}
+
+#[test]
 fn a_cold_first_launch_hides_nothing() {
     let (old, new) = ([190_000, 100_000, 100_200], [200_000, 110_000, 110_100]);
     assert_eq!(verdict(&sampled(&old), &sampled(&new)), Slower);
