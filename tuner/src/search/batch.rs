@@ -37,15 +37,18 @@ pub struct Assignment<'a> {
 
 pub type Batch<'a> = Vec<Assignment<'a>>;
 
-/// Deals the units out to `count` batches, each of which keeps their order.
+/// Deals the units out to `count` batches, each of which keeps their order. The batches grow in
+/// size, so that the later ones are still building while the first are measured.
 pub fn deal(assignments: Vec<Assignment>, count: usize) -> Vec<Batch> {
     let mut batches: Vec<Batch> = vec![Vec::new(); count];
-    let mut next = 0;
+    let mut dealt = vec![0; count];
     for Assignment { subject, units } in assignments {
         let mut hands = vec![Vec::new(); count];
         for unit in units {
-            hands[next % count].push(unit);
-            next += 1;
+            let fullness = |batch: &usize| f64::from(dealt[*batch] + 1) / (*batch + 1) as f64;
+            let next = (0..count).min_by(|a, b| fullness(a).total_cmp(&fullness(b))).unwrap_or(0);
+            hands[next].push(unit);
+            dealt[next] += 1;
         }
         for (batch, units) in batches.iter_mut().zip(hands).filter(|(_, units)| !units.is_empty()) {
             batch.push(Assignment { subject, units });

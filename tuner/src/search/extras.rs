@@ -23,7 +23,7 @@ const SAMPLES: u32 = 7;
 const QUICK: Duration = Duration::from_millis(1);
 const TOO_SLOW: Duration = Duration::from_millis(100);
 /// Each costs a tenth of a second.
-pub const COUNTED_OF_FRONT: usize = 4;
+pub const COUNTED_OF_FRONT: usize = 3;
 
 pub struct Extras<'a> {
     subject: &'a Subject<'a>,

@@ -12,8 +12,11 @@ use crate::baseline::Baseline;
 use crate::lab::Lab;
 use crate::{Budget, Error, SearchOptions};
 
-/// About what GCC takes for one copy of a small loop nest.
-const COMPILE: Duration = Duration::from_millis(25);
+/// About what GCC takes for one copy of a region: for each kernel in it, and for each line.
+const COMPILE_KERNEL: Duration = Duration::from_millis(10);
+const COMPILE_LINE: Duration = Duration::from_millis(3);
+/// A round of one kernel may take this much compiling in all, so a long region gets fewer copies.
+const COMPILING: Duration = Duration::from_secs(4);
 /// The copies in one round for one kernel; several kernels get more, by the root of their number.
 const BUILDS: f64 = 64.0;
 const LEAST_BUILDS: usize = 4;
@@ -23,7 +26,7 @@ const COUNTED_BUILDS: f64 = 256.0;
 const COUNTED_POINTS: usize = 8192;
 /// The copies in a qualifying race and in the last one, likewise.
 const QUALIFYING: f64 = 72.0;
-const FINALISTS: f64 = 10.0;
+const FINALISTS: f64 = 6.0;
 const LEAST_FINALISTS: usize = 3;
 /// Time on the GPU for one round, unless its builds take far longer.
 const MEASURING: Duration = Duration::from_millis(1200);
@@ -57,6 +60,7 @@ pub struct Pace<'a> {
     rounds: usize,
     whole_rounds: usize,
     last_round: Duration,
+    qualified: bool,
 }
 
 /// A kernel's claim on a budget. Small kernels get more than their share of the time, since a few
@@ -68,6 +72,21 @@ fn share(subject: &Subject, among: &[&Subject]) -> f64 {
 
 fn portion(total_for_one: f64, subject: &Subject, among: &[&Subject]) -> usize {
     (total_for_one * (among.len() as f64).sqrt() * share(subject, among)).round() as usize
+}
+
+fn compile_time(subject: &Subject, kernels: usize) -> Duration {
+    let region = &subject.file.regions[subject.id.region];
+    COMPILE_KERNEL * kernels as u32 + COMPILE_LINE * (region.end_line - region.line + 1)
+}
+
+/// A kernel's portion of `copies`, or fewer where they would take long to compile.
+fn affordable(copies: f64, subject: &Subject, among: &[&Subject]) -> usize {
+    let kernels = subject.plan.structures.iter().map(|structure| structure.parts.len()).min();
+    portion(
+        copies.min(COMPILING.div_duration_f64(compile_time(subject, kernels.unwrap_or(1)))),
+        subject,
+        among,
+    )
 }
 
 impl<'a> Pace<'a> {
@@ -110,6 +129,7 @@ impl<'a> Pace<'a> {
             rounds: 0,
             whole_rounds: 0,
             last_round: Duration::ZERO,
+            qualified: false,
         }
     }
 
@@ -157,25 +177,18 @@ impl<'a> Pace<'a> {
     }
 
     pub fn request(&self, subject: &Subject, active: &[&Subject]) -> Request<'static> {
-        // A count that is small is spread over rounds, so that a strategy can learn between them.
+        let usual = affordable(BUILDS, subject, active);
         let (builds, count) = match self.limit {
             Limit::Points(total) if !self.learns || total > COUNTED_POINTS => {
-                (COUNTED_BUILDS, Some(COUNTED_POINTS))
+                (portion(COUNTED_BUILDS, subject, active), Some(COUNTED_POINTS))
             }
+            // Spread over rounds, so that the strategy can learn between them.
             Limit::Points(total) => {
-                (BUILDS, Some(total.div_ceil(2 * USUAL_ROUNDS.end()).max(2 * LEAST_BUILDS)))
+                (usual, Some(total.div_ceil(2 * USUAL_ROUNDS.end()).max(2 * LEAST_BUILDS)))
             }
-            _ => (BUILDS, None),
+            _ => (usual, None),
         };
-        // A copy of a region with several kernels costs as many compiles.
-        let kernels = subject
-            .plan
-            .structures
-            .iter()
-            .map(|structure| structure.parts.len())
-            .min()
-            .unwrap_or(1);
-        let max_builds = (portion(builds, subject, active) / kernels).max(LEAST_BUILDS);
+        let max_builds = builds.max(LEAST_BUILDS);
         Request { count: count.unwrap_or(POINTS_PER_BUILD * max_builds), max_builds, among: None }
     }
 
@@ -191,26 +204,25 @@ impl<'a> Pace<'a> {
     }
 
     /// Whether to race a wide field before the last race.
-    pub fn affords_qualifying(&self, subjects: &[&Subject]) -> Result<bool, Error> {
+    pub fn affords_qualifying(&mut self, subjects: &[&Subject]) -> Result<bool, Error> {
         let wanted = match self.limit {
             Limit::Points(total) => total as f64 > 4.0 * QUALIFYING,
             Limit::Deadline(_) => self.has_time_for(2),
             Limit::Usual => !Self::originals_are_slow(subjects),
         };
-        Ok(wanted && !subjects.is_empty() && self.lab.controls.proceed()?)
+        self.qualified = wanted && !subjects.is_empty() && self.lab.controls.proceed()?;
+        Ok(self.qualified)
     }
 
     /// How many of a kernel's schedules to race. Without qualifying, the last race takes more.
     pub fn field(&self, subject: &Subject, active: &[&Subject], last: bool) -> usize {
-        let slow = last && Self::originals_are_slow(active);
-        let total = if !last {
-            QUALIFYING
-        } else if slow {
-            QUALIFYING / 2.0
-        } else {
-            FINALISTS
+        let copies = match (last, self.qualified) {
+            (false, _) => QUALIFYING,
+            (true, true) => FINALISTS,
+            (true, false) if Self::originals_are_slow(active) => QUALIFYING / 2.0,
+            (true, false) => 2.0 * FINALISTS,
         };
-        portion(total, subject, active).max(LEAST_FINALISTS)
+        affordable(copies, subject, active).max(LEAST_FINALISTS)
     }
 
     /// Shows what is about to be done, and says into how many batches to cut it. More batches
@@ -226,9 +238,16 @@ impl<'a> Pace<'a> {
         if variants > 0 {
             self.progress(format!("{doing} {} variants", format_count(variants as u64)))?;
         }
-        let compiling = COMPILE * units().map(|unit| unit.schedule.parts.len() as u32).sum();
+        let compiling = |Assignment { subject, units }: &Assignment| {
+            units
+                .iter()
+                .map(|unit| compile_time(subject, unit.schedule.parts.len()))
+                .sum::<Duration>()
+        };
+        let compiling: Duration = assignments.iter().map(compiling).sum();
         let subjects: Vec<_> = assignments.iter().map(|assignment| assignment.subject).collect();
-        let starting = round.start_cost(&subjects).max(COMPILE) / round.machine.gpus() as u32;
+        let starting =
+            round.start_cost(&subjects).max(COMPILE_KERNEL) / round.machine.gpus() as u32;
         Ok((compiling.div_duration_f64(starting).sqrt().round() as usize)
             .clamp(1, self.lab.options.jobs))
     }
