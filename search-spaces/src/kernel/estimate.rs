@@ -6,23 +6,59 @@ use acctune_loops::{Dialect, Gangs, Placement, Sizes};
 
 use super::limits::{DeviceLimits, WARP};
 
-/// The trip count assumed for a loop whose bounds are run-time values.
-const ASSUMED_TRIP: f64 = 4096.0;
+/// Trip counts that stand in for run-time ones: of an outermost loop, and of one inside it.
+type Shape = (f64, f64);
 
-/// The same for each further loop of a nest, since inner loops tend to be shorter.
-const ASSUMED_INNER_TRIP: f64 = 128.0;
+/// A grid, columns, and a long list of short items. A prior must allow for each.
+const SHAPES: [Shape; 3] = [(512.0, 512.0), (16384.0, 128.0), (4194304.0, 8.0)];
+
+/// Features assume long loops, so that no two launches look the same for want of iterations.
+const ROOMY: Shape = (1048576.0, 1024.0);
 
 /// Gangs per multiprocessor that GCC's runtime launches when left to itself.
 const GCC_AUTO_GANGS: f64 = 128.0;
 
-/// How a placement with given sizes would occupy the device.
-pub(super) struct Estimate<'a> {
+/// A placement with its sizes, and where it is to run.
+#[derive(Clone, Copy)]
+pub(super) struct Launch<'a> {
+    pub placement: &'a Placement,
+    pub sizes: Sizes,
+    pub device: &'a DeviceLimits,
+    pub dialect: Dialect,
+}
+
+impl Launch<'_> {
+    /// The logarithm of the slowdown against an ideal launch. Where trip counts are open, it lies
+    /// between the average shape's and the kindest one's, so that whatever could win is tried.
+    pub fn prior(self) -> f32 {
+        let Placement { gang, worker, vector, .. } = self.placement;
+        let known =
+            [gang, worker, vector].into_iter().flatten().all(|spread| spread.trip.is_some());
+        if known {
+            return Estimate::new(self, ROOMY).slowdown() as f32;
+        }
+        let slowdowns = SHAPES.map(|shape| Estimate::new(self, shape).slowdown());
+        let mean = slowdowns.iter().sum::<f64>() / SHAPES.len() as f64;
+        slowdowns.into_iter().fold(mean, f64::min).midpoint(mean) as f32
+    }
+
+    pub fn features(self) -> impl Iterator<Item = f32> {
+        // Such a count cannot be compared with a fixed one.
+        let open = matches!(self.sizes.gangs, Gangs::PerTrip(_))
+            && gang_count(self.placement, self.sizes).is_none();
+        Estimate::new(self, ROOMY).features().into_iter().chain([f32::from(u8::from(open))])
+    }
+}
+
+/// How a launch would occupy the device.
+struct Estimate<'a> {
     placement: &'a Placement,
     dialect: Dialect,
     multiprocessors: f64,
     gangs: f64,
     workers: f64,
     lanes: f64,
+    vector_trip: f64,
     /// The gangs that get an iteration.
     busy_gangs: f64,
     /// The threads of such a gang that get one.
@@ -56,11 +92,9 @@ pub(super) fn gang_count(placement: &Placement, sizes: Sizes) -> Option<u64> {
 }
 
 impl<'a> Estimate<'a> {
-    pub fn new(
-        placement: &'a Placement,
-        sizes: Sizes,
-        device: &DeviceLimits,
-        dialect: Dialect,
+    fn new(
+        Launch { placement, sizes, device, dialect }: Launch<'a>,
+        (outer, inner): Shape,
     ) -> Self {
         let multiprocessors = f64::from(device.multiprocessors.max(1));
         let workers = f64::from(sizes.workers.unwrap_or(1));
@@ -69,14 +103,11 @@ impl<'a> Estimate<'a> {
         let trips = levels.map(|spread| {
             spread.as_ref().map_or(1.0, |spread| match (spread.trip, spread.depth) {
                 (Some(trip), _) => trip.max(1) as f64,
-                (None, 0) => {
-                    ASSUMED_TRIP
-                        * ASSUMED_INNER_TRIP.powi(placement.collapse.clamp(1, 3) as i32 - 1)
-                }
+                (None, 0) => outer * inner.powi(placement.collapse.clamp(1, 3) as i32 - 1),
                 (None, _) if !placement.tile.is_empty() => {
                     placement.tile.iter().map(|&size| f64::from(size.max(1))).product()
                 }
-                (None, _) => 4.0 * ASSUMED_INNER_TRIP,
+                (None, _) => inner,
             })
         });
         let shared = sharing(placement, sizes) as f64;
@@ -110,6 +141,7 @@ impl<'a> Estimate<'a> {
             gangs,
             workers,
             lanes,
+            vector_trip: trips[2],
             busy_gangs: busy[0],
             busy_threads: busy[1] * busy[2],
             slots: multiprocessors
@@ -133,8 +165,8 @@ impl<'a> Estimate<'a> {
         self.placement.vector.as_ref().is_some_and(|vector| vector.depth > 0)
     }
 
-    /// The logarithm of the slowdown against an ideal launch.
-    pub fn prior(&self) -> f32 {
+    /// As a logarithm.
+    fn slowdown(&self) -> f64 {
         let placement = self.placement;
         let gcc = self.dialect == Dialect::Gcc;
         let when = |condition: bool, cost: f64| if condition { cost } else { 0.0 };
@@ -142,7 +174,8 @@ impl<'a> Estimate<'a> {
         // Hiding memory latency takes some hundreds of running threads on each multiprocessor.
         let running = self.busy_gangs.min(self.slots) * self.busy_threads / self.multiprocessors;
         let starved = (0.5 * (512.0 / running).powi(2).ln_1p()).max(self.imbalance().ln());
-        let scattered = (3.0 * f64::from(1.0 - placement.coalescing.clamp(0.0, 1.0))).ln_1p();
+        let strided = f64::from(1.0 - placement.coalescing.clamp(0.0, 1.0));
+        let scattered = (strided * (2.0 + 3.0 * strided)).ln_1p();
         // Under GCC each gang adds its share in a compare-and-swap loop on one address.
         let crowd = self.gangs / self.multiprocessors / if gcc { 8.0 } else { 512.0 };
         let atomics = when(Self::reduces(&placement.gang), 0.7 * crowd.ln_1p());
@@ -150,17 +183,17 @@ impl<'a> Estimate<'a> {
         let wide = Self::reduces(&placement.vector) && self.lanes > WARP.into();
         let barriers =
             when(wide, 0.04 * self.lanes.log2()) + when(Self::reduces(&placement.worker), 0.05);
-        let short = placement.vector.as_ref().and_then(|vector| vector.trip).unwrap_or(1024);
-        let restarts = when(self.nested(), (self.lanes / short.max(1) as f64).ln_1p());
+        let restarts = when(self.nested(), (self.lanes / self.vector_trip).min(1.0).ln_1p())
+            + when(placement.worker.as_ref().is_some_and(|worker| worker.depth > 0), 0.05);
         let idle = 0.03 * (self.gangs / self.busy_gangs).ln()
             + 0.02 * (self.gangs / self.slots / 4.0).ln_1p();
         let indexing = when(placement.collapse > 1, 0.03) + when(!placement.tile.is_empty(), 0.3);
         // Lengths in between rarely win, and each costs a compile.
         let odd = when(!(self.lanes as u32).is_power_of_two(), 0.05);
-        (0.8 * starved + scattered + atomics + barriers + restarts + idle + indexing + odd) as f32
+        0.8 * starved + scattered + atomics + barriers + restarts + idle + indexing + odd
     }
 
-    pub fn features(&self) -> [f32; 12] {
+    fn features(&self) -> [f32; 12] {
         let placement = self.placement;
         let threads = self.workers * self.lanes;
         [

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use acctune_loops::{Dialect, Gangs, PartSchedule, Placement, Sizes, Structure};
 use rand::{Rng, SeedableRng};
 
-use super::estimate::{Estimate, gang_count};
+use super::estimate::{Launch, gang_count};
 use super::limits::DeviceLimits;
 use crate::space::{Choice, Factor, Random};
 use crate::spec::Spec;
@@ -250,9 +250,10 @@ impl PartSpace {
         self.contains(choice).then_some(choice)
     }
 
-    fn estimate(&self, choice: Choice) -> Estimate<'_> {
+    fn launch(&self, choice: Choice) -> Launch<'_> {
         let PartSchedule { placement, sizes } = self.schedule(choice);
-        Estimate::new(self.placement(placement), sizes, &self.setting.device, self.setting.dialect)
+        let Setting { device, dialect, .. } = &*self.setting;
+        Launch { placement: self.placement(placement), sizes, device, dialect: *dialect }
     }
 }
 
@@ -328,7 +329,7 @@ impl Factor for PartSpace {
 
     fn features(&self, choice: Choice) -> Vec<f32> {
         let placement = self.builds[choice.build as usize].placement as f32;
-        std::iter::once(placement).chain(self.estimate(choice).features()).collect()
+        std::iter::once(placement).chain(self.launch(choice).features()).collect()
     }
 
     fn labels(&self) -> usize {
@@ -336,6 +337,6 @@ impl Factor for PartSpace {
     }
 
     fn prior(&self, choice: Choice) -> f32 {
-        self.estimate(choice).prior()
+        self.launch(choice).prior()
     }
 }

@@ -40,6 +40,22 @@ fn a_gang_reduction_gets_few_large_gangs() {
 }
 
 #[test]
+fn with_run_time_bounds_neither_the_outer_loop_alone_nor_the_inner_one_is_ruled_out() {
+    let lowest = |name| {
+        let mut placement = placement(name, 1.0);
+        [&mut placement.gang, &mut placement.vector]
+            .into_iter()
+            .flatten()
+            .for_each(|spread| spread.trip = None);
+        let space = space(vec![placement], "");
+        let priors =
+            points(&space).into_iter().map(|point| space.factor(0, 0).prior(point.parts[0]));
+        priors.fold(f32::INFINITY, f32::min)
+    };
+    assert!((lowest("i:gang,vector") - lowest("i:gang j:vector")).abs() < 0.7);
+}
+
+#[test]
 fn priors_and_features_are_finite_whatever_the_trip() {
     for trip in [None, Some(0), Some(1), Some(u64::MAX)] {
         let mut placements = rows();

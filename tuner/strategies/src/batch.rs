@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use acctune_spaces::{BuildKey, Choice, Point, Random, Space};
+use rand::seq::SliceRandom;
 
 use crate::strategy::Request;
 
@@ -118,6 +119,35 @@ impl Ledger {
             .filter_map(|_| self.space.sample(key, random))
             .find(|point| !self.spent.contains(point))
             .or_else(|| self.first(key))
+    }
+
+    /// Fills the batch with random points, in groups that share a build.
+    pub fn fill_at_random(&mut self, batch: &mut Batch, request: &Request, random: &mut Random) {
+        // The square root lets both the number of builds and their use grow with the count.
+        let group = request.count.div_ceil(request.max_builds.max(1)).max(request.count.isqrt());
+        while batch.room() > 0
+            && batch.is_open()
+            && let Some(point) = self.draw(None, random)
+        {
+            let key = point.build_key();
+            self.propose(point, batch);
+            for _ in 0..batch.room().min(group - 1) {
+                let Some(point) = self.draw(Some(&key), random) else { break };
+                self.propose(point, batch);
+            }
+        }
+        let mut keys = batch.keys().to_vec();
+        keys.shuffle(random);
+        while batch.room() > 0 && !keys.is_empty() {
+            keys.retain(|key| {
+                batch.room() > 0
+                    && self
+                        .draw(Some(key), random)
+                        .map(|point| self.propose(point, batch))
+                        .is_some()
+            });
+        }
+        batch.points.sort_by_cached_key(Point::build_key);
     }
 
     /// The first unspent point, with the given key if there is one. Points of one key are adjacent.

@@ -21,30 +21,7 @@ impl Sampling {
 impl Strategy for Sampling {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
         let mut batch = Batch::new(request, &*self.ledger.space);
-        // The square root lets both the number of builds and their use grow with the count.
-        let group = request.count.div_ceil(request.max_builds.max(1)).max(request.count.isqrt());
-        while batch.room() > 0
-            && batch.is_open()
-            && let Some(point) = self.ledger.draw(None, &mut self.random)
-        {
-            let key = point.build_key();
-            self.ledger.propose(point, &mut batch);
-            for _ in 0..batch.room().min(group - 1) {
-                let Some(point) = self.ledger.draw(Some(&key), &mut self.random) else { break };
-                self.ledger.propose(point, &mut batch);
-            }
-        }
-        let mut keys = batch.keys().to_vec();
-        rand::seq::SliceRandom::shuffle(&mut keys[..], &mut self.random);
-        while batch.room() > 0 && !keys.is_empty() {
-            keys.retain(|key| {
-                batch.room() > 0
-                    && (self.ledger.draw(Some(key), &mut self.random))
-                        .map(|point| self.ledger.propose(point, &mut batch))
-                        .is_some()
-            });
-        }
-        batch.points.sort_by_cached_key(Point::build_key);
+        self.ledger.fill_at_random(&mut batch, request, &mut self.random);
         batch.points
     }
 

@@ -42,7 +42,8 @@ const CROWDING: f64 = 1.25;
 /// One point in this many tunes a member of the Pareto front other than the fastest.
 const FRONT_SHARE: usize = 8;
 
-/// A batch ends early rather than take a point hoped to be this many times slower than the best.
+/// Builds that exist are done with once their points are hoped to be this many times slower than
+/// the best.
 const NOT_WORTH_A_RUN: f64 = 1.5;
 
 /// Exploring takes the least optimism at which some point is hoped to take this share of the best
@@ -51,8 +52,11 @@ const TARGET: f64 = 0.78;
 const LEAST_OPTIMISM: f32 = 1.25;
 const MOST_OPTIMISM: f32 = 8.0;
 
-/// One batch in this many takes the least optimism, to collect the small gains near the best.
-const POLISH_SHARE: usize = 5;
+/// Before anything is measured the priors may be far off, so the first batch spreads widely.
+const FIRST_OPTIMISM: f32 = 5.0;
+
+/// One new build in this many takes the least optimism, to collect the small gains near the best.
+const POLISH_SHARE: usize = 4;
 
 /// Where even this optimism promises no gain, the search has settled.
 const LAST_HOPE: f32 = 3.0;
@@ -74,7 +78,7 @@ pub(crate) struct Guided {
     front: Front,
     best: Option<(Point, f64)>,
     proposed: usize,
-    /// Auctions that were open to new builds.
+    /// How many new builds were allowed so far.
     explorations: usize,
     told_keys: HashSet<BuildKey>,
     /// The time at the last gain, and the measurements and new builds since.
@@ -109,29 +113,29 @@ impl Guided {
         self.best.as_ref().map_or(f64::INFINITY, |(_, time)| *time)
     }
 
-    /// A part's share of its structure's time, if the whole region ideally took 1.
-    fn share(&self, structure: usize, prior: f32) -> f64 {
-        let parts = self.histories[structure].len();
-        f64::from(prior).exp() * SPLIT_COST.powi(parts.min(4) as i32 - 1) / parts as f64
+    /// How many times slower than the ideal a structure is expected to be at best. The geometric
+    /// mean allows for a badly parallel part being a small one, which is why it was split off.
+    fn handicap(&self, structure: usize) -> f64 {
+        let parts = &self.histories[structure];
+        let mean = parts.iter().map(|part| f64::from(part.floor)).sum::<f64>() / parts.len() as f64;
+        mean.exp() * SPLIT_COST.powi(parts.len().min(4) as i32 - 1)
     }
 
     /// The time to assume for the best guess of a part that has not been measured.
-    fn assumed(&self, structure: usize, part: usize) -> f64 {
-        let ideal = self.best.as_ref().map_or(1.0, |(point, time)| {
-            let floors = self.histories[point.structure].iter().map(|history| history.floor);
-            time / floors.map(|floor| self.share(point.structure, floor)).sum::<f64>()
-        });
-        ideal * self.share(structure, self.histories[structure][part].floor)
+    fn assumed(&self, structure: usize) -> f64 {
+        let ideal =
+            self.best.as_ref().map_or(1.0, |(point, time)| time / self.handicap(point.structure));
+        ideal * self.handicap(structure) / self.histories[structure].len() as f64
     }
 
     /// The structures that look fastest, shaken a little so that none is left out for good.
     fn shortlist(&mut self) -> Vec<usize> {
         let mut ranked = Vec::new();
         for (structure, parts) in self.histories.iter().enumerate() {
-            let time = |(part, history): (usize, &History)| {
-                history.best().map_or_else(|| 0.7 * self.assumed(structure, part), |(_, time)| time)
+            let time = |history: &History| {
+                history.best().map_or_else(|| 0.7 * self.assumed(structure), |(_, time)| time)
             };
-            let time: f64 = parts.iter().enumerate().map(time).sum();
+            let time: f64 = parts.iter().map(time).sum();
             ranked.push((time * self.random.random_range(1.0..1.5), structure));
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -151,7 +155,7 @@ impl Guided {
             let outlook = |part: usize| {
                 let own = keys.iter().filter(|key| key.structure == structure);
                 let builds = &own.map(|key| key.parts[part]).collect();
-                let wanted = Wanted { count, builds, open, assumed: self.assumed(structure, part) };
+                let wanted = Wanted { count, builds, open, assumed: self.assumed(structure) };
                 let history = &mut self.histories[structure][part];
                 Outlook::new(space.factor(structure, part), history, &wanted, &mut self.random)
             };
@@ -185,15 +189,11 @@ impl Guided {
 
     /// The optimism for an auction that is open to new builds.
     fn explore(&mut self, contenders: &[Contender]) -> f32 {
-        let Some((_, best)) = self.best else { return LEAST_OPTIMISM };
+        let Some((_, best)) = self.best else { return FIRST_OPTIMISM };
         let reaches = |optimism: f32, share: f64| {
             contenders.iter().any(|contender| contender.prospect(optimism) < share * best)
         };
         self.out_of_hope = !reaches(LAST_HOPE, GAIN);
-        self.explorations += 1;
-        if self.explorations.is_multiple_of(POLISH_SHARE) {
-            return LEAST_OPTIMISM;
-        }
         let (mut low, mut high) = (LEAST_OPTIMISM, MOST_OPTIMISM);
         for _ in 0..6 {
             let middle = low.midpoint(high);
@@ -202,23 +202,48 @@ impl Guided {
         high
     }
 
-    /// Adds the best bids to the batch, until it is full or runs out of builds or of good bids.
-    fn auction(&mut self, batch: &mut Batch, crowding: f64) {
+    /// Adds the best bids to the batch, until it is full or runs out of builds or of bids.
+    fn auction(&mut self, batch: &mut Batch, request: &Request) {
         let open = batch.is_open();
         let mut trades = self.front.trades();
         trades.retain(|key| open || batch.keys().contains(key));
         let mut contenders = self.contenders(batch, &trades);
         let optimism = if open { self.explore(&contenders) } else { REFINING };
-        for outlook in contenders.iter_mut().flat_map(|contender| &mut contender.parts) {
-            outlook.commit(optimism, batch.room().min(MOST_AT_ONCE));
+        if open && self.best.is_some() {
+            let before = self.explorations;
+            self.explorations += batch.room().min(request.max_builds).min(MOST_AT_ONCE);
+            let polished = self.explorations / POLISH_SHARE - before / POLISH_SHARE;
+            outlooks(&mut contenders).for_each(|outlook| outlook.set_optimism(LEAST_OPTIMISM));
+            self.sell(polished, &mut contenders, &trades, batch, request);
         }
+        if batch.is_open() == open {
+            for outlook in outlooks(&mut contenders) {
+                outlook.set_optimism(optimism);
+                outlook.prune(batch.room().min(MOST_AT_ONCE));
+            }
+            self.sell(batch.room(), &mut contenders, &trades, batch, request);
+        }
+    }
+
+    /// Gives at most this many places to the lowest bidders, and some to the front's `trades`.
+    fn sell(
+        &mut self,
+        places: usize,
+        contenders: &mut [Contender],
+        trades: &[BuildKey],
+        batch: &mut Batch,
+        request: &Request,
+    ) {
+        let (open, full) = (batch.is_open(), batch.points.len() + places);
+        let crowding = if request.max_builds <= request.count { CROWDING } else { 1.0 };
+        let limit = request.among.map_or(f64::INFINITY, |_| NOT_WORTH_A_RUN * self.best_time());
         let bid = |contender: &Contender, batch: &Batch, ledger: &Ledger| match open {
             true => contender.bid(crowding, ledger),
             false => contender.bid_among(batch.keys(), ledger),
         };
         let mut bids: Vec<_> =
             contenders.iter().map(|contender| bid(contender, batch, &self.ledger)).collect();
-        while batch.room() > 0 && batch.is_open() == open {
+        while batch.points.len() < full && batch.is_open() == open {
             let due = self.proposed % FRONT_SHARE == FRONT_SHARE - 1 && !trades.is_empty();
             let trade =
                 due.then(|| &trades[self.proposed / FRONT_SHARE % trades.len()]).and_then(|key| {
@@ -226,9 +251,8 @@ impl Guided {
                         contenders.iter().find(|contender| contender.structure == key.structure)?;
                     contender.bid_among(std::slice::from_ref(key), &self.ledger)
                 });
-            let must_answer = open && batch.points.is_empty();
             let lowest = (bids.iter().flatten().min_by(|a, b| a.time.total_cmp(&b.time)))
-                .filter(|bid| must_answer || bid.time < NOT_WORTH_A_RUN * self.best_time());
+                .filter(|bid| bid.time < limit);
             let Some(Bid { point, .. }) = trade.or_else(|| lowest.cloned()) else { return };
             let at = contenders.partition_point(|contender| contender.structure < point.structure);
             for (outlook, &choice) in contenders[at].parts.iter_mut().zip(&point.parts) {
@@ -258,26 +282,24 @@ impl Guided {
     }
 }
 
+fn outlooks(contenders: &mut [Contender]) -> impl Iterator<Item = &mut Outlook> {
+    contenders.iter_mut().flat_map(|contender| &mut contender.parts)
+}
+
 impl Strategy for Guided {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
         let mut batch = Batch::new(request, &*self.ledger.space);
-        let crowding = if request.max_builds <= request.count { CROWDING } else { 1.0 };
         self.recombine(&mut batch);
         while batch.room() > 0 {
             let before = batch.room();
-            self.auction(&mut batch, crowding);
+            self.auction(&mut batch, request);
             if batch.room() == before {
                 break;
             }
         }
         // Only what looks hopeless is left, but a caller that keeps asking is owed all of it.
-        if batch.points.is_empty() {
-            while batch.room() > 0
-                && batch.is_open()
-                && let Some(point) = self.ledger.draw(None, &mut self.random)
-            {
-                self.propose(point, &mut batch);
-            }
+        if batch.points.is_empty() && request.among.is_none() {
+            self.ledger.fill_at_random(&mut batch, request, &mut self.random);
         }
         batch.points
     }

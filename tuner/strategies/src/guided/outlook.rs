@@ -150,12 +150,15 @@ impl Outlook {
         (fresh.unwrap_or(f64::INFINITY), self.known.first().map_or(f64::INFINITY, |best| best.time))
     }
 
-    /// Fixes the optimism, and drops the candidates that stand no chance in a batch of `count`.
-    pub fn commit(&mut self, optimism: f32, count: usize) {
+    pub fn set_optimism(&mut self, optimism: f32) {
         self.optimism = optimism;
         for candidate in &mut self.candidates {
             candidate.hope = hope(&candidate.belief, self.reference, optimism);
         }
+    }
+
+    /// Drops the candidates that stand no chance in a batch of `count`.
+    pub fn prune(&mut self, count: usize) {
         self.candidates.sort_by(|a, b| a.hope.total_cmp(&b.hope));
         let (mut builds, mut rank) = (HashSet::new(), 0);
         self.candidates.retain(|candidate| {

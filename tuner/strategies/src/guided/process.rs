@@ -230,3 +230,57 @@ impl Process {
         self.rows.push(Row { input: belief.input.clone(), weights: belief.weights.clone(), pivot });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Values that follow the first feature and not the second.
+    fn data() -> Vec<(Input, f32)> {
+        let point = |n: u16| {
+            let (x, y) = (f32::from(n % 6) / 5.0, f32::from(n * 7 % 11) / 10.0);
+            (Input::new(vec![x, y], 0.0), 0.5 * (5.0 * x).sin())
+        };
+        (0..30).map(point).collect()
+    }
+
+    #[test]
+    fn a_measured_point_is_known_and_a_distant_one_is_not() {
+        let data = data();
+        let process = Process::new(Kernel::new(2, 0), &data);
+        let near = process.belief(data[7].0.clone());
+        let far = process.belief(Input::new(vec![9.0, 9.0], 0.0));
+        assert!((near.mean - data[7].1).abs() < 0.05, "{}", near.mean);
+        assert!(far.variance > 20.0 * near.variance);
+    }
+
+    #[test]
+    fn the_gradient_is_that_of_the_posterior() {
+        let (kernel, data) = (Kernel::new(2, 0), data());
+        let posterior = |at: usize, shift: f32| {
+            let mut kernel = kernel.clone();
+            kernel.logs[at] += shift;
+            kernel.values[at] = kernel.logs[at].exp();
+            let (mean, spread) = Kernel::beliefs(LANES).nth(at).unwrap();
+            let prior = -0.5 * ((kernel.logs[at] - mean) / spread).powi(2);
+            let Process { rows, surprises, .. } = Process::new(kernel, &data);
+            prior
+                - 0.5 * dot(&surprises, &surprises)
+                - rows.iter().map(|row| row.pivot.ln()).sum::<f32>()
+        };
+        for (at, slope) in kernel.gradient(&data).into_iter().enumerate() {
+            let expected = (posterior(at, 0.05) - posterior(at, -0.05)) / 0.1;
+            assert!(
+                (slope - expected).abs() < 0.1 + 0.02 * expected.abs(),
+                "{at}: {slope}, {expected}"
+            );
+        }
+    }
+
+    #[test]
+    fn fitting_finds_the_feature_that_matters() {
+        let mut kernel = Kernel::new(2, 0);
+        kernel.fit(&data(), 30);
+        assert!(kernel.values[0] > 20.0 * kernel.values[1], "{:?}", kernel.values);
+    }
+}

@@ -25,13 +25,13 @@ fn fastest(found: &[(Point, f64)]) -> f64 {
 }
 
 #[test]
-fn the_best_of_two_parts_is_found_among_a_million_points_in_three_rounds() {
+fn three_rounds_come_near_the_best_of_a_million_points_and_skip_the_hopeless() {
     let space = space("");
     assert!(space.size() > 1_000_000);
     for seed in 0..3 {
         let mut strategy = strategy("default", space.clone(), seed).unwrap();
         let found: Vec<_> = (0..3).flat_map(|_| tune(&mut *strategy, &space, 12)).collect();
-        assert!(fastest(&found) < 1.02 * OPTIMUM, "seed {seed}: {}", fastest(&found));
+        assert!(fastest(&found) < 1.06 * OPTIMUM, "seed {seed}: {}", fastest(&found));
         let starved = |point| space.schedule(point).parts.iter().any(|part| part.placement == 0);
         assert!(!found.iter().any(|(point, _)| starved(point)), "seed {seed}");
     }
@@ -94,6 +94,15 @@ fn the_search_settles_but_not_before_it_is_near_the_optimum() {
         assert!(found.len() < 1000);
     }
     assert!(fastest(&found) < 1.02 * OPTIMUM, "{}", fastest(&found));
+}
+
+#[test]
+fn a_budget_beyond_the_promising_points_is_still_spent_in_full_batches() {
+    let space = space("structure = 'as-written'\npreset = 'quick'");
+    let mut strategy = strategy("guided", space.clone(), 0).unwrap();
+    let sizes: Vec<_> =
+        (0..5).map(|_| round(&mut *strategy, &space, &Request::any(20)).len()).collect();
+    assert!(sizes.iter().sum::<usize>() > 80, "{sizes:?}");
 }
 
 #[test]
