@@ -62,6 +62,7 @@ pub fn search<'a>(
             round.run(deal(assignments, count), &screening)?;
             pace.round_took(began.elapsed());
         }
+        let qualifying = pace.affords_qualifying(&replaying())?;
         let heat = |last: bool| -> Result<(), Error> {
             let active = replaying();
             let field = |subject: &&'a Subject<'a>| Assignment {
@@ -74,7 +75,7 @@ pub fn search<'a>(
             let batches = if last { vec![assignments] } else { deal(assignments, count) };
             round.run(batches, &|assignment| Race::new(assignment, baseline, last))
         };
-        if pace.affords_qualifying(&replaying())? {
+        if qualifying {
             heat(false)?;
         }
         heat(true)?;
