@@ -2,7 +2,7 @@
 
 use acctune_results::{Status, Verdict};
 use ratatui::Frame;
-use ratatui::layout::Constraint::{Fill, Length, Max, Percentage};
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 
@@ -126,21 +126,18 @@ fn browser(pen: &mut Pen, area: Rect, focus: &Focus) {
 
 fn detail(pen: &mut Pen, area: Rect, focus: &Focus) {
     let failed = !focus.variant().outcome.is_correct();
-    let area = if area.width >= WIDE && !failed {
-        let [left, right] = columns(area, [Max(76), Fill(1)]);
-        source::draw(pen, right, focus);
-        left
-    } else {
-        area
-    };
-    let words = summary::height(area.width, focus).min(area.height * 2 / 5 + 1);
-    let [top, rest] = rows(area, [Length(words), Fill(1)]);
+    let wide = area.width >= WIDE && !failed;
+    let [left, right] = columns(area, [Length(if wide { 68 } else { area.width }), Fill(1)]);
+    let words = summary::height(left.width, focus).min(area.height * 2 / 5 + 1);
+    let [top, rest] = rows(left, [Length(words), Fill(1)]);
     summary::draw(pen, top, focus);
     if failed {
         return source::draw(pen, rest, focus);
     }
-    let [figures, times] = if area.height >= TALL {
-        rows(rest, [Fill(1), Length(rest.height / 3)])
+    let [figures, times] = if wide {
+        let [diff, times] = rows(right, [Fill(1), Length((area.height / 4).max(7))]);
+        source::draw(pen, diff, focus);
+        [rest, times]
     } else {
         columns(rest, [Fill(1), Length(area.width / 3)])
     };
@@ -163,7 +160,7 @@ fn space(pen: &mut Pen, area: Rect, focus: &Focus) {
 
 fn run(pen: &mut Pen, area: Rect, app: &App) {
     let Some(focus) = app.focus() else { return notes::draw(pen, area, app) };
-    let [top, bottom] = rows(area, [Percentage(46), Fill(1)]);
+    let [top, bottom] = rows(area, [Fill(1), Length((area.height * 11 / 20).min(20))]);
     let [chart, whole] = columns(top, [Fill(1), Length((area.width / 3).max(42))]);
     timeline::draw(pen, chart, &focus);
     program::draw(pen, whole, app);

@@ -36,27 +36,46 @@ impl Scale {
         if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }
     }
 
-    fn value(self, share: f64) -> f64 {
-        match self.log {
-            true => self.low * (self.high / self.low).powf(share),
-            false => self.low + (self.high - self.low) * share,
+    /// Labels for at most `most` round values, each with the one of `cells` that it falls in.
+    fn ticks(self, cells: u16, most: u16, label: &dyn Fn(f64) -> String) -> Vec<(u16, String)> {
+        let most = usize::from(most.max(2));
+        let mut values = if self.log { self.decades(most) } else { self.multiples(most) };
+        if values.len() < 2 {
+            values = vec![self.low, self.high];
         }
+        let cell = |value| (self.share(value) * f64::from(cells - 1)).round() as u16;
+        let mut ticks: Vec<_> =
+            values.into_iter().map(|value| (cell(value), label(value))).collect();
+        ticks.dedup_by(|later, earlier| later.0 == earlier.0 || later.1 == earlier.1);
+        ticks
     }
 
-    /// About `wanted` cells out of `cells`, both ends among them, each with its own value's label.
-    fn ticks(self, cells: u16, wanted: u16, label: &dyn Fn(f64) -> String) -> Vec<(u16, String)> {
-        let last = f64::from(cells.saturating_sub(1));
-        if self.low == self.high || cells < 2 {
-            return vec![((last / 2.0).round() as u16, label(self.low))];
-        }
-        let gaps = wanted.max(2) - 1;
-        let cell = |tick: u16| (f64::from(tick) * last / f64::from(gaps)).round();
-        let mut ticks: Vec<_> = (0..=gaps)
-            .map(cell)
-            .map(|cell| (cell as u16, label(self.value(cell / last))))
-            .collect();
-        ticks.dedup_by(|later, earlier| later.1 == earlier.1);
-        ticks
+    /// The multiples of the least round step that gives no more than `most`.
+    fn multiples(self, most: usize) -> Vec<f64> {
+        let counts = self.high > 1.0 && self.low.fract() == 0.0 && self.high.fract() == 0.0;
+        let unit = 10f64.powf(((self.high - self.low) / most as f64).log10().floor());
+        let unit = if counts { unit.max(1.0) } else { unit };
+        let within = |step: f64| -> Vec<f64> {
+            let first = (self.low / step).ceil();
+            let values = (0..=most).map(|index| (first + index as f64) * step);
+            values.filter(|&value| self.holds(value)).collect()
+        };
+        let mut choices = [1.0, 2.0, 5.0, 10.0, 20.0].into_iter().map(|times| within(times * unit));
+        choices.find(|values| values.len() <= most).unwrap_or_default()
+    }
+
+    /// Round values in each power of ten, or every so many powers, no more than `most`.
+    fn decades(self, most: usize) -> Vec<f64> {
+        let powers = self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
+        let within = |digits: &[f64]| -> Vec<f64> {
+            let values = powers.clone().flat_map(|p| digits.iter().map(move |d| d * 10f64.powi(p)));
+            values.filter(|&value| self.holds(value)).collect()
+        };
+        let mut choices = [within(&[1.0, 2.0, 5.0]), within(&[1.0, 3.0])].into_iter();
+        choices.find(|values| values.len() <= most).unwrap_or_else(|| {
+            let tens = within(&[1.0]);
+            tens.iter().copied().step_by(tens.len().div_ceil(most).max(1)).collect()
+        })
     }
 }
 
@@ -74,7 +93,7 @@ impl Plot {
     /// Draws the axes along the left and the bottom of `area`; `None` if that leaves no room.
     pub fn new(pen: &mut Pen, area: Rect, across: Axis, up: Axis) -> Option<Self> {
         let height = area.height.checked_sub(2).filter(|&height| height >= 2)?;
-        let rows = up.0.ticks(height, height.div_ceil(3).min(6), up.1);
+        let rows = up.0.ticks(height, (height / 2 + 1).min(8), up.1);
         let margin = rows.iter().map(|(_, label)| label.chars().count() as u16).max()? + 1;
         let width = area.width.checked_sub(margin).filter(|&width| width >= 8)?;
         let inside = Rect { x: area.x + margin, width, height, ..area };
@@ -90,7 +109,7 @@ impl Plot {
             pen.glyph(Position::new(left, inside.y + row), '┤', theme::FAINT);
         }
         let mut free_from = area.x;
-        for (cell, label) in across.0.ticks(width, width / 14 + 1, across.1) {
+        for (cell, label) in across.0.ticks(width, width / 10 + 1, across.1) {
             let length = label.chars().count() as u16;
             let centred = (inside.x + cell).saturating_sub(length / 2);
             let x = centred.min(area.right().saturating_sub(length));

@@ -1,6 +1,6 @@
 //! Figures and marks that look the same in every panel.
 
-use acctune_results::{Outcome, beats, format_speedup, format_time};
+use acctune_results::{Evidence, Outcome, beats, format_speedup, format_time};
 use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 
@@ -54,6 +54,14 @@ pub fn outcome(outcome: Outcome) -> Span<'static> {
         _ => theme::BAD,
     };
     paint(outcome.describe(), colour)
+}
+
+pub fn evidence(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::Screened => "screened",
+        Evidence::Replayed => "replayed",
+        Evidence::Program => "in a plain build",
+    }
 }
 
 /// A key and what it does.

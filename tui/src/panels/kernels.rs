@@ -21,7 +21,7 @@ pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     let columns = [
         Column::text("kernel", longest(|kernel| kernel.label().len()).min(inside.width / 4 + 1)),
         Column::text("function", longest(|kernel| kernel.function.len())).spare(2),
-        Column::text("share", 10).stretching(),
+        Column::text("share", 13).stretching(),
         Column::number("entries", 7).spare(4),
         Column::number("baseline", 8),
         Column::number("best", 8),

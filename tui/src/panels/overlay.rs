@@ -110,6 +110,6 @@ fn open(pen: &mut Pen, screen: Rect, title: &str, edge: Color, lines: usize) -> 
     let area = screen.centered(Constraint::Length(WIDTH), Constraint::Length(height));
     pen.buffer.set_style(screen, Style::new().fg(theme::FAINT).bg(theme::BACKGROUND));
     Clear.render(area, pen.buffer);
-    pen.fill(area, theme::BACKGROUND);
+    pen.buffer.set_style(area, Style::new().fg(theme::TEXT).bg(theme::BACKGROUND));
     (area, pen.panel(area, title, edge))
 }

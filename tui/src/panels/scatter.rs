@@ -129,9 +129,9 @@ fn annotate(pen: &mut Pen, area: Rect, mark: Position, name: &str, colour: Color
     let places = [
         (mark.x + 1, mark.y),
         (mark.x.saturating_sub(width), mark.y),
-        (mark.x.saturating_sub(1), mark.y - 1),
+        (mark.x, mark.y - 1),
         (centred, mark.y - 1),
-        (mark.x.saturating_sub(1), mark.y + 1),
+        (mark.x, mark.y + 1),
         (centred, mark.y + 1),
     ];
     let free = places.into_iter().map(|(x, y)| Rect::new(x, y, width, 1)).find(|&place| {

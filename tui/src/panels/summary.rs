@@ -1,6 +1,6 @@
 //! The selected variant in words: what it gains, what it is, and why.
 
-use acctune_results::{Evidence, Verdict, explain, format_time};
+use acctune_results::{Verdict, explain, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -29,11 +29,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let badge = mark.into_iter().flat_map(|mark| [marked(mark), Span::raw(" ")]);
     pen.remark(area, badge.chain([paint(&variant.id, theme::DIM)]).collect());
     if variant.correct_time_ns().is_some() && focus.selected != focus.baseline {
-        let evidence = match variant.evidence {
-            Evidence::Screened => "screened",
-            Evidence::Replayed => "replayed",
-            Evidence::Program => "in a plain build",
-        };
+        let evidence = figures::evidence(variant.evidence);
         let output = [paint("output ", theme::DIM), outcome(variant.outcome)];
         let mut caption = [&output[..], &[paint(format!(", {evidence}"), theme::DIM)]].concat();
         if Line::from(caption.clone()).width() + 6 > usize::from(area.width) {

@@ -1,10 +1,10 @@
 //! What CUDA versions and compiler settings do to one kernel.
 
-use acctune_results::{Variant, format_bytes, format_count, format_percent, format_time};
+use acctune_results::{Evidence, Variant, format_bytes, format_count, format_percent, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::figures::{figure, outcome, speedup, time};
+use super::figures::{evidence, figure, outcome, speedup, time};
 use super::variants::schedule;
 use crate::analysis::toolchain_rows;
 use crate::draw::{Column, Pen, Table, keep_in_view, paint, theme, wrap};
@@ -16,14 +16,14 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     pen.remark(area, vec![paint("each with its fastest schedule", theme::DIM)]);
     let rows = toolchain_rows(focus.facts);
     let columns = [
-        Column::text("settings", (inside.width / 3).min(48) + 7),
+        Column::text("settings", (inside.width / 3).min(48) + 6),
         Column::number(focus.app.time_name(), 8),
         Column::number("gain", 6),
         Column::number("regs", 4),
         Column::number("occ", 4),
         Column::number("spills", 7).spare(2),
         Column::number("tried", 6).spare(3),
-        Column::text("output", 15).spare(1),
+        Column::text("measured", 16).spare(1),
         Column::text("schedule", 24).stretching().spare(4),
     ];
     let table = Table::new(pen, inside, &columns);
@@ -31,15 +31,22 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let top = keep_in_view(0, selected, rows.len(), table.body.height);
     let variants = &focus.kernel.variants;
     for (line, row) in (0..table.body.height).zip(&rows[top..]) {
-        let reference = row.reference.and_then(|at| variants[at].correct_time_ns());
+        let alike = |other: &&Variant| is_plain(other) == is_plain(&variants[row.variant]);
+        let reference = row.reference.map(|at| &variants[at]).filter(alike);
+        let reference = reference.and_then(Variant::correct_time_ns);
         table.choice(pen, line, Target::Variant(row.variant), Some(row.variant) == focus.selected);
         table.row(pen, line, cells(&variants[row.variant], reference, row.tried));
     }
     let legend = match rows.len() {
         0 | 1 => "no other settings were tried".to_owned(),
-        count => format!("{count} settings; gain is over the project's, on the same schedule"),
+        count => format!("{count} settings; gain is over the same schedule, measured alike"),
     };
     pen.caption(area, vec![paint(legend, theme::DIM)]);
+}
+
+/// Replay and a plain build can differ by more than two toolchains do.
+fn is_plain(variant: &Variant) -> bool {
+    variant.evidence == Evidence::Program
 }
 
 fn cells(variant: &Variant, reference: Option<u64>, tried: usize) -> Vec<Line<'static>> {
@@ -48,6 +55,10 @@ fn cells(variant: &Variant, reference: Option<u64>, tried: usize) -> Vec<Line<'s
         words => paint(words, theme::TEXT),
     };
     let spills = variant.launches.iter().filter_map(|launch| launch.spill_bytes).max();
+    let measured = match variant.outcome.is_correct() {
+        true => paint(evidence(variant.evidence), theme::DIM),
+        false => outcome(variant.outcome),
+    };
     let own = usize::from(!variant.toolchain.is_default());
     vec![
         settings.into(),
@@ -57,7 +68,7 @@ fn cells(variant: &Variant, reference: Option<u64>, tried: usize) -> Vec<Line<'s
         figure(variant.occupancy.map(format_percent)),
         figure(spills.map(|bytes| format_bytes(bytes.into()))),
         figure(Some(format_count(tried as u64))),
-        outcome(variant.outcome).into(),
+        measured.into(),
         schedule(variant).split_off(own).into(),
     ]
 }

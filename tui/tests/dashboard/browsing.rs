@@ -1,6 +1,6 @@
 //! Moving about a made-up run, whose right answers are known from how it is made.
 
-use acctune_results::{DeviceKind, Event, Toolchain};
+use acctune_results::{DeviceKind, Event, Evidence, Toolchain};
 use acctune_tui::Request;
 use crossterm::event::MouseEventKind::ScrollDown;
 
@@ -114,6 +114,12 @@ fn a_wrong_variant_stretches_the_plot_only_while_it_is_selected() {
 }
 
 #[test]
+fn a_mark_lies_on_the_row_of_its_value() {
+    let mut driver = Driver::sample(LARGE);
+    assert_shows(&driver.after("2"), "80┤★");
+}
+
+#[test]
 fn the_diff_is_numbered_as_the_file_is() {
     let mut driver = Driver::sample(SMALL);
     driver.press("4");
@@ -156,7 +162,7 @@ fn the_heat_map_holds_the_best_of_each_pair_and_selects_it() {
 }
 
 #[test]
-fn a_toolchain_is_compared_on_the_same_schedule() {
+fn a_toolchain_is_compared_on_the_same_schedule_measured_alike() {
     let mut events = finished(40, DeviceKind::Gpu);
     let slow = events.iter().find_map(|event| match event {
         Event::Measured { variant, .. } if variant.id == "000001" => Some(variant.clone()),
@@ -166,10 +172,14 @@ fn a_toolchain_is_compared_on_the_same_schedule() {
     variant.id = "other".into();
     variant.toolchain = Toolchain { cuda: Some("12.4".into()), ..Toolchain::default() };
     variant.time_ns = variant.time_ns.map(|time| time * 4 / 5);
-    events.push(Event::Measured { kernel: 0, variant });
+    let mut plain = variant.clone();
+    (plain.id, plain.evidence) = ("plain".into(), Evidence::Program);
+    (plain.toolchain.cuda, plain.time_ns) = (Some("13.0".into()), Some(180_000));
+    events.extend([variant, plain].map(|variant| Event::Measured { kernel: 0, variant }));
     let mut driver = Driver::saved(events, SMALL);
     driver.press("6");
     assert_shows(&driver.line_with("CUDA 12.4"), "160 µs 1.25×");
+    assert_shows(&driver.line_with("CUDA 13.0"), "180 µs – ");
     assert_shows(&driver.after("ja"), "also needs CUDA 12.4");
 }
 
