@@ -1,16 +1,16 @@
 //! Prints the plan of each region in some files, or writes its variants out for a compiler.
 //!
 //! `schedules [--text N] [--emit DIR N] [--summary] PATH…`: `--text` prints the first `N` variants of
-//! each structure, `--emit` writes up to `N` of each region as whole files, and `--summary` prints
-//! only how many regions reach each level, and how long that took to find.
+//! each structure, `--emit` writes `N` rewritten copies of each file, and `--summary` prints
+//! only what holds regions below `remap`, how many reach each level, and how long that took.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use acctune_loops::{Dialect, Gangs, PartSchedule, Plan, Schedule, Sizes, assess, plan};
-use acctune_source::{ParseOptions, SourceFile, SourceTree, load};
+use acctune_loops::{Dialect, Gangs, Level, PartSchedule, Plan, Schedule, Sizes, assess, plan};
+use acctune_source::{Edit, ParseOptions, SourceFile, SourceTree, apply_edits, load};
 
 /// Each placement of each structure once, taking the parts' placements in step.
 fn schedules(plan: &Plan) -> Vec<Vec<Schedule>> {
@@ -43,20 +43,20 @@ fn describe(file: &SourceFile, plan: &Plan, texts: usize) {
     }
 }
 
-fn emit(
-    file: &SourceFile,
-    region: usize,
-    plan: &Plan,
-    folder: &Path,
-    most: usize,
-) -> std::io::Result<()> {
-    let (all, span) = (schedules(plan).concat(), file.regions[region].span);
-    for (n, schedule) in all.iter().enumerate().step_by(all.len().div_ceil(most).max(1)) {
-        let folder = folder.join(format!("{}-{n}", file.regions[region].id()));
-        let text =
-            [&file.bytes[..span.start], &plan.render(file, schedule), &file.bytes[span.end..]];
-        std::fs::create_dir_all(&folder)?;
-        std::fs::write(folder.join(file.path.file_name().unwrap_or_default()), text.concat())?;
+/// Writes `count` copies of the file, in each of which every region has another of its variants.
+fn emit(file: &SourceFile, folder: &Path, count: usize) -> Result<(), Box<dyn Error>> {
+    let plans: Vec<_> = (0..file.regions.len()).map(|n| plan(file, n, Dialect::Gcc)).collect();
+    for copy in 0..count {
+        let variant = |(n, plan): (usize, &Plan)| {
+            let all = schedules(plan).concat();
+            let schedule = all.get((copy * all.len() / count + n * copy) % all.len().max(1))?;
+            Some(Edit::replace(file.regions[n].span, plan.render(file, schedule)))
+        };
+        let edits: Vec<_> = plans.iter().enumerate().filter_map(variant).collect();
+        let path =
+            folder.join(copy.to_string()).join(file.path.strip_prefix("/").unwrap_or(&file.path));
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        std::fs::write(path, apply_edits(&file.bytes, &edits)?)?;
     }
     Ok(())
 }
@@ -79,6 +79,16 @@ fn summarise(files: &[SourceFile]) {
         }
         variants +=
             schedules(&plan).concat().iter().filter(|s| !plan.render(file, s).is_empty()).count();
+        if plan.level < Level::Remap
+            && !plan.held_back.iter().any(|reason| reason == "it holds no loop")
+        {
+            println!(
+                "{}:{}: {level}: {}",
+                file.path.display(),
+                file.regions[n].line,
+                plan.held_back.join("; ")
+            );
+        }
         let mut loops = false;
         file.regions[n].walk(&mut |stmt| loops |= stmt.as_loop().is_some());
         *counts.entry((if loops { "with a loop" } else { "without" }, level)).or_insert(0) += 1;
@@ -111,14 +121,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         summarise(&files);
         return Ok(());
     }
-    for file in &files {
+    for file in files.iter().filter(|file| !file.regions.is_empty()) {
+        if let Some((folder, count)) = &output {
+            emit(file, folder, *count)?;
+            continue;
+        }
         for (n, region) in file.regions.iter().enumerate() {
             let plan = plan(file, n, Dialect::Gcc);
             println!("{}:{}: {}", file.path.display(), region.line, plan.level);
-            match &output {
-                Some((folder, most)) => emit(file, n, &plan, folder, *most)?,
-                None => describe(file, &plan, texts),
-            }
+            describe(file, &plan, texts);
         }
     }
     Ok(())

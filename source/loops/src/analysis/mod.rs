@@ -1,5 +1,6 @@
 //! What a region's loops read and write, and which of them may run in parallel.
 
+mod barrier;
 mod bounds;
 mod collect;
 mod context;

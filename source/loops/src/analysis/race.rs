@@ -26,7 +26,7 @@ pub enum RaceKind {
     SharedScratch,
     /// `private` replaces a value that the loop reads with an unset copy.
     HiddenValue,
-    /// Two gang loops of one `parallel` region depend on each other, with no barrier between.
+    /// Two runs of gang loops in one `parallel` region depend on each other, with no barrier between.
     SiblingGangs,
 }
 
@@ -73,7 +73,7 @@ impl Analysis<'_> {
                 }
             }
         }
-        races.extend(self.sibling_gangs());
+        races.extend(self.missing_barrier());
         let mut seen = Vec::new();
         races.retain(|race| {
             let key = (race.kind, race.conflict.first.span);
@@ -84,7 +84,7 @@ impl Analysis<'_> {
         races
     }
 
-    fn is_partitioned(&self, id: usize) -> bool {
+    pub(super) fn is_partitioned(&self, id: usize) -> bool {
         let facts = &self.loops[id];
         let single = |grain: &Grain| {
             let size = self.context.region.directive.clause(grain.size_clause());
@@ -95,7 +95,7 @@ impl Analysis<'_> {
             && facts.trip().is_none_or(|trip| trip > 1)
     }
 
-    fn race(&self, kind: RaceKind, id: usize, conflict: Conflict, cure: String) -> Race {
+    pub(super) fn race(&self, kind: RaceKind, id: usize, conflict: Conflict, cure: String) -> Race {
         Race { kind, line: self.line(self.loops[id].stmt.span), loop_id: id, conflict, cure }
     }
 
@@ -244,57 +244,5 @@ impl Analysis<'_> {
             })
         };
         header.iter().flat_map(|header| &header.private).filter_map(hidden).collect()
-    }
-
-    fn sibling_gangs(&self) -> Option<Race> {
-        let gang =
-            |id: &usize| self.loops[*id].grains.contains(&Grain::Gang) && self.is_partitioned(*id);
-        let one_gang = self
-            .context
-            .region
-            .directive
-            .clause("num_gangs")
-            .is_some_and(|c| c.constant() == Some(1));
-        if self.context.region.construct != Construct::Parallel || one_gang {
-            return None;
-        }
-        let nests: Vec<_> =
-            (0..self.loops.len()).filter(|&id| self.loops[id].depth == 0).filter(gang).collect();
-        let certain = |a: &&Access| {
-            a.storage == Storage::Shared
-                && a.guard == 0
-                && !a.atomic
-                && a.effect != Effect::MayWrite
-        };
-        let pairs = nests
-            .iter()
-            .enumerate()
-            .flat_map(|(n, &a)| nests[n + 1..].iter().map(move |&b| (a, b)));
-        for (earlier, later) in pairs {
-            // The same bounds give each gang the same iterations of both, so only a shift is a race.
-            let (first, second) = (&self.loops[earlier].range, &self.loops[later].range);
-            if first.low != second.low || first.high != second.high {
-                continue;
-            }
-            for a in self.inside(earlier).iter().filter(certain) {
-                let collides = |b: &&Access| {
-                    (a.writes() || b.writes())
-                        && a.loops.len() == b.loops.len()
-                        && a.subscripts.iter().any(|s| s.has(self.loops[earlier].atom))
-                        && self.witness(a, b, 0)
-                };
-                if let Some(b) = self.inside(later).iter().filter(certain).find(collides) {
-                    let reason = "gangs share no barrier between two loops";
-                    let cure = "give each loop a `parallel` region of its own".to_owned();
-                    return Some(self.race(
-                        RaceKind::SiblingGangs,
-                        later,
-                        self.conflict(reason, a, Some(b)),
-                        cure,
-                    ));
-                }
-            }
-        }
-        None
     }
 }

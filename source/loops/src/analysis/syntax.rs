@@ -100,6 +100,11 @@ pub(crate) fn holds_loop(stmt: &Stmt) -> bool {
         || stmt.children().any(holds_loop)
 }
 
+/// Each statement has text of its own, which those that come from one macro or one `a = b = c` lack.
+pub(crate) fn are_apart<'a>(body: impl IntoIterator<Item = &'a Stmt>) -> bool {
+    body.into_iter().flat_map(|stmt| [stmt.span.start, stmt.span.end]).is_sorted()
+}
+
 /// `p` for `p%q` and for `p.q`.
 pub(crate) fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)

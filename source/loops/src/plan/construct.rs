@@ -52,12 +52,7 @@ pub(super) fn items(
         }
         let keep = |path: &str| {
             let root = root_of(path);
-            let needed = frame == Frame::Whole
-                || used.contains(root)
-                || region
-                    .symbol(root)
-                    .is_some_and(|s| s.rank > 0 || s.class == acctune_source::TypeClass::Derived)
-                    && mentions(analysis, root);
+            let needed = frame == Frame::Whole || used.contains(root) || mentions(analysis, root);
             let moved = is_data && frame == Frame::Wrapped && name != "deviceptr";
             let superseded = head.private.iter().any(|private| private == root)
                 || name == "firstprivate"

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use acctune_source::{Edit, Span, Stmt, StmtKind};
 
 use super::limits::conditionals;
-use crate::analysis::syntax::holds_loop;
+use crate::analysis::syntax::{are_apart, holds_loop};
 use crate::analysis::{
     Access, Analysis, Conflict, Effect, Relation, Storage, VariableClass, common_depth,
 };
@@ -134,7 +134,9 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             }
             inner = parent;
         }
-        if !units.iter().all(|unit| owns_lines(file, unit.stmt.full_span())) {
+        if !units.iter().all(|unit| owns_lines(file, unit.stmt.full_span()))
+            || !are_apart(units.iter().map(|unit| unit.stmt))
+        {
             return None;
         }
         let owner = |access: &Access| {
@@ -196,7 +198,14 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         let line = |unit: &Unit| analysis.line(unit.stmt.span);
         if !frees_loop {
             let cuts: Vec<_> = own.filter(|unit| !unit.floats).skip(1).collect();
-            let spaced = cuts.iter().step_by(cuts.len().div_ceil(MOST_PLAIN_CUTS).max(1));
+            // A parallel loop gains from a cut only by needing fewer registers, so a short one gets few.
+            let worth = if analysis.loops[self.id].is_parallel() {
+                analysis.inside(self.id).len() / 32
+            } else {
+                usize::MAX
+            };
+            let gap = cuts.len().div_ceil(worth.clamp(1, MOST_PLAIN_CUTS)).max(1);
+            let spaced = cuts.iter().skip(gap / 2).step_by(gap);
             let cut = |unit: &&Unit| Proposal {
                 name: format!("split-{}", line(unit)),
                 step: format!("split the `{index}` loop before line {}", line(unit)),

@@ -7,7 +7,7 @@ use acctune_source::{Construct, DirectiveKind, Edit, Span, Stmt, StmtKind, TypeC
 use super::clauses::{may_reach_host, spelled};
 use super::construct::KEEPERS;
 use super::limits::{conditionals, is_spliced};
-use crate::analysis::syntax::{holds_loop, root_of};
+use crate::analysis::syntax::{are_apart, holds_loop, root_of};
 use crate::analysis::{Access, Analysis, DATA_CLAUSES, Storage};
 use crate::write::{Item, Piece, Style, Wording, edited, owns_lines, remove_directive};
 
@@ -18,6 +18,8 @@ pub(super) struct Unit<'a> {
     /// It lies under an `if` or a loop of the host's.
     pub nested: bool,
     pub repeated: bool,
+    /// It is a search that becomes two kernels.
+    pub search: bool,
     /// The scalars whose values it must hand on.
     pub live: BTreeSet<String>,
 }
@@ -34,6 +36,7 @@ pub(super) struct Layout<'a> {
 
 struct Cutter<'a, 'b> {
     analysis: &'b Analysis<'a>,
+    style: &'b Style,
     hoist_loops: bool,
     layout: Layout<'a>,
 }
@@ -62,20 +65,25 @@ pub(super) fn is_one_nest(analysis: &Analysis) -> bool {
 }
 
 /// With `hoist_loops`, sequential loops around parallel ones go to the host too.
-pub(super) fn cut<'a>(analysis: &Analysis<'a>, hoist_loops: bool) -> Result<Layout<'a>, String> {
+pub(super) fn cut<'a>(
+    analysis: &Analysis<'a>,
+    style: &Style,
+    hoist_loops: bool,
+) -> Result<Layout<'a>, String> {
     if conditionals(analysis).next().is_some() || is_spliced(analysis) {
         return Err("an `#if` or a macro clause lies inside it".into());
     }
     let layout =
         Layout { units: Vec::new(), edits: Vec::new(), host_loops: Vec::new(), uses_host: false };
-    let mut cutter = Cutter { analysis, hoist_loops, layout };
+    let mut cutter = Cutter { analysis, style, hoist_loops, layout };
     cutter.list(analysis.body, false, false)?;
     let mut layout = cutter.layout;
     for unit in &mut layout.units {
         unit.live = handed_on(analysis, unit)?;
     }
     let directive = &analysis.context.region.directive;
-    let several = layout.units.len() > 1 || layout.uses_host;
+    let several =
+        layout.units.len() > 1 || layout.uses_host || layout.units.iter().any(|unit| unit.search);
     if several && directive.has("async") && layout.units.iter().any(|unit| !unit.live.is_empty()) {
         return Err(
             "it is `async`, so the host could not wait for the scalars that its kernels set".into(),
@@ -141,41 +149,43 @@ fn handed_on(analysis: &Analysis, unit: &Unit) -> Result<BTreeSet<String>, Strin
     Ok(live)
 }
 
+/// The host has the same values for the accesses in `spans`, and may keep what they set.
+pub(super) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
+    let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
+    let suits = |access: &Access| {
+        let constant = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);
+        let own_input = !analysis.uses(&access.root).any(Access::writes)
+            && !analysis
+                .context
+                .region
+                .data_constructs
+                .iter()
+                .flat_map(|d| &d.clauses)
+                .flat_map(|c| &c.variables)
+                .any(|v| v.name == access.root)
+            && ["copy", "copyin"].iter().any(|name| {
+                analysis.context.region.directive.variables(name).any(|v| v.name == access.root)
+            });
+        let on_device = analysis.context.stated.mapped.contains(&access.root) && !own_input
+            || analysis.is_resident(&access.root, &KEEPERS);
+        let pointer = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.rank > 0);
+        let hidden = analysis.context.stated.private_to_construct.contains(&access.root)
+            && analysis.uses(&access.root).any(Access::writes);
+        access.storage == Storage::Scalar
+            && !access.atomic
+            && !pointer
+            && !hidden
+            && (constant || !on_device)
+            && (!access.writes() || may_reach_host(analysis, &access.root))
+    };
+    !analysis.calls.iter().any(|call| within(call.span))
+        && analysis.accesses.iter().filter(|access| within(access.span)).all(suits)
+}
+
 impl<'a> Cutter<'a, '_> {
-    /// The host has the same values for the accesses in `spans`, and may keep what they set.
-    fn suits_host(&self, spans: &[Span]) -> bool {
-        let analysis = self.analysis;
-        let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
-        let suits = |access: &Access| {
-            let constant =
-                analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);
-            let own_input = !analysis.uses(&access.root).any(Access::writes)
-                && !analysis
-                    .context
-                    .region
-                    .data_constructs
-                    .iter()
-                    .flat_map(|d| &d.clauses)
-                    .flat_map(|c| &c.variables)
-                    .any(|v| v.name == access.root)
-                && ["copy", "copyin"].iter().any(|name| {
-                    analysis.context.region.directive.variables(name).any(|v| v.name == access.root)
-                });
-            let on_device = analysis.context.stated.mapped.contains(&access.root) && !own_input
-                || analysis.is_resident(&access.root, &KEEPERS);
-            let pointer =
-                analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.rank > 0);
-            let hidden = analysis.context.stated.private_to_construct.contains(&access.root)
-                && analysis.uses(&access.root).any(Access::writes);
-            access.storage == Storage::Scalar
-                && !access.atomic
-                && !pointer
-                && !hidden
-                && (constant || !on_device)
-                && (!access.writes() || may_reach_host(analysis, &access.root))
-        };
-        !analysis.calls.iter().any(|call| within(call.span))
-            && analysis.accesses.iter().filter(|access| within(access.span)).all(suits)
+    fn is_search(&self, stmt: &Stmt) -> bool {
+        let id = self.analysis.loops.iter().position(|facts| std::ptr::eq(facts.stmt, stmt));
+        id.is_some_and(|id| super::rewrite::outermost::is_search(self.analysis, self.style, id))
     }
 
     fn has_parallel_loop(&self, stmt: &Stmt) -> bool {
@@ -192,6 +202,9 @@ impl<'a> Cutter<'a, '_> {
 
     fn list(&mut self, body: &'a [Stmt], nested: bool, repeated: bool) -> Result<(), String> {
         let file = self.analysis.context.file;
+        if !are_apart(body) {
+            return Err("several statements come from one macro".into());
+        }
         let mut run: Option<usize> = None;
         for (n, stmt) in body.iter().enumerate() {
             let jumps = self.analysis.loops.iter().any(|facts| {
@@ -202,7 +215,7 @@ impl<'a> Cutter<'a, '_> {
             }
             let plain = !holds_loop(stmt)
                 && !matches!(stmt.kind, StmtKind::Directive(_) | StmtKind::Atomic { .. });
-            if plain && self.suits_host(&[stmt.span])
+            if plain && suits_host(self.analysis, &[stmt.span])
                 || self.has_parallel_loop(stmt) && self.control(stmt, repeated)
             {
                 self.layout.uses_host = true;
@@ -218,7 +231,8 @@ impl<'a> Cutter<'a, '_> {
                 ));
             }
             // Neighbours that have no parallel loop share one kernel.
-            let serial = !self.has_parallel_loop(stmt);
+            let search = self.is_search(stmt);
+            let serial = !self.has_parallel_loop(stmt) && !search;
             let first = run.filter(|_| serial).unwrap_or(n);
             if first < n {
                 self.layout.units.pop();
@@ -230,6 +244,7 @@ impl<'a> Cutter<'a, '_> {
                 lines,
                 nested,
                 repeated,
+                search,
                 live: BTreeSet::new(),
             });
         }
@@ -246,7 +261,7 @@ impl<'a> Cutter<'a, '_> {
             StmtKind::If { condition, then, otherwise } => {
                 let mut spans = Vec::new();
                 condition.walk(&mut |part| spans.push(part.span));
-                self.suits_host(&spans)
+                suits_host(self.analysis, &spans)
                     && self.list(then, true, repeated).is_ok()
                     && self.list(otherwise, true, repeated).is_ok()
             }
@@ -265,7 +280,7 @@ impl<'a> Cutter<'a, '_> {
                 );
                 self.layout.host_loops.extend(id);
                 id.is_some()
-                    && self.suits_host(&[counted.header])
+                    && suits_host(self.analysis, &[counted.header])
                     && self.list(&counted.body, true, true).is_ok()
             }
             _ => false,
@@ -354,13 +369,13 @@ impl Layout<'_> {
         Ok(Some(Wording { name: "data", items }))
     }
 
-    /// The region's text, in which each unit has become `counts` parts.
+    /// The region's text, in which each unit has become its `contents`.
     pub fn pieces(
         &self,
         analysis: &Analysis,
         style: &Style,
         wrapper: Option<&Wording>,
-        counts: &[usize],
+        contents: Vec<Vec<Piece>>,
     ) -> Vec<Piece> {
         let (file, region) = (analysis.context.file, analysis.context.region);
         let mut edits = self.edits.clone();
@@ -380,13 +395,13 @@ impl Layout<'_> {
             )
         };
         let (mut pieces, mut done) = (Vec::new(), region.span.start);
-        for (unit, &count) in self.units.iter().zip(counts) {
+        for (unit, content) in self.units.iter().zip(contents) {
             let enclosed = unit.nested
                 || region.braces.is_none() && (wrapper.is_some() || region.sole_statement);
-            let braced = !style.fortran() && count > 1 && enclosed;
+            let braced = !style.fortran() && content.len() > 1 && !unit.search && enclosed;
             pieces.push(text(Span::new(done, unit.lines.start)));
             pieces.extend(braced.then(|| brace(unit, "{")));
-            pieces.extend(std::iter::repeat_n(Piece::Part, count));
+            pieces.extend(content);
             pieces.extend(braced.then(|| brace(unit, "}")));
             done = unit.lines.end;
         }

@@ -146,11 +146,21 @@ fn statement(analysis: &Analysis, stmt: &Stmt) -> Option<String> {
         {
             Some(format!("a macro makes the loop on line {line}"))
         }
+        StmtKind::Loop(counted)
+            if analysis.context.fortran() && is_concurrent(analysis, counted.header) =>
+        {
+            Some(format!("the loop on line {line} is a `do concurrent` or a `forall`"))
+        }
         StmtKind::Loop(counted) => {
             counted.directive.as_ref().filter(|d| !d.kind.is_combined()).and_then(unknown_clause)
         }
         _ => None,
     }
+}
+
+fn is_concurrent(analysis: &Analysis, header: Span) -> bool {
+    let text = analysis.context.file.text(header);
+    text.split('=').next().is_some_and(|before| before.contains('('))
 }
 
 /// Another tool's directive, which a new line of ours could part from its loop.

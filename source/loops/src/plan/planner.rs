@@ -92,7 +92,7 @@ impl<'a> Planner<'a> {
         }
         if understood && !(self.quick && self.level == Level::Restructure) {
             for hoist_loops in [false, true].into_iter().take(if whole { 1 } else { 2 }) {
-                let outcome = layout::cut(&self.analysis, hoist_loops)
+                let outcome = layout::cut(&self.analysis, &self.style, hoist_loops)
                     .and_then(|layout| self.split(&layout, whole, hoist_loops));
                 self.held_back
                     .extend(outcome.err().map(|reason| format!("it cannot be split: {reason}")));
@@ -199,7 +199,7 @@ impl<'a> Planner<'a> {
                 || !interchange::orders(nest).is_empty()
         };
         let mut choices: Vec<Vec<Option<&Fission>>> = Vec::new();
-        if !whole && nests.iter().any(useful) {
+        if !whole && (layout.units.iter().any(|unit| unit.search) || nests.iter().any(useful)) {
             choices.push(vec![None; nests.len()]);
         }
         let mut refused = Vec::new();
@@ -208,10 +208,18 @@ impl<'a> Planner<'a> {
         } else {
             MOST_STRUCTURES.div_ceil(nests.len().max(1))
         };
-        let mut all: Vec<Vec<Fission>> = nests
-            .iter()
-            .map(|nest| if most == 0 { vec![] } else { fissions(nest, most, &mut refused) })
-            .collect();
+        let mut all: Vec<Vec<Fission>> =
+            nests
+                .iter()
+                .zip(&layout.units)
+                .map(|(nest, unit)| {
+                    if most == 0 || unit.search {
+                        vec![]
+                    } else {
+                        fissions(nest, most, &mut refused)
+                    }
+                })
+                .collect();
         for (nest, options) in nests.iter().zip(&mut all) {
             let gains = |fission: &Fission| {
                 fission
@@ -277,7 +285,11 @@ impl<'a> Planner<'a> {
                 own.iter().map(shared_roots).collect()
             };
             uses.extend(
-                roots.iter().cycle().take(roots.len() * (1 + usize::from(unit.repeated))).cloned(),
+                roots
+                    .iter()
+                    .cycle()
+                    .take(roots.len() * (1 + usize::from(unit.repeated || unit.search)))
+                    .cloned(),
             );
             pieces.push(own);
         }
@@ -290,6 +302,8 @@ impl<'a> Planner<'a> {
         let style = &self.style;
         let source = |unit: &Unit, edits| Source::new(style, frame, unit.lines, edits);
         let mut parts = Vec::new();
+        let mut contents: Vec<_> =
+            pieces.iter().map(|own| vec![Piece::Part; own.len().max(1)]).collect();
         for (n, unit) in layout.units.iter().enumerate() {
             if let Some(fission) = choice[n] {
                 parts.extend(
@@ -299,6 +313,11 @@ impl<'a> Planner<'a> {
                         .zip(&pieces[n])
                         .map(|(piece, own)| part::build(own, &source(unit, piece.edits.clone()))),
                 );
+            } else if unit.search {
+                let (text, own) = rewrite::outermost::kernels(&nests[n], &source(unit, Vec::new()))
+                    .ok_or("its search cannot be rewritten")?;
+                contents[n] = text;
+                parts.extend(own.into_iter().map(Some));
             } else {
                 let slot = &mut kept.0[n][usize::from(wrapper.is_some())];
                 parts.push(
@@ -311,13 +330,19 @@ impl<'a> Planner<'a> {
             .into_iter()
             .collect::<Option<_>>()
             .ok_or("one of its kernels has no legal placement")?;
-        let counts: Vec<_> = pieces.iter().map(|own| own.len().max(1)).collect();
-        let text = layout.pieces(&self.analysis, style, wrapper.as_ref(), &counts);
+
+        let text = layout.pieces(&self.analysis, style, wrapper.as_ref(), contents);
         let (mut names, mut steps) = (Vec::new(), Vec::new());
         for &id in &layout.host_loops {
             let line = self.analysis.line(self.analysis.loops[id].stmt.span);
             names.push(format!("host-{line}"));
             steps.push(format!("run the loop on line {line} on the host"));
+        }
+        for unit in layout.units.iter().filter(|unit| unit.search) {
+            steps.push(format!(
+                "find the best value and its place in the loop on line {} by two reductions",
+                self.analysis.line(unit.body[0].span)
+            ));
         }
         if layout.units.len() > 1 {
             steps.push("give each nest a kernel of its own".into());

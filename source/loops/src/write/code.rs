@@ -100,10 +100,10 @@ impl Style {
         text.split_inclusive(|&byte| byte == b'\n').flat_map(shift).collect()
     }
 
-    /// Puts `text` in a scope that declares the temporaries.
-    pub fn scope(&self, indent: &str, temporaries: &[Temporary], mut text: Vec<u8>) -> Vec<u8> {
-        let mut opening =
-            self.statement(indent, &self.keyword(if self.fortran() { "block" } else { "{" }));
+    /// The lines that open a scope and declare the temporaries, and the line that closes it.
+    pub fn scope_lines(&self, indent: &str, temporaries: &[Temporary]) -> (String, String) {
+        let (open, close) = if self.fortran() { ("block", "end block") } else { ("{", "}") };
+        let mut opening = self.statement(indent, &self.keyword(open));
         for alike in temporaries.chunk_by(|a, b| a.spelling == b.spelling) {
             let declarator = |t: &Temporary| {
                 t.length.map_or_else(|| t.name.clone(), |n| self.element(&t.name, n))
@@ -113,11 +113,15 @@ impl Style {
             opening += &self
                 .simple(indent, &format!("{}{separator}{}", alike[0].spelling, names.join(", ")));
         }
+        (opening, self.statement(indent, &self.keyword(close)))
+    }
+
+    /// Puts `text` in a scope that declares the temporaries.
+    pub fn scope(&self, indent: &str, temporaries: &[Temporary], mut text: Vec<u8>) -> Vec<u8> {
         if !text.ends_with(b"\n") {
             text.extend(self.line_end.bytes());
         }
-        let closing =
-            self.statement(indent, &self.keyword(if self.fortran() { "end block" } else { "}" }));
+        let (opening, closing) = self.scope_lines(indent, temporaries);
         [opening.into_bytes(), text, closing.into_bytes()].concat()
     }
 }

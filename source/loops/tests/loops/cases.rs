@@ -1,1 +1,81 @@
+//! The bundled cases get the schedules of their references, and those give the same answers.
 
+use std::path::Path;
+
+use acctune_loops::{Gangs, Sizes};
+
+use crate::support::{Planned, SIZES, planned, run};
+
+fn case(name: &str) -> Planned {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../benches/cases").join(name);
+    planned(name, std::fs::read(path).unwrap())
+}
+
+#[test]
+fn atax_sums_along_its_rows_with_the_lanes() {
+    let case = case("atax/atax.c");
+    assert_eq!(case.placements()[0], "i:gang j:vector");
+    let text = case.sized(
+        &["i:gang,worker j:vector"],
+        Sizes { gangs: Gangs::PerTrip(1), workers: Some(16), vector: None },
+    );
+    assert!(
+        text.starts_with(
+            "#pragma acc parallel loop gang worker num_gangs((N + 15) / 16) num_workers(16)\n"
+        ),
+        "{text}"
+    );
+    assert!(
+        text.contains("#pragma acc loop vector reduction(+:dot)\n            for (j"),
+        "{text}"
+    );
+}
+
+#[test]
+fn dft_leaves_kernels_and_reduces_both_sums() {
+    let text = case("dft/dft.c").text(&["bin:gang t:vector"]);
+    assert!(text.starts_with("#pragma acc parallel copyin(signal[0:n]"), "{text}");
+    assert!(text.contains("loop vector reduction(+:real, imaginary)"), "{text}");
+}
+
+#[test]
+fn life_collapses_two_loops_as_written_and_never_three() {
+    let case = case("life/life.c");
+    let as_written = &case.plan.structures[0].parts[0].placements;
+    assert_eq!(as_written.iter().map(|placement| placement.collapse).max(), Some(2));
+    assert!(
+        case.plan
+            .refusals
+            .iter()
+            .any(|refusal| refusal.to_string().contains("do not nest tightly"))
+    );
+    assert_eq!(case.text(&["r*c:gang,worker,vector"]).matches("#pragma").count(), 1);
+}
+
+#[test]
+fn nearest_is_searched_by_lanes_or_in_two_passes() {
+    let case = case("nearest/nearest.f90");
+    let once = case.text(&["p:gang m@21:vector,lanes256"]);
+    assert_eq!(once.matches("gap = ").count(), 1);
+    assert!(
+        once.contains("vector_length(256)") && once.contains("do m = lane, points, 256"),
+        "{once}"
+    );
+    let twice = case.text(&["p:gang m@21:vector,two-pass"]);
+    assert!(
+        twice.contains("reduction(min:best)") && twice.contains("reduction(min:best_at)"),
+        "{twice}"
+    );
+}
+
+#[test]
+fn turbulence_splits_off_its_recurrence_and_prints_the_same() {
+    let case = case("turbulence/turbulence.f90");
+    let text = case.sized(&["k*i:gang,vector", "i:gang,vector"], SIZES);
+    assert!(text.contains("    do k = 2, nk\n      do i = 1, ni\n"), "{text}");
+    let span = case.file.regions[0].span;
+    let original = String::from_utf8(case.file.bytes.clone()).unwrap();
+    let patched = format!("{}{text}{}", &original[..span.start], &original[span.end..]);
+    let small = |program: &str| run("case.f90", program.replace("128*128", "130").as_bytes(), &[]);
+    assert_eq!(small(&patched), small(&original));
+}

@@ -82,6 +82,7 @@ impl Generator {
                         &format!("{source}({section}) + s"),
                     );
                 }
+                4 => self.idiom(0),
                 3 => {
                     self.line(0, "if (s > 4) {", "if (s > 4) then");
                     self.nest(0);
@@ -137,7 +138,7 @@ impl Generator {
         match kind {
             0 => self.assign(depth + 1, "t", &format!("t + {value}")),
             1 if !self.promised || target.contains('i') => {
-                let other = self.subscripted("c", &[index, "i"]);
+                let other = self.subscripted("c", &[index, INDICES[0]]);
                 self.assign(depth + 1, &target, &format!("{target} + {other}"));
                 result += &format!(" + {target}");
             }

@@ -6,7 +6,7 @@
 use acctune_source::{BinaryOp, Edit, Expr, ExprKind, Span, Stmt, StmtKind, TypeClass};
 
 use super::{Candidate, Rewrite};
-use crate::analysis::syntax::{bounds, excerpt, is_integer};
+use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer};
 use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
 use crate::plan::clauses::Needs;
 use crate::write::{Temporary, edited, owns_lines};
@@ -15,10 +15,12 @@ use crate::write::{Temporary, edited, owns_lines};
 const LANES: [(u32, f32); 3] = [(128, 0.0), (256, 0.01), (32, 0.02)];
 
 /// `if (value < best) { best = value; place = index; }`.
-struct Search<'a, 'b, 'c> {
+pub(super) struct Search<'a, 'b, 'c> {
     candidate: &'c Candidate<'a, 'b>,
     test: &'a Stmt,
     value: &'a Expr,
+    target: &'a Expr,
+    /// The target as it is spelt.
     best: String,
     operator: Operator,
     first_wins: bool,
@@ -30,15 +32,38 @@ struct Search<'a, 'b, 'c> {
     start: Temporary,
 }
 
+/// A search as two loops that each reduce.
+pub(super) struct Passes {
+    /// The clauses and the text of each loop.
+    pub loops: [(Needs, Vec<u8>); 2],
+    /// The statements before, between and after them.
+    pub around: [String; 3],
+    pub temporaries: Vec<Temporary>,
+}
+
 pub(super) fn rewrites(candidate: &Candidate) -> Option<Vec<Rewrite>> {
-    let search = flatten(&candidate.counted.body)
-        .into_iter()
-        .find_map(|stmt| Search::new(candidate, stmt))?;
+    let search = Search::of(candidate)?;
+    let best = search.target.as_name()?;
+    (candidate.analysis.loops[0].variables.get(best) == Some(&VariableClass::Private))
+        .then_some(())?;
     let by_lanes = LANES.into_iter().filter_map(|(lanes, cost)| search.by_lanes(lanes, cost));
     Some(by_lanes.chain([search.in_two_passes()]).collect())
 }
 
 impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
+    pub fn of(candidate: &'c Candidate<'a, 'b>) -> Option<Self> {
+        flatten(&candidate.counted.body).into_iter().find_map(|stmt| Self::new(candidate, stmt))
+    }
+
+    /// What the statements around the two passes use.
+    pub fn host_spans(&self) -> Vec<Span> {
+        self.records
+            .iter()
+            .map(|stmt| stmt.span)
+            .chain([self.target.span, self.candidate.counted.header])
+            .collect()
+    }
+
     fn new(candidate: &'c Candidate<'a, 'b>, test: &'a Stmt) -> Option<Self> {
         let Candidate { analysis, id, counted, .. } = *candidate;
         let file = analysis.context.file;
@@ -85,12 +110,13 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let first_wins = matches!(op, BinaryOp::Lt | BinaryOp::Gt);
         let sound = otherwise.is_empty()
             && !assignments.is_empty()
+            && are_apart(flatten(then))
+            && are_apart(flatten(&counted.body))
             && assignments.iter().all(records)
             && inside.iter().filter(|access| access.root == best).count() == 2
             && inside.iter().all(|access| {
                 access.storage != Storage::Shared || !access.writes() || recorded(access)
             })
-            && analysis.loops[0].variables.get(best) == Some(&VariableClass::Private)
             && is_stored_exactly(candidate, value, best)
             && counted.constant_step() == Some(1)
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
@@ -106,6 +132,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             candidate,
             test,
             value,
+            target,
             best: file.text(target.span).into_owned(),
             operator: chosen(condition, value, target)?,
             first_wins,
@@ -216,50 +243,61 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
     }
 
     /// One reduction finds the value, and a second the winning index among those that have it.
-    fn in_two_passes(&self) -> Rewrite {
+    pub fn passes(&self) -> Passes {
         let Candidate { style, indent, counted, .. } = *self.candidate;
         let (best, at, value) = (&self.best, &self.at.name, self.text(self.value.span));
-        let directive = |operator: Operator, name: &str| {
-            let reductions = [(operator, vec![name.to_owned()])].into();
-            self.candidate
-                .vector_directive(&Needs { reductions, private: self.needs.private.clone() })
+        let pass = |operator: Operator, name: &str, condition: &str, update: String| {
+            let needs = Needs {
+                reductions: [(operator, vec![name.to_owned()])].into(),
+                private: self.needs.private.clone(),
+            };
+            (
+                needs,
+                self.with_test(
+                    style.conditional(self.test_indent(), condition, &[update]),
+                    Vec::new(),
+                ),
+            )
         };
-        let lower = style.conditional(
-            self.test_indent(),
-            &self.condition(),
-            &[format!("{best} = {value}")],
-        );
         let ties = style.both(
             &format!("{} == {best}", self.operand(self.value)),
             &self.precedes(&counted.index, at),
         );
-        let earliest =
-            style.conditional(self.test_indent(), &ties, &[format!("{at} = {}", counted.index)]);
-        let opening = if self.first_wins {
-            style.assignment(indent, &self.start.name, best)
-        } else {
-            String::new()
-        };
         let by_index = if self.first_wins { Operator::Min } else { Operator::Max };
-        let text = [
-            (opening + &directive(self.operator, best)).into_bytes(),
-            self.with_test(lower, Vec::new()),
-            (style.assignment(indent, at, &self.nowhere()) + &directive(by_index, at)).into_bytes(),
-            self.with_test(earliest, Vec::new()),
-            self.conclusion(self.first_wins.then(|| self.beats(best, &self.start.name)))
-                .into_bytes(),
-        ];
-        let temporaries =
-            [self.at.clone()].into_iter().chain(self.first_wins.then(|| self.start.clone()));
-        self.rewrite("two-pass".into(), "by two reductions", text.concat(), temporaries.collect())
+        let start = self.first_wins.then_some(&self.start);
+        Passes {
+            loops: [
+                pass(
+                    self.operator,
+                    self.target.as_name().unwrap_or(best),
+                    &self.condition(),
+                    format!("{best} = {value}"),
+                ),
+                pass(by_index, at, &ties, format!("{at} = {}", counted.index)),
+            ],
+            around: [
+                start.map(|start| style.assignment(indent, &start.name, best)).unwrap_or_default(),
+                style.assignment(indent, at, &self.nowhere()),
+                self.conclusion(start.map(|start| self.beats(best, &start.name))),
+            ],
+            temporaries: [&self.at].into_iter().chain(start).cloned().collect(),
+        }
+    }
+
+    fn in_two_passes(&self) -> Rewrite {
+        let Passes { loops, around: [before, between, after], temporaries } = self.passes();
+        let [first, second] = loops.map(|(needs, text)| {
+            [self.candidate.vector_directive(&needs).into_bytes(), text].concat()
+        });
+        let text = [before.into_bytes(), first, between.into_bytes(), second, after.into_bytes()];
+        self.rewrite("two-pass".into(), "by two reductions", text.concat(), temporaries)
     }
 
     /// Each lane searches every `lanes`-th iteration, and then one thread compares their winners.
     fn by_lanes(&self, lanes: u32, cost: f32) -> Option<Rewrite> {
         let Candidate { analysis, style, indent, counted, .. } = *self.candidate;
         let (file, best, at) = (analysis.context.file, &self.best, &self.at.name);
-        let key = best.to_ascii_lowercase();
-        let like = if style.fortran() { &key } else { best };
+        let like = self.target.as_name()?;
         let lane = self.candidate.temporary("lane", &counted.index, None)?;
         let values = self.candidate.temporary(&format!("lane_{best}"), like, Some(lanes))?;
         let places =
@@ -295,7 +333,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let own_search = style
             .indented(self.with_test(test, vec![Edit::replace(counted.start.span, first), stride]));
         let mut needs = self.needs.clone();
-        needs.private.extend([like.clone(), at.clone()]);
+        needs.private.extend([like.to_owned(), at.clone()]);
         needs
             .private
             .extend((!style.fortran() && !counted.declares_index).then(|| counted.index.clone()));

@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod location;
+pub(super) mod outermost;
 
 use acctune_source::{Edit, Loop, Span, TypeClass};
 
