@@ -250,7 +250,7 @@ impl Generator {
             0 | 1 => format!("{plain} - {}", self.pick(&[1, 2])),
             2 | 3 => format!("{plain} + {}", self.pick(&["1", "2", "7", "n", "n - 2"])),
             4 => format!("2*{plain} + {}", self.pick(&[0, 1])),
-            5 => format!("n + 2 - {plain}"),
+            5 => format!("n + 12 - {plain}"),
             6 => format!("{plain} + {other}"),
             7 => self.subscripted("x", &[plain]),
             8 => format!("{plain}/2"),
