@@ -15,5 +15,8 @@ pub const EXPRESSION_TOKENS: usize = 8192;
 /// Headers, macro arguments and constants that refer to each other are followed this far.
 pub const REFERENCE_DEPTH: usize = 32;
 
-/// Macros may make this many tokens for one file, and then stay unexpanded.
+/// Macros may make a file this many times longer, and then stay unexpanded.
+pub const MACRO_GROWTH: usize = 32;
+
+/// Nor may they make more tokens than this.
 pub const MACRO_TOKENS: usize = 4 << 20;

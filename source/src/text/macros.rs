@@ -20,6 +20,9 @@ struct Macro {
 pub struct Macros {
     table: HashMap<CompactString, Macro>,
     spent: Cell<usize>,
+    /// How many tokens were given to expand.
+    given: Cell<usize>,
+    exhausted: Cell<bool>,
 }
 
 /// Input that is still to be scanned, last first.
@@ -52,12 +55,18 @@ impl Macros {
         self.table.contains_key(name)
     }
 
-    /// Expansion stopped at [`limits::MACRO_TOKENS`].
+    /// Expansion has stopped at its limit.
     pub fn exhausted(&self) -> bool {
-        self.spent.get() > limits::MACRO_TOKENS
+        let allowed =
+            limits::MACRO_GROWTH.saturating_mul(self.given.get() + limits::EXPRESSION_TOKENS);
+        if self.spent.get() > allowed.min(limits::MACRO_TOKENS) {
+            self.exhausted.set(true);
+        }
+        self.exhausted.get()
     }
 
     pub fn expand(&self, tokens: Vec<Token>) -> Vec<Token> {
+        self.given.set(self.given.get() + tokens.len());
         self.expand_within(tokens, &mut Vec::new(), 0)
     }
 

@@ -237,10 +237,7 @@ impl<'a> Preprocessor<'a> {
             );
         }
         if self.macros.exhausted() {
-            let message = format!(
-                "macros make more than {} tokens, so later ones stay unexpanded",
-                limits::MACRO_TOKENS
-            );
+            let message = "macros expand beyond the limit, so later ones stay unexpanded";
             self.fault(Span::default(), message, "run the preprocessor first, or split the file");
         }
         self.layout

@@ -25,7 +25,7 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
         .directive
         .clause("default")
         .filter(|c| c.argument.as_deref().is_some_and(|a| a.eq_ignore_ascii_case("present")));
-    if region.construct == Construct::Kernels {
+    if region.construct == Construct::Kernels && !region.directive.legacy {
         constants(report, region, analysis, &listed);
     }
     if report.file.language.is_fortran() {

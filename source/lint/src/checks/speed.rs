@@ -1,18 +1,25 @@
 //! Schedules that waste the GPU.
 
-use acctune_loops::analysis::{Analysis, Grain, Storage, Stride};
+use acctune_loops::analysis::{Access, Analysis, Grain, Storage, Stride};
 use acctune_source::{Construct, Region};
 
 use super::{Report, directives_of};
-use crate::Code;
+use crate::{Code, Severity};
 
 const WARP: i64 = 32;
 const BLOCK_THREADS: i64 = 1024;
 
 pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
     sizes(report, region);
-    strides(report, analysis);
-    if region.construct == Construct::Kernels && !analysis.loops.is_empty() {
+    // Where the schedule is wrong, its speed is beside the point.
+    let mut own = report.findings.iter().rev().take_while(|found| found.region == report.region);
+    if !own.any(|found| found.severity == Severity::Error) {
+        strides(report, analysis);
+    }
+    if region.construct == Construct::Kernels
+        && !region.directive.legacy
+        && !analysis.loops.is_empty()
+    {
         let message = "GCC parallelises few `kernels` regions, and is likely to run this one on a single thread";
         let help = "give each nest a `parallel loop`; tuning tries that";
         report.add(Code::SerialKernels, region.directive.name_span, message, help);
@@ -72,6 +79,10 @@ fn strides(report: &mut Report, analysis: &Analysis) {
             shared()
                 .filter(move |a| Some(a.loops.len()) == deepest && analysis.stride(a, id) == stride)
         };
+        // An array that more loops move through is larger, and less likely to stay in a cache.
+        let moves =
+            |a: &Access| a.loops.iter().filter(|&&l| analysis.stride(a, l) != Stride::Zero).count();
+        let weight = |stride| hot(stride).map(moves).sum::<usize>();
         let better = hot(Stride::Wide).find_map(|access| {
             let suits = |&&other: &&usize| {
                 analysis.loops[other].is_parallel()
@@ -80,7 +91,7 @@ fn strides(report: &mut Report, analysis: &Analysis) {
             Some((access, analysis.loops[*access.loops.iter().find(suits)?].index()?))
         });
         if let Some((access, other)) =
-            better.filter(|_| hot(Stride::Wide).count() > hot(Stride::Unit).count())
+            better.filter(|_| weight(Stride::Wide) > weight(Stride::Unit))
         {
             let message = format!(
                 "the `{}` loop has `vector`, but strides through `{}`",

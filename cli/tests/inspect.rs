@@ -1,0 +1,148 @@
+//! `list`, `lint` and `migrate`, as a user runs them.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const RACE: &str = include_str!("../../source/lint/tests/hazards/missing_reduction.c");
+const LEGACY: &str = include_str!("../../source/lint/tests/hazards/legacy_minimum.f90");
+const LIFE: &str = include_str!("../../benches/cases/life/life.c");
+
+fn folder(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+fn acctune(folder: &Path, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_acctune"))
+        .current_dir(folder)
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+fn document(output: &Output) -> Value {
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[test]
+fn list_searches_the_current_folder_but_not_its_own_output() {
+    let folder = folder(&[
+        ("my src/é.c", LIFE.as_bytes()),
+        ("acctune.out/copy.c", LIFE.as_bytes()),
+        ("plain.c", b"int x;"),
+    ]);
+    let listing = document(&acctune(folder.path(), &["list", "--json"]));
+    let [kernel] = &listing["kernels"].as_array().unwrap()[..] else { panic!("{listing}") };
+    let fields =
+        ["id", "file", "line", "end_line", "level", "function"].map(|field| kernel[field].clone());
+    assert_eq!(json!(fields), json!(["l_15", "my src/é.c", 15, 30, "restructure", "generation"]));
+    assert_eq!(
+        kernel["loops"][2],
+        json!({"index": "t", "line": 21, "depth": 2, "trip": 24, "levels": ["vector"], "independent": "promised"})
+    );
+}
+
+#[test]
+fn list_says_which_condition_leaves_a_region_out() {
+    let folder = folder(&[("a.c", format!("#ifdef GPU\n{LIFE}#endif\n").as_bytes())]);
+    let left_out = text(&acctune(folder.path(), &["list", "a.c"]).stdout);
+    assert!(left_out.contains("`#ifdef GPU` on line 1 leaves it out"), "{left_out}");
+    for options in [["-D", "GPU"], ["--flags", "-O2 -DGPU"]] {
+        let compiled =
+            text(&acctune(folder.path(), &["list", "a.c", options[0], options[1]]).stdout);
+        assert!(compiled.ends_with("1 kernel: 1 restructure\n"), "{compiled}");
+    }
+}
+
+#[test]
+fn list_finds_a_directive_that_a_headers_macro_makes() {
+    let source = b"#include \"on.h\"\nvoid f(int x) {\nON_DEVICE\nx = 1;\n}\n";
+    let folder = folder(&[
+        ("include/on.h", b"#define ON_DEVICE \\\n _Pragma(\"acc serial\")\n"),
+        ("a.c", source),
+    ]);
+    assert_eq!(document(&acctune(folder.path(), &["list", "--json"]))["kernels"][0]["id"], "l_3");
+}
+
+#[test]
+fn lint_fails_on_an_error_and_not_on_a_warning() {
+    let folder = folder(&[("a.c", RACE.as_bytes())]);
+    let run = |extra: &[&str]| {
+        let output = acctune(folder.path(), &[&["lint", "--json", "a.c"], extra].concat());
+        let first = document(&output)["findings"][0].clone();
+        (
+            output.status.code(),
+            json!([first["code"], first["severity"], first["file"], first["line"]]),
+        )
+    };
+    assert_eq!(run(&[]), (Some(1), json!(["missing-reduction", "error", "a.c", 9])));
+    assert_eq!(
+        run(&["--compiler", "nvc"]),
+        (Some(0), json!(["missing-reduction", "warning", "a.c", 9]))
+    );
+    assert_eq!(run(&["--allow", "missing-reduction"]), (Some(0), json!([null, null, null, null])));
+}
+
+#[test]
+fn lint_points_at_the_right_column_after_latin_1_text() {
+    let source = RACE.replace("   dot +=", "/*@*/dot +=").replace('\n', "\r\n");
+    let bytes: Vec<u8> =
+        source.bytes().map(|byte| if byte == b'@' { 0xE9 } else { byte }).collect();
+    let shown = text(&acctune(folder(&[("a.c", &bytes)]).path(), &["lint", "a.c"]).stdout);
+    let column = |needle: &str| {
+        shown.lines().find_map(|line| Some(line[..line.find(needle)?].chars().count()))
+    };
+    assert_eq!(column("dot +="), column("^^^"), "{shown}");
+    assert!(shown.contains("help: put `reduction(+:dot)` on the loop"), "{shown}");
+}
+
+#[test]
+fn migrate_prints_a_patch_and_changes_nothing() {
+    let folder = folder(&[("src/old.f90", LEGACY.as_bytes())]);
+    let patch = text(&acctune(folder.path(), &["migrate", "src"]).stdout);
+    assert!(
+        patch.contains("+++ b/src/old.f90") && patch.contains("\n+  !$acc loop gang, vector(256)"),
+        "{patch}"
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("src/old.f90")).unwrap(), LEGACY);
+}
+
+#[test]
+fn bad_input_is_exit_2_with_the_cause() {
+    let folder = folder(&[("notes.txt", b"x"), ("empty/README", b"x")]);
+    for (path, cause) in [
+        ("gone.c", "cannot read gone.c"),
+        ("notes.txt", "usual extension"),
+        ("empty", "holds no C, C++ or Fortran"),
+    ] {
+        let output = acctune(folder.path(), &["list", path]);
+        assert_eq!(output.status.code(), Some(2));
+        assert!(text(&output.stderr).contains(cause), "{}", text(&output.stderr));
+    }
+}
+
+#[test]
+fn a_truncated_file_is_listed_with_a_located_warning() {
+    let folder = folder(&[("a.c", &LIFE.as_bytes()[..LIFE.find("int at").unwrap()])]);
+    let output = acctune(folder.path(), &["list", "--json", "a.c"]);
+    assert_eq!(document(&output)["kernels"][0]["level"], "profile");
+    assert!(
+        text(&output.stderr).contains("a.c:19: this `{` has no partner"),
+        "{}",
+        text(&output.stderr)
+    );
+    assert_eq!(acctune(folder.path(), &["lint", "a.c"]).status.code(), Some(1));
+}
