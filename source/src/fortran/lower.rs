@@ -366,7 +366,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
                     arguments: self.gatherer.arguments(tokens.between(3, tokens.len() - 1), names),
                 }
             }
-            ("continue", _) => StmtKind::Block(Vec::new()),
+            ("continue" | "format", _) => StmtKind::Block(Vec::new()),
             ("exit", _) => loop_levels().map_or(StmtKind::Goto, |levels| StmtKind::Exit { levels }),
             ("cycle", _) => {
                 loop_levels().map_or(StmtKind::Goto, |levels| StmtKind::Cycle { levels })

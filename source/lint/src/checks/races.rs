@@ -24,8 +24,17 @@ pub fn check(report: &mut Report, region: usize, analysis: &Analysis) {
             RaceKind::SiblingGangs => Code::SiblingGangs,
         };
         let finding = report.add(code, conflict.first.span, conflict.to_string(), cure);
-        for Site { span, writes, .. } in [conflict.first].into_iter().chain(conflict.second) {
-            finding.label(span, if writes { "written here" } else { "read here" });
-        }
+        let verb = |site: &Site| if site.writes { "written here" } else { "read here" };
+        match &conflict.second {
+            Some(second)
+                if second.span == conflict.first.span && second.writes != conflict.first.writes =>
+            {
+                finding.label(second.span, "read and written here")
+            }
+            Some(second) if second.span != conflict.first.span => finding
+                .label(conflict.first.span, verb(&conflict.first))
+                .label(second.span, verb(second)),
+            _ => finding.label(conflict.first.span, verb(&conflict.first)),
+        };
     }
 }
