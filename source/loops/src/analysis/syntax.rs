@@ -34,6 +34,16 @@ pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
         && left.into_iter().zip(right).all(|(a, b)| same(a, b))
 }
 
+/// The text of `part` holds nothing else of `whole`, as it would if one macro made both.
+pub(crate) fn stands_alone(part: &Expr, whole: &Expr) -> bool {
+    let count = |expr: &Expr| {
+        let mut count = 0;
+        expr.walk(&mut |inner| count += usize::from(part.span.contains(inner.span)));
+        count
+    };
+    count(part) == count(whole)
+}
+
 /// An integer type that holds any subscript unchanged.
 pub(crate) fn is_wide_integer(spelling: &str) -> bool {
     let spelling = spelling.to_ascii_lowercase().replace(' ', "");

@@ -61,6 +61,14 @@ pub(super) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
         || copied
 }
 
+/// An outermost reduction is copied back, and under `async` perhaps after its variable is gone.
+fn adds_late_copy(analysis: &Analysis, root: &str) -> bool {
+    let region = analysis.context.region;
+    region.construct == Construct::Parallel
+        && region.directive.has("async")
+        && !analysis.live.contains(root)
+}
+
 /// The finest level that the author put around this code.
 fn finest_written(analysis: &Analysis, loops: &[usize]) -> Option<Grain> {
     loops.iter().flat_map(|&id| &analysis.loops[id].grains).max().copied()
@@ -139,7 +147,7 @@ fn group_needs(analysis: &Analysis, groups: &[Group], group: &Group) -> Option<N
             }
             VariableClass::Reduction(operator) => {
                 match outer {
-                    None if may_reach_host(analysis, root) => {}
+                    None if may_reach_host(analysis, root) && !adds_late_copy(analysis, root) => {}
                     Some(Some(outer)) if outer == own || outer == VariableClass::Private => {}
                     _ => return None,
                 }

@@ -319,7 +319,11 @@ impl Layout<'_> {
         }) {
             let Some(symbol) = region.symbol(root) else { continue };
             let writes =
-                analysis.accesses.iter().any(|access| access.writes() && access.root == *root);
+                analysis.accesses.iter().find(|access| access.root == *root).is_some_and(|own| {
+                    analysis.accesses.iter().any(|write| {
+                        write.writes() && (write.root == *root || analysis.may_overlap(write, own))
+                    })
+                });
             let declared_on_device = analysis.is_resident(root, &[DirectiveKind::Declare]);
             if symbol.constant
                 || declared_on_device

@@ -1,7 +1,7 @@
 //! What keeps a region from being rewritten, or from being remapped.
 
 use acctune_source::{
-    Construct, Directive, DirectiveKind, ObstacleKind, RoutineLevel, Span, Stmt, StmtKind,
+    Construct, Directive, DirectiveKind, Language, ObstacleKind, RoutineLevel, Span, Stmt, StmtKind,
 };
 
 use crate::analysis::syntax::holds_loop;
@@ -87,6 +87,7 @@ pub(super) fn against_remapping(analysis: &Analysis) -> Vec<String> {
     reasons.extend(unknown_clause(own));
     region.walk(&mut |stmt| reasons.extend(statement(analysis, stmt)));
     reasons.extend(foreign_directive(analysis));
+    reasons.extend(outer_scalar(analysis));
     let partitioned = analysis.calls.iter().find(|call| call.level > Some(RoutineLevel::Vector));
     reasons.extend(partitioned.map(|call| {
         format!(
@@ -178,6 +179,29 @@ fn foreign_directive(analysis: &Analysis) -> Option<String> {
     (region.line..=region.end_line)
         .find(foreign)
         .map(|line| format!("line {line} has a directive that is not OpenACC"))
+}
+
+/// A store to a scalar that may be on the device without a clause saying so: a C++ member, or a
+/// global that the region only writes. A `private` clause would swallow it.
+fn outer_scalar(analysis: &Analysis) -> Option<String> {
+    let context = &analysis.context;
+    let in_class = context.file.language == Language::Cpp
+        && context.region.function.as_ref().is_some_and(|f| f.module.is_some());
+    let doubtful = |write: &&Access| {
+        write.storage == Storage::Scalar
+            && write.effect == Effect::Write
+            && !write.is_index
+            && context.symbol(&write.root).is_some_and(|symbol| symbol.global)
+            && !analysis.live.contains(&write.root)
+            && !analysis.is_private_copy(write)
+            && (in_class || analysis.uses(&write.root).all(Access::writes))
+    };
+    let write = analysis.accesses.iter().find(doubtful)?;
+    Some(format!(
+        "`{}`, set on line {}, may be kept on the device",
+        write.root,
+        analysis.line(write.span)
+    ))
 }
 
 /// A `private` or `reduction` clause whose effect a rewrite could not reproduce.

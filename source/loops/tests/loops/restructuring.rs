@@ -229,3 +229,24 @@ fn a_search_over_a_whole_array_becomes_two_kernels() {
     assert!(text.contains("reduction(max:s)") && text.contains("reduction(min:s_at)"), "{text}");
     assert!(text.ends_with("if (s > s_before && s_at < n) {\n  k = s_at;\n}\n}\n"), "{text}");
 }
+
+#[test]
+fn a_rewritten_search_keeps_its_comments() {
+    let search =
+        "do j = 1, m\nif (g(i, j) <= t) then ! the last wins\nt = g(i, j)\nk = j\nend if\nend do";
+    let planned = fortran(&format!(
+        "!$acc parallel loop\ndo i = 1, n\nt = 9\nk = 0\n{search}\nx(i) = k\nend do"
+    ));
+    assert!(
+        planned
+            .text(&["i:gang j@8:vector,lanes32"])
+            .contains("! the last wins\nif (g(i, j) <= t) then\n")
+    );
+}
+
+#[test]
+fn a_store_to_a_global_scalar_is_never_made_private() {
+    let region = "#pragma acc parallel loop\nfor (i = 0; i < n; i++)\nif (a[i] < 0) failed = 1;";
+    let planned = planned("t.c", format!("extern int failed;\n{}", c_function(region)));
+    assert_eq!(planned.plan.level, Level::Sizes);
+}

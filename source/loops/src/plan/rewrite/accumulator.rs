@@ -3,7 +3,7 @@
 use acctune_source::{Edit, Expr, StmtKind};
 
 use super::{Candidate, Rewrite};
-use crate::analysis::syntax::{excerpt, same};
+use crate::analysis::syntax::{same, stands_alone};
 use crate::analysis::{Access, Operator, Relation, Storage, Stride, accumulation, flatten};
 use crate::write::edited;
 
@@ -35,12 +35,13 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         let disturbed =
             inside.iter().any(|other| !is_own(other) && analysis.may_meet(write, other, within));
         // A macro that makes the whole statement leaves nothing to edit.
-        let apart = target.span.end <= value.span.start;
+        let element = file.text(target.span);
+        let apart = target.span.end <= value.span.start && !element.contains('\n');
         if !steady
             || disturbed
             || !apart
             || !analysis.is_element(write)
-            || mentions[1..].iter().any(|m| m.span == value.span)
+            || !mentions[1..].iter().all(|mention| stands_alone(mention, value))
         {
             return None;
         }
@@ -53,8 +54,7 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         };
         let temporary =
             candidate.temporary(&format!("{stem}_{suffix}{count}"), &write.path, None)?;
-        let element = excerpt(file, target.span).replace('&', "");
-        let element = if style.fortran() { element } else { excerpt(file, target.span) };
+
         before += &style.assignment(candidate.indent, &temporary.name, &element);
         after += &style.assignment(candidate.indent, &element, &temporary.name);
         edits.extend(

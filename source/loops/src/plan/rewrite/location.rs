@@ -3,7 +3,9 @@
 //! Both forms keep which of equal values wins: the first under `<` and `>`, the last under `<=` and
 //! `>=`. The starting value can win too, and then the place is left as it was.
 
-use acctune_source::{BinaryOp, Edit, Expr, ExprKind, Span, Stmt, StmtKind, TypeClass};
+use acctune_source::{
+    BinaryOp, Edit, Expr, ExprKind, Language, SourceFile, Span, Stmt, StmtKind, TypeClass,
+};
 
 use super::{Candidate, Rewrite};
 use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer};
@@ -121,6 +123,8 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             && counted.constant_step() == Some(1)
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
             && (signed || first_wins)
+            && target.span.end <= value.span.start
+            && can_be_reprinted(candidate, test)
             && owns_lines(file, test.span)
             && (!file.language.is_fortran()
                 || ["min", "max"].iter().all(|name| analysis.context.symbol(name).is_none()));
@@ -182,8 +186,16 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
     /// The loop, with `test` in place of its own and with `more` edits.
     fn with_test(&self, test: String, more: Vec<Edit>) -> Vec<u8> {
         let file = self.candidate.analysis.context.file;
-        let edits =
-            [vec![Edit::replace(file.lines.whole_lines(self.test.span), test)], more].concat();
+        let lines = file.lines.whole_lines(self.test.span);
+        let mut text = Vec::new();
+        for line in file.slice(lines).split_inclusive(|&byte| byte == b'\n') {
+            if let Some(at) = comment_start(file, line) {
+                let indent = if at == 0 { "" } else { self.test_indent() };
+                text.extend([indent.as_bytes(), &line[at..]].concat());
+            }
+        }
+        text.extend(test.into_bytes());
+        let edits = [vec![Edit::replace(lines, text)], more].concat();
         edited(file, self.candidate.lines, &edits)
     }
 
@@ -375,6 +387,48 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             ..self.rewrite(format!("lanes{lanes}"), &how, text, temporaries)
         })
     }
+}
+
+fn comment_start(file: &SourceFile, line: &[u8]) -> Option<usize> {
+    match file.language {
+        Language::FortranFixed if line.first().is_some_and(|first| b"cC*".contains(first)) => {
+            Some(0)
+        }
+        Language::FortranFixed | Language::FortranFree => {
+            line.iter().position(|&byte| byte == b'!')
+        }
+        Language::C | Language::Cpp => {
+            line.windows(2).position(|pair| pair == b"//" || pair == b"/*")
+        }
+    }
+}
+
+/// Its expressions can be put on one line, the index can be replaced in them, and its comments
+/// can be lifted out line by line.
+fn can_be_reprinted(candidate: &Candidate, test: &Stmt) -> bool {
+    let (file, index) = (candidate.analysis.context.file, &candidate.counted.index);
+    let joinable = |span: Span| {
+        let text = file.slice(span);
+        !text.contains(&b'\n')
+            || file.language != Language::FortranFixed && comment_start(file, text).is_none()
+    };
+    let mut fit = bounds(candidate.counted).all(|bound| joinable(bound.span));
+    test.walk(&mut |stmt| {
+        fit &= !matches!(stmt.kind, StmtKind::Assign { .. }) || joinable(stmt.span);
+        for expr in stmt.expressions() {
+            fit &= joinable(expr.span);
+            let is_record = !std::ptr::eq(stmt, test);
+            expr.walk(&mut |part| {
+                fit &= !is_record
+                    || part.as_name() != Some(index)
+                    || file.text(part.span).eq_ignore_ascii_case(index)
+            });
+        }
+    });
+    let text = file.text(file.lines.whole_lines(test.span));
+    fit && text.lines().all(|line| {
+        !line.contains("/*") || line.trim_end().ends_with("*/") && line.matches("/*").count() == 1
+    })
 }
 
 /// Storing `value` in `best` does not round it, so the two compare equal afterwards.
