@@ -4,7 +4,7 @@
 const LEVEL: f32 = 0.25;
 
 /// The variance of the factor by which the prior is to be believed.
-const TRUST: f32 = 0.3;
+const TRUST: f32 = 0.05;
 
 /// The logarithm of a feature's weight before anything is known, and how far it may stray.
 const WEIGHT: (f32, f32) = (-0.8, 1.5);
