@@ -59,11 +59,17 @@ fn list_searches_the_current_folder_but_not_its_own_output() {
 fn list_says_which_condition_leaves_a_region_out() {
     let folder = folder(&[("a.c", format!("#ifdef GPU\n{LIFE}#endif\n").as_bytes())]);
     let left_out = text(&acctune(folder.path(), &["list", "a.c"]).stdout);
-    assert!(left_out.contains("`#ifdef GPU` on line 1 leaves it out"), "{left_out}");
+    assert!(
+        left_out.contains("`#ifdef GPU` on line 1 leaves it out; this is its level with -DGPU"),
+        "{left_out}"
+    );
     for options in [["-D", "GPU"], ["--flags", "-O2 -DGPU"]] {
         let compiled =
             text(&acctune(folder.path(), &["list", "a.c", options[0], options[1]]).stdout);
-        assert!(compiled.ends_with("1 kernel: 1 restructure\n"), "{compiled}");
+        assert!(
+            compiled.contains("restructure") && !compiled.contains("leaves it out"),
+            "{compiled}"
+        );
     }
 }
 

@@ -38,6 +38,7 @@ const OTHERS: &[&str] = &[
     "bind",
     "capture",
     "collapse",
+    "compare",
     "default",
     "default_async",
     "device_num",
@@ -91,6 +92,7 @@ const NAMES: &[(&[&str], DirectiveKind, bool)] = &[
     (&["init"], DirectiveKind::Init, false),
     (&["shutdown"], DirectiveKind::Shutdown, false),
     (&["set"], DirectiveKind::Set, false),
+    (&["compare"], DirectiveKind::Unknown, false),
     (&["region"], DirectiveKind::Kernels, true),
     (&["do"], DirectiveKind::Loop, true),
     (&["for"], DirectiveKind::Loop, true),
@@ -161,7 +163,8 @@ impl RawDirective {
         };
         let mut raw =
             Self { directive, arguments: Vec::new(), fault: None, foreign: false, fortran };
-        if kind == DirectiveKind::Unknown {
+        // `compare` is NVIDIA's own, and is passed over.
+        if kind == DirectiveKind::Unknown && !matches(&["compare"]) {
             raw.fault = Some(format!(
                 "`{}` is not an OpenACC directive",
                 tokens.between(0, tokens.len().min(2)).spell()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::clauses::{RawDirective, is_known_clause};
 use crate::names::{self, Meaning, Names};
-use crate::text::{Layout, Token, Tokens};
+use crate::text::{Joined, Layout, Token, Tokens, join_c_line};
 use crate::{
     BinaryOp, Construct, Directive, DirectiveKind, Expr, ExprKind, Function, InactiveRegion,
     LineIndex, Obstacle, ObstacleKind, Region, Routine, Span, Stmt, StmtKind, Symbol, expression,
@@ -32,7 +32,7 @@ impl Findings {
         self.directives.push(raw.resolve(names));
     }
 
-    pub fn inactive_regions(&self, lines: &LineIndex) -> Vec<InactiveRegion> {
+    pub fn inactive_regions(&self, bytes: &[u8], lines: &LineIndex) -> Vec<InactiveRegion> {
         let constructs: Vec<_> =
             self.dead.iter().filter(|(d, _)| d.kind.construct().is_some()).collect();
         let opening = constructs.iter().enumerate().filter(|(_, (directive, _))| !directive.is_end);
@@ -43,9 +43,22 @@ impl Findings {
                 end_line: lines.line_of(end.unwrap_or(directive).span.end.saturating_sub(1)),
                 directive: directive.clone(),
                 condition_line: lines.line_of(*condition),
+                wanted_macro: wanted_macro(bytes, *condition),
             }
         };
         opening.map(region).collect()
+    }
+}
+
+fn wanted_macro(bytes: &[u8], condition: usize) -> Option<String> {
+    let mut line = Joined::default();
+    join_c_line(bytes, condition, true, &mut line);
+    let tokens = line.lex(false);
+    match tokens.iter().map(|token| token.text.as_str()).collect::<Vec<_>>()[..] {
+        ["#", "ifdef", name]
+        | ["#", "if", "defined", name]
+        | ["#", "if", "defined", "(", name, ")"] => Some(name.to_owned()),
+        _ => None,
     }
 }
 
@@ -179,6 +192,10 @@ impl Gatherer {
 
     /// Records a variable or member that is used with this many subscripts.
     pub fn name(&mut self, path: &str, subscripts: usize, names: &dyn Names) {
+        // Only C's scopes and undeclared names have more to tell on a later use.
+        if self.fortran && self.symbols.get(path).is_some_and(|known| known.declared) {
+            return;
+        }
         let parts = names::parts(path);
         let found = match names.lookup(&parts) {
             Meaning::Variable(symbol) | Meaning::Implicit(symbol) => Some(symbol),

@@ -48,6 +48,8 @@ type ModuleFile = Arc<OnceLock<Option<Arc<Scopes>>>>;
 pub struct Project {
     pub(crate) library: Arc<dyn Library>,
     pub(crate) options: Arc<ParseOptions>,
+    /// Those that `modules` are read with.
+    module_options: Arc<ParseOptions>,
     modules: Arc<Mutex<HashMap<PathBuf, ModuleFile>>>,
 }
 
@@ -76,6 +78,14 @@ impl SourceFile {
         let Origin { project, path } = &self.origin;
         SourceFile { path: self.path.clone(), ..project.parse(path, bytes) }
     }
+
+    /// This file as it would be with one more macro defined.
+    pub fn with_macro(&self, name: &str) -> SourceFile {
+        let Origin { project, path } = &self.origin;
+        let mut project = project.clone();
+        Arc::make_mut(&mut project.options).define(name);
+        SourceFile { path: self.path.clone(), ..project.parse(path, self.bytes.clone()) }
+    }
 }
 
 impl Project {
@@ -83,6 +93,7 @@ impl Project {
         Self {
             library: Arc::new(library),
             options: Arc::new(options.clone()),
+            module_options: Arc::new(options.clone()),
             modules: Arc::default(),
         }
     }
@@ -97,7 +108,7 @@ impl Project {
             Language::C | Language::Cpp => c::read(path, text, &lines, language, self),
             _ => fortran::read(path, text, &lines, language, self),
         };
-        let inactive_regions = found.inactive_regions(&lines);
+        let inactive_regions = found.inactive_regions(text, &lines);
         let located = |(span, message, help): (Span, String, String), fatal| Diagnostic {
             span,
             line: lines.line_of(span.start),
@@ -162,7 +173,9 @@ impl Project {
         drop(modules);
         let read = || {
             let bytes = self.library.read(&path).filter(|bytes| refusal(&path, bytes).is_none())?;
-            Some(Arc::new(fortran::read_modules(&path, &bytes, self.language(&path, &bytes), self)))
+            let project = Self { options: self.module_options.clone(), ..self.clone() };
+            let language = project.language(&path, &bytes);
+            Some(Arc::new(fortran::read_modules(&path, &bytes, language, &project)))
         };
         slot.get_or_init(read).clone()
     }

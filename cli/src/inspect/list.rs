@@ -1,5 +1,6 @@
 //! `acctune list`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use acctune_loops::analysis::{Analysis, LoopFacts, Verdict};
@@ -11,6 +12,9 @@ use super::counted;
 use super::inputs::{Inputs, complaints};
 use crate::exit::Exit;
 use crate::output::Output;
+
+/// A file is parsed again for at most this many macros that leave regions out.
+const MACROS_TRIED: usize = 8;
 
 #[derive(Serialize)]
 struct Listing {
@@ -55,33 +59,58 @@ pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
 }
 
 fn kernels(file: &SourceFile, dialect: Dialect) -> Vec<Kernel> {
-    let live = file.regions.iter().enumerate().map(|(at, region)| {
-        let assessment = assess(file, at, dialect);
-        Kernel {
-            id: region.id(),
-            file: file.path.display().to_string(),
-            line: region.line,
-            end_line: region.end_line,
-            level: assessment.level,
-            construct: region.construct.name(),
-            function: region.function.as_ref().map(|function| function.name.clone()),
-            compiled: true,
-            held_back: assessment.held_back,
-            loops: Analysis::of(file, at, dialect)
-                .loops
-                .iter()
-                .map(|facts| describe(file, facts))
-                .collect(),
-        }
-    });
-    let mut kernels: Vec<_> =
-        live.chain(file.inactive_regions.iter().map(|dead| inactive(file, dead))).collect();
+    let mut kernels: Vec<_> = (0..file.regions.len()).map(|at| live(file, at, dialect)).collect();
+    let mut by_macro: BTreeMap<Option<&str>, Vec<&InactiveRegion>> = BTreeMap::new();
+    for region in &file.inactive_regions {
+        by_macro.entry(region.wanted_macro.as_deref()).or_default().push(region);
+    }
+    for (count, (name, regions)) in by_macro.into_iter().enumerate() {
+        let other = name.filter(|_| count < MACROS_TRIED).map(|name| file.with_macro(name));
+        kernels.extend(
+            regions.into_iter().map(|region| inactive(file, region, other.as_ref(), dialect)),
+        );
+    }
     kernels.sort_by_key(|kernel| kernel.line);
     kernels
 }
 
-fn inactive(file: &SourceFile, region: &InactiveRegion) -> Kernel {
+fn live(file: &SourceFile, at: usize, dialect: Dialect) -> Kernel {
+    let (region, assessment) = (&file.regions[at], assess(file, at, dialect));
+    Kernel {
+        id: region.id(),
+        file: file.path.display().to_string(),
+        line: region.line,
+        end_line: region.end_line,
+        level: assessment.level,
+        construct: region.construct.name(),
+        function: region.function.as_ref().map(|function| function.name.clone()),
+        compiled: true,
+        held_back: assessment.held_back,
+        loops: Analysis::of(file, at, dialect)
+            .loops
+            .iter()
+            .map(|facts| describe(file, facts))
+            .collect(),
+    }
+}
+
+/// `other` is the file with the macro defined that the region's condition asks for.
+fn inactive(
+    file: &SourceFile,
+    region: &InactiveRegion,
+    other: Option<&SourceFile>,
+    dialect: Dialect,
+) -> Kernel {
     let condition = file.text(file.lines.span_of(region.condition_line));
+    let cause = format!("`{}` on line {} leaves it out", condition.trim(), region.condition_line);
+    let found = other.and_then(|other| {
+        Some((other, other.regions.binary_search_by_key(&region.line, |r| r.line).ok()?))
+    });
+    if let Some(((other, at), name)) = found.zip(region.wanted_macro.as_ref()) {
+        let mut kernel = Kernel { compiled: false, ..live(other, at, dialect) };
+        kernel.held_back.insert(0, format!("{cause}; this is its level with -D{name}"));
+        return kernel;
+    }
     Kernel {
         id: format!("l_{}", region.line),
         file: file.path.display().to_string(),
@@ -91,11 +120,7 @@ fn inactive(file: &SourceFile, region: &InactiveRegion) -> Kernel {
         construct: region.directive.kind.construct().map_or("", |construct| construct.name()),
         function: None,
         compiled: false,
-        held_back: vec![format!(
-            "`{}` on line {} leaves it out; set macros with -D",
-            condition.trim(),
-            region.condition_line
-        )],
+        held_back: vec![format!("{cause}; set macros with -D")],
         loops: Vec::new(),
     }
 }

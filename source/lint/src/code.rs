@@ -60,6 +60,8 @@ codes! {
         "`default(present)` is left to translate a C pointer";
     CopiedConstant "copied-constant", Some(Warning), None,
         "`kernels` copies back a variable that may lie in read-only memory";
+    MissingBarrier "missing-barrier", Some(Warning), Some(Warning),
+        "One gang may read what another writes, on an earlier pass of a sequential loop around them";
     MissingWait "missing-wait", Some(Warning), Some(Warning),
         "A region uses an array that another queue may still be writing or reading";
     OverwrittenSum "overwritten-sum", Some(Warning), Some(Warning),

@@ -316,7 +316,9 @@ impl<'a> Lowering<'a> {
             return kind;
         }
         let pieces = tokens.split_outside(",");
-        if pieces.len() > 1 {
+        if pieces.iter().any(|piece| piece.is_empty()) {
+            return self.opaque(tokens, "this statement");
+        } else if pieces.len() > 1 {
             return StmtKind::Block(
                 pieces
                     .into_iter()

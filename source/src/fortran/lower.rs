@@ -343,7 +343,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
                 .map(|at| at as u32 + 1),
         };
         match (tokens.word(0), tokens.parenthesised(1)) {
-            ("if" | "where", Some((test, after))) if depth < 2 => {
+            ("if" | "where", Some((test, after))) if depth < 2 && after < tokens.len() => {
                 let condition = self.gatherer.expr(test, names);
                 let rest = &tokens[after..];
                 let is_jump = rest.first().is_some_and(|token| token.kind == Kind::Number);

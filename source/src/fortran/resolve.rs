@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use compact_str::CompactString;
+use compact_str::{CompactString, CompactStringExt};
 
 use super::scope::{Declared, Scope, ScopeKind, Scopes};
 use crate::names::{Meaning, Names};
@@ -230,7 +230,7 @@ impl<'a> Resolver<'a> {
 
 impl Names for Resolver<'_> {
     fn lookup(&self, path: &[&str]) -> Meaning {
-        let key = CompactString::from(path.join("%"));
+        let key = path.join_compact("%");
         if let Some(known) = self.known.borrow().get(&key) {
             return known.clone();
         }

@@ -149,40 +149,43 @@ impl Expr {
 
     /// The expressions directly inside this one, in source order.
     pub fn children(&self) -> Vec<&Expr> {
-        match &self.kind {
-            ExprKind::Index { base, subscripts } => {
-                [&**base].into_iter().chain(subscripts).collect()
-            }
+        self.inner().collect()
+    }
+
+    fn inner(&self) -> impl Iterator<Item = &Expr> {
+        let (boxed, listed): ([Option<&Expr>; 3], &[Expr]) = match &self.kind {
+            ExprKind::Index { base, subscripts } => ([Some(base), None, None], subscripts),
             ExprKind::Section { lower, upper, stride } => {
-                [lower, upper, stride].into_iter().filter_map(|part| part.as_deref()).collect()
+                ([lower, upper, stride].map(Option::as_deref), &[])
             }
-            ExprKind::Call { arguments: items, .. } | ExprKind::List(items) => {
-                items.iter().collect()
-            }
+            ExprKind::Call { arguments: items, .. } | ExprKind::List(items) => ([None; 3], items),
             ExprKind::Member { base: inner, .. }
             | ExprKind::Unary { operand: inner, .. }
             | ExprKind::Cast { operand: inner, .. }
             | ExprKind::Deref(inner)
-            | ExprKind::AddressOf(inner) => vec![inner],
-            ExprKind::Binary { left, right, .. } => vec![left, right],
+            | ExprKind::AddressOf(inner) => ([Some(inner), None, None], &[]),
+            ExprKind::Binary { left, right, .. } => ([Some(left), Some(right), None], &[]),
             ExprKind::Conditional { condition, then, otherwise } => {
-                vec![condition, then, otherwise]
+                ([Some(condition), Some(then), Some(otherwise)], &[])
             }
-            _ => Vec::new(),
-        }
+            _ => ([None; 3], &[]),
+        };
+        boxed.into_iter().flatten().chain(listed)
     }
 
     /// Visits this expression and then all inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
-        self.children().into_iter().for_each(|child| child.walk(visit));
+        for child in self.inner() {
+            child.walk(visit);
+        }
     }
 
     pub fn mentions(&self, variable: &str) -> bool {
         match &self.kind {
             ExprKind::Name { name, .. } => name == variable,
             ExprKind::Opaque { names, .. } => names.iter().any(|name| name == variable),
-            _ => self.children().into_iter().any(|child| child.mentions(variable)),
+            _ => self.inner().any(|child| child.mentions(variable)),
         }
     }
 

@@ -96,6 +96,8 @@ pub struct InactiveRegion {
     pub directive: Directive,
     /// The line of the `#if`, `#elif` or `#else` that leaves it out.
     pub condition_line: u32,
+    /// The macro that the condition asks for, where it is `#ifdef NAME` or `#if defined(NAME)`.
+    pub wanted_macro: Option<String>,
 }
 
 /// A procedure that is compiled for the device.

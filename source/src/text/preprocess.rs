@@ -163,24 +163,12 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn holds(&self, condition: &[Token]) -> bool {
-        let number =
-            |value: bool| Token::new(Kind::Number, if value { "1" } else { "0" }, Span::default());
-        let replace = |tokens: &[Token], value: &dyn Fn(&[Token]) -> Option<(bool, usize)>| {
-            let mut output = Vec::new();
-            let mut at = 0;
-            while at < tokens.len() {
-                let found = value(&tokens[at..]);
-                output.push(found.map_or_else(|| tokens[at].clone(), |(value, _)| number(value)));
-                at += found.map_or(1, |(_, length)| length);
-            }
-            output
-        };
-        let tested = replace(condition, &|rest| {
+        let tested = with_truths(condition, |rest| {
             let (name, length) = if rest.word(1) == "(" { (2, 4) } else { (1, 2) };
             rest[0].is("defined").then(|| (self.macros.is_defined(rest.word(name)), length))
         });
         // A name that is left over counts as 0, together with any arguments.
-        let numbers = replace(&self.macros.expand(tested), &|rest| {
+        let numbers = with_truths(&self.macros.expand(tested), |rest| {
             let length = || {
                 rest.parenthesised(1)
                     .map_or(if rest.word(1) == "(" { rest.len() } else { 1 }, |(_, after)| after)
@@ -242,4 +230,17 @@ impl<'a> Preprocessor<'a> {
         }
         self.layout
     }
+}
+
+/// Puts 0 or 1 wherever `truth` gives a value and the number of tokens that it stands for.
+fn with_truths(tokens: &[Token], truth: impl Fn(&[Token]) -> Option<(bool, usize)>) -> Vec<Token> {
+    let number = |value| Token::new(Kind::Number, if value { "1" } else { "0" }, Span::default());
+    let mut output = Vec::new();
+    let mut at = 0;
+    while at < tokens.len() {
+        let found = truth(&tokens[at..]);
+        output.push(found.map_or_else(|| tokens[at].clone(), |(value, _)| number(value)));
+        at += found.map_or(1, |(_, length)| length);
+    }
+    output
 }

@@ -23,6 +23,16 @@ fn a_region_in_dead_code_is_inactive() {
 }
 
 #[test]
+fn a_dead_region_names_the_macro_that_brings_it_to_life() {
+    let file = read(
+        "a.c",
+        "void f() {\n#if defined(MPI) /* why */\n#pragma acc serial\nx = 1;\n#endif\n}\n",
+    );
+    assert_eq!(file.inactive_regions[0].wanted_macro.as_deref(), Some("MPI"));
+    assert_eq!(file.with_macro("MPI").regions[0].line, 3);
+}
+
+#[test]
 fn a_group_that_crosses_a_regions_edge_entangles_it() {
     let file =
         read("a.c", "void f() {\n#if 1\n#pragma acc serial\n{\n#else\n{\n#endif\nx = 1;\n}\n}\n");

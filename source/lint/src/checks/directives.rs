@@ -23,6 +23,14 @@ pub fn check_file(report: &mut Report) {
             "`acctune migrate` writes a patch for the whole file",
         );
     }
+    for directive in file.directives.iter().filter(|directive| directive.has("compare")) {
+        report.add(
+            Code::GccRejects,
+            directive.span,
+            "only NVIDIA's compilers have `compare`",
+            "put it under `#ifdef __NVCOMPILER`",
+        );
+    }
     let clauses =
         file.directives.iter().filter(|d| !d.legacy).flat_map(|directive| &directive.clauses);
     for clause in clauses.filter(|clause| !clause.from_macro && !is_known_clause(&clause.name)) {

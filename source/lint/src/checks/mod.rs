@@ -1,5 +1,6 @@
 //! Running every check over a file.
 
+mod barrier;
 mod data;
 mod directives;
 mod logic;
@@ -26,6 +27,7 @@ pub fn lint(file: &SourceFile, dialect: Dialect) -> Vec<Finding> {
         }
         let analysis = Analysis::of(file, index, dialect);
         races::check(&mut report, index, &analysis);
+        barrier::check(&mut report, region, &analysis);
         data::check(&mut report, region, &analysis);
         logic::check(&mut report, region, &analysis);
         speed::check(&mut report, region, &analysis);

@@ -32,7 +32,7 @@ fn each_hazard_gets_the_findings_that_its_comment_names() {
         ("loose_collapse.c", "4 error loose-collapse"),
         ("missing_reduction.c", "9 error missing-reduction"),
         ("missing_wait.f90", "12 warning missing-wait"),
-        ("overwritten_sum.c", "6 warning strided-vector, 9 warning overwritten-sum"),
+        ("overwritten_sum.c", "9 warning overwritten-sum"),
         ("private_outer_index.f90", "10 error hidden-value"),
         ("scalars_in_create.c", "7 warning launch-size, 9 error shared-scalar"),
         ("shared_scratch.f90", "11 error shared-scratch"),
@@ -141,6 +141,28 @@ fn kernels_may_copy_back_an_argument_that_is_a_constant() {
     };
     assert_eq!(with(""), ["copied-constant", "serial-kernels"]);
     assert_eq!(with("copyin(n)"), ["serial-kernels"]);
+}
+
+#[test]
+fn gangs_inside_a_time_loop_must_keep_to_their_own_elements() {
+    let with = |read: &str| {
+        let nest =
+            |statement: &str| format!("!$acc loop gang vector\ndo i = 2, n\n{statement}\nend do");
+        fortran(&format!(
+            "!$acc parallel\ndo k = 1, 9\n{}\n{}\nend do\n!$acc end parallel",
+            nest(&format!("b(i) = {read}")),
+            nest("a(i) = b(i)")
+        ))
+    };
+    assert!(
+        with("a(i - 1)").iter().any(|code| matches!(*code, "missing-barrier" | "sibling-gangs"))
+    );
+    assert_eq!(with("a(i)"), NONE);
+}
+
+#[test]
+fn nvidias_compare_directive_is_no_error() {
+    assert_eq!(fortran("!$acc compare(a)"), ["gcc-rejects"]);
 }
 
 #[test]
