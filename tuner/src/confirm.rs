@@ -134,7 +134,10 @@ impl<'a> Confirming<'a> {
                     subject.found.trace.total_ns(),
                     runs.trace(subject.id).map_or(u64::MAX, |trace| trace.total_ns()),
                 ),
-                None => (self.baseline.program.wall_ns, runs.program.wall_ns),
+                None => (
+                    self.baseline.program.wall_ns,
+                    runs.program.wall_ns + host_noise(runs.program.wall_ns),
+                ),
             };
             let share = before as f64 / self.baseline.program.kernel_ns.max(before) as f64;
             let minor = share < WORTH_ANOTHER_TRY;
@@ -196,6 +199,11 @@ impl<'a> Confirming<'a> {
         }
         Ok(())
     }
+}
+
+/// How much a whole run's time on a CPU varies by itself, far more than a kernel's on a GPU.
+fn host_noise(wall_ns: u64) -> u64 {
+    wall_ns / 5 + 20_000_000
 }
 
 /// The time of copies varies too much to compare, so added bytes are priced at the baseline's rate.

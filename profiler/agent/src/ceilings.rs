@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 
 use acctune_wire::Ceilings;
 
+use crate::compare::Element;
 use crate::cuda::{Cuda, Result};
 use crate::tools;
 
@@ -16,7 +17,8 @@ const TRIES: usize = 3;
 
 pub fn measure(cuda: Cuda) -> Result<Ceilings> {
     let buffer = cuda.allocate(2 * COPY_BYTES)?;
-    let chains = |name| {
+    let chains = |element| {
+        let name = &tools::typed("chains", element);
         best_rate(cuda, || {
             let threads = tools::launch(cuda, name, u64::MAX, &[ROUNDS, buffer.start])?;
             Ok(threads * ROUNDS * FLOPS_PER_ROUND)
@@ -26,8 +28,8 @@ pub fn measure(cuda: Cuda) -> Result<Ceilings> {
         bytes_per_second: best_rate(cuda, || {
             cuda.copy(buffer.start, buffer.start + COPY_BYTES, COPY_BYTES).map(|()| 2 * COPY_BYTES)
         })?,
-        flops_f32: chains("chains_f32")?,
-        flops_f64: chains("chains_f64")?,
+        flops_f32: chains(Element::Single)?,
+        flops_f64: chains(Element::Double)?,
     })
 }
 

@@ -42,6 +42,10 @@ impl Element {
         }
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Single | Self::Double)
+    }
+
     /// The tolerance for this type and its machine epsilon, if it is floating-point.
     pub fn rounding(self, tolerance: Tolerance) -> Option<(f64, f64)> {
         match self {

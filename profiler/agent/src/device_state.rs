@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use acctune_wire::{Check, Tolerance};
+use acctune_wire::{Check, Run, Tolerance};
 use cupti_sys::driver::DevicePointer;
 
 use crate::blocks::{self, Block};
@@ -92,14 +92,20 @@ impl DeviceState {
         self.segments.retain(|segment| blocks::is_live(&segment.block));
     }
 
-    pub fn restore(&mut self, everything: bool, poison: bool) -> Result<()> {
+    pub fn restore(&mut self, Run { cold, poison, jitter, .. }: &Run) -> Result<()> {
         self.drop_freed();
         for segment in &mut self.segments {
             let spoiled = std::mem::take(&mut segment.spoiled);
-            if poison && segment.watch.is_some_and(|watch| watch.overwritten) {
+            if *poison && segment.watch.is_some_and(|watch| watch.overwritten) {
                 self.cuda.fill(segment.start, POISON, segment.bytes)?;
-            } else if everything || spoiled || segment.reference.is_some() {
+            } else if *cold || spoiled || segment.watch.is_some() || segment.reference.is_some() {
                 self.cuda.copy(segment.start, segment.on_entry, segment.bytes)?;
+                let is_array = segment.watch.is_some_and(|watch| watch.is_array);
+                if *jitter && is_array && segment.element.is_float() {
+                    let (kernel, count) =
+                        (tools::typed("jitter", segment.element), segment.count());
+                    tools::launch(self.cuda, &kernel, count, &[segment.start, count])?;
+                }
             }
         }
         self.cuda.synchronize()
@@ -117,7 +123,7 @@ impl DeviceState {
             }
             let Some(reference) = &segment.reference else { continue };
             self.cuda.copy(reference.start, segment.start, segment.bytes)?;
-            if matches!(segment.element, Element::Single | Element::Double) {
+            if segment.element.is_float() {
                 let result = self.tallies.start + index as u64 * TALLY_BYTES;
                 let (kernel, count) = (tools::typed("scale", segment.element), segment.count());
                 tools::launch(self.cuda, &kernel, count, &[segment.start, count, result])?;

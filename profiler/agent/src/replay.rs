@@ -81,7 +81,7 @@ impl Replay {
             }
         }
         // Should this fail, the context is broken, and the program's next call says so.
-        let _ = self.device.restore(true, false);
+        let _ = self.device.restore(&Run { cold: true, ..Run::default() });
         self.host.restore(false);
         counters::release();
         activity::take_launches(self.agent);
@@ -96,7 +96,7 @@ impl Replay {
             self.modules.insert(cubins.clone(), module);
         }
         self.host.restore(self.run.poison);
-        self.device.restore(self.run.cold, self.run.poison)?;
+        self.device.restore(&self.run)?;
         launches::begin_capture(Capture {
             module: self.modules.get(cubins).copied(),
             wants_counters: self.run.counters,

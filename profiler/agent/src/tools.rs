@@ -23,7 +23,7 @@ pub fn forget() {
     lock(&KERNELS).clear();
 }
 
-/// The name of the `compare` or `scale` kernel for an element type.
+/// The name of the kernel that does a job for an element type.
 pub fn typed(job: &str, element: Element) -> String {
     format!("{job}_{element:?}")
 }
@@ -33,6 +33,7 @@ fn ptx(name: &str) -> String {
     let template = match job {
         "compare" => include_str!("tools/compare.ptx"),
         "scale" => include_str!("tools/scale.ptx"),
+        "jitter" => include_str!("tools/jitter.ptx"),
         "chains" => include_str!("tools/chains.ptx"),
         _ => ".visible .entry acctune_nothing(.param .u64 unused) { ret; }",
     };
@@ -45,7 +46,7 @@ fn ptx(name: &str) -> String {
     };
     let fills = [
         ("NAME", kind),
-        ("TYPE", kind),
+        ("TYPE", if size == "4" { "f32" } else { "f64" }),
         ("BITS", bits),
         ("REGISTER", register),
         ("SIZE", size),

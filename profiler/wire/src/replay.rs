@@ -28,6 +28,8 @@ pub struct Run {
     pub adopt: bool,
     /// Fill the arrays that the region only writes with 0xFF first.
     pub poison: bool,
+    /// Move the values in its other floating-point arrays by about 1% first.
+    pub jitter: bool,
     /// Restore all memory and not only what was written, as for a kernel that runs once.
     pub cold: bool,
     /// Launch the kernels of the same names in these relocatable cubins instead.

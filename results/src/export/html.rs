@@ -61,7 +61,7 @@ pub fn html(report: &Report) -> String {
     }
     page += &bars(report);
     if let Some(confirmation) = &report.confirmation {
-        page += &table(&sections::whole_program(confirmation, host));
+        page += &table(&sections::whole_program(report, confirmation));
         let facts = sections::confirmation_facts(report, confirmation);
         page.extend(facts.iter().map(|fact| element("p", fact)));
     }

@@ -18,7 +18,7 @@ pub fn markdown(report: &Report) -> String {
         Mode::Profile => parts.extend(profile_tables(report).iter().map(table)),
     }
     if let Some(confirmation) = &report.confirmation {
-        parts.push(table(&sections::whole_program(confirmation, host)));
+        parts.push(table(&sections::whole_program(report, confirmation)));
         parts.extend(
             sections::confirmation_facts(report, confirmation).iter().map(|fact| line(fact)),
         );

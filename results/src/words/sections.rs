@@ -143,7 +143,14 @@ fn tried(kernel: &Kernel) -> String {
 }
 
 /// The whole program as written, with the patch alone, and with the toolchain settings too.
-pub(crate) fn whole_program(confirmation: &Confirmation, host: bool) -> Table {
+pub(crate) fn whole_program(report: &Report, confirmation: &Confirmation) -> Table {
+    let host = report.is_host();
+    // Starting CUDA varies from run to run by a good part of itself.
+    let noise_ns = report.program.as_ref().map_or(0, |program| program.startup_ns.min(300_000_000));
+    let wall_gain = |old: u64, new: u64| match old.abs_diff(new) < noise_ns {
+        true => "in the noise".to_owned(),
+        false => format_speedup(old, new),
+    };
     let (wall, gain) = if host { (">Host time", ">Host gain") } else { (">Wall time", ">Gain") };
     let mut table = Table::new(&["Whole program", ">Kernel time", ">Gain", wall, gain]);
     let before = confirmation.before;
@@ -154,7 +161,7 @@ pub(crate) fn whole_program(confirmation: &Confirmation, host: bool) -> Table {
             or_dash(totals.kernel_ns, format_time),
             kernel_times.map(|(old, new)| format_speedup(old, new)).unwrap_or_default(),
             format_time(totals.wall_ns),
-            against.map(|old| format_speedup(old.wall_ns, totals.wall_ns)).unwrap_or_default(),
+            against.map(|old| wall_gain(old.wall_ns, totals.wall_ns)).unwrap_or_default(),
         ]);
     };
     add("as written", before, None);

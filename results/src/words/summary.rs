@@ -25,7 +25,7 @@ pub fn summary(report: &Report) -> String {
     }
     if let Some(confirmation) = &report.confirmation {
         let facts = sections::confirmation_facts(report, confirmation);
-        parts.push(sections::whole_program(confirmation, host).text(0));
+        parts.push(sections::whole_program(report, confirmation).text(0));
         parts.push(facts.iter().map(|fact| paragraph(fact, 2)).collect());
     }
     parts.push(paragraph(&sections::own_time(report), 2));

@@ -39,6 +39,10 @@ impl Setting {
                     Gangs::Fixed(each.saturating_mul(device.multiprocessors).clamp(1, MOST_GANGS))
                 }
             })
+            .map(|gangs| match (gangs, dialect.most_constant_gangs()) {
+                (Gangs::Fixed(count), Some(most)) => Gangs::Fixed(count.min(most)),
+                _ => gangs,
+            })
             .filter(|gangs| !matches!((gangs, long), (Gangs::Fixed(count), Some(long)) if long.position(*count).is_some()))
             .collect();
         gangs.sort_by_key(|&gangs| Self::order(gangs));

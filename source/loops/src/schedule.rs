@@ -15,6 +15,14 @@ pub enum Dialect {
     Nvhpc,
 }
 
+impl Dialect {
+    /// The largest `num_gangs` that may be a constant. GCC keeps 16 bits of it for the launch, yet
+    /// divides the loop by all of it, so a larger one silently skips iterations.
+    pub fn most_constant_gangs(self) -> Option<u32> {
+        (self == Self::Gcc).then_some(u16::MAX.into())
+    }
+}
+
 /// One legal way to arrange the region's loops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Structure {

@@ -58,6 +58,9 @@ impl Case {
 pub struct Proof {
     /// Poisoning what the region only writes leaves its answer alone.
     pub poison: bool,
+    /// The region updates arrays in place and would leave them as they are, as a halo exchange may,
+    /// so their values are disturbed first.
+    pub jitter: bool,
     /// The original's own last bits change from run to run.
     pub noisy: bool,
 }
@@ -121,6 +124,13 @@ impl Measurement {
     }
 }
 
+enum Setback {
+    Error(Error),
+    Unproven(Unproven),
+    /// The original's second run gave another answer.
+    Differs(Mismatch),
+}
+
 pub struct Replayer<'a, 'b> {
     pub execution: &'a mut Execution<'b>,
     outputs: Vec<Output>,
@@ -157,60 +167,64 @@ impl<'a, 'b> Replayer<'a, 'b> {
         staged_copies: bool,
     ) -> Result<Result<(Proof, Measurement), Unproven>, Error> {
         let patience = PATIENCE_WITH_ORIGINAL + 4 * expected;
-        let wide = self.rounding.tolerance(true);
-        macro_rules! run {
-            ($case:expr, $poison:expr, $adopt:expr, $check:expr) => {{
-                let (case, poison, adopt, check) = ($case, $poison, $adopt, $check);
-                let run = Run {
-                    case,
-                    poison,
-                    adopt,
-                    check,
-                    samples: 1,
-                    cold: self.cold,
-                    ..Run::default()
-                };
-                match self.exchange(run, patience)? {
-                    Ok(ran) => ran,
-                    Err(failure) => {
-                        return Ok(Err(Unproven::Failed(failure.detail.unwrap_or_default())));
-                    }
+        let poison = self.outputs.iter().any(|output| output.is_array && output.overwritten);
+        self.proof = known.unwrap_or(Proof { poison, ..Proof::default() });
+        let mut repeat = known.is_none();
+        loop {
+            match self.attempt(repeat, patience, staged_copies) {
+                Ok(original) => return Ok(Ok((self.proof, original))),
+                Err(Setback::Error(error)) => return Err(error),
+                Err(Setback::Differs(_)) if self.proof.poison => self.proof.poison = false,
+                Err(Setback::Differs(mismatch)) => {
+                    let why =
+                        format!("the original does not match itself: {}", self.explain(&mismatch));
+                    return Ok(Err(Unproven::Failed(why)));
                 }
-            }};
+                Err(Setback::Unproven(Unproven::Blind)) if !repeat => repeat = true,
+                Err(Setback::Unproven(Unproven::Blind)) if !self.proof.jitter => {
+                    self.proof.jitter = true
+                }
+                Err(Setback::Unproven(unproven)) => return Ok(Err(unproven)),
+            }
         }
+    }
+
+    /// Tries out `self.proof`. With `repeat` the original runs without poison first, and then again.
+    fn attempt(
+        &mut self,
+        repeat: bool,
+        patience: Duration,
+        staged_copies: bool,
+    ) -> Result<Measurement, Setback> {
+        let (usual, wide) =
+            (Run { samples: 1, ..self.order(&Case::original()) }, self.rounding.tolerance(true));
+        let mut run = |run: Run| match self.exchange(run, patience).map_err(Setback::Error)? {
+            Ok(ran) => Ok(ran),
+            Err(failure) => {
+                Err(Setback::Unproven(Unproven::Failed(failure.detail.unwrap_or_default())))
+            }
+        };
         let mut original =
-            run!(hook::ORIGINAL, known.is_some_and(|proof| proof.poison), true, None);
+            run(Run { adopt: true, poison: usual.poison && !repeat, ..usual.clone() })?;
         if original.samples.iter().all(Vec::is_empty) {
-            return Ok(Err(Unproven::Idle));
+            return Err(Setback::Unproven(Unproven::Idle));
         }
         if staged_copies && original.copies_unwatched {
-            return Ok(Err(Unproven::Failed(
-                "the region copies data through the runtime's buffers".into(),
-            )));
+            let why = "the region copies data through the runtime's buffers";
+            return Err(Setback::Unproven(Unproven::Failed(why.into())));
         }
-        let mut proof = known.unwrap_or_default();
-        if known.is_none() {
-            proof.poison = self.outputs.iter().any(|output| output.is_array && output.overwritten);
-            let spared = Tolerance { spare_poison: proof.poison, ..wide };
-            original = run!(hook::ORIGINAL, proof.poison, true, Some(spared));
-            if proof.poison && original.check.mismatch.is_some() {
-                proof.poison = false;
-                run!(hook::ORIGINAL, false, true, None);
-                original = run!(hook::ORIGINAL, false, false, Some(wide));
+        if repeat {
+            let check = Some(Tolerance { spare_poison: usual.poison, ..wide });
+            original = run(Run { adopt: true, check, ..usual.clone() })?;
+            if let Some(mismatch) = original.check.mismatch {
+                return Err(Setback::Differs(mismatch));
             }
-            if let Some(mismatch) = &original.check.mismatch {
-                let mismatch = self.explain(mismatch);
-                return Ok(Err(Unproven::Failed(format!(
-                    "the original does not match itself: {mismatch}"
-                ))));
-            }
-            proof.noisy = original.check.differs;
         }
-        if run!(hook::NOTHING, proof.poison, false, Some(wide)).check.mismatch.is_none() {
-            return Ok(Err(Unproven::Blind));
+        if run(Run { case: hook::NOTHING, check: Some(wide), ..usual })?.check.mismatch.is_none() {
+            return Err(Setback::Unproven(Unproven::Blind));
         }
-        self.proof = proof;
-        Ok(Ok((proof, Measurement { samples: original.samples, ..Measurement::default() })))
+        self.proof.noisy |= original.check.differs;
+        Ok(Measurement { samples: original.samples, ..Measurement::default() })
     }
 
     /// Runs a case `samples` times, each within `patience`, and with `check` judges the last.
@@ -262,6 +276,7 @@ impl<'a, 'b> Replayer<'a, 'b> {
             knobs: case.knobs.clone(),
             cubins: case.assembled.iter().flat_map(|assembled| assembled.cubins.clone()).collect(),
             poison: self.proof.poison,
+            jitter: self.proof.jitter,
             cold: self.cold,
             ..Run::default()
         }

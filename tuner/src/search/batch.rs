@@ -204,6 +204,8 @@ impl<'a> Round<'a> {
         let kernels = Duration::from_nanos(program.kernel_ns)
             .mul_f64(subjects.iter().map(reached).fold(0.0, f64::max));
         let originals: Duration = subjects.iter().map(|subject| subject.original_time()).sum();
-        Duration::from_nanos(program.startup_ns) + working / 2 + kernels + originals
+        // The rest of a plain start is the driver compiling the program, which a trial skips.
+        const CONTEXT: Duration = Duration::from_millis(400);
+        Duration::from_nanos(program.startup_ns).min(CONTEXT) + working / 2 + kernels + originals
     }
 }

@@ -61,11 +61,7 @@ impl<'a> Entries<'a> {
         let staged_copies = self.baseline.family() != Some(Family::Gcc);
         let expected = subject.original_time();
         let (began, known) = (Instant::now(), subject.state().proofs.get(&self.size).copied());
-        let mut proven = replayer.prove(known, expected, staged_copies)?;
-        if known.is_some() && proven == Err(Unproven::Blind) {
-            proven = replayer.prove(None, expected, staged_copies)?;
-        }
-        match proven {
+        match replayer.prove(known, expected, staged_copies)? {
             Ok((proof, original)) => {
                 let mut state = subject.state();
                 state.proofs.insert(self.size, proof);

@@ -37,6 +37,8 @@ const USUAL_ROUNDS: std::ops::RangeInclusive<usize> = 2..=4;
 const SLOW_ORIGINALS: Duration = Duration::from_secs(1);
 /// Without a budget, how many whole runs the kernels that cannot be replayed get.
 const USUAL_WHOLE_RUNS: usize = 16;
+/// The share of the kernel time from which a kernel gets any.
+const WORTH_WHOLE_RUNS: f64 = 0.03;
 /// The share of the progress bar that the search fills.
 const PROGRESS: (f64, f64) = (0.1, 0.9);
 
@@ -264,7 +266,10 @@ impl<'a> Pace<'a> {
                     .count();
                 let quota =
                     portion(USUAL_WHOLE_RUNS as f64, subject, subjects).max(LEAST_FINALISTS);
-                subject.state().quota = quota.saturating_sub(tried);
+                let time = subject.found.trace.total_ns() as f64;
+                let worthwhile = subject.named
+                    || time >= WORTH_WHOLE_RUNS * self.baseline.program.kernel_ns as f64;
+                subject.state().quota = if worthwhile { quota.saturating_sub(tried) } else { 0 };
             }
         }
         let count = |subject: &&Subject| match Self::has_more(subject) {

@@ -4,6 +4,7 @@
 //! faster than it was when screened. Only this stage picks a winner.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use acctune_loops::Schedule;
 use acctune_results::{Evidence, TIE, Toolchain, ratio_interval};
@@ -21,6 +22,8 @@ use crate::gpu::{Case, Measurement, Replayer, Visitor};
 const HEAT_NS: u64 = 4_000_000;
 const SAMPLES: (u64, u64) = (1, 7);
 const HEATS: usize = 4;
+/// After this long, a race takes no more than one sample of each variant.
+const LONGEST: Duration = Duration::from_secs(3);
 /// After its first sample, a variant this much slower than the leader is out.
 const OUT_AT_ONCE: f64 = 1.5;
 /// An original slower than this is not run again for its time alone.
@@ -77,6 +80,7 @@ impl<'a> Race<'a> {
                 track.original = again.time_ns().or(track.original);
             }
         }
+        let began = Instant::now();
         while track.heats < HEATS {
             for (unit, schedule) in self.schedules.iter().enumerate() {
                 if replayer.is_broken() {
@@ -87,7 +91,9 @@ impl<'a> Race<'a> {
                 let so_far = track.measured.get(&unit);
                 let count = match so_far {
                     None => 1,
-                    Some(so_far) if track.contends(so_far) => so_far.time_ns().map_or(1, samples),
+                    Some(so_far) if began.elapsed() < LONGEST && track.contends(so_far) => {
+                        so_far.time_ns().map_or(1, samples)
+                    }
                     Some(_) => continue,
                 };
                 let more = replayer.measure(&case, count, true, entry.patience)?;

@@ -14,6 +14,11 @@ use crate::{Error, SearchOptions, parallel};
 /// a batch little, and may be what is left once the hottest have become ten times faster.
 const HOT: f64 = 0.0005;
 
+/// A region whose copies take this many times as long as its kernels is slow to replay and has
+/// little to gain, so it needs a larger share.
+const MOSTLY_COPYING: u64 = 100;
+const HOT_DESPITE_COPYING: f64 = 0.03;
+
 /// The kernels that the user named, or the hot ones, as far as they can be tuned.
 pub fn subjects<'a>(
     lab: &'a Lab<'a>,
@@ -33,7 +38,9 @@ pub fn subjects<'a>(
     let mut regions: Vec<(RegionId, &Found)> = regions.collect();
     if options.kernels.is_empty() {
         regions.retain(|(_, found)| {
-            found.trace.total_ns() as f64 >= HOT * baseline.program.kernel_ns as f64
+            let share = found.trace.total_ns() as f64 / baseline.program.kernel_ns as f64;
+            let copying = found.trace.copies().time_ns > MOSTLY_COPYING * found.trace.total_ns();
+            lab.machine.is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
         });
     } else {
         let mut named = Vec::new();

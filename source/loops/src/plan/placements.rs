@@ -3,6 +3,7 @@
 use acctune_source::{Loop, TypeClass};
 
 use super::limits::conditionals;
+use crate::Dialect;
 use crate::analysis::syntax::{bounds, tight_child};
 use crate::analysis::{Access, Analysis, Grain, Operator, Promise, Storage, Stride, VariableClass};
 use crate::write::{Trip, starts_line};
@@ -180,11 +181,12 @@ pub(super) fn arrangements(
             let flat = Group::new(loops, &[Gang, Vector]);
             all.extend([top(&[Gang, Vector]), top(&[Gang, Worker, Vector])]);
             all.push(vec![Group { round_robin: true, ..flat.clone() }]);
-            let unit = |&id: &usize| {
-                analysis.loops[id].counted().is_some_and(|l| l.constant_step() == Some(1))
-            };
-            // GCC miscounts the elements of a tile whose loops have any other step.
-            if loops.len() == band.len() && loops.len() > 1 && loops.iter().all(unit) {
+            // GCC 12 skips or overruns iterations wherever a tile is not full. Sizes that divide
+            // today may not after the next edit, so it is never given tiles.
+            if analysis.context.dialect != Dialect::Gcc
+                && loops.len() == band.len()
+                && loops.len() > 1
+            {
                 let padded = |tile: [u32; 2]| {
                     tile.into_iter().chain(std::iter::repeat(1)).take(loops.len()).collect()
                 };

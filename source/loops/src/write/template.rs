@@ -107,6 +107,7 @@ impl Form {
         let default_lanes = if dialect == Dialect::Gcc { 32 } else { 128 };
         let threads = sharing(&placement.worker, sizes.workers.unwrap_or(1))
             * sharing(&placement.vector, vector.unwrap_or(default_lanes));
+        let most = dialect.most_constant_gangs();
         let gangs = match (open, sizes.gangs) {
             (Some(open), _) => {
                 let trip =
@@ -114,11 +115,13 @@ impl Form {
                 Some(open.gangs.replace("{trip}", &trip))
             }
             (None, Gangs::Auto) => None,
-            (None, Gangs::Fixed(count)) => Some(count.max(1).to_string()),
+            (None, Gangs::Fixed(count)) => {
+                Some(count.clamp(1, most.unwrap_or(u32::MAX)).to_string())
+            }
             (None, Gangs::PerTrip(each)) => self
                 .trip
                 .as_ref()
-                .map(|trip| trip.share(style, threads.saturating_mul(each.into()))),
+                .map(|trip| trip.share(style, threads.saturating_mul(each.into()), most)),
         };
         let workers =
             open.and_then(|open| open.workers.clone()).or(sizes.workers.map(|n| n.to_string()));

@@ -1,6 +1,6 @@
 //! Writes the trip count of a gang loop as an expression for the host.
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Loop, Region, SourceFile, UnaryOp};
+use acctune_source::{BinaryOp, Expr, ExprKind, Loop, Region, SourceFile, Symbol, UnaryOp};
 
 use super::Style;
 
@@ -21,6 +21,8 @@ pub(crate) struct Trip {
     counts: Vec<Count>,
     /// Default integers may overflow, or do not match the kind of some term.
     wide: bool,
+    /// The compiler may be able to work it out.
+    foldable: bool,
 }
 
 impl Count {
@@ -112,7 +114,7 @@ impl Trip {
         if fortran && ["max", "min", "int"].iter().any(|name| region.symbol(name).is_some()) {
             return None;
         }
-        let (mut counts, mut kinded) = (Vec::new(), false);
+        let (mut counts, mut kinded, mut variables) = (Vec::new(), false, Vec::new());
         for counted in nest {
             let step = counted.constant_step().filter(|&step| step != 0)?;
             for bound in [&counted.start, &counted.limit] {
@@ -121,6 +123,10 @@ impl Trip {
                 }
                 bound.walk(&mut |part| {
                     let symbol = part.path().and_then(|path| region.symbol(&path));
+                    let varies =
+                        |s: &&Symbol| s.declared && s.rank == 0 && (s.dummy || !s.constant);
+                    variables
+                        .extend(symbol.filter(varies).map(|_| file.text(part.span).into_owned()));
                     kinded |= symbol.is_some_and(|s| {
                         s.class == acctune_source::TypeClass::Integer
                             && s.type_spelling.len() > "integer".len()
@@ -138,7 +144,9 @@ impl Trip {
         let total =
             nest.iter().try_fold(1_u64, |total, counted| total.checked_mul(counted.trip()?));
         let small = total.is_some_and(|total| total < 1 << 30);
-        Some(Self { counts, wide: nest.len() > 1 && !small || fortran && kinded })
+        let mut terms = counts.iter().flat_map(|count| count.added.iter().chain(&count.subtracted));
+        let foldable = !terms.any(|term| variables.contains(term));
+        Some(Self { counts, wide: nest.len() > 1 && !small || fortran && kinded, foldable })
     }
 
     /// For Fortran ranges that are given as their first and last value.
@@ -152,7 +160,7 @@ impl Trip {
             count.added.push(last.to_owned());
             count
         };
-        Self { counts: ranges.map(count).collect(), wide: true }
+        Self { counts: ranges.map(count).collect(), wide: true, foldable: true }
     }
 
     fn product(&self, style: &Style, divisor: i64) -> String {
@@ -173,13 +181,22 @@ impl Trip {
         }
     }
 
-    /// The trip count over `divisor`, rounded up, and at least 1.
-    pub fn share(&self, style: &Style, divisor: u64) -> String {
+    /// The trip count over `divisor`, rounded up, and at least 1. Where it may be a constant, it is
+    /// at most `most_constant`.
+    pub fn share(&self, style: &Style, divisor: u64, most_constant: Option<u32>) -> String {
         let mut value = self.product(style, i64::try_from(divisor.clamp(1, 1 << 30)).unwrap_or(1));
         let doubtful: Vec<_> =
             self.counts.iter().filter(|count| !count.positive).map(Count::runs).collect();
         if style.fortran() && self.wide {
             value = style.clause("int", value);
+        }
+        if let Some(most) = most_constant.filter(|_| self.foldable) {
+            value = match value.parse::<u64>() {
+                Ok(number) => number.min(most.into()).to_string(),
+                Err(_) if style.fortran() => style.clause("min", format!("{most}, {value}")),
+                Err(_) if doubtful.is_empty() => format!("{value} < {most} ? {value} : {most}"),
+                Err(_) => format!("({value} < {most} ? {value} : {most})"),
+            };
         }
         match (doubtful.is_empty(), style.fortran()) {
             (true, _) => value,
@@ -193,7 +210,7 @@ impl Trip {
         let product = self.product(style, 1);
         match (self.wide, style.fortran()) {
             (true, true) => format!("(int(max(1_8, min(int({product}, 8), 2147483647_8))))"),
-            _ => format!("({})", self.share(style, 1)),
+            _ => format!("({})", self.share(style, 1, None)),
         }
     }
 }
