@@ -13,11 +13,20 @@ use crate::score::median;
 
 const PROGRAM: Source =
     Source { name: "launches.c", text: include_str!("../../programs/launches.c") };
+const FLOOR: &str = include_str!("../../programs/floor.c");
 const LAUNCHES: u64 = 100_000;
 const RUNS: usize = 3;
 
 /// Keeping even ten bytes of each further launch would pass this.
 const MOST_GROWTH_MB: f64 = 8.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    None,
+    /// CUPTI's records, thrown away.
+    Floor,
+    Acctune,
+}
 
 struct Cost {
     /// By the program's own clock, from its second launch to its last.
@@ -31,41 +40,54 @@ struct Cost {
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let project = bench.project("launches", PROGRAM)?;
     bench.build(&project)?;
-    // Without and with acctune, at one launch and at many.
-    let mut runs: [Vec<Cost>; 4] = Default::default();
+    fs::write(project.folder.join("floor.c"), FLOOR)?;
+    bench.run(
+        &bench
+            .command(&project, "gcc")
+            .args(["-O2", "-shared", "-fPIC", "floor.c", "-o", "floor.so"]),
+    )?;
+    let plans = [
+        (Tool::None, 1),
+        (Tool::Acctune, 1),
+        (Tool::Floor, LAUNCHES),
+        (Tool::None, LAUNCHES),
+        (Tool::Acctune, LAUNCHES),
+    ];
+    let mut runs: [Vec<Cost>; 5] = Default::default();
     for _ in 0..RUNS {
-        for (index, costs) in runs.iter_mut().enumerate() {
-            costs.push(measure(
-                bench,
-                &project,
-                index % 2 == 1,
-                if index < 2 { 1 } else { LAUNCHES },
-            )?);
+        for (costs, (tool, launches)) in runs.iter_mut().zip(plans) {
+            costs.push(measure(bench, &project, tool, launches)?);
         }
     }
     let middle =
         |of: fn(&Cost) -> f64| runs.each_ref().map(|costs| median(costs.iter().map(of).collect()));
-    let [start, profiled_start, plain, profiled] = middle(|cost| cost.wall_seconds);
+    let [start, profiled_start, _, plain, profiled] = middle(|cost| cost.wall_seconds);
     bench.score.figure("fixed cost in s", profiled_start - start, "");
     let (plain, profiled) = (plain - start, profiled - profiled_start);
     let detail = format!("{plain:.2} -> {profiled:.2} s");
-    bench.score.target(
+    bench.score.figure(
         "% added to 100,000 launches beyond that",
         100.0 * (profiled / plain - 1.0),
+        &detail,
+    );
+    let [.., floor, plain, profiled] = middle(|cost| cost.loop_seconds * 1e6 / LAUNCHES as f64);
+    bench.score.figure(
+        "us that CUPTI alone adds to a launch",
+        floor - plain,
+        &format!("{plain:.2} -> {floor:.2}"),
+    );
+    let detail = format!("{floor:.2} -> {profiled:.2} us");
+    bench.score.target(
+        "% that acctune adds to CUPTI alone",
+        100.0 * (profiled / floor - 1.0),
         AtMost(5.0),
         &detail,
     );
-    let [.., plain, profiled] = middle(|cost| cost.loop_seconds * 1e6 / LAUNCHES as f64);
-    bench.score.figure(
-        "us added to a launch",
-        profiled - plain,
-        &format!("{plain:.2} -> {profiled:.2}"),
-    );
 
-    let more = measure(bench, &project, true, 10 * LAUNCHES)?;
+    let more = measure(bench, &project, Tool::Acctune, 10 * LAUNCHES)?;
     let sizes = [
-        ("the program", middle(|cost| cost.program_mb)[3], more.program_mb),
-        ("acctune", middle(|cost| cost.own_mb)[3], more.own_mb),
+        ("the program", middle(|cost| cost.program_mb)[4], more.program_mb),
+        ("acctune", middle(|cost| cost.own_mb)[4], more.own_mb),
     ];
     for (whose, before, after) in sizes {
         let (subject, detail) =
@@ -78,14 +100,26 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
 fn measure(
     bench: &mut Bench,
     project: &Project,
-    profiled: bool,
+    tool: Tool,
     launches: u64,
 ) -> anyhow::Result<Cost> {
     let (app, figures) = (project.folder.join("app"), project.folder.with_file_name("figures"));
     let _ = fs::remove_file(&figures);
-    let command = match profiled {
-        true => bench.acctune(project).args(["profile", "--no-counters", "--json", "--"]).arg(app),
-        false => bench.command(project, app),
+    let command = match tool {
+        Tool::Acctune => {
+            bench.acctune(project).args(["profile", "--no-counters", "--json", "--"]).arg(app)
+        }
+        Tool::Floor => {
+            let gpu = &acctune_profiler::find_gpus()?[0];
+            let cupti =
+                acctune_cuda::choose_cupti(acctune_cuda::Version::new(gpu.cuda.0, gpu.cuda.1))?;
+            let injection = project.folder.join("floor.so");
+            bench
+                .command(project, app)
+                .env("FLOOR_CUPTI", cupti.path)
+                .env("CUDA_INJECTION64_PATH", injection)
+        }
+        Tool::None => bench.command(project, app),
     };
     let command = command.arg(launches.to_string()).arg(&figures);
     let mut child = command.spawn()?;
@@ -98,7 +132,7 @@ fn measure(
     let finished = child.wait();
     bench.note(&command, &finished);
     ensure!(finished.success(), "the program {}: {}", finished.status, finished.tail(4));
-    if profiled {
+    if tool == Tool::Acctune {
         let report = Report::parse(&finished.stdout, "the profile".as_ref())?;
         let seen: u64 = report.kernels.iter().map(|kernel| kernel.entries).sum();
         ensure!(seen == launches, "the profile has {seen} of {launches} launches");

@@ -148,7 +148,7 @@ pub(crate) fn whole_program(report: &Report, confirmation: &Confirmation) -> Tab
     // Starting CUDA varies from run to run by a good part of itself.
     let noise_ns = report.program.as_ref().map_or(0, |program| program.startup_ns.min(300_000_000));
     let wall_gain = |old: u64, new: u64| match old.abs_diff(new) < noise_ns {
-        true => "in the noise".to_owned(),
+        true => format!("{} (noise)", format_speedup(old, new)),
         false => format_speedup(old, new),
     };
     let (wall, gain) = if host { (">Host time", ">Host gain") } else { (">Wall time", ">Gain") };

@@ -11,7 +11,7 @@ use acctune_process::Command;
 use regex::Regex;
 
 use super::call::{Call, is_probe};
-use super::shim::COMPILER_VARIABLES;
+use super::shim::{COMPILER_VARIABLES, inherited};
 use super::slot::Attempt;
 use super::snapshot::{Snapshot, is_linked};
 use super::{BuildOptions, Overlay, Slot, cmake, copy};
@@ -107,9 +107,9 @@ impl Slot {
         path.push(own.map(OsString::from).or_else(|| env::var_os("PATH")).unwrap_or_default());
         for (language, variable) in Language::ALL.into_iter().zip(COMPILER_VARIABLES) {
             let chosen = self.shared.compiler.as_ref().and_then(|c| c.driver(language));
-            let inherited = env::var_os(variable).map(PathBuf::from).filter(|p| p.is_absolute());
-            let driver = chosen.map(PathBuf::from).or(inherited).unwrap_or_default();
-            if let Some(name) = driver.file_name().filter(|name| shims.join(name).exists()) {
+            let chosen = chosen.and_then(Path::file_name).map(OsString::from);
+            let name = chosen.or_else(|| Some(inherited(variable)?.0.into()));
+            if let Some(name) = name.filter(|name| shims.join(name).exists()) {
                 command = command.env(variable, name);
             }
         }

@@ -29,12 +29,19 @@ pub(super) struct Driver {
     pub compiler: Option<Compiler>,
 }
 
+/// The compiler that a variable names by its full path, and a name for its shim. That name is its
+/// own, because the same file name on PATH may be another compiler.
+pub(super) fn inherited(variable: &str) -> Option<(String, PathBuf)> {
+    let path = PathBuf::from(env::var_os(variable)?);
+    let name = format!("{variable}-{}", path.file_name()?.to_str()?);
+    (path.is_absolute() && path.is_file()).then_some((name, path))
+}
+
 pub(super) fn find_drivers(chosen: Option<&Compiler>) -> Vec<Driver> {
     let name_of = |path: &Path| Some(path.file_name()?.to_str()?.to_owned());
-    let named = COMPILER_VARIABLES.iter().filter_map(env::var_os).map(PathBuf::from);
     let chosen_drivers = chosen.iter().flat_map(|compiler| compiler.drivers.values().cloned());
-    let mut paths = BTreeMap::new();
-    for path in chosen_drivers.chain(named.filter(|path| path.is_absolute() && path.is_file())) {
+    let mut paths: BTreeMap<_, _> = COMPILER_VARIABLES.into_iter().filter_map(inherited).collect();
+    for path in chosen_drivers {
         paths.entry(name_of(&path).unwrap_or_default()).or_insert(path);
     }
     for entry in path_folders().iter().flat_map(fs::read_dir).flatten().flatten() {
@@ -48,7 +55,7 @@ pub(super) fn find_drivers(chosen: Option<&Compiler>) -> Vec<Driver> {
     paths.extend(wrappers.filter(|(_, path)| hides_its_compiler(path)));
     let mut known = HashMap::new();
     let drivers = paths.into_iter().map(|(name, path)| {
-        let language = DriverName::parse(&name).map(|name| name.language);
+        let language = name_of(&path).and_then(|name| Some(DriverName::parse(&name)?.language));
         // Wrappers are often links to one program that looks at its own name.
         let real = language.and_then(|_| fs::canonicalize(&path).ok()).unwrap_or(path.clone());
         let compiler = known.entry(real).or_insert_with(|| identify(&path)).clone();

@@ -21,7 +21,8 @@ fn atax_sums_along_its_rows_with_the_lanes() {
     );
     assert!(
         text.starts_with(
-            "#pragma acc parallel loop gang worker num_gangs((N + 15) / 16) num_workers(16)\n"
+            "#pragma acc parallel loop gang worker \\\n    \
+             num_gangs((N + 15) / 16 < 65535 ? (N + 15) / 16 : 65535) num_workers(16)\n"
         ),
         "{text}"
     );
@@ -78,4 +79,13 @@ fn turbulence_splits_off_its_recurrence_and_prints_the_same() {
     let patched = format!("{}{text}{}", &original[..span.start], &original[span.end..]);
     let small = |program: &str| run("case.f90", program.replace("128*128", "130").as_bytes(), &[]);
     assert_eq!(small(&patched), small(&original));
+}
+
+#[test]
+fn gcc_gets_no_tiles_and_no_constant_gang_count_beyond_16_bits() {
+    let case = case("life/life.c");
+    assert!(case.placements().iter().all(|name| !name.contains("tile")));
+    let gangs = |gangs| case.sized(&["r*c:gang,vector"], Sizes { gangs, ..Sizes::default() });
+    assert!(gangs(Gangs::Fixed(70_000)).contains("num_gangs(65535)"));
+    assert!(gangs(Gangs::PerTrip(1)).contains(" < 65535 ? "), "{}", gangs(Gangs::PerTrip(1)));
 }

@@ -258,34 +258,41 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
     pub fn passes(&self) -> Passes {
         let Candidate { style, indent, counted, .. } = *self.candidate;
         let (best, at, value) = (&self.best, &self.at.name, self.text(self.value.span));
-        let pass = |operator: Operator, name: &str, condition: &str, update: String| {
+        let (indent_of_test, index) = (self.test_indent(), &counted.index);
+        let pass = |operator: Operator, name: &str, test: String| {
             let needs = Needs {
                 reductions: [(operator, vec![name.to_owned()])].into(),
                 private: self.needs.private.clone(),
             };
-            (
-                needs,
-                self.with_test(
-                    style.conditional(self.test_indent(), condition, &[update]),
-                    Vec::new(),
-                ),
-            )
+            (needs, self.with_test(test, Vec::new()))
         };
-        let ties = style.both(
-            &format!("{} == {best}", self.operand(self.value)),
-            &self.precedes(&counted.index, at),
-        );
+        let equal = format!("{} == {best}", self.operand(self.value));
         let by_index = if self.first_wins { Operator::Min } else { Operator::Max };
         let start = self.first_wins.then_some(&self.start);
+        // One instruction, where a test and an assignment are two, and a tenth of such a loop's time.
+        let hidden = |name| self.candidate.analysis.context.symbol(name).is_some();
+        let intrinsic = |operator, kept: &str, new: &str| {
+            let name = if operator == Operator::Min { "min" } else { "max" };
+            (style.fortran() && !hidden(name)).then(|| style.clause(name, format!("{kept}, {new}")))
+        };
+        let find_value = match intrinsic(self.operator, best, &value) {
+            Some(call) => style.assignment(indent_of_test, best, &call),
+            None => {
+                style.conditional(indent_of_test, &self.condition(), &[format!("{best} = {value}")])
+            }
+        };
+        let (ties, place) = match intrinsic(by_index, at, index) {
+            Some(call) => (equal, call),
+            None => (style.both(&equal, &self.precedes(index, at)), index.clone()),
+        };
         Passes {
             loops: [
+                pass(self.operator, self.target.as_name().unwrap_or(best), find_value),
                 pass(
-                    self.operator,
-                    self.target.as_name().unwrap_or(best),
-                    &self.condition(),
-                    format!("{best} = {value}"),
+                    by_index,
+                    at,
+                    style.conditional(indent_of_test, &ties, &[format!("{at} = {place}")]),
                 ),
-                pass(by_index, at, &ties, format!("{at} = {}", counted.index)),
             ],
             around: [
                 start.map(|start| style.assignment(indent, &start.name, best)).unwrap_or_default(),
