@@ -184,6 +184,7 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
     let fixed = file.language == acctune_source::Language::FortranFixed
         && file.slice(stmt.span).contains(&b'\n');
     if !file.language.is_fortran()
+        || super::limits::is_pinned(analysis)
         || !safe
         || shadowed
         || commented

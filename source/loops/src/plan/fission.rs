@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use acctune_source::{Edit, Span, Stmt, StmtKind};
 
-use super::limits::conditionals;
+use super::limits::is_pinned;
 use crate::analysis::syntax::{are_apart, holds_loop};
 use crate::analysis::{
     Access, Analysis, Conflict, Effect, Relation, Storage, VariableClass, common_depth,
@@ -62,9 +62,7 @@ pub(super) fn fissions(analysis: &Analysis, most: usize, refused: &mut Refused) 
         .body
         .iter()
         .for_each(|s| s.walk(&mut |inner| caches |= matches!(inner.kind, StmtKind::Directive(_))));
-    if caches
-        || conditionals(analysis).next().is_some()
-        || !matches!(analysis.body, [only] if only.as_loop().is_some())
+    if caches || is_pinned(analysis) || !matches!(analysis.body, [only] if only.as_loop().is_some())
     {
         return Vec::new();
     }

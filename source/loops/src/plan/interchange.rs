@@ -5,7 +5,7 @@
 
 use acctune_source::{Edit, Loop, SourceFile, Span, Stmt, StmtKind};
 
-use super::limits::conditionals;
+use super::limits::is_pinned;
 use super::placements::{coalescing, is_rectangular, tight_inner};
 use crate::analysis::syntax::bounds;
 use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
@@ -46,7 +46,7 @@ fn movable(analysis: &Analysis) -> Vec<usize> {
     let good = (0..nest.len())
         .take_while(|&n| steady(nest[n]) && is_rectangular(analysis, &nest[..n], nest[n]))
         .count();
-    nest.truncate(if conditionals(analysis).next().is_some() { 0 } else { good });
+    nest.truncate(if is_pinned(analysis) { 0 } else { good });
     // No scalar may pass from one run of the innermost body to the next, except as a reduction.
     while let Some(&last) = nest.last() {
         let self_contained = |(root, class): (&String, &VariableClass)| {

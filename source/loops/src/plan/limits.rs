@@ -60,6 +60,14 @@ pub(super) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = S
         .map(|obstacle| obstacle.span)
 }
 
+/// Other builds read these lines differently, so the statements must stay as they are: an `#if`
+/// lies among them, or OpenMP directives for a build without OpenACC.
+pub(super) fn is_pinned(analysis: &Analysis) -> bool {
+    let text = analysis.context.file.slice(analysis.context.region.span);
+    conditionals(analysis).next().is_some()
+        || text.windows(4).any(|word| word[0] == b'$' && word[1..].eq_ignore_ascii_case(b"omp"))
+}
+
 /// The construct's own directive cannot be printed anew.
 pub(super) fn is_spliced(analysis: &Analysis) -> bool {
     let region = analysis.context.region;
@@ -174,7 +182,7 @@ fn foreign_directive(analysis: &Analysis) -> Option<String> {
             text.strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("pragma"));
         pragma.is_some_and(|rest| !rest.trim_start().starts_with("acc"))
             || text.starts_with("_pragma")
-            || ["!$omp", "c$omp", "!gcc$", "!$ "].iter().any(|sentinel| text.starts_with(sentinel))
+            || ["!gcc$", "!$ "].iter().any(|sentinel| text.starts_with(sentinel))
     };
     (region.line..=region.end_line)
         .find(foreign)

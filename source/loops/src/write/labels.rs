@@ -50,7 +50,7 @@ fn statements(text: &[u8], language: Language, limit: Option<usize>) -> Vec<Toke
             } else if rest[0].is_ascii_whitespace() {
                 1
             } else if fortran && rest[0] == b'&' {
-                continues = !rest[1..].trim_ascii().first().is_some_and(|&next| next != b'!');
+                continues = rest[1..].trim_ascii().first().is_none_or(|&next| next == b'!');
                 1
             } else if fortran && rest[0] == b';' {
                 all.push(Vec::new());

@@ -23,6 +23,8 @@ pub(crate) struct Style {
 
 /// Authors whose lines are all short still accept this many columns.
 const CUSTOMARY_WIDTH: usize = 80;
+/// How many bytes on either side of a region show how wide its author writes.
+const NEARBY: usize = 2000;
 /// Wider lines are outliers that a directive should not imitate.
 const WIDEST: usize = 120;
 
@@ -30,7 +32,11 @@ impl Style {
     pub fn of(file: &SourceFile, region: &Region) -> Self {
         let directive = &region.directive;
         let sentinel = file.text(directive.sentinel).into_owned();
-        let around = region.function.as_ref().map_or(region.span, |function| function.span);
+        let function = region.function.as_ref().map_or(region.span, |function| function.span);
+        let around = Span::new(
+            function.start.max(region.span.start.saturating_sub(NEARBY)),
+            function.end.min(region.span.end + NEARBY),
+        );
         let lines = file.slice(around).split(|&byte| byte == b'\n');
         let longest = lines.map(|line| line.trim_ascii_end().len()).max().unwrap_or(0);
         let width =

@@ -139,6 +139,8 @@ impl Trip {
                 Count { offset, step: step.checked_abs()?, positive, ..Count::default() };
             count.add(file, &counted.limit, step < 0)?;
             count.add(file, &counted.start, step > 0)?;
+            count.positive |=
+                count.added.is_empty() && count.subtracted.is_empty() && count.offset > 0;
             counts.push(count);
         }
         let total =

@@ -250,3 +250,12 @@ fn a_store_to_a_global_scalar_is_never_made_private() {
     let planned = planned("t.c", format!("extern int failed;\n{}", c_function(region)));
     assert_eq!(planned.plan.level, Level::Sizes);
 }
+
+#[test]
+fn loops_that_an_openmp_build_also_directs_are_remapped_but_not_moved() {
+    let planned = fortran(
+        "!$acc parallel loop\n!$omp parallel do\ndo i = 1, n\ndo j = 1, m\ng(i, j) = 0\nend do\nend do",
+    );
+    assert_eq!(planned.plan.level, Level::Remap);
+    assert!(planned.offers("i*j:gang,vector") && !planned.offers("j*i:gang,vector"));
+}

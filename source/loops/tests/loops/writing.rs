@@ -135,3 +135,14 @@ fn sizes_are_added_to_a_directive_that_an_if_runs_through() {
         .sized(&["as-written"], Sizes { vector: Some(64), ..Sizes::default() });
     assert!(text.starts_with(&directive.replace("loop", "loop vector_length(64)")), "{text}");
 }
+
+#[test]
+fn a_gang_count_that_gcc_can_fold_stays_within_sixteen_bits() {
+    assert_eq!(gang_count("i = 0; i < 100000000; i++", Gangs::PerTrip(1)), "65535");
+    assert_eq!(gang_count("i = m; i < m + 100000000; i++", Gangs::PerTrip(1)), "65535");
+    assert_eq!(gang_count("i = 0; i < n; i++", Gangs::Fixed(70_000)), "65535");
+    let text =
+        fortran("integer, parameter :: p = 9\n!$acc parallel loop\ndo i = 1, p\na(i) = 0\nend do")
+            .sized(&["i:gang,vector"], SIZES);
+    assert!(text.contains("num_gangs(min(65535, (p + 63)/64))"), "{text}");
+}

@@ -7,7 +7,7 @@ pub(super) mod outermost;
 use acctune_source::{Edit, Loop, Span, TypeClass};
 
 use super::clauses::{Needs, needs};
-use super::limits::conditionals;
+use super::limits::is_pinned;
 use super::part::{self, Offer, Source};
 use super::placements::{Group, band, coalescing, score};
 use crate::Spread;
@@ -55,7 +55,7 @@ impl<'a, 'b> Candidate<'a, 'b> {
             && analysis.escape(id, &counted.index).is_none()
             && (id..analysis.loops.len()).filter(|&inner| analysis.encloses(id, inner)).all(plain)
             && !analysis.calls.iter().any(|call| call.loops.contains(&id))
-            && conditionals(analysis).next().is_none()
+            && !is_pinned(analysis)
             && owns_lines(file, facts.stmt.full_span());
         let (lines, indent) =
             (file.lines.whole_lines(facts.stmt.span), file.indent_at(facts.stmt.span.start));
