@@ -64,7 +64,8 @@ impl Stream {
 
     fn head(&self, open: usize, end: usize) -> Option<Range<usize>> {
         let close = self.skip(open) - 1;
-        (self.tokens.word(open) == "(" && close < end).then_some(open + 1..close)
+        let is_pair = self.tokens.word(open) == "(" && self.tokens.word(close) == ")";
+        (is_pair && close < end).then_some(open + 1..close)
     }
 
     /// The statement that starts at `at`, within a block that ends at `end`.

@@ -108,6 +108,14 @@ proptest! {
 }
 
 #[test]
+fn a_statement_that_stops_short_stays_within_its_region() {
+    for text in ["for (}", "a = 1,, b;\n}"] {
+        assert_spans_fit(&read("a.c", format!("void f() {{\n#pragma acc serial\n{text}\n")));
+    }
+    assert_spans_fit(&read("a.f90", "x = 1\n!$acc serial\nif (x)\n10\n!$acc end serial\n"));
+}
+
+#[test]
 fn deep_nesting_is_refused_without_overflowing_the_stack() {
     let deep = 20 * limits::STATEMENT_DEPTH;
     let c = |inside: String| {
