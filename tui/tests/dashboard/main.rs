@@ -4,4 +4,6 @@ mod browsing;
 mod driver;
 mod live;
 mod made_up;
+mod recorded;
 mod robustness;
+mod svg;
