@@ -80,7 +80,7 @@ fn summarise(files: &[SourceFile]) {
         variants +=
             schedules(&plan).concat().iter().filter(|s| !plan.render(file, s).is_empty()).count();
         if plan.level < Level::Remap
-            && !plan.held_back.iter().any(|reason| reason == "it holds no loop")
+            && !plan.held_back.iter().any(|reason| reason.starts_with("it holds no loop"))
         {
             println!(
                 "{}:{}: {level}: {}",

@@ -93,8 +93,13 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         let sized = |d: &acctune_source::Directive| {
             Grain::ALL.iter().any(|g| d.clause(g.name()).is_some_and(|c| c.argument.is_some()))
         };
-        if loop_directives().any(sized) || analysis.loops.is_empty() {
-            return Err("its loops state their own sizes, or it has none".into());
+        if analysis.loops.is_empty() {
+            return Err(
+                "it holds no loop, and no array assignment that can be written as loops".into()
+            );
+        }
+        if loop_directives().any(sized) {
+            return Err("its loops state their own sizes".into());
         }
         // The compiler chooses the loops here, and GCC only ever uses gangs for them.
         let open = Some(Spread { depth: 0, trip: None, reduces: false });

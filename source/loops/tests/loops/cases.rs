@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use acctune_loops::{Gangs, Sizes};
+use acctune_loops::{Dialect, Gangs, Level, Sizes, assess, plan};
 
-use crate::support::{Planned, SIZES, planned, run};
+use crate::support::{Planned, SIZES, planned, run, schedules, source};
 
 fn case(name: &str) -> Planned {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../benches/cases").join(name);
@@ -88,4 +88,26 @@ fn gcc_gets_no_tiles_and_no_constant_gang_count_beyond_16_bits() {
     let gangs = |gangs| case.sized(&["r*c:gang,vector"], Sizes { gangs, ..Sizes::default() });
     assert!(gangs(Gangs::Fixed(70_000)).contains("num_gangs(65535)"));
     assert!(gangs(Gangs::PerTrip(1)).contains(" < 65535 ? "), "{}", gangs(Gangs::PerTrip(1)));
+}
+
+#[test]
+fn a_case_with_a_line_missing_or_joined_is_still_planned_consistently() {
+    for name in ["life/life.c", "dft/dft.c", "nearest/nearest.f90"] {
+        let whole = case(name).file;
+        let region = &whole.regions[0];
+        for line in (region.line..=region.end_line).map(|line| whole.lines.span_of(line)) {
+            for cut in [line.range(), line.end - 1..line.end] {
+                let file =
+                    source(name, [&whole.bytes[..cut.start], &whole.bytes[cut.end..]].concat());
+                for n in 0..file.regions.len() {
+                    let plan = plan(&file, n, Dialect::Gcc);
+                    assert_eq!(assess(&file, n, Dialect::Gcc).level, plan.level);
+                    assert_eq!(plan.structures.is_empty(), plan.level == Level::Profile);
+                    assert!(
+                        schedules(&plan).iter().all(|s| plan.render(&file, s).ends_with(b"\n"))
+                    );
+                }
+            }
+        }
+    }
 }
