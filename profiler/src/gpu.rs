@@ -5,10 +5,11 @@ use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 
 use cupti_sys::driver::{self, Driver};
+use serde::{Deserialize, Serialize};
 
 use crate::Limits;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gpu {
     pub name: String,
     /// As `CUDA_VISIBLE_DEVICES` takes it.

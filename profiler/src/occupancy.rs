@@ -1,6 +1,7 @@
 //! Theoretical occupancy: the share of a multiprocessor's warp slots that a kernel can fill.
 
 use acctune_wire::Launch;
+use serde::{Deserialize, Serialize};
 
 const WARP: u32 = 32;
 /// Since Volta, a warp's registers come in units of this many, from one of four register files.
@@ -9,7 +10,7 @@ const REGISTER_FILES: u32 = 4;
 const SHARED_UNIT: u32 = 128;
 
 /// What one multiprocessor holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     pub threads_per_block: u32,
     pub threads: u32,

@@ -5,12 +5,13 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use acctune_loops::Dialect;
-use acctune_results::{Event, Outcome, Program, Run, Severity};
+use acctune_results::{Device, Event, Outcome, Program, Run, Severity};
 use acctune_toolchain::answer::{self, Reference, Verdict};
 use acctune_toolchain::{BuildOptions, Compiler, Family, Overlay, Slot};
 
+use crate::cluster::Totals;
 use crate::gpu::{Measurement, Sightings};
-use crate::lab::{Lab, Observed, gist};
+use crate::lab::{Lab, Observed, Original, gist};
 use crate::locate::{self, Origin};
 use crate::machine::{Machine, host_device};
 use crate::sources::{Rewrites, Sources};
@@ -78,6 +79,10 @@ impl Baseline {
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
         recorder.emit([Event::Profiled(program.clone())])?;
+        if let Some(place) = quickest.place.clone() {
+            let (overlay, totals) = (sources.overlay(&Rewrites::new()), Totals::of(&program));
+            lab.original.get_or_init(|| Original { overlay, place, totals });
+        }
 
         let gpu = lab.machine.as_ref().map(Machine::gpu);
         let traces = match gpu {
@@ -215,11 +220,11 @@ pub fn vet(run: &answer::Run, seen: Option<&Sightings>, rank: u32) -> Result<(),
 }
 
 /// The parts of a run's header that need no project.
-pub fn stamped(header: Run, machine: Option<&Machine>, root: &Path, out: &Path) -> Run {
+pub fn stamped(header: Run, device: Device, root: &Path, out: &Path) -> Run {
     Run {
         acctune_version: env!("CARGO_PKG_VERSION").into(),
         started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()),
-        device: machine.map_or_else(host_device, Machine::device),
+        device,
         root: relative(&out.canonicalize().unwrap_or_else(|_| out.into()), root)
             .to_string_lossy()
             .into(),
@@ -234,6 +239,10 @@ fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
         .iter()
         .find(|command| project.sources.contains(&command.file))
         .or(commands.first());
+    let device = match &lab.remote {
+        Some(remote) => remote.device(),
+        None => lab.machine.as_ref().map_or_else(host_device, Machine::device),
+    };
     let copy = slot.root().to_string_lossy();
     Run {
         compiler: slot.compiler().map(Compiler::to_string).unwrap_or_default(),
@@ -247,7 +256,7 @@ fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
         source_hash: project.source_hash.clone(),
         project_hash: project.identity(),
         commit: project.commit.clone(),
-        ..stamped(header, lab.machine.as_ref(), &project.root, lab.recorder.folder())
+        ..stamped(header, device, &project.root, lab.recorder.folder())
     }
 }
 
@@ -280,6 +289,9 @@ fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(), E
                            best.patch holds that change too";
             recorder.note("migrated", Severity::Note, Some((&file.path, 1)), message)?;
         }
+    }
+    if let Some(remote) = &lab.remote {
+        remote.note_limits()?;
     }
     for warning in &lab.project.warnings {
         recorder.note("project", Severity::Warning, None, warning)?;

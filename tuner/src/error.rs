@@ -4,9 +4,10 @@ use std::io;
 use std::path::PathBuf;
 
 use acctune_wire::Problem;
+use serde::{Deserialize, Serialize};
 
 /// Whose move it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The program as written is wrong or unstable.
     Finding,

@@ -1,17 +1,17 @@
 //! Builds copies of the project and runs them whole.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use acctune_results::DeviceKind;
 use acctune_toolchain::answer::Run;
 use acctune_toolchain::{Build, BuildOptions, Overlay, Project, Slot, Target, Workspace};
-use acctune_wire::Setup;
 
+use crate::cluster::{Place, Remote, Totals, Whole};
 use crate::gpu::{Assembly, Sightings};
 use crate::machine::Machine;
-use crate::parallel::lock;
+use crate::parallel::{self, lock};
 use crate::record::Recorder;
 use crate::{Controls, Error, RunOptions};
 
@@ -22,6 +22,10 @@ pub struct Lab<'a> {
     pub recorder: &'a Recorder<'a>,
     /// None under `--device host`.
     pub machine: Option<Machine>,
+    /// With `--slurm`, where every run goes.
+    pub remote: Option<Remote<'a>>,
+    /// Set once the baseline is known.
+    pub original: OnceLock<Original>,
     idle: Mutex<Vec<Slot>>,
     workspace: Workspace,
     /// Host runs are timed by the clock, so they take turns.
@@ -39,6 +43,15 @@ pub struct Observed {
     pub run: Run,
     /// Empty on the host.
     pub seen: Sightings,
+    /// Where it ran, if on a cluster.
+    pub place: Option<Place>,
+}
+
+/// The program as written, by which a run on another node of a cluster is judged.
+pub struct Original {
+    pub overlay: Overlay,
+    pub place: Place,
+    pub totals: Totals,
 }
 
 impl<'a> Lab<'a> {
@@ -48,12 +61,30 @@ impl<'a> Lab<'a> {
         controls: &'a Controls,
         recorder: &'a Recorder<'a>,
     ) -> Result<Self, Error> {
-        let on_gpu = options.device == DeviceKind::Gpu;
-        let machine = on_gpu.then(|| Machine::find(options.agent, options.rank)).transpose()?;
+        let remote = Remote::open(options, recorder)?;
+        let machine = match &remote {
+            _ if options.device == DeviceKind::Host => None,
+            Some(remote) => remote.machine(),
+            None => Some(Machine::find(options.agent, options.rank)?),
+        };
         let target = machine.as_ref().map_or(Target::Host, Machine::target);
         let workspace = Workspace::new(project, recorder.folder(), target)?;
-        let (idle, host) = Default::default();
-        Ok(Self { project, options, controls, recorder, machine, idle, workspace, host })
+        if let Some(remote) = &remote {
+            remote.check_shared(workspace.folder())?;
+        }
+        let (original, idle, host) = Default::default();
+        Ok(Self {
+            project,
+            options,
+            controls,
+            recorder,
+            machine,
+            remote,
+            original,
+            idle,
+            workspace,
+            host,
+        })
     }
 
     /// The inner error is the log of a build that failed.
@@ -77,15 +108,52 @@ impl<'a> Lab<'a> {
         assembly: Option<Assembly>,
         patience: Option<Duration>,
     ) -> Result<Observed, Error> {
-        let Some(machine) = &self.machine else {
-            let _turn = lock(&self.host);
-            return Ok(Observed { run: slot.run(patience)?, seen: Sightings::default() });
+        let (run, seen) = match (&self.remote, &self.machine) {
+            (Some(_), _) => return self.run_each([slot], patience)?.remove(0),
+            (None, Some(machine)) => {
+                let family = slot.compiler().map(|compiler| compiler.family);
+                let (finished, seen) =
+                    machine.trace(slot.run_command()?, family, assembly, patience)?;
+                (slot.observe(finished)?, seen)
+            }
+            (None, None) => (self.run_on_host(slot, patience)?, Sightings::default()),
         };
-        let launcher = machine.launcher(0, slot.compiler().map(|compiler| compiler.family));
-        let setup = Setup { trace: true, ..Setup::default() };
-        let execution = launcher.start(slot.run_command()?, setup, assembly)?;
-        let (finished, seen) = execution.finish(patience.unwrap_or(Duration::MAX))?;
-        Ok(Observed { run: slot.observe(finished)?, seen })
+        Ok(Observed { run, seen, place: None })
+    }
+
+    /// Runs a build that was made for the CPU.
+    pub fn run_on_host(&self, slot: &mut Slot, patience: Option<Duration>) -> Result<Run, Error> {
+        let Some(remote) = &self.remote else {
+            let _turn = lock(&self.host);
+            return Ok(slot.run(patience)?);
+        };
+        let whole = Whole { slot, on_gpu: false, original: None };
+        Ok(remote.run(vec![whole], patience)?.remove(0)?.run)
+    }
+
+    /// Runs each build once. On a cluster they are one job array, and each takes a copy of the
+    /// original along.
+    pub fn run_each<'s>(
+        &self,
+        slots: impl IntoIterator<Item = &'s mut Slot>,
+        patience: Option<Duration>,
+    ) -> Result<Vec<Result<Observed, Error>>, Error> {
+        let Some(remote) = &self.remote else {
+            return Ok(slots.into_iter().map(|slot| self.run(slot, None, patience)).collect());
+        };
+        let slots: Vec<_> = slots.into_iter().collect();
+        let wanted = slots.iter().filter_map(|_| self.original.get()).collect();
+        let copies = parallel::map(wanted, self.options.jobs, |original| {
+            let copy = self.build(&original.overlay, &BuildOptions::default())?.map_err(|log| {
+                Error::Input(format!("the program as written no longer builds:\n{}", gist(&log)))
+            })?;
+            Ok((copy, original))
+        });
+        let mut copies = copies.into_iter().collect::<Result<Vec<_>, Error>>()?;
+        let mut copies = copies.iter_mut().map(|(copy, original)| (&mut **copy, *original));
+        let on_gpu = self.machine.is_some();
+        let wholes = slots.into_iter().map(|slot| Whole { slot, on_gpu, original: copies.next() });
+        remote.run(wholes.collect(), patience)
     }
 }
 

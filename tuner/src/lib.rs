@@ -3,6 +3,7 @@
 //! Nothing here prints. All that happens becomes an event of the journal, which an observer sees.
 
 mod baseline;
+mod cluster;
 mod confirm;
 mod counters;
 mod error;
@@ -25,6 +26,7 @@ mod timing;
 mod toolchains;
 mod tune;
 
+pub use cluster::work;
 pub use error::{Error, ErrorKind};
 pub use options::{Budget, Controls, RunOptions, SearchOptions};
 pub use profile::{profile, profile_program};

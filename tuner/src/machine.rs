@@ -2,21 +2,24 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use acctune_cuda::{Assembler, Settings, Version};
-use acctune_process::Command;
+use acctune_process::{Command, Finished};
 use acctune_profiler::{Gpu, Injection};
 use acctune_results::{Device, DeviceKind, Toolchain};
 use acctune_spaces::DeviceLimits;
 use acctune_toolchain::{Family, Target};
+use acctune_wire::Setup;
 
 use crate::Error;
-use crate::gpu::{Assembly, Launcher, Station};
+use crate::gpu::{Assembly, Launcher, Sightings, Station, Visitor, visit_all};
 
 pub struct Machine {
     /// The first is the GPU that programs take by default. The others are idle, and of its model.
     stations: Vec<Station>,
-    injection: Injection,
+    /// None for the GPU of a compute node, on which only a worker starts programs.
+    injection: Option<Injection>,
     cache: PathBuf,
     assemblers: OnceLock<Vec<Assembler>>,
     rank: u32,
@@ -41,11 +44,17 @@ impl Machine {
         Ok(Self {
             stations: usable.map(Station::new).collect(),
             cache: cache.unwrap_or_else(|| agent.with_file_name("cubins")),
-            injection: Injection { agent, cupti },
+            injection: Some(Injection { agent, cupti }),
             assemblers: OnceLock::new(),
             rank,
             intruders: users(&first),
         })
+    }
+
+    /// Stands for a compute node.
+    pub fn elsewhere(gpu: Gpu, intruders: u32, rank: u32) -> Self {
+        let (injection, cache, assemblers) = Default::default();
+        Self { stations: vec![Station::new(gpu)], injection, cache, assemblers, rank, intruders }
     }
 
     pub fn gpu(&self) -> &Gpu {
@@ -60,11 +69,45 @@ impl Machine {
     pub fn launcher(&self, gpu: usize, family: Option<Family>) -> Launcher<'_> {
         Launcher {
             station: &self.stations[gpu % self.stations.len()],
-            injection: &self.injection,
+            injection: self.injection.as_ref().expect("the GPU is in this machine"),
             cache: &self.cache,
             rank: self.rank,
             links_ptx: family == Some(Family::Gcc),
         }
+    }
+
+    /// Runs a program to its end, and times its kernels.
+    pub fn trace(
+        &self,
+        command: Command,
+        family: Option<Family>,
+        assembly: Option<Assembly>,
+        patience: Option<Duration>,
+    ) -> Result<(Finished, Sightings), Error> {
+        let setup = Setup { trace: true, ..Setup::default() };
+        let execution = self.launcher(0, family).start(command, setup, assembly)?;
+        execution.finish(patience.unwrap_or(Duration::MAX))
+    }
+
+    /// Runs a trial build on one of the GPUs, as often as its visitors need.
+    pub fn replay(
+        &self,
+        gpu: usize,
+        family: Option<Family>,
+        ceilings: bool,
+        visitors: &mut [impl Visitor],
+        patience: Duration,
+        mut command: impl FnMut() -> Result<Command, Error>,
+    ) -> Result<(), Error> {
+        let launcher = self.launcher(gpu, family);
+        let assembly = self.assembly(Vec::new()).filter(|_| family == Some(Family::Gcc));
+        visit_all(visitors, patience, |stops| {
+            let mut command = command()?;
+            if launcher.station.gpu != *self.gpu() {
+                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.station.gpu.uuid);
+            }
+            launcher.start(command, Setup { stops, ceilings, ..Setup::default() }, assembly.clone())
+        })
     }
 
     fn cuda(&self) -> Version {

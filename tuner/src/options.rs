@@ -22,6 +22,9 @@ pub struct RunOptions {
     pub rank: u32,
     /// How many builds may run at once.
     pub jobs: usize,
+    /// Run the program through Slurm, with these options for `sbatch`. This process's own binary
+    /// must then answer `worker JOB` with [`work`](crate::work).
+    pub slurm: Option<Vec<String>>,
     /// The agent's shared library.
     pub agent: &'static [u8],
 }

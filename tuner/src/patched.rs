@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use acctune_results::{Outcome, Program, Totals};
-use acctune_toolchain::BuildOptions;
+use acctune_toolchain::{BuildOptions, Slot};
 
 use crate::baseline::Baseline;
 use crate::gpu::{Assembly, Measurement};
-use crate::lab::{Built, Lab};
+use crate::lab::{Built, Lab, Observed};
 use crate::locate::{self, Origin};
 use crate::sources::{RegionId, Rewrites};
 use crate::timing::RegionTrace;
@@ -51,39 +51,46 @@ impl<'a> Patched<'a> {
         reorders: bool,
         assembly: Option<Assembly>,
     ) -> Result<Runs, Error> {
-        let (lab, rank) = (self.lab, self.lab.options.rank);
         let mut runs = Runs::default();
         for _ in 0..count {
             let observed =
-                lab.run(&mut self.slot, assembly.clone(), Some(self.baseline.patience()))?;
-            let mut answer = self.baseline.judge(&observed.run, reorders);
-            if answer.outcome.is_correct() && observed.seen.cut_off > 0 {
-                answer = Measurement::failed(
-                    Outcome::Crashed,
-                    "the program ended before its kernels were timed",
-                );
-            }
-            answer.samples =
-                Measurement::of_whole_runs(answer.outcome, [observed.run.wall]).samples;
-            runs.answer.absorb(answer);
+                self.lab.run(&mut self.slot, assembly.clone(), Some(self.baseline.patience()))?;
+            self.judge(&observed, reorders, &mut runs);
             if !runs.answer.outcome.is_correct() {
                 break;
             }
-            let program = survey::program(&observed.seen, rank, observed.run.wall);
-            if lab.machine.is_some()
-                && (runs.regions.is_none() || program.kernel_ns < runs.program.kernel_ns)
-            {
-                runs.regions = Some(locate::by_origin(
-                    &observed.seen,
-                    rank,
-                    &self.baseline.sources,
-                    &self.rewrites,
-                ));
-                runs.program = program;
-            }
-            runs.program.wall_ns = runs.answer.times_ns().into_iter().min().unwrap_or_default();
         }
         Ok(runs)
+    }
+
+    pub fn slot(&mut self) -> &mut Slot {
+        &mut self.slot
+    }
+
+    /// Adds one run of this build to `runs`.
+    pub fn judge(&self, observed: &Observed, reorders: bool, runs: &mut Runs) {
+        let (lab, rank) = (self.lab, self.lab.options.rank);
+        let mut answer = self.baseline.judge(&observed.run, reorders);
+        if answer.outcome.is_correct() && observed.seen.cut_off > 0 {
+            answer = Measurement::failed(
+                Outcome::Crashed,
+                "the program ended before its kernels were timed",
+            );
+        }
+        answer.samples = Measurement::of_whole_runs(answer.outcome, [observed.run.wall]).samples;
+        runs.answer.absorb(answer);
+        if !runs.answer.outcome.is_correct() {
+            return;
+        }
+        let program = survey::program(&observed.seen, rank, observed.run.wall);
+        if lab.machine.is_some()
+            && (runs.regions.is_none() || program.kernel_ns < runs.program.kernel_ns)
+        {
+            let sources = &self.baseline.sources;
+            runs.regions = Some(locate::by_origin(&observed.seen, rank, sources, &self.rewrites));
+            runs.program = program;
+        }
+        runs.program.wall_ns = runs.answer.times_ns().into_iter().min().unwrap_or_default();
     }
 }
 

@@ -11,6 +11,7 @@ use acctune_toolchain::{Project, answer};
 use acctune_wire::Setup;
 
 use crate::baseline::{self, Baseline};
+use crate::cluster::Remote;
 use crate::gpu::{Launcher, Measurement, Step};
 use crate::lab::Lab;
 use crate::machine::Machine;
@@ -44,6 +45,7 @@ pub fn profile(
             recorder.phase("baseline", || Baseline::measure(&lab, &sources, header(), false, 1))?;
         let Some(machine) = &lab.machine else { return Ok(()) };
         if options.counters
+            && lab.remote.is_none()
             && let Ok(mut slot) =
                 lab.build(&baseline.overlay(&Rewrites::new()), &baseline.build_options())?
         {
@@ -72,20 +74,24 @@ pub fn profile_program(
     }
     let recorder = Recorder::new(&options.out, observer)?;
     let result = (|| {
-        let machine = recorder.phase("set-up", || Machine::find(options.agent, options.rank))?;
+        let remote = recorder.phase("set-up", || Remote::open(options, &recorder))?;
+        let machine = match remote.as_ref().and_then(Remote::machine) {
+            Some(machine) => machine,
+            None => recorder.phase("set-up", || Machine::find(options.agent, options.rank))?,
+        };
         let root = Path::new(".")
             .canonicalize()
             .map_err(|error| Error::Input(format!("cannot find the current folder: {error}")))?;
         let run = Run {
             run_command: words.join(" "),
-            ..baseline::stamped(header(), Some(&machine), &root, &options.out)
+            ..baseline::stamped(header(), machine.device(), &root, &options.out)
         };
         recorder.start(run, false)?;
         recorder.progress("running the program", 0.1)?;
-        let (launcher, command) = (machine.launcher(0, None), machine.command(words));
-        let setup = Setup { trace: true, ..Setup::default() };
-        let (finished, seen) = recorder.phase("baseline", || {
-            launcher.start(command.clone(), setup, None)?.finish(Duration::MAX)
+        let command = machine.command(words);
+        let (finished, seen) = recorder.phase("baseline", || match &remote {
+            Some(remote) => remote.trace(&command),
+            None => machine.trace(command.clone(), None, None, None),
         })?;
         let run = answer::Run::from(finished);
         baseline::vet(&run, Some(&seen), options.rank)?;
@@ -100,10 +106,12 @@ pub fn profile_program(
             &Measurement::default(),
         )?;
         survey::advise_on_transfers(&recorder, &found, run.wall)?;
-        if options.counters {
+        if let Some(remote) = &remote {
+            remote.note_limits()?;
+        } else if options.counters {
             // It runs in the user's folder, where stopping it early could leave its files cut off.
             recorder.phase("counters", || {
-                count(&recorder, launcher, command, &found, run.wall, true)
+                count(&recorder, machine.launcher(0, None), command, &found, run.wall, true)
             })?;
         }
         Ok(())

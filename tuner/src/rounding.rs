@@ -79,7 +79,8 @@ pub fn compare_with_host(lab: &Lab, baseline: &Baseline) -> Result<(), Error> {
             slot.build(&baseline.overlay(&Rewrites::new()), &options(baseline, fma))?,
             Build::Built
         );
-        Ok(built.then(|| slot.run(Some(HOST_PATIENCE * baseline.patience()))).transpose()?)
+        let patience = Some(HOST_PATIENCE * baseline.patience());
+        built.then(|| lab.run_on_host(&mut slot, patience)).transpose()
     };
     let note =
         |severity, message: String| lab.recorder.note("host-difference", severity, None, message);

@@ -34,6 +34,21 @@ pub struct RunArguments {
     /// How many builds may run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Build here, and run the program in Slurm jobs with these options for sbatch [default: --gpus=1]
+    #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "", value_parser = words)]
+    slurm: Option<Words>,
+}
+
+/// An alias, which clap takes for one value.
+type Words = Vec<String>;
+
+fn words(text: &str) -> Result<Words, &'static str> {
+    let words = shlex::split(text).ok_or("a quote is not closed")?;
+    if words.first().is_some_and(|word| !word.starts_with('-')) {
+        return Err("give options as sbatch takes them, as in --slurm='--partition=gpu --gpus=1'");
+    }
+    Ok(words)
 }
 
 impl RunArguments {
@@ -51,6 +66,7 @@ impl RunArguments {
                 .jobs
                 .or_else(|| std::thread::available_parallelism().ok())
                 .map_or(1, usize::from),
+            slurm: self.slurm.clone(),
             agent: super::AGENT,
         }
     }

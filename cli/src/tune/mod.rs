@@ -6,6 +6,7 @@ mod progress;
 mod run;
 mod search;
 mod self_test;
+mod worker;
 
 use acctune_tuner::ErrorKind;
 
@@ -25,6 +26,9 @@ pub enum Command {
     /// Plant right and wrong variants in two programs, and see that replay judges each as it should
     #[command(hide = true)]
     SelfTest,
+    /// Do one task of a run with --slurm, on a compute node
+    #[command(hide = true)]
+    Worker(worker::Arguments),
 }
 
 pub fn run(command: Command, output: Output) -> anyhow::Result<Exit> {
@@ -33,6 +37,7 @@ pub fn run(command: Command, output: Output) -> anyhow::Result<Exit> {
         Command::Profile(arguments) => profile::run(&arguments, output),
         Command::Run(arguments) => run::run(&arguments),
         Command::SelfTest => self_test::run(output),
+        Command::Worker(arguments) => worker::run(&arguments),
     }
 }
 

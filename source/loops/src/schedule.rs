@@ -130,7 +130,7 @@ pub struct OpenSizes {
 }
 
 /// Something that a region writes and that outlives it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     /// An expression that is valid on the host just before the region. In Fortran it is the whole
     /// variable (`a`, `p%q`); in C and C++ it is the scalar or the array's first element (`a[0][0]`).

@@ -9,6 +9,7 @@ use acctune_cuda::{Assembled, Settings};
 use acctune_process::{Child, Command, Finished, Status};
 use acctune_profiler::{Inbox, Incoming, Injection, Peer};
 use acctune_wire::{Ceilings, FromAgent, Problem, Ran, Reading, Setup, Stop, ToAgent, Trace};
+use serde::{Deserialize, Serialize};
 
 use super::station::{Station, Ticket};
 use crate::Error;
@@ -52,7 +53,7 @@ pub enum Step {
 }
 
 /// What the agents saw of a whole run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sightings {
     /// Each process that started CUDA and exited properly, with its MPI rank.
     pub traces: Vec<(Option<u32>, Trace)>,

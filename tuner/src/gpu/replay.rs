@@ -7,6 +7,7 @@ use acctune_cuda::Assembled;
 use acctune_loops::Output;
 use acctune_results::{Difference, Outcome, format_count, format_time, median};
 use acctune_wire::{Check, Launch, Mismatch, Ran, Reading, Run, ToAgent, Tolerance, hook};
+use serde::{Deserialize, Serialize};
 
 use super::{Execution, Step};
 use crate::Error;
@@ -18,7 +19,7 @@ const PATIENCE_WITH_ORIGINAL: Duration = Duration::from_secs(30);
 const PATIENCE_WITH_COUNTERS: Duration = Duration::from_secs(120);
 
 /// How far floating-point output may move, as a share of its size.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rounding {
     /// The user's own choice, for both precisions.
     pub chosen: Option<f64>,
@@ -38,7 +39,7 @@ impl Rounding {
 }
 
 /// One variant as the trial build knows it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Case {
     pub number: u32,
     pub knobs: Vec<i64>,
@@ -54,7 +55,7 @@ impl Case {
 }
 
 /// What replay has shown about itself at one region.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Proof {
     /// Poisoning what the region only writes leaves its answer alone.
     pub poison: bool,
@@ -75,7 +76,7 @@ pub enum Unproven {
     Failed(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub outcome: Outcome,
     /// Each sample's launches.

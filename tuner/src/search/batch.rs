@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use acctune_loops::Schedule;
 use acctune_results::{Evidence, Outcome, Toolchain};
 use acctune_spaces::Point;
-use acctune_toolchain::Family;
-use acctune_wire::Setup;
 
+use super::script::Scripted;
 use super::{Subject, knobs};
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Measurement, TrialRegion, Visitor, visit_all};
-use crate::lab::{Lab, gist};
+use crate::cluster::{Remote, Trial};
+use crate::gpu::{Measurement, TrialRegion, Visitor};
+use crate::lab::{Built, Lab, gist};
 use crate::machine::Machine;
 use crate::parallel::{self, lock};
 use crate::sources::Rewrites;
@@ -70,46 +70,52 @@ struct Clock {
     trials: usize,
 }
 
+/// What to do with a batch once it is built.
+type Then<'t, 'a> = &'t (dyn Fn(Batch<'a>, Built<'a>) -> Result<(), Error> + Sync);
+
 impl<'a> Round<'a> {
     /// Measures the batches, each with the visitors that `visitor` makes.
-    pub fn run<V: Visitor>(
+    pub fn run<V: Visitor + Scripted>(
         &self,
         batches: Vec<Batch<'a>>,
         visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
     ) -> Result<(), Error> {
-        let (began, clock) = (Instant::now(), Mutex::default());
-        let result = self.all(batches, visitor, &clock);
+        let (began, clock) = (Instant::now(), Mutex::<Clock>::default());
+        let visitors = |batch: Batch<'a>| batch.into_iter().map(visitor).collect::<Vec<V>>();
+        let result = match &self.lab.remote {
+            None => self.all(batches, &|batch, slot| self.here(visitors(batch), slot, &clock)),
+            Some(remote) => self.build_all(batches).and_then(|built| {
+                lock(&clock).first_build = Some(Instant::now());
+                let trials = built.into_iter().map(|(batch, slot)| (visitors(batch), slot));
+                self.on_cluster(remote, trials.collect())
+            }),
+        };
         let built = lock(&clock).first_build.unwrap_or_else(Instant::now);
         self.lab.recorder.spent("building variants", built - began);
         self.lab.recorder.spent("measuring variants", built.elapsed());
         result
     }
 
-    fn all<V: Visitor>(
-        &self,
-        batches: Vec<Batch<'a>>,
-        visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
-        clock: &Mutex<Clock>,
-    ) -> Result<(), Error> {
-        parallel::map(batches, self.lab.options.jobs, |batch| self.one(batch, visitor, clock))
-            .into_iter()
-            .collect()
+    fn all(&self, batches: Vec<Batch<'a>>, then: Then<'_, 'a>) -> Result<(), Error> {
+        let one = |mut batch: Batch<'a>| {
+            batch.retain(|assignment| assignment.subject.replays());
+            if batch.is_empty() {
+                return Ok(());
+            }
+            match self.build(&batch)? {
+                Ok(slot) => then(batch, slot),
+                Err(log) => self.all(self.narrow(batch, &log)?, then),
+            }
+        };
+        parallel::map(batches, self.lab.options.jobs, one).into_iter().collect()
     }
 
-    fn one<V: Visitor>(
+    fn here(
         &self,
-        mut batch: Batch<'a>,
-        visitor: &(impl Fn(Assignment<'a>) -> V + Sync),
+        mut visitors: Vec<impl Visitor>,
+        mut slot: Built,
         clock: &Mutex<Clock>,
     ) -> Result<(), Error> {
-        batch.retain(|assignment| assignment.subject.replays());
-        if batch.is_empty() {
-            return Ok(());
-        }
-        let mut slot = match self.build(&batch)? {
-            Ok(slot) => slot,
-            Err(log) => return self.all(self.narrow(batch, &log)?, visitor, clock),
-        };
         let gpu = {
             let mut clock = lock(clock);
             clock.first_build.get_or_insert_with(Instant::now);
@@ -117,24 +123,48 @@ impl<'a> Round<'a> {
             // A program of several processes may count on seeing several GPUs.
             if self.baseline.processes == 1 { clock.trials - 1 } else { 0 }
         };
-        let family = self.baseline.family();
-        let launcher = self.machine.launcher(gpu, family);
-        let assembly = self.machine.assembly(Vec::new()).filter(|_| family == Some(Family::Gcc));
-        let mut visitors: Vec<V> = batch.into_iter().map(visitor).collect();
         let ceilings = self
             .lab
             .recorder
             .read(|ledger| ledger.report().run.device.peak_bytes_per_second.is_none());
-        visit_all(&mut visitors, self.baseline.patience(), |stops| {
-            let mut command = slot.run_command()?;
-            if launcher.station.gpu != *self.machine.gpu() {
-                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.station.gpu.uuid);
-            }
-            launcher.start(command, Setup { stops, ceilings, ..Setup::default() }, assembly.clone())
-        })
+        let (family, patience) = (self.baseline.family(), self.baseline.patience());
+        self.machine
+            .replay(gpu, family, ceilings, &mut visitors, patience, || Ok(slot.run_command()?))
     }
 
-    fn build(&self, batch: &[Assignment]) -> Result<Result<crate::lab::Built<'a>, String>, Error> {
+    fn build_all(&self, batches: Vec<Batch<'a>>) -> Result<Vec<(Batch<'a>, Built<'a>)>, Error> {
+        let built = Mutex::new(Vec::new());
+        self.all(batches, &|batch, slot| {
+            lock(&built).push((batch, slot));
+            Ok(())
+        })?;
+        Ok(std::mem::take(&mut lock(&built)))
+    }
+
+    /// Sends the trials off as one job array, and keeps all that comes back even if some fail.
+    fn on_cluster(
+        &self,
+        remote: &Remote,
+        mut built: Vec<(Vec<impl Scripted>, Built)>,
+    ) -> Result<(), Error> {
+        let trials = built.iter_mut().map(|(visitors, slot)| Trial {
+            slot,
+            scripts: visitors.iter().map(Scripted::scripts).collect(),
+        });
+        let played =
+            remote.replay(trials.collect(), self.baseline.family(), self.baseline.patience())?;
+        let adopt = |((mut visitors, _), played): ((Vec<_>, _), Result<Vec<Vec<_>>, Error>)| {
+            for (visitor, scripts) in visitors.iter_mut().zip(played?) {
+                for (size, script) in scripts.into_iter().enumerate() {
+                    Scripted::adopt(visitor, size, script)?;
+                }
+            }
+            Ok(())
+        };
+        built.into_iter().zip(played).map(adopt).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn build(&self, batch: &[Assignment]) -> Result<Result<Built<'a>, String>, Error> {
         let mut copies = 0;
         let trial = |Assignment { subject, units }: &Assignment| {
             let Subject { plan, file, .. } = subject;

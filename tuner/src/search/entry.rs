@@ -2,14 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use acctune_loops::Schedule;
+use acctune_loops::{Output, Schedule};
 use acctune_toolchain::Family;
 use acctune_wire::Stop;
+use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Measurement, Replayer, Rounding, Unproven};
+use crate::gpu::{Case, Measurement, Proof, Replayer, Rounding, Unproven};
 
 /// No case is stopped sooner, since a busy machine may hold any process up for a moment.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
@@ -28,6 +29,21 @@ pub struct Entries<'a> {
 pub struct Entry {
     pub original: Measurement,
     pub patience: Duration,
+}
+
+/// All that it takes to enter a region at one problem size, also on another machine.
+#[derive(Serialize, Deserialize)]
+pub struct Approach {
+    /// Those that are still worth a try.
+    pub stops: Vec<Stop>,
+    /// What the last entry showed.
+    pub proof: Option<Proof>,
+    pub best_ns: Option<u64>,
+    outputs: Vec<Output>,
+    rounding: Rounding,
+    once: bool,
+    staged_copies: bool,
+    expected: Duration,
 }
 
 impl<'a> Entries<'a> {
@@ -52,35 +68,63 @@ impl<'a> Entries<'a> {
         if self.size == 0 { self.subject.fall_back(why) } else { Ok(()) }
     }
 
+    pub fn approach(&self) -> Approach {
+        let (subject, stops) = (self.subject, self.stops().collect());
+        let state = subject.state();
+        Approach {
+            stops,
+            proof: state.proofs.get(&self.size).copied(),
+            best_ns: state.best_ns,
+            outputs: subject.plan.outputs().outputs.clone(),
+            rounding: Rounding { chosen: subject.lab.project.answer.tolerance },
+            once: subject.found.trace.hottest().is_some_and(|kernel| kernel.count == 1),
+            staged_copies: self.baseline.family() != Some(Family::Gcc),
+            expected: subject.original_time(),
+        }
+    }
+
+    /// Takes over what an approach found out, and why it gave up if it did.
+    pub fn learn(&mut self, approach: &Approach, failure: Option<&String>) -> Result<(), Error> {
+        self.left = approach.stops.iter().map(|stop| stop.entry).collect();
+        self.subject.state().proofs.extend(approach.proof.map(|proof| (self.size, proof)));
+        failure.map_or(Ok(()), |why| self.give_up(why))
+    }
+
     /// `None` if there is nothing to be done at this stop.
     pub fn enter(&mut self, stop: Stop, replayer: &mut Replayer) -> Result<Option<Entry>, Error> {
-        let subject = self.subject;
-        let once = subject.found.trace.hottest().is_some_and(|kernel| kernel.count == 1);
-        let rounding = Rounding { chosen: subject.lab.project.answer.tolerance };
-        replayer.describe(&subject.plan.outputs().outputs, rounding, once);
-        let staged_copies = self.baseline.family() != Some(Family::Gcc);
-        let expected = subject.original_time();
-        let (began, known) = (Instant::now(), subject.state().proofs.get(&self.size).copied());
-        match replayer.prove(known, expected, staged_copies)? {
+        let mut approach = self.approach();
+        let entered = approach.enter(stop, replayer)?;
+        self.learn(&approach, entered.as_ref().err())?;
+        Ok(entered.unwrap_or_default())
+    }
+}
+
+impl Approach {
+    /// `None` if another stop may do. The inner error says why none will.
+    pub fn enter(
+        &mut self,
+        stop: Stop,
+        replayer: &mut Replayer,
+    ) -> Result<Result<Option<Entry>, String>, Error> {
+        replayer.describe(&self.outputs, self.rounding, self.once);
+        let (began, expected) = (Instant::now(), self.expected);
+        Ok(match replayer.prove(self.proof, expected, self.staged_copies)? {
             Ok((proof, original)) => {
-                let mut state = subject.state();
-                state.proofs.insert(self.size, proof);
+                self.proof = Some(proof);
                 let hopeless =
-                    HOPELESS * state.best_ns.map_or(expected, Duration::from_nanos).min(expected);
+                    HOPELESS * self.best_ns.map_or(expected, Duration::from_nanos).min(expected);
                 // Stopping a case costs a new start, which is at least what the proof took.
                 let patience = LEAST_PATIENCE.max(hopeless).max(began.elapsed());
-                return Ok(Some(Entry { original, patience }));
+                Ok(Some(Entry { original, patience }))
             }
-            Err(Unproven::Idle) => {}
+            Err(Unproven::Idle) => Ok(None),
             Err(Unproven::Blind) => {
-                self.left.retain(|&entry| entry > stop.entry);
-                if self.left.is_empty() {
-                    self.give_up("the region leaves memory as it found it, so replay could not tell a wrong variant")?;
-                }
+                const BLIND: &str = "the region leaves memory as it found it, so replay could not tell a wrong variant";
+                self.stops.retain(|later| later.entry > stop.entry);
+                if self.stops.is_empty() { Err(BLIND.into()) } else { Ok(None) }
             }
-            Err(Unproven::Failed(why)) => self.give_up(&why)?,
-        }
-        Ok(None)
+            Err(Unproven::Failed(why)) => Err(why),
+        })
     }
 }
 

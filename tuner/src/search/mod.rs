@@ -7,6 +7,7 @@ mod knobs;
 mod pace;
 mod race;
 mod screen;
+mod script;
 mod select;
 mod subject;
 mod whole;
@@ -22,7 +23,9 @@ use acctune_strategies::Request;
 use batch::{Assignment, Round, Unit, deal};
 use pace::Pace;
 use race::Race;
+pub use race::Track;
 use screen::Screening;
+pub use script::Script;
 pub use select::subjects;
 pub use subject::Subject;
 
@@ -92,8 +95,7 @@ pub fn search<'a>(
         };
         let work = others.iter().zip(counts).flat_map(propose).collect();
         let began = Instant::now();
-        lab.recorder
-            .phase("one run per variant", || whole::measure(baseline, work, lab.options.jobs))?;
+        lab.recorder.phase("one run per variant", || whole::measure(lab, baseline, work))?;
         pace.round_took(began.elapsed());
     }
     others.into_iter().for_each(whole::pick_winners);

@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use acctune_loops::Schedule;
 use acctune_results::{Evidence, TIE, Toolchain, ratio_interval};
 use acctune_wire::Stop;
+use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use super::batch::Assignment;
 use super::entry::{Entries, Entry, case};
 use super::extras::Extras;
+use super::script::{Order, Script, Scripted};
 use crate::Error;
 use crate::baseline::Baseline;
 use crate::gpu::{Case, Measurement, Replayer, Visitor};
@@ -32,18 +34,20 @@ const SLOW_NS: u64 = 20_000_000;
 const SAME: f64 = 0.01;
 
 /// The race at one problem size.
-struct Track<'a> {
-    entries: Entries<'a>,
-    original: Option<u64>,
+#[derive(Default, Serialize, Deserialize)]
+pub struct Track {
+    pub original: Option<u64>,
     /// By unit.
-    measured: HashMap<usize, Measurement>,
+    pub measured: HashMap<usize, Measurement>,
     heats: usize,
 }
 
 pub struct Race<'a> {
     subject: &'a Subject<'a>,
     schedules: Vec<Schedule>,
-    tracks: Vec<Track<'a>>,
+    /// Both by problem size.
+    entries: Vec<Entries<'a>>,
+    tracks: Vec<Track>,
     /// Only the last race has these. It alone runs at every size, and names the winners.
     extras: Option<Extras<'a>>,
 }
@@ -54,75 +58,25 @@ impl<'a> Race<'a> {
         baseline: &'a Baseline,
         last: bool,
     ) -> Self {
-        let track = |size| Track {
-            entries: Entries::new(subject, baseline, size),
-            original: None,
-            measured: HashMap::new(),
-            heats: 0,
-        };
+        let sizes = 0..if last { subject.sizes.len() } else { 1 };
         Self {
             subject,
             schedules: units.into_iter().map(|unit| unit.schedule).collect(),
-            tracks: (0..if last { subject.sizes.len() } else { 1 }).map(track).collect(),
+            entries: sizes.clone().map(|size| Entries::new(subject, baseline, size)).collect(),
+            tracks: sizes.map(|_| Track::default()).collect(),
             extras: last.then(|| Extras::new(subject, baseline)),
         }
     }
 
-    /// Returns early if the replayer breaks.
-    fn run(&mut self, size: usize, entry: &Entry, replayer: &mut Replayer) -> Result<(), Error> {
-        let (subject, track) = (self.subject, &mut self.tracks[size]);
-        let samples = |time_ns: u64| (HEAT_NS / time_ns.max(1)).clamp(SAMPLES.0, SAMPLES.1) as u32;
-        if track.original.is_none() {
-            track.original = entry.original.time_ns();
-            if let Some(time) = track.original.filter(|&time| time < SLOW_NS) {
-                let again =
-                    replayer.measure(&Case::original(), samples(time), false, entry.patience)?;
-                track.original = again.time_ns().or(track.original);
-            }
-        }
-        let began = Instant::now();
-        while track.heats < HEATS {
-            for (unit, schedule) in self.schedules.iter().enumerate() {
-                if replayer.is_broken() {
-                    return Ok(());
-                }
-                subject.lab.controls.proceed()?;
-                let case = case(subject, unit, schedule, false);
-                let so_far = track.measured.get(&unit);
-                let count = match so_far {
-                    None => 1,
-                    Some(so_far) if began.elapsed() < LONGEST && track.contends(so_far) => {
-                        so_far.time_ns().map_or(1, samples)
-                    }
-                    Some(_) => continue,
-                };
-                let more = replayer.measure(&case, count, true, entry.patience)?;
-                let measurement = track.measured.entry(unit).or_default();
-                if track.heats == 1 && count > 1 {
-                    // The first sample ran with cold caches.
-                    measurement.samples.clear();
-                }
-                measurement.spill_bytes.clone_from(&more.spill_bytes);
-                measurement.absorb(more);
-                if size == 0 || !measurement.outcome.is_correct() {
-                    subject.record(
-                        Some(schedule),
-                        &Toolchain::default(),
-                        measurement,
-                        Evidence::Replayed,
-                    )?;
-                }
-            }
-            track.heats += 1;
-        }
-        Ok(())
+    fn cases(&self) -> Vec<Case> {
+        let case = |(unit, schedule)| case(self.subject, unit, schedule, false);
+        self.schedules.iter().enumerate().map(case).collect()
     }
 
     /// The units that beat the original over the sizes raced so far, best first.
     fn winners(&self) -> Vec<usize> {
-        let raced = || {
-            (self.tracks.iter().zip(&self.subject.sizes)).filter(|(track, _)| track.heats == HEATS)
-        };
+        let raced =
+            || (self.tracks.iter().zip(&self.subject.sizes)).filter(|(track, _)| track.is_over());
         let total = |time: &dyn Fn(&Track) -> Option<u64>| -> Option<f64> {
             raced().map(|(track, size)| Some((time(track)? * size.count) as f64)).sum()
         };
@@ -145,7 +99,77 @@ impl<'a> Race<'a> {
     }
 }
 
-impl Track<'_> {
+/// The report holds the times of the costliest size, and the failures at any.
+fn record(
+    subject: &Subject,
+    schedule: &Schedule,
+    size: usize,
+    measurement: &Measurement,
+) -> Result<(), Error> {
+    if size > 0 && measurement.outcome.is_correct() {
+        return Ok(());
+    }
+    subject.record(Some(schedule), &Toolchain::default(), measurement, Evidence::Replayed)
+}
+
+fn samples(time_ns: u64) -> u32 {
+    (HEAT_NS / time_ns.max(1)).clamp(SAMPLES.0, SAMPLES.1) as u32
+}
+
+impl Track {
+    pub fn time_original(&mut self, entry: &Entry, replayer: &mut Replayer) -> Result<(), Error> {
+        if self.original.is_none() {
+            self.original = entry.original.time_ns();
+            if let Some(time) = self.original.filter(|&time| time < SLOW_NS) {
+                let again =
+                    replayer.measure(&Case::original(), samples(time), false, entry.patience)?;
+                self.original = again.time_ns().or(self.original);
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells of a unit whenever it has new samples. Returns early if the replayer breaks.
+    pub fn run(
+        &mut self,
+        cases: &[Case],
+        entry: &Entry,
+        replayer: &mut Replayer,
+        tell: impl Fn(usize, &Measurement) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.time_original(entry, replayer)?;
+        let began = Instant::now();
+        while !self.is_over() {
+            for (unit, case) in cases.iter().enumerate() {
+                if replayer.is_broken() {
+                    return Ok(());
+                }
+                let count = match self.measured.get(&unit) {
+                    None => 1,
+                    Some(so_far) if began.elapsed() < LONGEST && self.contends(so_far) => {
+                        so_far.time_ns().map_or(1, samples)
+                    }
+                    Some(_) => continue,
+                };
+                let more = replayer.measure(case, count, true, entry.patience)?;
+                let measurement = self.measured.entry(unit).or_default();
+                if self.heats == 1 && count > 1 {
+                    // The first sample ran with cold caches.
+                    measurement.samples.clear();
+                }
+                measurement.spill_bytes.clone_from(&more.spill_bytes);
+                measurement.absorb(more);
+                tell(unit, measurement)?;
+            }
+            self.heats += 1;
+        }
+        Ok(())
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.heats == HEATS
+    }
+
     /// Whether more samples could still put this variant first.
     fn contends(&self, variant: &Measurement) -> bool {
         let leader = self
@@ -166,16 +190,19 @@ impl Track<'_> {
 
 impl Visitor for Race<'_> {
     fn stops(&self) -> Vec<Stop> {
-        self.tracks.iter().flat_map(|track| track.entries.stops()).collect()
+        self.entries.iter().flat_map(Entries::stops).collect()
     }
 
     fn visit(&mut self, stop: Stop, replayer: &mut Replayer) -> Result<(), Error> {
-        let size =
-            self.tracks.iter().position(|track| track.entries.stops().any(|own| own == stop));
+        let size = self.entries.iter().position(|entries| entries.stops().any(|own| own == stop));
         let Some(size) = size else { return Ok(()) };
-        let Some(entry) = self.tracks[size].entries.enter(stop, replayer)? else { return Ok(()) };
-        self.run(size, &entry, replayer)?;
-        if self.tracks[size].heats < HEATS {
+        let Some(entry) = self.entries[size].enter(stop, replayer)? else { return Ok(()) };
+        let (subject, cases) = (self.subject, self.cases());
+        self.tracks[size].run(&cases, &entry, replayer, |unit, measurement| {
+            record(subject, &self.schedules[unit], size, measurement)?;
+            subject.lab.controls.proceed().map(drop)
+        })?;
+        if !self.tracks[size].is_over() {
             return Ok(());
         }
         let winners = self.winners();
@@ -185,12 +212,31 @@ impl Visitor for Race<'_> {
         if let (0, Some(extras), false) = (size, &mut self.extras, replayer.is_broken()) {
             extras.gather(&self.schedules, winners.first().copied(), &entry, replayer)?;
         }
-        self.tracks[size].entries.close();
+        self.entries[size].close();
         Ok(())
     }
 
     fn give_up(&mut self, why: &str) -> Result<(), Error> {
-        let open = self.tracks.iter_mut().filter(|track| track.entries.stops().next().is_some());
-        open.into_iter().try_for_each(|track| track.entries.give_up(why))
+        let open = self.entries.iter_mut().filter(|entries| entries.stops().next().is_some());
+        open.into_iter().try_for_each(|entries| entries.give_up(why))
+    }
+}
+
+impl Scripted for Race<'_> {
+    fn scripts(&self) -> Vec<Script> {
+        let script = |entries: &Entries| Script::new(entries.approach(), self.cases(), Order::Race);
+        self.entries.iter().map(script).collect()
+    }
+
+    fn adopt(&mut self, size: usize, script: Script) -> Result<(), Error> {
+        for (unit, schedule) in self.schedules.iter().enumerate() {
+            let Some(measurement) = script.track.measured.get(&unit) else { break };
+            record(self.subject, schedule, size, measurement)?;
+        }
+        self.tracks[size] = script.track;
+        if self.extras.is_some() {
+            self.publish();
+        }
+        self.entries[size].learn(&script.approach, script.failure.as_ref())
     }
 }

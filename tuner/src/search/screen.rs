@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use acctune_loops::Schedule;
 use acctune_results::{Evidence, Toolchain};
 use acctune_spaces::{BuildKey, Point};
 use acctune_strategies::Request;
@@ -11,9 +12,10 @@ use acctune_wire::Stop;
 use super::Subject;
 use super::batch::{Assignment, Unit};
 use super::entry::{Entries, case};
+use super::script::{Order, Script, Scripted};
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Replayer, Visitor};
+use crate::gpu::{Case, Measurement, Replayer, Visitor};
 
 /// The check leaves the caches cold, which makes a first sample up to about 40% slower.
 const PROMISING: f64 = 1.5;
@@ -111,17 +113,9 @@ impl Visitor for Screening<'_> {
             let (began, schedule, open) =
                 (Instant::now(), subject.space.schedule(&point), self.units[unit].open);
             let case = case(subject, unit, &schedule, open);
-            let mut measurement = replayer.measure(&case, 1, true, entry.patience)?;
-            let best = subject.state().best_ns.map_or(f64::INFINITY, |best| best as f64);
-            if measurement
-                .time_ns()
-                .is_some_and(|time| time < STEADY_NS && (time as f64) < PROMISING * best)
-            {
-                measurement.samples.clear();
-                measurement.absorb(replayer.measure(&case, MORE_SAMPLES, false, entry.patience)?);
-            }
-            let evidence = if open { Evidence::Screened } else { Evidence::Replayed };
-            subject.record(Some(&schedule), &Toolchain::default(), &measurement, evidence)?;
+            let best_ns = subject.state().best_ns;
+            let measurement = look(replayer, &case, best_ns, entry.patience)?;
+            record(subject, &schedule, open, &measurement)?;
             self.screened += 1;
             self.spent += began.elapsed();
             if replayer.is_broken() && !self.queue.is_empty() {
@@ -136,5 +130,53 @@ impl Visitor for Screening<'_> {
 
     fn give_up(&mut self, why: &str) -> Result<(), Error> {
         self.entries.give_up(why)
+    }
+}
+
+pub fn look(
+    replayer: &mut Replayer,
+    case: &Case,
+    best_ns: Option<u64>,
+    patience: Duration,
+) -> Result<Measurement, Error> {
+    let mut measurement = replayer.measure(case, 1, true, patience)?;
+    let best = best_ns.map_or(f64::INFINITY, |best| best as f64);
+    if measurement
+        .time_ns()
+        .is_some_and(|time| time < STEADY_NS && (time as f64) < PROMISING * best)
+    {
+        measurement.samples.clear();
+        measurement.absorb(replayer.measure(case, MORE_SAMPLES, false, patience)?);
+    }
+    Ok(measurement)
+}
+
+fn record(
+    subject: &Subject,
+    schedule: &Schedule,
+    open: bool,
+    measurement: &Measurement,
+) -> Result<(), Error> {
+    let evidence = if open { Evidence::Screened } else { Evidence::Replayed };
+    subject.record(Some(schedule), &Toolchain::default(), measurement, evidence)
+}
+
+impl Scripted for Screening<'_> {
+    fn scripts(&self) -> Vec<Script> {
+        let subject = self.subject;
+        let cases = self.queue.iter().map(|(unit, point)| {
+            case(subject, *unit, &subject.space.schedule(point), self.units[*unit].open)
+        });
+        let order = Order::Screen { least: self.units.len(), time: self.allowance.time };
+        vec![Script::new(self.entries.approach(), cases.collect(), order)]
+    }
+
+    fn adopt(&mut self, _: usize, script: Script) -> Result<(), Error> {
+        for (index, (unit, point)) in self.queue.iter().enumerate() {
+            let Some(measurement) = script.track.measured.get(&index) else { break };
+            let schedule = self.subject.space.schedule(point);
+            record(self.subject, &schedule, self.units[*unit].open, measurement)?;
+        }
+        self.entries.learn(&script.approach, script.failure.as_ref())
     }
 }

@@ -6,32 +6,67 @@ use acctune_results::{BASELINE, Evidence, Outcome, Toolchain, beats};
 use super::Subject;
 use crate::baseline::Baseline;
 use crate::gpu::Measurement;
-use crate::lab::gist;
-use crate::patched::Patched;
+use crate::lab::{Lab, gist};
+use crate::patched::{Patched, Runs};
 use crate::sources::Rewrites;
 use crate::{Error, parallel};
 
 /// Measures the schedules, which may be of several kernels, building as many at once as there are
-/// cores.
-pub fn measure(
-    baseline: &Baseline,
+/// cores. On a cluster their runs are one job array.
+pub fn measure<'a>(
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
     work: Vec<(&Subject, Schedule)>,
-    jobs: usize,
 ) -> Result<(), Error> {
-    let one = |(subject, schedule): (&Subject, Schedule)| {
-        let lab = subject.lab;
-        if !lab.controls.proceed()? {
-            return Ok(());
-        }
-        let rewrites = Rewrites::from([(subject.id, subject.render(&schedule))]);
-        let measurement = match Patched::build(lab, baseline, rewrites, &baseline.build_options())?
-        {
-            Ok(mut patched) => patched.run(1, subject.reorders(&schedule), None)?.of(subject.id),
-            Err(log) => Measurement::failed(Outcome::BuildFailed, gist(&log)),
+    let jobs = lab.options.jobs;
+    if lab.remote.is_none() {
+        let one = |(subject, schedule): (&Subject, Schedule)| {
+            let Some(mut patched) = build(lab, baseline, subject, &schedule)? else {
+                return Ok(());
+            };
+            record(subject, &schedule, &patched.run(1, subject.reorders(&schedule), None)?)
         };
-        subject.record(Some(&schedule), &Toolchain::default(), &measurement, Evidence::Program)
-    };
-    parallel::map(work, jobs, one).into_iter().collect()
+        return parallel::map(work, jobs, one).into_iter().collect();
+    }
+    let builds = parallel::map(work.iter().collect(), jobs, |(subject, schedule)| {
+        Ok(build(lab, baseline, subject, schedule)?.map(|patched| ((*subject, schedule), patched)))
+    });
+    let built: Vec<_> = builds.into_iter().collect::<Result<_, Error>>()?;
+    let (variants, mut built): (Vec<_>, Vec<_>) = built.into_iter().flatten().unzip();
+    let observed = lab.run_each(built.iter_mut().map(Patched::slot), Some(baseline.patience()))?;
+    let mut result = Ok(());
+    for (((subject, schedule), patched), observed) in variants.iter().zip(&built).zip(observed) {
+        result = result.and(observed.and_then(|observed| {
+            let mut runs = Runs::default();
+            patched.judge(&observed, subject.reorders(schedule), &mut runs);
+            record(subject, schedule, &runs)
+        }));
+    }
+    result
+}
+
+/// `None` if the search has been stopped, or the build failed.
+fn build<'a>(
+    lab: &'a Lab<'a>,
+    baseline: &'a Baseline,
+    subject: &Subject,
+    schedule: &Schedule,
+) -> Result<Option<Patched<'a>>, Error> {
+    if !lab.controls.proceed()? {
+        return Ok(None);
+    }
+    let rewrites = Rewrites::from([(subject.id, subject.render(schedule))]);
+    match Patched::build(lab, baseline, rewrites, &baseline.build_options())? {
+        Ok(patched) => Ok(Some(patched)),
+        Err(log) => {
+            let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
+            record(subject, schedule, &Runs { answer, ..Runs::default() }).map(|()| None)
+        }
+    }
+}
+
+fn record(subject: &Subject, schedule: &Schedule, runs: &Runs) -> Result<(), Error> {
+    subject.record(Some(schedule), &Toolchain::default(), &runs.of(subject.id), Evidence::Program)
 }
 
 /// Names the schedules whose whole runs beat the baseline's.

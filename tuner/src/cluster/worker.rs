@@ -1,0 +1,150 @@
+//! One task, on a compute node.
+
+use std::path::Path;
+use std::time::Duration;
+
+use acctune_process::{Finished, Status};
+use acctune_profiler::GpuError;
+use serde::Serialize;
+
+use super::Totals;
+use super::job::{self, Answer, Invocation, Job, Node, Place, Played, Ran, Work};
+use crate::gpu::Sightings;
+use crate::machine::{Machine, host_device};
+use crate::{Error, survey};
+
+/// Slurm signals a job's processes one by one, so the program may die before we hear of it.
+const SIGNAL_LAG: Duration = Duration::from_millis(500);
+
+/// Does the job in this file, and leaves the answer beside it. Gives the program's end after a
+/// whole run, whose streams the caller must pass on as its own.
+pub fn work(path: &Path, agent: &[u8]) -> Result<Option<Finished>, Error> {
+    let mut job: Job = job::read(path)?;
+    let work = std::mem::replace(&mut job.work, Work::Describe);
+    let worker = match Worker::new(job, agent) {
+        Ok(worker) => worker,
+        Err(error) => return answer::<()>(path, Err(error)).map(|()| None),
+    };
+    let mut streams = None;
+    match work {
+        Work::Describe => answer(path, Ok(worker.describe())),
+        Work::Run { program, original, patience } => {
+            let ran = worker.run(&program, original, patience).map(|(ran, finished)| {
+                streams = Some(finished);
+                ran
+            });
+            answer(path, ran)
+        }
+        Work::Replay { program, mut scripts, patience } => {
+            let machine = worker.machine.as_ref().expect("only a GPU's jobs replay");
+            let (family, command) = (worker.job.family(), || Ok(program.command()));
+            let played = machine.replay(0, family, false, &mut scripts, patience, command);
+            std::thread::sleep(SIGNAL_LAG);
+            answer(path, played.map(|()| Played { scripts, place: worker.place() }))
+        }
+    }?;
+    Ok(streams)
+}
+
+/// A task that Slurm ends must leave none, or its variants would pass for crashed.
+fn answer<T: Serialize>(job: &Path, result: Result<T, Error>) -> Result<(), Error> {
+    if acctune_process::interrupted() {
+        return Err(Error::Interrupted);
+    }
+    let answer: Answer<T> = result.map_err(|error| (error.kind(), error.to_string()));
+    job::write(&job::answer_path(job), &answer)
+}
+
+struct Worker {
+    job: Job,
+    machine: Option<Machine>,
+}
+
+impl Worker {
+    fn new(job: Job, agent: &[u8]) -> Result<Self, Error> {
+        let machine = match job.on_gpu.then(|| Machine::find(agent, job.rank)).transpose() {
+            Err(Error::Gpu(GpuError::NoDriver | GpuError::NoDevice)) => {
+                return Err(Error::Lacking(
+                    "the job has no NVIDIA GPU; ask for one, as in --slurm='--partition=NAME \
+                     --gpus=1', or pass `--device host`"
+                        .into(),
+                ));
+            }
+            found => found?,
+        };
+        if let Some(wanted) = &job.model
+            && let Some(found) = machine.as_ref().map(|machine| &machine.gpu().name)
+            && found != wanted
+        {
+            return Err(Error::Input(format!(
+                "the GPU is a {found}, but the first job had a {wanted}; keep the jobs to one \
+                 model, as in --slurm='--gpus=TYPE:1'"
+            )));
+        }
+        Ok(Self { job, machine })
+    }
+
+    fn place(&self) -> Place {
+        match &self.machine {
+            Some(machine) => machine.gpu().uuid.clone(),
+            None => std::env::var("SLURMD_NODENAME").unwrap_or_default(),
+        }
+    }
+
+    fn describe(&self) -> Node {
+        let machine = self.machine.as_ref();
+        Node {
+            device: machine.map_or_else(host_device, Machine::device),
+            gpu: machine.map(|machine| machine.gpu().clone()),
+            intruders: machine.map_or(0, |machine| machine.intruders),
+        }
+    }
+
+    fn run(
+        &self,
+        program: &Invocation,
+        original: Option<(Invocation, Place)>,
+        patience: Option<Duration>,
+    ) -> Result<(Ran, Finished), Error> {
+        let (finished, seen) = self.run_once(program, patience)?;
+        let place = self.place();
+        let original = original
+            .filter(|(_, home)| *home != place && finished.success())
+            .map(|(original, _)| self.time_original(&original, patience))
+            .transpose()?;
+        let Finished { status, truncated, wall, .. } = finished;
+        Ok((Ran { status, truncated, wall, seen, place, original }, finished))
+    }
+
+    fn time_original(
+        &self,
+        original: &Invocation,
+        patience: Option<Duration>,
+    ) -> Result<Totals, Error> {
+        let (finished, seen) = self.run_once(original, patience)?;
+        if !finished.success() {
+            return Err(Error::Finding(format!(
+                "the program as written {} here, though not on the first node; leave this one out \
+                 with sbatch's --exclude:\n{}",
+                finished.status,
+                finished.tail(8)
+            )));
+        }
+        Ok(Totals::of(&survey::program(&seen, self.job.rank, finished.wall)))
+    }
+
+    fn run_once(
+        &self,
+        program: &Invocation,
+        patience: Option<Duration>,
+    ) -> Result<(Finished, Sightings), Error> {
+        let (finished, seen) = match &self.machine {
+            Some(machine) => machine.trace(program.command(), self.job.family(), None, patience)?,
+            None => (program.command().deadline(patience).run()?, Sightings::default()),
+        };
+        if !matches!(finished.status, Status::Exited(0) | Status::TimedOut) {
+            std::thread::sleep(SIGNAL_LAG);
+        }
+        Ok((finished, seen))
+    }
+}
