@@ -156,8 +156,14 @@ impl<'a> LoopFacts<'a> {
         self.counted().map(|counted| counted.index.as_str())
     }
 
+    /// The number of iterations, where it is a constant, as in `do v = k, k + 1`.
     pub fn trip(&self) -> Option<u64> {
-        self.counted()?.trip()
+        let counted = self.counted()?;
+        counted.trip().or_else(|| {
+            let width = (self.range.high.as_ref()? - self.range.low.as_ref()?).as_constant()?;
+            let step = i128::from(counted.constant_step()?).abs();
+            u64::try_from((width.div_euclid(step) + 1).max(0)).ok()
+        })
     }
 
     /// Its iterations are known when it starts, and nothing leaves it early.

@@ -259,3 +259,10 @@ fn loops_that_an_openmp_build_also_directs_are_remapped_but_not_moved() {
     assert_eq!(planned.plan.level, Level::Remap);
     assert!(planned.offers("i*j:gang,vector") && !planned.offers("j*i:gang,vector"));
 }
+
+#[test]
+fn an_inner_loop_over_a_few_neighbours_gets_no_lanes() {
+    let body = "t = 0\ndo k = i, i + 1\nt = t + b(k)\nend do\na(i) = t";
+    let planned = fortran(&format!("!$acc parallel loop\ndo i = 1, n - 1\n{body}\nend do"));
+    assert!(planned.offers("i:gang,vector") && !planned.offers("i:gang k:vector"));
+}
