@@ -286,8 +286,13 @@ fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(), E
         }
         if sources.unmigrated.contains_key(&index) {
             let message = "its PGI Accelerator directives were turned into OpenACC first, and \
-                           best.patch holds that change too";
-            recorder.note("migrated", Severity::Note, Some((&file.path, 1)), message)?;
+                           best.patch and `apply` make that change too";
+            recorder.note(
+                acctune_results::apply::MIGRATED,
+                Severity::Note,
+                Some((&file.path, 1)),
+                message,
+            )?;
         }
     }
     if let Some(remote) = &lab.remote {

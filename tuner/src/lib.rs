@@ -33,4 +33,5 @@ pub use profile::{profile, profile_program};
 pub use record::Observer;
 pub use run_with::{Ran, run_with};
 pub use selftest::{Planted, self_test};
+pub use sources::plan_apply;
 pub use tune::tune;

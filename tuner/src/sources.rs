@@ -1,9 +1,11 @@
 //! The project's parsed sources, and rewrites of their regions.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use acctune_results::FileChange;
+use acctune_results::apply::{ApplyError, Choice, Plan};
+use acctune_results::{FileChange, Report};
 use acctune_source::{ParseOptions, Region, SelectError, SourceFile, SourceTree};
 use acctune_toolchain::{CompileCommand, Overlay, Project};
 
@@ -28,6 +30,7 @@ pub struct Sources {
     pub unmigrated: BTreeMap<usize, Vec<u8>>,
     /// Which of the files the build was seen to compile.
     compiled: Vec<bool>,
+    root: PathBuf,
 }
 
 impl Sources {
@@ -45,7 +48,7 @@ impl Sources {
         paths: &[PathBuf],
         commands: &[CompileCommand],
     ) -> Result<Self, Error> {
-        let mut sources = Self::default();
+        let mut sources = Self { root: root.into(), ..Self::default() };
         let own = |path: &Path| {
             let stem = |command: &&CompileCommand| command.file.file_stem() == path.file_stem();
             commands
@@ -134,10 +137,32 @@ impl Sources {
     /// From the user's files to the rewritten ones.
     pub fn patch(&self, rewrites: &Rewrites) -> Vec<u8> {
         let overlay = self.overlay(rewrites);
-        let names: Vec<_> = self.files.iter().map(|file| file.path.to_string_lossy()).collect();
+        // `patch` refuses a symbolic link.
+        let name = |file: &SourceFile| {
+            let real = self.root.join(&file.path).canonicalize().unwrap_or_default();
+            real.strip_prefix(&self.root).unwrap_or(&file.path).to_string_lossy().into_owned()
+        };
+        let names: Vec<_> = self.files.iter().map(name).collect();
         acctune_results::patch(self.files.iter().enumerate().filter_map(|(index, file)| {
             let old = self.unmigrated.get(&index).unwrap_or(&file.bytes);
             Some(FileChange { path: &names[index], old, new: overlay.get(&file.path)? })
         }))
     }
+}
+
+/// The changes that put `choices` into the sources under `root`, migrated as the run did its copy.
+pub fn plan_apply(report: &Report, root: &Path, choices: &[Choice]) -> Result<Plan, ApplyError> {
+    let project = LazyCell::new(|| {
+        let run = &report.run;
+        let driver = if run.compiler.starts_with("GCC") { "gcc" } else { "nvc" };
+        let flags: Vec<_> = [driver.to_owned()].into_iter().chain(run.flags.clone()).collect();
+        let mut options = ParseOptions::from_flags(&flags);
+        options.include_dirs.iter_mut().for_each(|folder| *folder = root.join(&*folder));
+        let depth = run.build_command.is_none().then_some(NEARBY);
+        let tree = SourceTree::scan_to_depth(&[root.to_owned()], depth, &options);
+        acctune_source::Project::new(tree, &options)
+    });
+    Plan::migrating(report, root, choices, |path, bytes| {
+        Some(acctune_lint::migrate(&project.parse(path, bytes.to_vec()))?.bytes)
+    })
 }

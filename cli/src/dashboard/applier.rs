@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{ApplyError, Choice, Plan, project_root};
+use acctune_results::apply::{ApplyError, Choice, project_root};
 use acctune_results::{BASELINE, Report, sanitize};
 
 pub struct Applier {
@@ -38,7 +38,7 @@ impl Applier {
             Some(root) => root.clone(),
             None => project_root(report, &self.origin, Path::new("."))?,
         };
-        let plan = Plan::new(report, &root, &[choice])?;
+        let plan = acctune_tuner::plan_apply(report, &root, &[choice])?;
         plan.commit()?;
         let mut lines = Vec::new();
         for change in &plan.changes {

@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         Some(root) => root.clone(),
         None => project_root(&report, &arguments.report, Path::new("."))?,
     };
-    let plan = Plan::new(&report, &root, &choices)?;
+    let plan = acctune_tuner::plan_apply(&report, &root, &choices)?;
     if !dry_run {
         plan.commit()?;
     }

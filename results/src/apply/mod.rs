@@ -23,6 +23,9 @@ use crate::error::shown;
 use crate::source::Finder;
 use crate::{Error, FileChange, Report, UnknownKernel, patch, sanitize};
 
+/// The code of the note on a file whose kernels are on record as they are after migration.
+pub const MIGRATED: &str = "migrated";
+
 /// Why nothing was changed. Each message names the next step.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -85,16 +88,34 @@ impl Plan {
     /// Reads the sources under `root`, and writes nothing. A region may have moved, or hold another
     /// of its variants; one that has changed in any other way is refused.
     pub fn new(report: &Report, root: &Path, choices: &[Choice]) -> Result<Self, ApplyError> {
+        Self::migrating(report, root, choices, |_, _| None)
+    }
+
+    /// As `new`, for a run that may have turned PGI Accelerator directives into OpenACC. `migrate`
+    /// does the same to the text of each file that the report notes as [`MIGRATED`], if any is left.
+    pub fn migrating(
+        report: &Report,
+        root: &Path,
+        choices: &[Choice],
+        migrate: impl Fn(&Path, &[u8]) -> Option<Vec<u8>>,
+    ) -> Result<Self, ApplyError> {
         let root = root.canonicalize().map_err(Error::io("open the project's root", root))?;
         let mut by_file: BTreeMap<PathBuf, Vec<&Choice>> = BTreeMap::new();
         for choice in choices {
             let (kernel, _) = choice.resolve(report)?;
             by_file.entry(root::source_path(&root, &kernel.file)?).or_default().push(choice);
         }
+        let notes = report.notes.iter().filter(|note| note.code == MIGRATED);
+        let legacy = notes.flat_map(|note| &note.file).map(|file| root::source_path(&root, file));
+        let legacy = legacy.collect::<Result<Vec<_>, _>>()?;
+        for path in &legacy {
+            by_file.entry(path.clone()).or_default();
+        }
         let mut plan = Self { changes: Vec::new(), files: Vec::new() };
         for (path, choices) in by_file {
             let old = fs::read(&path).map_err(Error::io("read", &path))?;
-            let new = plan.rewrite(report, &old, &choices)?;
+            let migrated = legacy.contains(&path).then(|| migrate(&path, &old)).flatten();
+            let new = plan.rewrite(report, migrated.as_ref().unwrap_or(&old), &choices)?;
             if new != old {
                 let name = path.strip_prefix(&root).unwrap_or(&path).to_string_lossy().into_owned();
                 plan.files.push(Rewrite { name, path, old, new });
