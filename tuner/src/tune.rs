@@ -1,12 +1,13 @@
 //! A tuning run from start to end: baseline, search, confirmation.
 
-use acctune_results::{Report, Run, Severity};
+use acctune_results::{BASELINE, Event, Report, Run, Severity, Verdict};
 use acctune_source::SelectError;
 use acctune_toolchain::Project;
 
 use crate::baseline::Baseline;
 use crate::lab::Lab;
 use crate::record::{Observer, Recorder};
+use crate::search::Subject;
 use crate::sources::Sources;
 use crate::{Controls, Error, RunOptions, SearchOptions, confirm, rounding, search};
 
@@ -45,10 +46,27 @@ pub fn tune(
                 .phase("comparing with the CPU", || rounding::compare_with_host(&lab, &baseline))?;
         }
         let subjects = recorder.phase("analysis", || search::subjects(&lab, &baseline, search))?;
+        close_others(&recorder, &subjects)?;
         search::search(&lab, &baseline, &subjects, search)?;
         recorder.phase("confirmation", || confirm::confirm(&lab, &baseline, &subjects))
     })();
     recorder.finish(result)
+}
+
+/// A resumed run may leave out kernels that were under way. They are not in its patch.
+fn close_others(recorder: &Recorder, subjects: &[Subject]) -> Result<(), Error> {
+    let verdicts: Vec<_> =
+        recorder.read(|ledger| ledger.report().kernels.iter().map(|it| it.verdict).collect());
+    let others = verdicts.into_iter().enumerate().filter(|(kernel, verdict)| {
+        matches!(verdict, Verdict::Searching | Verdict::Faster)
+            && subjects.iter().all(|subject| subject.found.index != *kernel)
+    });
+    recorder.emit(others.map(|(kernel, _)| Event::Decided {
+        kernel,
+        verdict: Verdict::NotTuned,
+        best: BASELINE.into(),
+        reason: "its search was interrupted, and the run went on without it".into(),
+    }))
 }
 
 /// Refuses what is certainly wrong before anything is built. The build's flags may yet settle

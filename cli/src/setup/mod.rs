@@ -3,7 +3,7 @@
 mod init;
 mod project;
 
-pub use project::{ProjectArgs, failure};
+pub use project::ProjectArgs;
 
 use crate::exit::Exit;
 use crate::output::Output;

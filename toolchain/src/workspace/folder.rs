@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
+use super::copy;
 use crate::Result;
 use crate::error::IoContext;
 
@@ -13,6 +14,9 @@ const PREFIX: &str = "acctune-";
 
 /// Locked for as long as the workspace lives.
 const LOCK: &str = "workspace.lock";
+
+/// Keeps backups, and copies of a project that holds the folder, out of it.
+const TAG: &str = "CACHEDIR.TAG";
 
 /// Removed when dropped or, if acctune is killed, by the next workspace made beside it.
 pub(super) struct Folder {
@@ -35,8 +39,7 @@ impl Folder {
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700));
         let folder = builder.tempdir_in(&place).cannot("create a folder in", &place)?;
-        // Keeps backups, and copies of a project that holds this folder, out of it.
-        let tag = folder.path().join("CACHEDIR.TAG");
+        let tag = folder.path().join(TAG);
         fs::write(&tag, "Signature: 8a477f597d28d172789f06886806bc55\n").cannot("write", &tag)?;
         let unlocked = folder.path().join("unlocked");
         let lock = fs::File::create(&unlocked).cannot("create", &unlocked)?;
@@ -52,6 +55,31 @@ impl Folder {
     }
 }
 
+impl Drop for Folder {
+    fn drop(&mut self) {
+        empty(self.path());
+    }
+}
+
+/// Leaves the files by which the folder is known as a workspace, should a kill come meanwhile.
+fn empty(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name() != LOCK && entry.file_name() != TAG {
+            // It only takes room.
+            let _ = copy::remove(&entry.path());
+        }
+    }
+}
+
+/// Leaves alone a link, and a folder that holds anything but was never a workspace.
+pub(super) fn remove(folder: &Path) {
+    if !folder.is_symlink() && [LOCK, TAG].iter().any(|mark| folder.join(mark).exists()) {
+        empty(folder);
+        let _ = fs::remove_dir_all(folder);
+    }
+    let _ = fs::remove_dir(folder);
+}
+
 fn remove_abandoned(place: &Path) {
     let user = rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(place).into_iter().flatten().flatten() {
@@ -63,8 +91,7 @@ fn remove_abandoned(place: &Path) {
             && entry.metadata().is_ok_and(|folder| folder.is_dir() && folder.uid() == user)
             && is_free()
         {
-            // It only takes room.
-            let _ = fs::remove_dir_all(entry.path());
+            remove(&entry.path());
         }
     }
 }

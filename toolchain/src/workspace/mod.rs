@@ -8,6 +8,7 @@ mod copy;
 mod folder;
 mod make;
 mod relocate;
+mod room;
 mod run;
 mod shim;
 mod slot;
@@ -102,6 +103,11 @@ impl Workspace {
             slots: AtomicUsize::new(0),
         };
         Ok(Self { shared: Arc::new(shared) })
+    }
+
+    /// Removes the folder of a workspace that the caller knows to be out of use.
+    pub fn remove_left(folder: &Path) {
+        folder::remove(folder);
     }
 
     /// A new copy of the project. Its files are copied by its first build.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use acctune_process::{Command, Finished, Status};
 
 use super::snapshot::{Snapshot, Stamp, calls_openacc, is_library};
-use super::{Slot, copy};
+use super::{Slot, copy, room};
 use crate::answer::{Check, Run};
 use crate::error::IoContext;
 use crate::project::{Builder, patterns};
@@ -93,6 +93,13 @@ impl Slot {
         }
         let mut run = Run::from(finished);
         self.read_written_files(&mut run)?;
+        match run.status {
+            // A variant that runs away may have filled the disk itself.
+            Status::TimedOut => {}
+            Status::Exited(0) if run.files.is_empty() => {}
+            Status::Exited(0) => room::check(&self.folder, "")?,
+            _ => room::check(&self.folder, &String::from_utf8_lossy(&run.stderr))?,
+        }
         if let (Some(check), Status::Exited(_)) = (&self.shared.project.answer.check, run.status) {
             run.check = Some(self.check(check, &run.stdout)?);
         }

@@ -10,7 +10,7 @@ use std::{fs, thread};
 use acctune_process::{Command, Status};
 
 use super::snapshot::{Snapshot, is_library};
-use super::{Build, BuildOptions, CompileCommand, Overlay, Shared, copy, lock};
+use super::{Build, BuildOptions, CompileCommand, Overlay, Shared, copy, lock, room};
 use crate::error::IoContext;
 use crate::project::{Builder, Entry, normalise, stays_inside};
 use crate::{Compiler, Error, Result};
@@ -55,9 +55,6 @@ impl Attempt {
         match finished.status {
             Status::Exited(0) => Ok(Ok(())),
             Status::Interrupted => Err(Error::interrupted()),
-            _ if self.log.contains("No space left on device") => Err(Error::lacking(
-                "the disk filled up during a build; free some space, then run again",
-            )),
             status => Ok(Err(format!("{who} {status}"))),
         }
     }
@@ -164,6 +161,7 @@ impl Slot {
         self.log = attempt.log.replace(&format!("{}/", self.root.display()), "");
         self.toolchain = Some(toolchain.clone()).filter(|_| !attempt.cut_short);
         if let Err(why) = outcome {
+            room::check(&self.folder, &self.log)?;
             let cause = first_error(&self.log).map(|cause| format!(": {cause}"));
             let log = format!("{}\n{why}{}", self.log.trim_end(), cause.unwrap_or_default());
             return Ok(Build::Failed { log: log.trim_start().into() });

@@ -1,13 +1,16 @@
 //! Writes events to the journal, and passes them on to whoever is watching.
 
-use std::path::{Path, PathBuf};
+mod folder;
+
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use acctune_results::{
-    Event, FolderLock, Journal, Ledger, Note, Phase, Progress, Report, Run, SCHEMA_VERSION,
-    Severity, Status,
+    Event, Journal, Ledger, Note, Phase, Progress, Report, Run, SCHEMA_VERSION, Severity, Status,
 };
+
+use folder::{Earlier, Folder};
 
 use crate::parallel::lock;
 use crate::{Error, ErrorKind};
@@ -16,11 +19,10 @@ use crate::{Error, ErrorKind};
 pub type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 
 pub struct Recorder<'a> {
-    folder: PathBuf,
+    folder: Folder,
     observer: Observer<'a>,
     began: Instant,
     state: Mutex<State>,
-    _lock: FolderLock,
 }
 
 #[derive(Default)]
@@ -37,18 +39,16 @@ pub fn nanoseconds(time: Duration) -> u64 {
 
 impl<'a> Recorder<'a> {
     pub fn new(folder: &Path, observer: Observer<'a>) -> Result<Self, Error> {
-        let _lock = FolderLock::acquire(folder)?;
         Ok(Self {
-            folder: folder.into(),
+            folder: Folder::claim(folder)?,
             observer,
             began: Instant::now(),
             state: Mutex::default(),
-            _lock,
         })
     }
 
     pub fn folder(&self) -> &Path {
-        &self.folder
+        &self.folder.path
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -57,40 +57,25 @@ impl<'a> Recorder<'a> {
 
     /// Opens the journal. With `resume`, an unfinished run that still holds is taken up again.
     pub fn start(&self, run: Run, resume: bool) -> Result<(), Error> {
-        let mut stale = None;
-        if let Some(Ok((journal, events))) = resume.then(|| Journal::open(&self.folder)) {
-            let ledger = Ledger::from_events(events.iter().cloned());
-            let earlier = ledger.report();
-            if earlier.status != Status::Done
-                && !earlier.kernels.is_empty()
-                && earlier.run.mode == run.mode
-            {
-                stale = change(&earlier.run, &run);
-                if stale.is_none() {
-                    let done: usize =
-                        earlier.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum();
-                    events.iter().for_each(self.observer);
-                    let mut state = lock(&self.state);
-                    (state.journal, state.ledger) = (Some(journal), ledger);
-                    drop(state);
-                    self.emit([Event::Resumed])?;
-                    let message =
-                        format!("went on with an unfinished run, and kept its {done} measurements");
-                    return self.note("resumed", Severity::Note, None, message);
-                }
+        match self.folder.open(&run, resume)? {
+            Earlier::Resumed { journal, events, measurements } => {
+                events.iter().for_each(self.observer);
+                let mut state = lock(&self.state);
+                (state.journal, state.ledger) = (Some(journal), Ledger::from_events(events));
+                drop(state);
+                self.emit([Event::Resumed])?;
+                let plural = if measurements == 1 { "" } else { "s" };
+                let message = format!(
+                    "went on with an unfinished run, and kept its {measurements} measurement{plural}"
+                );
+                self.note("resumed", Severity::Note, None, message)
+            }
+            Earlier::Replaced { journal, stale } => {
+                lock(&self.state).journal = Some(journal);
+                self.emit([Event::Started { schema_version: SCHEMA_VERSION, run: Box::new(run) }])?;
+                stale.map_or(Ok(()), |why| self.note("stale", Severity::Note, None, why))
             }
         }
-        lock(&self.state).journal = Some(Journal::create(&self.folder)?);
-        // They would pass for this run's, should it not reach its end.
-        for name in [acctune_results::PATCH_FILE, acctune_results::REPORT_FILE] {
-            let previous = name.replacen('.', ".previous.", 1);
-            let _ = std::fs::rename(self.folder.join(name), self.folder.join(previous));
-        }
-        self.emit([Event::Started { schema_version: SCHEMA_VERSION, run: Box::new(run) }])?;
-        let Some(what) = stale else { return Ok(()) };
-        let message =
-            format!("the unfinished run here is stale, because {what} changed; started afresh");
-        self.note("stale", Severity::Note, None, message)
     }
 
     pub fn emit(&self, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
@@ -174,7 +159,7 @@ impl<'a> Recorder<'a> {
         if started {
             let finished =
                 Event::Finished { status, phases, elapsed_ns: nanoseconds(self.elapsed()) };
-            let path = self.folder.join(acctune_results::REPORT_FILE);
+            let path = self.folder().join(acctune_results::REPORT_FILE);
             saved = self
                 .emit([finished])
                 .and_then(|()| Ok(self.read(|ledger| ledger.report().save(&path))?));
@@ -182,20 +167,4 @@ impl<'a> Recorder<'a> {
         result.and(saved)?;
         Ok(std::mem::take(&mut lock(&self.state).ledger).into_report())
     }
-}
-
-/// What makes the measurements of `old` useless to `new`.
-fn change(old: &Run, new: &Run) -> Option<&'static str> {
-    let device = |run: &Run| (run.device.kind, run.device.name.clone(), run.device.driver.clone());
-    [
-        (old.acctune_version != new.acctune_version, "acctune's version"),
-        (old.source_hash != new.source_hash, "the source"),
-        (device(old) != device(new), "the device or its driver"),
-        (old.compiler != new.compiler, "the compiler"),
-        (old.flags != new.flags, "the flags"),
-        (old.build_command != new.build_command || old.run_command != new.run_command, "a command"),
-        (old.project_hash != new.project_hash, "an input file or the configuration"),
-    ]
-    .into_iter()
-    .find_map(|(changed, what)| changed.then_some(what))
 }

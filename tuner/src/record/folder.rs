@@ -1,0 +1,169 @@
+//! The output folder: claiming it, and what becomes of the run that is there.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use acctune_results::{
+    Event, FolderLock, JOURNAL_FILE, Journal, JournalReader, Ledger, PATCH_FILE, REPORT_FILE,
+    Report, Run, Status,
+};
+
+use crate::Error;
+
+pub struct Folder {
+    pub path: PathBuf,
+    _lock: FolderLock,
+}
+
+/// What an earlier run is to the one that starts.
+pub enum Earlier {
+    Resumed {
+        journal: Journal,
+        events: Vec<Event>,
+        measurements: usize,
+    },
+    /// It is set aside. `stale` says why, if the user may have meant to go on with it.
+    Replaced {
+        journal: Journal,
+        stale: Option<String>,
+    },
+}
+
+/// A journal, and the report that it makes.
+struct Found {
+    events: Vec<Event>,
+    report: Report,
+}
+
+impl Found {
+    fn read(path: &Path) -> Result<Self, acctune_results::Error> {
+        let events = JournalReader::new(path).read()?;
+        Ok(Self { report: Ledger::from_events(events.iter().cloned()).into_report(), events })
+    }
+
+    fn measurements(&self) -> usize {
+        self.report.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum()
+    }
+}
+
+impl Folder {
+    pub fn claim(path: &Path) -> Result<Self, Error> {
+        if let Some(file) = foreign_file(path) {
+            return Err(Error::Input(format!(
+                "{} is not acctune's, and would be overwritten; choose another folder with --out",
+                file.display()
+            )));
+        }
+        let folder = Self { path: path.into(), _lock: FolderLock::acquire(path)? };
+        folder.remove_leftovers();
+        Ok(folder)
+    }
+
+    /// Copies and half-written files of a run that was killed. They only take room.
+    fn remove_leftovers(&self) {
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let (name, path) = (entry.file_name(), entry.path());
+            let is_named = |prefix: &str| {
+                let random = name.to_str().and_then(|name| name.strip_prefix(prefix));
+                random.is_some_and(|it| {
+                    it.len() == 6 && it.bytes().all(|b| b.is_ascii_alphanumeric())
+                })
+            };
+            if is_named(".acctune-") {
+                let _ = fs::remove_file(path);
+            } else if is_named("acctune-") {
+                acctune_toolchain::Workspace::remove_left(&path);
+            }
+        }
+    }
+
+    /// Opens the journal for `run`. With `resume`, an unfinished run that still holds goes on.
+    pub fn open(&self, run: &Run, resume: bool) -> Result<Earlier, Error> {
+        let at = |name: &str| self.path.join(name);
+        let latest = match Found::read(&at(JOURNAL_FILE)) {
+            Ok(latest) => latest,
+            Err(error) => {
+                let kept = previous(JOURNAL_FILE);
+                let stale = format!("started afresh, and kept the journal as {kept}: {error}");
+                return self.replace(resume.then_some(stale));
+            }
+        };
+        // A profile, or a run that failed early, must not push out hours of measurements.
+        let before =
+            (latest.measurements() == 0).then(|| Found::read(&at(&previous(JOURNAL_FILE))));
+        let before = before.and_then(Result::ok).filter(|before| before.measurements() > 0);
+        let (earlier, is_latest) = before.map_or((latest, true), |before| (before, false));
+        if !is_latest {
+            for name in [PATCH_FILE, REPORT_FILE, JOURNAL_FILE] {
+                let _ = fs::remove_file(at(name));
+            }
+        }
+
+        // A kill or a full disk may come between the journal's last line and the report.
+        let finished =
+            earlier.report.status == Status::Done && (!is_latest || at(REPORT_FILE).is_file());
+        let measurements = earlier.measurements();
+        if !resume || finished || measurements == 0 {
+            return self.replace(None);
+        }
+        if let Some(what) = change(&earlier.report.run, run) {
+            return self.replace(Some(format!(
+                "the unfinished run here is stale, because {what} changed; started afresh"
+            )));
+        }
+        if !is_latest && fs::rename(at(&previous(JOURNAL_FILE)), at(JOURNAL_FILE)).is_err() {
+            return self.replace(None);
+        }
+        let _ = fs::remove_file(at(REPORT_FILE));
+        let (journal, _) = Journal::open(&self.path)?;
+        Ok(Earlier::Resumed { journal, events: earlier.events, measurements })
+    }
+
+    fn replace(&self, stale: Option<String>) -> Result<Earlier, Error> {
+        // They would pass for the new run's, should it not reach its end.
+        for name in [PATCH_FILE, REPORT_FILE] {
+            let _ = fs::rename(self.path.join(name), self.path.join(previous(name)));
+        }
+        Ok(Earlier::Replaced { journal: Journal::create(&self.path)?, stale })
+    }
+}
+
+fn previous(name: &str) -> String {
+    name.replacen('.', ".previous.", 1)
+}
+
+/// A file that a run would write, in a folder that no run has used.
+fn foreign_file(folder: &Path) -> Option<PathBuf> {
+    let starts_as = |name: &str, start: &[u8]| {
+        let mut head = Vec::new();
+        let file = fs::File::open(folder.join(name));
+        file.and_then(|file| file.take(start.len() as u64).read_to_end(&mut head)).is_ok()
+            && start.starts_with(&head)
+    };
+    let journals = [JOURNAL_FILE.to_owned(), previous(JOURNAL_FILE)];
+    if journals.iter().any(|name| starts_as(name, br#"{"started""#))
+        || Report::load(&folder.join(REPORT_FILE)).is_ok()
+    {
+        return None;
+    }
+    let lock = Some("lock").filter(|lock| !starts_as(lock, b"process "));
+    let names = [JOURNAL_FILE, REPORT_FILE, PATCH_FILE, "origin"].into_iter().chain(lock);
+    names.map(|name| folder.join(name)).find(|path| fs::metadata(path).is_ok_and(|it| it.len() > 0))
+}
+
+/// What makes the measurements of `old` useless to `new`.
+fn change(old: &Run, new: &Run) -> Option<&'static str> {
+    let device = |run: &Run| (run.device.kind, run.device.name.clone(), run.device.driver.clone());
+    [
+        (old.acctune_version != new.acctune_version, "acctune's version"),
+        (old.source_hash != new.source_hash, "the source"),
+        (device(old) != device(new), "the device or its driver"),
+        (old.compiler != new.compiler, "the compiler"),
+        (old.flags != new.flags, "the flags"),
+        (old.build_command != new.build_command || old.run_command != new.run_command, "a command"),
+        (old.project_hash != new.project_hash, "an input file or the configuration"),
+    ]
+    .into_iter()
+    .find_map(|(changed, what)| changed.then_some(what))
+}
