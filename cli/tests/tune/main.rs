@@ -1,0 +1,11 @@
+//! The whole pipeline, through the real binary and the real GCC, with `--device host`.
+
+mod input;
+mod kills;
+mod outcomes;
+mod patches;
+mod programs;
+mod refusals;
+mod resume;
+mod terminal;
+mod user;
