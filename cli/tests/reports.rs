@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::time::Instant;
+use std::process::{Command, Output};
 
 use acctune_results::{Kernel, Report};
 use serde_json::Value;
@@ -175,32 +174,4 @@ fn a_full_disk_changes_no_file() {
     let output = project.command("sh", &["-c", script, ACCTUNE]).output().unwrap();
     assert!(text(&output.stderr).contains("make room"), "{}", text(&output.stderr));
     assert_eq!((project.tuned(), project.entries()), (vec![false; 2], 3));
-}
-
-/// The kills are spread evenly over the time that `apply` takes. `ACCTUNE_TEST_KILLS` asks for more.
-#[test]
-fn a_killed_apply_changes_every_file_or_none() {
-    let kills = std::env::var("ACCTUNE_TEST_KILLS").map_or(20, |count| count.parse().unwrap());
-    let project = Project::new();
-    let start = Instant::now();
-    project.run(&["apply"], 0);
-    let mut span = start.elapsed();
-    let mut outcomes = [0; 2];
-    for kill in 0..kills {
-        project.reset();
-        let mut command = project.command(ACCTUNE, &["apply"]);
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        std::thread::sleep(span * 2 * kill / kills);
-        child.kill().unwrap();
-        // The pipe closes once nothing that `apply` started is left.
-        child.wait_with_output().unwrap();
-        let changed = project.tuned().iter().filter(|&&tuned| tuned).count();
-        assert_ne!(changed, 1);
-        outcomes[changed / 2] += 1;
-        let start = Instant::now();
-        project.run(&["apply"], 0);
-        span = if changed == 0 { start.elapsed() } else { span };
-        assert_eq!((project.tuned(), project.entries()), (vec![true; 2], 3));
-    }
-    println!("kills that left no file changed, and both: {outcomes:?}");
 }

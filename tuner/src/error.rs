@@ -1,6 +1,7 @@
 //! Why acctune itself cannot go on. A bad variant is an outcome, never one of these.
 
 use std::io;
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::path::PathBuf;
 
 use acctune_wire::Problem;
@@ -75,6 +76,11 @@ impl Error {
             Self::Interrupted => ErrorKind::Interrupted,
             Self::Finding(_) => ErrorKind::Finding,
             Self::Project(error) if error.kind == Project::Lacking => ErrorKind::Lacking,
+            Self::Results(acctune_results::Error::Io { cause, .. })
+                if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge) =>
+            {
+                ErrorKind::Lacking
+            }
             Self::Gpu(_)
             | Self::NoCupti(_)
             | Self::Assemble(_)

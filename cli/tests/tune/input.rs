@@ -82,17 +82,19 @@ fn a_read_only_tree_is_tuned_into_another_folder_and_apply_leaves_it_alone() {
 }
 
 #[test]
-fn another_locale_changes_nothing() {
-    let user = User::with([("fill.f90", programs::FORTRAN)]);
-    let mut tuning = user.tuning(1, &["fill.f90"]);
-    Said::by(tuning.env("LC_ALL", "tr_TR.ISO-8859-9").env("LANGUAGE", "de")).exits(0);
-    assert_eq!(outcomes(&user.report()), [Outcome::Identical]);
+fn an_answer_with_decimal_commas_is_compared_and_its_timer_is_not() {
+    let user = User::with_c();
+    let run = r#"echo >> "$NOTES/runs"; n=$(grep -c '' "$NOTES/runs"); echo "time: 0,0${n}1 s"
+                 if [ $n = 3 ]; then echo "mean 36,7"; else echo "mean 36,2"; fi"#;
+    user.tune(2, &["fill.c", "--jobs", "1", "--run", run]).exits(0);
+    assert_eq!(outcomes(&user.report()), [Outcome::Wrong, Outcome::Identical]);
 }
 
 #[test]
 fn an_output_folder_may_hold_the_users_files_but_none_is_overwritten() {
     let user = User::with([("fill.c", programs::C), ("results/report.json", "[1, 2]")]);
     user.tune(1, &["fill.c", "--out", "results"]).exits(2).says("report.json").says("--out");
+    user.tune(1, &["fill.c", "--out", "fill.c"]).exits(2).says("--out");
     user.write("acctune-master/notes.txt", "mine");
     for project in ["fill.c", "."] {
         Said::by(&mut user.tuning(1, &[project, "--out", "."])).exits(0);

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use acctune_results::{Event, Outcome, Report, Status, Verdict};
 
 use crate::programs;
-use crate::user::{Said, User, names_in, note, outcomes, wait_until};
+use crate::user::{ACCTUNE, Said, User, names_in, note, outcomes, wait_until};
 
 /// Interrupts acctune from within the second variant's run, once.
 const INTERRUPT: &str = r#"echo >> "$NOTES/runs"
@@ -119,6 +119,21 @@ fn a_full_disk_is_no_variants_fault() {
         user.tune(2, &arguments).exits(0).says("kept its 1 measurement");
         assert_eq!(outcomes(&user.report()), [Outcome::Identical; 2]);
     }
+}
+
+/// A limit on file size refuses the first variant's record, and the next build lifts it.
+#[test]
+fn a_journal_that_is_full_for_a_moment_keeps_every_measurement() {
+    let user = User::with_c();
+    let build = "prlimit --pid $PPID --fsize=unlimited:; ulimit -S -f unlimited
+                 gcc -fopenacc fill.c -o fill";
+    let run = r#"echo >> "$NOTES/runs"; ./fill
+                 [ "$(grep -c '' "$NOTES/runs")" != 3 ] || prlimit --pid $PPID --fsize=1000:"#;
+    let mut tuning = user.command("sh");
+    tuning.args(["-c", r#"trap '' XFSZ; exec "$@""#, "sh", ACCTUNE, "--device", "host"]);
+    tuning.args(["--budget", "2", "--jobs", "1", "--build", build, "--run", run]);
+    Said::by(&mut tuning).exits(3).says("journal.jsonl").says("make room");
+    Said::by(&mut tuning).exits(0).says("kept its 2 measurements");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The output folder: claiming it, and what becomes of the run that is there.
 
 use std::fs;
+use std::io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +56,21 @@ impl Folder {
                 file.display()
             )));
         }
-        let folder = Self { path: path.into(), _lock: FolderLock::acquire(path)? };
+        let lock = FolderLock::acquire(path).map_err(|error| match &error {
+            acctune_results::Error::Io { cause, .. }
+                if matches!(
+                    cause.kind(),
+                    PermissionDenied | ReadOnlyFilesystem | AlreadyExists
+                ) =>
+            {
+                let path = path.display();
+                Error::Input(format!(
+                    "cannot write in {path}: {cause}; choose another folder with --out"
+                ))
+            }
+            _ => error.into(),
+        })?;
+        let folder = Self { path: path.into(), _lock: lock };
         folder.remove_leftovers();
         Ok(folder)
     }

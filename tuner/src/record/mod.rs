@@ -29,6 +29,8 @@ pub struct Recorder<'a> {
 struct State {
     /// None until the run is known well enough to tell whether it goes on with an earlier one.
     journal: Option<Journal>,
+    /// What a full disk refused. Later events may refer to it, so it goes before them.
+    unwritten: Vec<Event>,
     ledger: Ledger,
     phases: Vec<Phase>,
 }
@@ -80,15 +82,17 @@ impl<'a> Recorder<'a> {
 
     pub fn emit(&self, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
         let events: Vec<Event> = events.into_iter().collect();
-        let mut state = lock(&self.state);
-        if let Some(journal) = &mut state.journal {
-            journal.append(&events)?;
+        let State { journal, unwritten, ledger, .. } = &mut *lock(&self.state);
+        let mut written = Ok(());
+        if let Some(journal) = journal {
+            unwritten.extend(events.iter().cloned());
+            written = journal.append(unwritten).map(|()| unwritten.clear());
         }
         for event in events {
             (self.observer)(&event);
-            state.ledger.apply(event);
+            ledger.apply(event);
         }
-        Ok(())
+        Ok(written?)
     }
 
     /// Says something once, however often it comes up.
