@@ -6,6 +6,8 @@ mod inspect;
 mod machine;
 mod manual;
 mod output;
+#[cfg(test)]
+mod reference;
 mod reports;
 mod search;
 mod setup;

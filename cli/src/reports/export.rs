@@ -13,6 +13,7 @@ pub struct Arguments {
     /// A report, a journal or an output folder
     #[arg(default_value = "acctune.out")]
     report: PathBuf,
+    /// What to write
     #[arg(long, value_enum)]
     format: Format,
     /// Export this kernel alone
