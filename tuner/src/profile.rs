@@ -129,7 +129,7 @@ fn nearby_sources(root: &Path) -> Result<Sources, Error> {
         tree.sources().iter().filter(|path| SourceTree::read_source(path).is_ok_and(has_directive));
     let paths: Vec<_> =
         holding.map(|path| path.strip_prefix(root).unwrap_or(path).to_owned()).collect();
-    Sources::load(root, Some(SOURCE_DEPTH), &paths, &[])
+    Sources::load(root, Some(SOURCE_DEPTH), &paths, &[], None)
 }
 
 /// Reads the counters of one typical entry to each kernel.

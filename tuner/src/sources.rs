@@ -37,16 +37,17 @@ impl Sources {
     pub fn of(project: &Project, commands: &[CompileCommand]) -> Result<Self, Error> {
         // Files that were named alone may lie in a huge folder that is none of their business.
         let depth = project.build_command().is_none().then_some(NEARBY);
-        Self::load(&project.root, depth, &project.sources, commands)
+        Self::load(&project.root, depth, &project.sources, commands, Some(project))
     }
 
     /// Reads each file as its compile command would. A header goes by the first such command.
-    /// Headers and modules are looked for down to `depth`.
+    /// Headers and modules are looked for down to `depth`. `texts` has the files as the run began.
     pub fn load(
         root: &Path,
         depth: Option<usize>,
         paths: &[PathBuf],
         commands: &[CompileCommand],
+        texts: Option<&Project>,
     ) -> Result<Self, Error> {
         let mut sources = Self { root: root.into(), ..Self::default() };
         let own = |path: &Path| {
@@ -69,7 +70,11 @@ impl Sources {
             let project = acctune_source::Project::new(tree, &options);
             for path in paths {
                 let full = root.join(path);
-                let mut file = project.parse(&full, SourceTree::read_source(&full)?);
+                let bytes = match texts.and_then(|texts| texts.text(path)) {
+                    Some(bytes) => bytes.to_vec(),
+                    None => SourceTree::read_source(&full)?,
+                };
+                let mut file = project.parse(&full, bytes);
                 if let Some(migration) = acctune_lint::migrate(&file) {
                     sources.unmigrated.insert(sources.files.len(), file.bytes);
                     file = project.parse(&full, migration.bytes);

@@ -1,8 +1,11 @@
 //! A bad variant costs only itself.
 
+use std::os::unix::fs::symlink;
+
 use acctune_results::{Outcome, Verdict};
 
-use crate::user::{User, is_original, note, outcomes, slow_as_written};
+use crate::programs;
+use crate::user::{Said, User, is_original, note, outcomes, slow_as_written};
 
 /// Sets `$n` to how many times this has run.
 fn count(name: &str) -> String {
@@ -57,4 +60,17 @@ fn a_file_that_the_program_writes_is_part_of_its_answer() {
     let run = format!("./fill > sum.txt; {} || echo sum 1 > sum.txt", is_original("fill.c"));
     user.tune(1, &["fill.c", "--run", &run]).exits(0);
     assert_eq!(outcomes(&user.report()), [Outcome::Wrong]);
+}
+
+#[test]
+fn what_the_user_edits_or_removes_during_a_run_does_not_reach_a_variant() {
+    let user = User::with(programs::make_project());
+    user.write(".main.c.swp", "");
+    symlink(&user.root, user.notes.join("project")).unwrap();
+    let edit =
+        r#"cd "$NOTES/project"; rm -f .main.c.swp; for f in Makefile *.c; do echo x > $f; done"#;
+    let run = format!("./app; {edit}");
+    Said::by(&mut user.tuning(4, &["--jobs", "2", "--run", &run])).exits(0);
+    assert_eq!(user.shell("cat Makefile halve.c"), "x\nx\n");
+    assert_eq!(outcomes(&user.report()), [Outcome::Identical; 2]);
 }

@@ -58,6 +58,17 @@ fn what_made_a_run_stale_is_named() {
 }
 
 #[test]
+fn an_input_that_a_source_names_makes_a_run_stale_and_a_log_does_not() {
+    let source = format!("{}const char *input = \"size.txt\";\n", programs::C);
+    for (changed, said) in [("size.txt", "because an input file"), ("job.log", "went on")] {
+        let user = User::with([("fill.c", &*source), ("size.txt", "8"), ("job.log", "8")]);
+        tune(&user, "./fill", &[]).exits(130);
+        user.write(changed, "9");
+        tune(&user, "./fill", &[]).exits(0).says(said);
+    }
+}
+
+#[test]
 fn runs_that_measure_no_variant_do_not_displace_one_that_did() {
     let user = interrupted();
     user.acctune(&["profile", "--device", "host"]).exits(0);

@@ -7,7 +7,7 @@ mod survey;
 mod template;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -30,6 +30,9 @@ use crate::{Error, Language, Result};
 
 const MAKE_COMMAND: &str = "make";
 const CMAKE_COMMAND: &str = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build";
+
+/// From this size on, a file is data: copied once, and linked into each slot.
+pub(crate) const LARGE: u64 = 1 << 20;
 
 /// Where a copy keeps the files from outside the root that the program's arguments name.
 const OUTSIDE_INPUTS: &str = "acctune-inputs";
@@ -64,6 +67,8 @@ pub struct Project {
     pub(crate) flags: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) tree: Tree,
+    /// The data files of the tree that a command, the configuration or a string in a source names.
+    inputs: BTreeSet<PathBuf>,
     /// Whether the tree is all of the root, and not only what some sources need.
     pub(crate) whole_folder: bool,
 }
@@ -114,9 +119,11 @@ impl Project {
             flags,
             env: config.env,
             tree,
+            inputs: BTreeSet::new(),
             whole_folder,
         };
-        project.read_sources()?;
+        let literals = project.read_sources()?;
+        project.find_inputs(literals, &config.inputs);
         if whole_folder && !named.is_empty() {
             project.sources.retain(|source| named.iter().any(|name| source.starts_with(name)));
         }
@@ -138,19 +145,45 @@ impl Project {
         }
     }
 
-    /// A hash that changes with the sources, the commands, the flags or the input files that the
-    /// commands name: with all that makes a measurement stale but the compiler and the device.
+    /// A source as it was when the project was resolved, which is how every copy has it.
+    pub fn text(&self, source: &Path) -> Option<&[u8]> {
+        self.tree.file(source)?.kept.as_deref()
+    }
+
+    /// A hash that changes with the sources, the commands, the flags or the input files that are
+    /// named: with all that makes a measurement stale but the compiler and the device.
     pub fn identity(&self) -> String {
         let Self { source_hash, run, args, compiler, flags, env, answer, .. } = self;
-        let words = run.iter().flat_map(|run| shlex::split(run)).flatten().chain(args.clone());
-        let inputs = words.filter_map(|word| self.tree.file(&normalise(Path::new(&word))));
-        let inputs: Vec<_> = inputs.filter(|file| !file.executable).map(content_mark).collect();
+        let inputs = self.inputs.iter().filter_map(|path| self.tree.file(path));
+        let inputs: Vec<_> = inputs.map(content_mark).collect();
         let build = self.build_command();
         let all = (source_hash, build, run, args, compiler, flags, env, answer, inputs);
         blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string()
     }
 
-    fn read_sources(&mut self) -> Result<()> {
+    fn find_inputs(&mut self, literals: BTreeSet<String>, listed: &[PathBuf]) {
+        let words = self.run.iter().flat_map(|run| shlex::split(run)).flatten();
+        let words = words.chain(self.args.clone()).chain(literals);
+        let named =
+            words.map(|word| normalise(Path::new(word.rsplit(['=', '<']).next().unwrap_or(&word))));
+        let listed: Vec<_> = listed.iter().map(|path| normalise(path)).collect();
+        let files = self.tree.files().map(|(path, _)| path.clone());
+        let listed = files.filter(|path| listed.iter().any(|input| path.starts_with(input)));
+        let is_data = |path: &PathBuf| {
+            self.tree.file(path).is_some_and(|file| !file.executable && file.kept.is_none())
+        };
+        self.inputs = named.chain(listed).filter(is_data).collect();
+        for path in &self.inputs {
+            let small = self.tree.file(path).filter(|file| file.len < LARGE);
+            if let Some(Ok(bytes)) = small.map(|file| fs::read(&file.origin)) {
+                self.tree.keep(path, bytes);
+            }
+        }
+    }
+
+    /// Returns the strings in the sources.
+    fn read_sources(&mut self) -> Result<BTreeSet<String>> {
+        let (mut texts, mut literals) = (Vec::new(), BTreeSet::new());
         let mut hasher = blake3::Hasher::new();
         let mut precisions = survey::Precisions::default();
         let root_as_text = format!("{}/", self.root.display());
@@ -161,8 +194,10 @@ impl Project {
                 continue;
             }
             let text = fs::read(&file.origin).cannot("read", &file.origin)?;
+            texts.push((path.clone(), text));
+            let (_, text) = &texts[texts.len() - 1];
             hasher.update(path.as_os_str().as_bytes()).update(&[0]);
-            hasher.update(blake3::hash(&text).as_bytes());
+            hasher.update(blake3::hash(text).as_bytes());
             if !is_source(path) {
                 continue;
             }
@@ -173,12 +208,12 @@ impl Project {
                     Builder::Command(_) => self.warnings.push(why),
                 }
             }
-            if holds_directives(&text) {
+            if holds_directives(text) {
                 self.sources.push(path.clone());
             }
-            precisions.read(&text);
-            if root_as_text.len() > 2 && root_in_source.as_ref().is_some_and(|r| r.is_match(&text))
-            {
+            precisions.read(text);
+            literals.extend(survey::literals(text));
+            if root_as_text.len() > 2 && root_in_source.as_ref().is_some_and(|r| r.is_match(text)) {
                 self.warnings.push(format!(
                     "{} names {root_as_text} by its absolute path, so a file that it writes there \
                      lands in your tree and not in acctune's copy; use a relative path",
@@ -186,6 +221,7 @@ impl Project {
                 ));
             }
         }
+        texts.into_iter().for_each(|(path, text)| self.tree.keep(&path, text));
         if let Builder::Recipe(recipe) = &self.builder {
             for header in &recipe.outside_headers {
                 let text = fs::read(header).cannot("read", header)?;
@@ -195,7 +231,7 @@ impl Project {
         }
         self.source_hash = hasher.finalize().to_hex().to_string();
         self.answer.double_precision_only = precisions.double_only();
-        Ok(())
+        Ok(literals)
     }
 }
 
@@ -275,7 +311,7 @@ fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> Result<Vec<S
 
 /// Hashes a small file, and takes the length of a large one for its content.
 fn content_mark(file: &File) -> (u64, Option<blake3::Hash>) {
-    let text = (file.len < 16 << 20).then(|| fs::read(&file.origin).ok()).flatten();
+    let text = (file.len < 16 << 20).then(|| file.read().ok()).flatten();
     (file.len, text.map(|text| blake3::hash(&text)))
 }
 

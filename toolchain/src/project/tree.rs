@@ -1,10 +1,12 @@
 //! The list of files that make up a project.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
+use std::{fs, io};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::Access;
@@ -31,6 +33,17 @@ pub(crate) struct File {
     pub len: u64,
     pub modified: SystemTime,
     pub executable: bool,
+    /// Sources, build files and small inputs are read once, since the user may edit them meanwhile.
+    pub kept: Option<Arc<[u8]>>,
+}
+
+impl File {
+    pub fn read(&self) -> io::Result<Cow<'_, [u8]>> {
+        match &self.kept {
+            Some(bytes) => Ok(Cow::Borrowed(bytes)),
+            None => fs::read(&self.origin).map(Cow::Owned),
+        }
+    }
 }
 
 /// Entries by their path in a copy. A folder comes before what it holds.
@@ -96,6 +109,12 @@ impl Tree {
         }
     }
 
+    pub(super) fn keep(&mut self, path: &Path, bytes: Vec<u8>) {
+        if let Some(Entry::File(file)) = self.entries.get_mut(path) {
+            file.kept = Some(bytes.into());
+        }
+    }
+
     /// Adds what is at `origin` as `path`, following a link there. An empty `path` is the root.
     pub(super) fn add(&mut self, path: &Path, origin: &Path, rules: &Rules) -> Result<()> {
         self.add_folders(path.parent().unwrap_or(path));
@@ -145,6 +164,7 @@ impl Tree {
                 len: metadata.len(),
                 modified: metadata.modified().cannot("date", origin)?,
                 executable: metadata.permissions().mode() & 0o111 != 0,
+                kept: None,
             };
             self.entries.insert(path.into(), Entry::File(file));
         }

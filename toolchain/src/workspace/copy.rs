@@ -14,11 +14,8 @@ use super::snapshot::{Stamp, is_linked};
 use super::{Shared, cmake, lock};
 use crate::error::IoContext;
 use crate::language::{extension, is_source};
-use crate::project::{Builder, Entry, File, normalise};
+use crate::project::{Builder, Entry, File, LARGE, normalise};
 use crate::{Error, Language, Project, Result};
-
-/// From this size on, a file is data: copied once, and linked into each slot.
-const LARGE: u64 = 1 << 20;
 
 /// Older than any source. make gives the time 0 a meaning of its own.
 pub(super) fn long_ago() -> SystemTime {
@@ -72,7 +69,10 @@ impl Plan {
                 _ if is_source(path) => Treatment::Plain,
                 _ if file.len >= LARGE && !is_makefile(path) => Treatment::Large,
                 _ => {
-                    let text = fs::read(&file.origin).cannot("read", &file.origin)?;
+                    let text = match file.read() {
+                        Err(_) if !file.origin.exists() => continue,
+                        text => text.cannot("read", &file.origin)?,
+                    };
                     let moves = relocator.applies_to(&text) && !text.contains(&0);
                     if moves { Treatment::Relocated } else { Treatment::Plain }
                 }
@@ -150,7 +150,11 @@ impl Shared {
             }
             (Some(Entry::ReadOnlyLink(target)), _) => symlink(target, &to),
             (Some(Entry::File(file)), Some(&treatment)) => {
-                self.copy_file(path, file, treatment, root, shims)
+                // An editor's swap file, or an old object, may have gone since the run began.
+                match self.copy_file(path, file, treatment, root, shims) {
+                    Err(_) if file.kept.is_none() && !file.origin.exists() => Ok(()),
+                    copied => copied,
+                }
             }
             _ => Ok(()),
         };
@@ -167,12 +171,13 @@ impl Shared {
     ) -> io::Result<()> {
         let to = root.join(path);
         let text = match treatment {
+            Treatment::Plain if file.kept.is_some() => file.read()?.into_owned(),
             Treatment::Plain => return copy(&file.origin, &to, file.executable, file.modified),
             Treatment::Backdated => return copy(&file.origin, &to, file.executable, long_ago()),
             Treatment::Large => return self.plan.share(path, file, &to),
-            Treatment::Relocated => self.relocator.bytes(&fs::read(&file.origin)?, root),
+            Treatment::Relocated => self.relocator.bytes(&file.read()?, root),
             Treatment::CMakeCache => {
-                let text = self.relocator.bytes(&fs::read(&file.origin)?, root);
+                let text = self.relocator.bytes(&file.read()?, root);
                 cmake::adopt_cache(&text, path, root, shims)
             }
         };
