@@ -52,12 +52,7 @@ impl Baseline {
         let began = Instant::now();
         let mut slot = lab
             .build(&unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
-            .map_err(|log| {
-                Error::Input(format!(
-                    "the program does not build as it is; mend that first:\n{}",
-                    gist(&log)
-                ))
-            })?;
+            .map_err(|log| does_not_build(&log))?;
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
@@ -165,6 +160,19 @@ impl Baseline {
             (_, Verdict::Identical) => Measurement::default(),
         }
     }
+}
+
+fn does_not_build(log: &str) -> Error {
+    if log.contains("could not find accel/nvptx-none/mkoffload")
+        || log.contains("not configured to support")
+    {
+        return Error::Lacking(format!(
+            "the GCC that the build calls cannot compile for NVIDIA's GPUs. Install its offloading \
+             package (Debian and Ubuntu: gcc-N-offload-nvptx), or name another with --compiler:\n{}",
+            gist(log)
+        ));
+    }
+    Error::Input(format!("the program does not build as it is; mend that first:\n{}", gist(log)))
 }
 
 fn dialect(compiler: Option<&Compiler>) -> Dialect {

@@ -26,6 +26,19 @@ pub fn knob(language: Language, index: usize) -> String {
     }
 }
 
+/// Completes a file that holds trials. C declares the hook at its top, because GCC forgets the
+/// symbol's name where that is given inside a template.
+pub fn complete_file(language: Language, bytes: &mut Vec<u8>) {
+    if !language.is_fortran() {
+        let top = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let line = format!(
+            "extern long acctune_hook(long *, const void *) __asm__(\"{}\");\n",
+            hook::SYMBOL
+        );
+        bytes.splice(top..top, line.bytes());
+    }
+}
+
 fn flags(output: &Output) -> i64 {
     i64::from(output.is_array) * hook::IS_ARRAY
         + i64::from(output.overwritten) * hook::IS_OVERWRITTEN
@@ -77,10 +90,8 @@ impl TrialRegion<'_> {
         }
         Frame {
             opening: format!(
-                "{{\nextern long acctune_hook(long *, const void *) __asm__(\"{}\");\n\
-                 long acctune_m[{}], acctune_case;\nacctune_m[0] = {};\nacctune_m[{}] = {};\n\
+                "{{\nlong acctune_m[{}], acctune_case;\nacctune_m[0] = {};\nacctune_m[{}] = {};\n\
                  {watches}do {{\nacctune_case = {};\nswitch (acctune_case) {{\ndefault: {{\n",
-                hook::SYMBOL,
                 hook::LENGTH,
                 hook::MAGIC,
                 hook::REGION,

@@ -187,7 +187,13 @@ impl<'a> Round<'a> {
             (subject.id, region.text())
         };
         let rewrites: Rewrites = batch.iter().map(trial).collect();
-        self.lab.build(&self.baseline.overlay(&rewrites), &self.baseline.build_options())
+        let mut overlay = self.baseline.overlay(&rewrites);
+        for file in &self.baseline.sources.files {
+            if let Some(bytes) = overlay.get_mut(&file.path) {
+                crate::gpu::complete_file(file.language, bytes);
+            }
+        }
+        self.lab.build(&overlay, &self.baseline.build_options())
     }
 
     /// Splits a batch that does not build, until the fault lies with one variant or with the

@@ -184,6 +184,9 @@ impl<'a> Pace<'a> {
             Limit::Points(total) if !self.learns || total > COUNTED_POINTS => {
                 (portion(COUNTED_BUILDS, subject, active), Some(COUNTED_POINTS))
             }
+            Limit::Deadline(_) if !self.learns => {
+                (portion(COUNTED_BUILDS, subject, active), Some(COUNTED_POINTS))
+            }
             // Spread over rounds, so that the strategy can learn between them.
             Limit::Points(total) => {
                 (usual, Some(total.div_ceil(2 * USUAL_ROUNDS.end()).max(2 * LEAST_BUILDS)))
@@ -201,6 +204,13 @@ impl<'a> Pace<'a> {
             .mul_f64((active.len() as f64).sqrt() * share(subject, active));
         match self.limit {
             Limit::Points(_) => Allowance { refill: self.learns.into(), time: None },
+            Limit::Deadline(deadline) if !self.learns => {
+                let left = deadline.saturating_sub(self.lab.recorder.elapsed());
+                Allowance {
+                    refill: 0,
+                    time: Some(left.mul_f64(share(subject, active)) * 2 / (3 * batches as u32)),
+                }
+            }
             _ => Allowance { refill: 1, time: Some(time / batches as u32) },
         }
     }

@@ -127,7 +127,7 @@ impl<'a> Subject<'a> {
         self.lab.recorder.read(|ledger| {
             for variant in &ledger.report().kernels[self.found.index].variants {
                 if let Some(schedule) = self.schedule_of(variant) {
-                    state.learn(&self.space, &schedule, variant);
+                    state.learn(self, &schedule, variant);
                     state.quota = state.quota.saturating_sub(1);
                     state.seeds.retain(|seed| self.space.schedule(seed) != schedule);
                 }
@@ -289,7 +289,7 @@ impl<'a> Subject<'a> {
             );
         }
         if let Some(schedule) = schedule.filter(|_| toolchain.is_default()) {
-            state.learn(&self.space, schedule, &variant);
+            state.learn(self, schedule, &variant);
         }
         events.push(Event::Measured { kernel, variant: Box::new(variant) });
         recorder.emit(events)
@@ -326,7 +326,7 @@ impl<'a> Subject<'a> {
 }
 
 impl State {
-    fn learn(&mut self, space: &KernelSpace, schedule: &Schedule, variant: &Variant) {
+    fn learn(&mut self, subject: &Subject, schedule: &Schedule, variant: &Variant) {
         match variant.time_ns {
             Some(time_ns) => {
                 self.correct
@@ -335,8 +335,10 @@ impl State {
             }
             None => _ = self.correct.remove(schedule),
         }
-        let Some(point) = space.point(schedule) else { return };
-        let one_each = variant.time_ns.is_some() && variant.launches.len() == schedule.parts.len();
+        let Some(point) = subject.space.point(schedule) else { return };
+        let one_each = subject.plan.launches_in_order(schedule.structure)
+            && variant.time_ns.is_some()
+            && variant.launches.len() == schedule.parts.len();
         let part_times =
             variant.launches.iter().filter(|_| one_each).map(|launch| launch.time_ns as f64);
         let observation = Observation {

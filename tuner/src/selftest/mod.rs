@@ -18,7 +18,8 @@ use crate::gpu::{Case, Replayer, Rounding, TrialRegion, Visitor, visit_all};
 use crate::lab::gist;
 use crate::machine::Machine;
 
-const PROGRAMS: [(&str, Language, &str); 2] = [
+const PROGRAMS: [(&str, Language, &str); 3] = [
+    ("planted.cpp", Language::Cpp, include_str!("planted.cpp.in")),
     ("planted.c", Language::C, include_str!("planted.c.in")),
     ("planted.f90", Language::FortranFree, include_str!("planted.f90.in")),
 ];
@@ -127,6 +128,7 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
             }
         }
     }
+    crate::gpu::complete_file(language, &mut source);
     (source, regions)
 }
 
@@ -168,9 +170,9 @@ fn build(file: &str, source: &[u8], target: Target) -> Result<(TempDir, Slot), E
 
 #[test]
 fn without_the_agent_a_trial_does_what_the_program_as_written_does() {
-    // Three steps of sums over 1 to 7, and of the harmonic series up to 512 squared.
+    // Three steps of sums over ones, over 1 to 7, and of the harmonic series up to 512 squared.
     for ((file, language, template), answer) in
-        PROGRAMS.into_iter().zip(["1.04858e+06 449388 6", "44.16160046"])
+        PROGRAMS.into_iter().zip(["98304", "1.04858e+06 449388 6", "44.16160046"])
     {
         let (_folder, mut slot) =
             build(file, &plant(file, language, template).0, Target::Host).unwrap();
