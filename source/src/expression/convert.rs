@@ -122,6 +122,29 @@ impl Converter<'_> {
         Expr { span, kind }
     }
 
+    /// Puts subscripts, arguments or a member, which end with `suffix`, on `base`. The grammar reads
+    /// `-a(i)` as `(-a)(i)`; in Fortran only a name or a part of one takes a suffix.
+    fn suffixed(
+        &self,
+        base: Expr,
+        suffix: &[Token],
+        attach: impl FnOnce(Expr) -> Option<ExprKind>,
+    ) -> Option<Expr> {
+        let span = base.span.to(suffix.span());
+        let kind = match base.kind {
+            _ if !self.fortran => attach(base)?,
+            ExprKind::Unary { op, operand } => {
+                ExprKind::Unary { op, operand: Box::new(self.suffixed(*operand, suffix, attach)?) }
+            }
+            ExprKind::Name { .. }
+            | ExprKind::Member { .. }
+            | ExprKind::Index { .. }
+            | ExprKind::Call { .. } => attach(base)?,
+            _ => return None,
+        };
+        Some(Expr { span, kind })
+    }
+
     fn list(&self, node: Node, depth: usize) -> Option<Vec<Expr>> {
         node.named_children(&mut node.walk()).map(|child| self.convert(child, depth)).collect()
     }
@@ -167,25 +190,23 @@ impl Converter<'_> {
                     "." => MemberAccess::Dot,
                     _ => MemberAccess::Arrow,
                 };
-                ExprKind::Member {
-                    base: child(0)?,
-                    name: self.key(node.child(2)?).text.to_string(),
-                    access,
-                }
+                let name = self.key(node.child(2)?).text.to_string();
+                let member = |base| Some(ExprKind::Member { base: Box::new(base), name, access });
+                self.suffixed(*child(0)?, self.tokens_of(node), member)?.kind
             }
             "extent_specifier" => self.section(node, depth)?,
             "array_literal" | "complex_literal" => ExprKind::List(self.list(node, depth)?),
             "call_expression" => {
                 let mut callee = *child(0)?;
                 for list in node.children(&mut node.walk()).skip(1) {
-                    let span = callee.span.to(self.tokens_of(list).span());
                     let arguments = self.list(list, depth)?;
-                    let kind = if self.fortran {
-                        self.fortran_reference(callee, arguments)
-                    } else {
-                        self.c_call(self.tokens_of(node.child(0)?), callee, arguments)?
-                    };
-                    callee = Expr { span, kind };
+                    callee = self.suffixed(callee, self.tokens_of(list), |callee| {
+                        if self.fortran {
+                            Some(self.fortran_reference(callee, arguments))
+                        } else {
+                            self.c_call(self.tokens_of(node.child(0)?), callee, arguments)
+                        }
+                    })?;
                 }
                 callee.kind
             }

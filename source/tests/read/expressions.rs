@@ -67,3 +67,11 @@ fn a_side_effect_inside_an_expression_is_opaque_and_writes() {
     assert_eq!(cpp("p[a++]"), "p[?!a]");
     assert_eq!(cpp("1 + (a = b)"), "Add(1,?!a,b)");
 }
+
+#[test]
+fn a_fortran_sign_applies_to_the_whole_element() {
+    assert_eq!(fortran("-a(i, j)"), "Negate(a[i,j])");
+    assert_eq!(fortran("-f(i)*b"), "Mul(Negate(f!(i)),b)");
+    assert_eq!(fortran("-p%q(k)%r"), "Negate(p.q[k].r)");
+    assert_eq!(fortran("-a(i, j)**2"), "Negate(Pow(a[i,j],2))");
+}

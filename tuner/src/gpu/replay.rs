@@ -183,7 +183,8 @@ impl<'a, 'b> Replayer<'a, 'b> {
                 }
                 Err(Setback::Unproven(Unproven::Blind)) if !repeat => repeat = true,
                 Err(Setback::Unproven(Unproven::Blind)) if !self.proof.jitter => {
-                    self.proof.jitter = true
+                    // Poison that is read and written back, as through an alias, blinds a check too.
+                    (self.proof.jitter, self.proof.poison) = (true, false);
                 }
                 Err(Setback::Unproven(unproven)) => return Ok(Err(unproven)),
             }
