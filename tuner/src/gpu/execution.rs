@@ -240,6 +240,8 @@ impl Execution<'_> {
     fn load(&mut self, peer: &Peer, objects: Vec<String>) -> Result<(), Error> {
         let mut cubins = Vec::new();
         if let Some(assembly) = &self.assembly {
+            // Assembling needs no GPU, so another program may have its turn meanwhile.
+            self.ticket.take_if(|ticket| !ticket.has_turn());
             let began = Instant::now();
             let texts: Vec<&str> = objects.iter().map(String::as_str).collect();
             let arch = self.launcher.station.gpu.compute_capability;

@@ -45,6 +45,10 @@ impl Station {
 }
 
 impl Ticket<'_> {
+    pub fn has_turn(&self) -> bool {
+        self.has_turn
+    }
+
     /// Waits until the program has the GPU to itself.
     pub fn take_turn(&mut self) {
         if !self.has_turn {

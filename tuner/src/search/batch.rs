@@ -58,10 +58,13 @@ pub fn deal(assignments: Vec<Assignment>, count: usize) -> Vec<Batch> {
     batches
 }
 
+#[derive(Clone, Copy)]
 pub struct Round<'a> {
     pub lab: &'a Lab<'a>,
     pub machine: &'a Machine,
     pub baseline: &'a Baseline,
+    /// It runs beside another round, whose time covers it.
+    pub aside: bool,
 }
 
 #[derive(Default)]
@@ -90,9 +93,11 @@ impl<'a> Round<'a> {
                 self.on_cluster(remote, trials.collect())
             }),
         };
-        let built = lock(&clock).first_build.unwrap_or_else(Instant::now);
-        self.lab.recorder.spent("building variants", built - began);
-        self.lab.recorder.spent("measuring variants", built.elapsed());
+        if !self.aside {
+            let built = lock(&clock).first_build.unwrap_or_else(Instant::now);
+            self.lab.recorder.spent("building variants", built - began);
+            self.lab.recorder.spent("measuring variants", built.elapsed());
+        }
         result
     }
 

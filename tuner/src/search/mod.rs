@@ -49,9 +49,21 @@ pub fn search<'a>(
     subjects.iter().for_each(Subject::resume);
     let replaying = || subjects.iter().filter(|subject| subject.replays()).collect::<Vec<_>>();
     if let Some(machine) = &lab.machine {
-        let round = Round { lab, machine, baseline };
+        let round = Round { lab, machine, baseline, aside: false };
+        let race = |round: &Round<'a>, pace: &Pace, last: bool| -> Result<(), Error> {
+            let active = replaying();
+            let field = |subject: &&'a Subject<'a>| Assignment {
+                subject,
+                units: field(subject, pace.field(subject, &active, last), last),
+            };
+            let assignments: Vec<_> = active.iter().map(field).collect();
+            let count = pace.announce("racing", round, &assignments)?;
+            // The winners must be timed beside the original, in one process on one GPU.
+            let batches = if last { vec![assignments] } else { deal(assignments, count) };
+            round.run(batches, &|assignment| Race::new(assignment, baseline, last))
+        };
         while let Some(active) = pace.next_round(replaying())? {
-            let began = Instant::now();
+            let (began, qualifies) = (Instant::now(), pace.qualifies_meanwhile());
             let propose = |subject: &&'a Subject<'a>| {
                 let points = subject.ask(pace.request(subject, &active));
                 Assignment { subject, units: units(subject, baseline.dialect(), points) }
@@ -62,26 +74,21 @@ pub fn search<'a>(
                 let allowance = pace.allowance(assignment.subject, &active, count);
                 Screening::new(assignment, baseline, allowance)
             };
-            round.run(deal(assignments, count), &screening)?;
+            std::thread::scope(|scope| {
+                let aside = qualifies
+                    .then(|| scope.spawn(|| race(&Round { aside: true, ..round }, &pace, false)));
+                let screened = round.run(deal(assignments, count), &screening);
+                let raced = aside.map(|race| {
+                    race.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                });
+                screened.and(raced.unwrap_or(Ok(())))
+            })?;
             pace.round_took(began.elapsed());
         }
-        let qualifying = pace.affords_qualifying(&replaying())?;
-        let heat = |last: bool| -> Result<(), Error> {
-            let active = replaying();
-            let field = |subject: &&'a Subject<'a>| Assignment {
-                subject,
-                units: field(subject, pace.field(subject, &active, last), last),
-            };
-            let assignments: Vec<_> = active.iter().map(field).collect();
-            let count = pace.announce("racing", &round, &assignments)?;
-            // The winners must be timed beside the original, in one process on one GPU.
-            let batches = if last { vec![assignments] } else { deal(assignments, count) };
-            round.run(batches, &|assignment| Race::new(assignment, baseline, last))
-        };
-        if qualifying {
-            heat(false)?;
+        if pace.affords_qualifying(&replaying())? {
+            race(&round, &pace, false)?;
         }
-        heat(true)?;
+        race(&round, &pace, true)?;
     }
 
     let others: Vec<_> = subjects.iter().filter(|subject| !subject.replays()).collect();
@@ -127,16 +134,28 @@ fn field(subject: &Subject, count: usize, last: bool) -> Vec<Unit> {
     let front = if last && subject.lab.options.counters { subject.front() } else { Vec::new() };
     let state = subject.state();
     let reach = state.best_ns.map_or(0.0, |best| best as f64 * OUT_OF_REACH);
+    let mut ranking = state.ranking();
+    ranking.retain(|(_, timed)| timed.time_ns as f64 <= reach);
+    // A screened time is often too long, so it must not compete with a raced one for a place.
+    let (screened, raced): (Vec<_>, Vec<_>) =
+        ranking.into_iter().partition(|(_, timed)| timed.evidence == Evidence::Screened);
+    let raced = raced.into_iter().take(if !last {
+        0
+    } else if screened.is_empty() {
+        count
+    } else {
+        count.div_ceil(2)
+    });
     let mut taken = HashMap::<Option<BuildKey>, usize>::new();
-    let fastest = state.ranking().into_iter().filter(|(schedule, timed)| {
+    let most = MOST_PER_BUILD.min(count.div_ceil(4));
+    let screened = screened.into_iter().filter(|(schedule, _)| {
         let taken =
             taken.entry(subject.space.point(schedule).map(|point| point.build_key())).or_default();
         *taken += 1;
-        let screened = timed.evidence == Evidence::Screened;
-        timed.time_ns as f64 <= reach && if screened { *taken <= MOST_PER_BUILD } else { last }
+        *taken <= most
     });
     let mut schedules: Vec<Schedule> =
-        fastest.take(count).map(|(schedule, _)| schedule.clone()).collect();
+        raced.chain(screened).take(count).map(|(schedule, _)| schedule.clone()).collect();
     let near = front
         .into_iter()
         .filter(|it| state.correct.get(it).is_some_and(|timed| timed.time_ns as f64 <= reach));

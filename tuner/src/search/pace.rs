@@ -16,7 +16,7 @@ use crate::{Budget, Error, SearchOptions};
 const COMPILE_KERNEL: Duration = Duration::from_millis(10);
 const COMPILE_LINE: Duration = Duration::from_millis(3);
 /// A round of one kernel may take this much compiling in all, so a long region gets fewer copies.
-const COMPILING: Duration = Duration::from_secs(4);
+const COMPILING: Duration = Duration::from_secs(3);
 /// The copies in one round for one kernel; several kernels get more, by the root of their number.
 const BUILDS: f64 = 64.0;
 const LEAST_BUILDS: usize = 4;
@@ -26,8 +26,8 @@ const COUNTED_BUILDS: f64 = 256.0;
 const COUNTED_POINTS: usize = 8192;
 /// The copies in a qualifying race and in the last one, likewise.
 const QUALIFYING: f64 = 72.0;
-const FINALISTS: f64 = 6.0;
-const LEAST_FINALISTS: usize = 3;
+const FINALISTS: f64 = 8.0;
+const LEAST_FINALISTS: usize = 4;
 /// Time on the GPU for one round, unless its builds take far longer.
 const MEASURING: Duration = Duration::from_millis(1200);
 /// Without a budget, rounds go on until the search has taken this long, or this many.
@@ -179,7 +179,10 @@ impl<'a> Pace<'a> {
     }
 
     pub fn request(&self, subject: &Subject, active: &[&Subject]) -> Request<'static> {
-        let usual = affordable(BUILDS, subject, active);
+        // A round that shares the GPU with a race, or is one batch because of a slow original, is halved.
+        let halved =
+            self.limit == Limit::Usual && (self.qualified || Self::originals_are_slow(active));
+        let usual = affordable(BUILDS, subject, active) / if halved { 2 } else { 1 };
         let (builds, count) = match self.limit {
             Limit::Points(total) if !self.learns || total > COUNTED_POINTS => {
                 (portion(COUNTED_BUILDS, subject, active), Some(COUNTED_POINTS))
@@ -215,15 +218,24 @@ impl<'a> Pace<'a> {
         }
     }
 
+    /// Whether the best so far are raced while this round is screened, which saves waiting for
+    /// one more set of builds.
+    pub fn qualifies_meanwhile(&mut self) -> bool {
+        let meanwhile = self.limit == Limit::Usual && self.rounds > 1 && self.lab.remote.is_none();
+        self.qualified |= meanwhile;
+        meanwhile
+    }
+
     /// Whether to race a wide field before the last race.
     pub fn affords_qualifying(&mut self, subjects: &[&Subject]) -> Result<bool, Error> {
         let wanted = match self.limit {
             Limit::Points(total) => total as f64 > 4.0 * QUALIFYING,
             Limit::Deadline(_) => self.has_time_for(2),
-            Limit::Usual => !Self::originals_are_slow(subjects),
+            Limit::Usual => !self.qualified && !Self::originals_are_slow(subjects),
         };
-        self.qualified = wanted && !subjects.is_empty() && self.lab.controls.proceed()?;
-        Ok(self.qualified)
+        let now = wanted && !subjects.is_empty() && self.lab.controls.proceed()?;
+        self.qualified |= now;
+        Ok(now)
     }
 
     /// How many of a kernel's schedules to race. Without qualifying, the last race takes more.
@@ -231,10 +243,10 @@ impl<'a> Pace<'a> {
         let copies = match (last, self.qualified) {
             (false, _) => QUALIFYING,
             (true, true) => FINALISTS,
-            (true, false) if Self::originals_are_slow(active) => QUALIFYING / 2.0,
-            (true, false) => 2.0 * FINALISTS,
+            (true, false) => 1.5 * FINALISTS,
         };
-        affordable(copies, subject, active).max(LEAST_FINALISTS)
+        let shared = !last && self.limit == Limit::Usual;
+        (affordable(copies, subject, active) / if shared { 2 } else { 1 }).max(LEAST_FINALISTS)
     }
 
     /// Shows what is about to be done, and says into how many batches to cut it. More batches
