@@ -146,11 +146,13 @@ fn apply_changes_every_file_or_none() {
 
     let (wanted, mut dice) = dice();
     let (mut kills, mut applied) = (0, 0);
+    // Each is tried once in turn, since a shell's background job ignores SIGINT.
+    let mut signals = SIGNALS.into_iter().cycle();
     while kills < wanted {
         user.restore(&old);
         let child = start(user.command(crate::user::ACCTUNE).arg("apply"));
         std::thread::sleep(usual.mul_f64(dice.random()));
-        let killed = !end(child, SIGNALS[kills % SIGNALS.len()]).success();
+        let killed = !end(child, signals.next().unwrap()).success();
         wait_until("all files are old or all are new", || {
             let now = user.files();
             assert!(old.keys().all(|name| now[name] == old[name] || now[name] == new[name]));
