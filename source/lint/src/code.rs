@@ -58,6 +58,10 @@ codes! {
         "A data clause names a C pointer or array parameter without a section";
     PointerDefault "pointer-default", Some(Error), None,
         "`default(present)` is left to translate a C pointer";
+    GangOverflow "gang-overflow", Some(Error), None,
+        "A constant `num_gangs` exceeds 65,535, so GCC skips iterations";
+    PartialTile "partial-tile", Some(Warning), None,
+        "`tile` sizes may not divide the trip counts, where GCC 12 gives wrong results";
     CopiedConstant "copied-constant", Some(Warning), None,
         "`kernels` copies back a variable that may lie in read-only memory";
     MissingBarrier "missing-barrier", Some(Warning), Some(Warning),

@@ -74,6 +74,7 @@ impl<'a> Trace<'a> {
         let name = symbol.name.as_str();
         let addressed = self.captures_all || self.addressed.contains(name);
         symbol.target = addressed;
+        symbol.reassigned = symbol.pointer && self.allocated.contains_key(name);
         symbol.fresh = symbol.pointer
             && !symbol.dummy
             && !symbol.global

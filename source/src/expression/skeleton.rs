@@ -130,7 +130,11 @@ fn cast_end(tokens: &[Token], open: usize, names: &dyn Names) -> Option<usize> {
     let first = inside.name_at(0)?;
     let follows_callee = open > 0 && (tokens[open - 1].is_name() || tokens[open - 1].is("]"));
     let operand = tokens.get(close + 1).filter(|_| tokens.word(close) == ")" && !follows_callee)?;
+    // Nothing is multiplied by a pointer, so in `(real)*p` the unknown name is a type.
+    let pointer = matches!(names.lookup(&[tokens.word(close + 2)]), Meaning::Variable(p) if p.rank > 0)
+        && !matches!(tokens.word(close + 3), "[" | "->" | ".");
     let is_type = is_type_word(first)
+        || operand.is("*") && pointer && matches!(names.lookup(&[first]), Meaning::Unknown)
         || inside.last()?.is("*")
         || matches!(operand.kind, Kind::Name | Kind::Number)
             && !matches!(operand.text.as_str(), "and" | "or")

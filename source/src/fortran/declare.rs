@@ -89,6 +89,17 @@ impl Scope {
                         .for_each(|entity| self.entry(&entity[0]).symbol.aliased = true);
                 }
             }
+            "pointer" if tokens.word(1) == "(" => {
+                for pair in tokens.from(1).split_outside(",") {
+                    for entity in entities(pair.between(3, pair.len().saturating_sub(1))) {
+                        let declared = self.entry(&entity[0]);
+                        declared.symbol.aliased = true;
+                        if let Some((list, _)) = entity.parenthesised(1) {
+                            declared.dimensions = dimensions(list);
+                        }
+                    }
+                }
+            }
             "data" => {
                 for (_, name) in tokens.roots().skip(1) {
                     self.declared
@@ -109,6 +120,32 @@ impl Scope {
             }
             _ => return false,
         }
+        true
+    }
+
+    /// Returns whether an assignment that precedes all executable statements may define a statement
+    /// function. What such a function names can be read wherever it is called.
+    pub fn define_function(&mut self, tokens: &[Token]) -> bool {
+        let Some((dummies, after)) = tokens.parenthesised(1) else { return false };
+        let own = self.declared.get(&tokens[0].text);
+        if tokens.word(after) != "="
+            || !dummies.iter().all(|token| token.is_name() || token.is(","))
+            || own.is_some_and(|own| !own.dimensions.is_empty() || own.symbol.aliased)
+        {
+            return false;
+        }
+        // Without a declaration here, it may as well be an array from elsewhere.
+        if own.is_some()
+            || self.used.is_empty()
+                && self.imported.is_empty()
+                && self.parent.is_none()
+                && !self.incomplete
+        {
+            self.entry(&tokens[0]).is_procedure = true;
+        }
+        let names = tokens.from(after).roots().map(|(_, name)| &name.text);
+        self.captured
+            .extend(names.filter(|name| !dummies.iter().any(|d| d.text == **name)).cloned());
         true
     }
 

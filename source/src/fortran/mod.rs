@@ -265,6 +265,7 @@ impl<'a> Unit<'a> {
                     || symbol.aliased;
                 let read = escapes
                     || hidden.contains(name.as_str())
+                    || scope.captured.contains(name.as_str())
                     || points.get(&last).is_none_or(|point| reads.after(name, point));
                 symbol.read_after =
                     (symbol.read_after || read || !symbol.declared) && !symbol.declared_inside;

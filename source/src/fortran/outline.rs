@@ -146,8 +146,15 @@ impl Outline {
             Form::Close(Block::Scope | Block::Associate) => {
                 return self.kind() == Some(ScopeKind::Construct);
             }
-            _ => self.current(at).first_executable.get_or_insert(at),
-        };
+            form => {
+                let scope = self.current(at);
+                scope.first_executable.get_or_insert(at);
+                scope.has_started = scope.has_started
+                    || !(scope.is_unit()
+                        && matches!(form, Form::Assignment(_))
+                        && scope.define_function(tokens));
+            }
+        }
         if let Form::Open(Block::Scope | Block::Associate) = statement.form {
             let scope = self.open_scope(ScopeKind::Construct, "", at);
             let list = tokens.parenthesised(1).map(|(list, _)| list).unwrap_or_default();

@@ -67,6 +67,10 @@ pub struct Scope {
     pub public: HashSet<CompactString>,
     pub private: HashSet<CompactString>,
     pub saves_all: bool,
+    /// The names that its statement functions use.
+    pub captured: HashSet<CompactString>,
+    /// A statement that is certainly executable has been met.
+    pub has_started: bool,
     /// For a derived type, the one that it extends.
     pub extends: Option<CompactString>,
 }

@@ -43,6 +43,8 @@ pub struct Symbol {
     pub restrict: bool,
     /// A C pointer that its function only ever sets from an allocation of its own.
     pub fresh: bool,
+    /// A C pointer that its function assigns to.
+    pub reassigned: bool,
     pub target: bool,
     pub allocatable: bool,
     pub optional: bool,
@@ -54,7 +56,7 @@ pub struct Symbol {
     pub global: bool,
     /// `save` or `static`.
     pub saved: bool,
-    /// `equivalence` or `associate` gives its storage another name.
+    /// `equivalence`, `associate` or a Cray pointer gives its storage another name.
     pub aliased: bool,
     /// The value that it has when the region ends may be read later.
     pub read_after: bool,

@@ -4,6 +4,7 @@ mod barrier;
 mod data;
 mod directives;
 mod logic;
+mod miscompiled;
 mod queues;
 mod races;
 mod speed;
@@ -29,6 +30,7 @@ pub fn lint(file: &SourceFile, dialect: Dialect) -> Vec<Finding> {
         races::check(&mut report, index, &analysis);
         barrier::check(&mut report, region, &analysis);
         data::check(&mut report, region, &analysis);
+        miscompiled::check(&mut report, region);
         logic::check(&mut report, region, &analysis);
         speed::check(&mut report, region, &analysis);
         queues.check(&mut report, region, &analysis);

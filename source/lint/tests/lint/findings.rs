@@ -87,6 +87,32 @@ fn collapse_needs_a_rectangle() {
 }
 
 #[test]
+fn what_gcc_miscompiles_is_reported() {
+    let with = |clause: &str, rows: &str| {
+        let nest = format!("for (i = 0; i < {rows}; i++) for (j = 0; j < 9; j++) g[i][j] = 1;");
+        c(&format!("#pragma acc parallel loop {clause}\n{nest}"))
+    };
+    assert_eq!(with("collapse(2) num_gangs(256 * 256)", "n"), ["gang-overflow"]);
+    assert_eq!(with("collapse(2) num_gangs(65535)", "n"), NONE);
+    assert_eq!(with("collapse(2) num_gangs(n)", "n"), NONE);
+    for (tile, rows) in [("tile(3, 4)", "n"), ("tile(4, 3)", "8"), ("tile(*, *)", "8")] {
+        assert_eq!(with(tile, rows), ["partial-tile"], "{tile}");
+    }
+    assert_eq!(with("tile(3, 4)", "8"), NONE);
+    assert_eq!(with("tile(3, 1)", "n"), NONE);
+}
+
+#[test]
+fn a_gang_may_reuse_its_own_array_and_its_lanes_may_not() {
+    let with = |levels: &str| {
+        let nest = "for (i = 0; i < n; i++) { h[1] = p[i]; p[i] = h[0] + h[1]; }";
+        c(&format!("#pragma acc parallel loop {levels} firstprivate(h)\n{nest}"))
+    };
+    assert_eq!(with("gang"), NONE);
+    assert_eq!(with("gang vector"), ["shared-scratch"]);
+}
+
+#[test]
 fn levels_must_nest_in_order() {
     let with = |outer: &str, inside: &str| {
         c(&format!("#pragma acc parallel loop {outer}\nfor (i = 0; i < n; i++) {{\n{inside}\n}}"))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Expr, ExprKind, Loop, Span, Stmt, StmtKind};
+use acctune_source::{Expr, ExprKind, Loop, Span, Stmt, StmtKind, TypeClass};
 
 use super::bounds::{Bounds, Range};
 use super::coverage::{Coverage, Definition, Sweep};
@@ -10,6 +10,7 @@ use super::poly::Poly;
 use super::syntax::{bounds, control_key};
 use super::values::{Atoms, Values, bit};
 use super::{Access, Call, Context, LoopFacts, Operator, Storage, reduction};
+use crate::Dialect;
 
 pub(super) struct Collector<'a, 'c> {
     pub context: &'c Context<'a>,
@@ -245,21 +246,33 @@ impl<'a> Collector<'a, '_> {
         self.write_index(counted);
         let region = self.context.region;
         let whole = |name: &str| {
-            use acctune_source::TypeClass::{Integer, Unknown};
+            use TypeClass::{Integer, Unknown};
             region.symbol(name).is_none_or(|s| s.rank == 0 && matches!(s.class, Integer | Unknown))
         };
         let mut fractional = false;
         for bound in bounds(counted).filter(|bound| !super::syntax::is_integer(bound, region)) {
             bound.walk(&mut |e| {
-                let real = |name| region.symbol(name).is_some_and(|s| s.rank == 0) && !whole(name);
-                fractional |= matches!(e.kind, ExprKind::Real(_)) || e.as_name().is_some_and(real);
+                let symbol = e.path().and_then(|path| region.symbol(&path));
+                fractional |= match &e.kind {
+                    ExprKind::Real(_) => true,
+                    ExprKind::Cast { to, .. } => matches!(to.as_str(), "float" | "double"),
+                    ExprKind::Call { name, intrinsic: true, .. } => {
+                        !matches!(name.as_str(), "min" | "max" | "abs" | "labs" | "sizeof")
+                    }
+                    _ => symbol.is_some_and(|symbol| symbol.class == TypeClass::Real),
+                };
             });
         }
         let fractional = fractional && !self.context.fortran();
-        let own_bound = bounds(counted).skip(1).any(|bound| bound.mentions(&counted.index));
+        let own_bound = bounds(counted).any(|bound| bound.mentions(&counted.index));
+        // GCC rejects a directive on a C loop that tests with `!=`.
+        let unequal = self.context.dialect == Dialect::Gcc
+            && counted.directive.is_none()
+            && !self.context.fortran()
+            && self.context.file.text(counted.header).contains("!=");
         // Fortran forbids a change to the index, even by a procedure that it is passed to.
         let reassigned = changed.contains(&counted.index) && !self.context.fortran();
-        if reassigned || !whole(&counted.index) || fractional || own_bound {
+        if reassigned || !whole(&counted.index) || fractional || own_bound || unequal {
             return;
         }
         let limit = self.values.of(&counted.limit);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Expr, Language, Region, SourceFile, Symbol, TypeClass};
+use acctune_source::{Construct, Expr, Language, Region, SourceFile, Symbol, TypeClass};
 
 use super::stated::Stated;
-use super::syntax::root_of;
+use super::syntax::{prefixes, root_of};
 use super::{Access, Storage};
 use crate::Dialect;
 
@@ -52,7 +52,11 @@ impl<'a> Context<'a> {
             let next = self.region.symbols.range(format!("{root}%")..).next();
             next.is_some_and(|(other, _)| root_of(other) == root)
         };
-        let indirect = symbol.aliased || symbol.pointer || symbol.declared_inside && !local;
+        // `parallel` copies a reference's value, but in `kernels` it may stand for an element.
+        let bound =
+            symbol.reference && !symbol.dummy && self.region.construct == Construct::Kernels;
+        let indirect =
+            symbol.aliased || symbol.pointer || bound || symbol.declared_inside && !local;
         let pointer_member = path != root && self.symbol(path).is_some_and(|member| member.pointer);
         if simple && !has_members() && (own || !indirect) {
             Storage::Scalar
@@ -96,7 +100,9 @@ impl<'a> Context<'a> {
             return true;
         }
         if a.storage != Storage::Shared || b.storage != Storage::Shared {
-            return false;
+            let reaches =
+                |from: &Access, to: &Access| from.rebased && to.storage == Storage::Private;
+            return reaches(a, b) || reaches(b, a);
         }
         let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
         if [&a.root, &b.root].into_iter().any(|root| known(root).is_some_and(|s| s.aliased)) {
@@ -137,16 +143,12 @@ impl<'a> Context<'a> {
         };
         let (Some(pointer), Some(other)) = (plain(from), plain(to)) else { return true };
         // A local pointer may have been derived from a `restrict` one; a parameter cannot have been.
+        let passed = |symbol: &Symbol| symbol.dummy && !symbol.reassigned;
         let excludes = |a: &Symbol, b: &Symbol| {
-            a.restrict && (b.restrict || b.dummy || !b.pointer)
-                || a.fresh && (b.fresh || b.dummy || !b.pointer)
+            let underived = passed(b) || !b.pointer && !b.reference;
+            a.restrict && (b.restrict || underived) || a.fresh && (b.fresh || underived)
         };
         let automatic = !other.pointer && !other.reference && !other.global && !other.saved;
-        !(excludes(pointer, other) || excludes(other, pointer) || pointer.dummy && automatic)
+        !(excludes(pointer, other) || excludes(other, pointer) || passed(pointer) && automatic)
     }
-}
-
-/// `p`, `p%q`, `p%q%r`.
-fn prefixes(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices(['%', '.']).map(|(at, _)| &path[..at]).chain([path])
 }

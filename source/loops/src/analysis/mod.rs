@@ -303,6 +303,15 @@ impl<'a> Analysis<'a> {
                 || read.loops[..common_depth(write, read)].iter().any(repeats))
     }
 
+    /// It gives a pointer or reference the address of a scalar or private array, which may then be
+    /// used without its name.
+    pub(crate) fn keeps_address(&self, access: &Access) -> bool {
+        access.effect == Effect::MayWrite
+            && access.storage != Storage::Shared
+            && !self.context.fortran()
+            && !self.calls.iter().any(|call| call.span.contains(access.span))
+    }
+
     /// The loop's body, or its own header, declares the variable.
     pub(crate) fn declares(&self, id: usize, root: &str) -> bool {
         self.uses(root).filter(|access| access.loops.contains(&id)).any(|access| {

@@ -106,7 +106,8 @@ impl Analysis<'_> {
         let (write, other) = self.collision(id)?;
         let index = self.loops[id].index()?;
         let reduced = self.context.stated.reductions.keys().any(|name| *name == write.path);
-        if reduced {
+        // A gang runs its iterations one by one, on its own copy of a private array.
+        if reduced || write.storage == Storage::Private && self.loops[id].grains == [Grain::Gang] {
             return None;
         }
         let reason = format!("two iterations of the `{index}` loop use the same element");
@@ -123,12 +124,7 @@ impl Analysis<'_> {
     /// Each iteration fills and uses an array, but the copy that it has belongs to a coarser level.
     fn shared_scratch(&self, id: usize, root: &str, class: VariableClass) -> Option<Race> {
         let facts = &self.loops[id];
-        let lists = |inner: &usize| {
-            let header = self.loops[*inner]
-                .counted()
-                .and_then(|counted| self.context.stated.header(counted));
-            header.is_some_and(|header| header.private.iter().any(|name| name == root))
-        };
+        let lists = |&inner: &usize| self.lists_private(inner, root);
         let within =
             self.uses(root).filter(|a| a.storage == Storage::Private && a.loops.contains(&id));
         let write = within

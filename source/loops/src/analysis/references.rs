@@ -31,7 +31,11 @@ impl<'a> Collector<'a, '_> {
             ExprKind::Call { name, arguments, intrinsic: false } => {
                 self.call(name, arguments, expr.span);
             }
-            ExprKind::Call { name, arguments, .. } if is_inquiry(name) => {
+            ExprKind::Call { name, arguments, .. } if self.values.hides_intrinsic(name) => {
+                arguments.iter().for_each(|argument| self.read(argument));
+                self.opaque(std::slice::from_ref(name), false, expr.span);
+            }
+            ExprKind::Call { name, arguments, .. } if is_inquiry(name, arguments) => {
                 let shapes = arguments.iter().take(1).flat_map(inner_subscripts);
                 shapes.chain(arguments.iter().skip(1)).for_each(|inner| self.read(inner));
             }

@@ -120,6 +120,11 @@ pub(crate) fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)
 }
 
+/// `p`, `p%q`, `p%q%r`.
+pub(crate) fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices(['%', '.']).map(|(at, _)| &path[..at]).chain([path])
+}
+
 /// Source text for a message, on one line.
 pub(crate) fn excerpt(file: &SourceFile, span: Span) -> String {
     let text = file.text(span);

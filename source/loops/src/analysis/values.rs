@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use acctune_source::{BinaryOp, Expr, ExprKind, Region, UnaryOp};
 
 use super::poly::{Atom, Poly};
-use super::syntax::{is_integer, is_wide_integer, label, root_of};
+use super::syntax::{is_integer, is_wide_integer, label, prefixes, root_of};
 
 /// Bit `d` is set where a value changes with the enclosing loop at depth `d`.
 pub(crate) type Mask = u64;
@@ -103,6 +103,11 @@ impl Values<'_> {
         self.scalars.insert(name.to_owned(), value);
     }
 
+    /// The region also uses this name as a variable, so it is an array declared out of sight.
+    pub fn hides_intrinsic(&self, name: &str) -> bool {
+        self.fortran && self.region.symbol(name).is_some_and(|s| !s.declared || s.rank > 0)
+    }
+
     fn scalar(&mut self, name: &str) -> Poly {
         let known = self.scalars.get(name).cloned();
         known.unwrap_or_else(|| self.atoms.named(name.to_owned(), 0))
@@ -124,7 +129,8 @@ impl Values<'_> {
             }
             ExprKind::Section { .. } | ExprKind::List(_) => self.wild(),
             ExprKind::Opaque { .. } | ExprKind::Call { intrinsic: false, .. } => self.unknown(),
-            ExprKind::Call { name, arguments, .. } if is_inquiry(name) && !arguments.is_empty() => {
+            ExprKind::Call { name, .. } if self.hides_intrinsic(name) => self.unknown(),
+            ExprKind::Call { name, arguments, .. } if is_inquiry(name, arguments) => {
                 let mut parts = inner_subscripts(&arguments[0]);
                 parts.extend(&arguments[1..]);
                 self.function(format!("{name}({:?})", arguments[0].path()), parts)
@@ -147,7 +153,7 @@ impl Values<'_> {
         let root = root_of(&path);
         if self.fortran && rank > 0 && !matches!(expr.kind, ExprKind::Index { .. }) {
             self.wild()
-        } else if self.changing.contains(&path) || self.changing.contains(root) {
+        } else if prefixes(&path).any(|part| self.changing.contains(part)) {
             let subscripts = self.function(String::new(), inner_subscripts(expr));
             if self.atoms.mask_of(&subscripts) & WILD == 0 { self.unknown() } else { self.wild() }
         } else if expr.as_name().is_some() {
@@ -168,9 +174,10 @@ impl Values<'_> {
     }
 }
 
-/// An intrinsic that looks at its first argument's type or shape, and not at its value.
-pub(crate) fn is_inquiry(name: &str) -> bool {
-    matches!(
+/// An intrinsic that looks at the type or shape of the variable that is its first argument, and not
+/// at its value.
+pub(crate) fn is_inquiry(name: &str, arguments: &[Expr]) -> bool {
+    let asks = matches!(
         name,
         "size"
             | "lbound"
@@ -183,7 +190,8 @@ pub(crate) fn is_inquiry(name: &str) -> bool {
             | "allocated"
             | "associated"
             | "sizeof"
-    )
+    );
+    asks && arguments.first().is_some_and(|first| first.path().is_some())
 }
 
 /// Every subscript along a reference, from its root outwards.

@@ -153,12 +153,14 @@ impl Analysis<'_> {
         let declared = self.context.stated.reductions.get(root);
         let listed = (facts.counted().and_then(|counted| self.context.stated.header(counted)))
             .is_some_and(|header| header.reductions.iter().any(|name| name == root));
+        let renews = |&inner: &usize| self.lists_private(inner, root);
         let literal = first.and_then(|access| access.literal);
         if let Some(operator) = operator
             && within.clone().all(|a| a.reduction == Some(operator) && !a.atomic)
             && (!listed || declared == Some(&operator))
             && !self.declares(id, root)
-            && within.clone().all(|a| a.writes() || a.covered_from < facts.start)
+            && within.clone().find(|a| !a.writes()).is_none_or(|a| a.covered_from < facts.start)
+            && !within.clone().any(|a| a.loops[facts.depth + 1..].iter().any(renews))
         {
             VariableClass::Reduction(operator)
         } else if listed {
@@ -179,6 +181,12 @@ impl Analysis<'_> {
         } else {
             VariableClass::Carried
         }
+    }
+
+    /// The loop's own `private` clause names the variable.
+    pub(super) fn lists_private(&self, id: usize, root: &str) -> bool {
+        let header = self.loops[id].counted().and_then(|own| self.context.stated.header(own));
+        header.is_some_and(|header| header.private.iter().any(|name| name == root))
     }
 
     fn is_unlisted(&self, id: usize, root: &str, escapes: bool) -> bool {
@@ -207,7 +215,12 @@ impl Analysis<'_> {
         let mut writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
         // Seen from outside, a loop is one step, so its last write stands for them all.
         let last = writes.clone().last()?;
-        match self.uses(root).find(|read| !read.loops.contains(&id) && self.reaches(last, read)) {
+        let listed = self.lists_private(id, root);
+        let needs = |read: &&Access| {
+            !read.loops.contains(&id)
+                && (self.reaches(last, read) || !listed && self.keeps_address(read))
+        };
+        match self.uses(root).find(needs) {
             Some(read) => Some((last, Some(read))),
             None if self.live.contains(root) => {
                 Some((writes.find(|write| !self.is_private_copy(write))?, None))
@@ -254,7 +267,7 @@ impl Analysis<'_> {
         }
         match facts.promise {
             Promise::Independent => Verdict::Promised,
-            Promise::Hint => self.scattered_update(id).map_or(Verdict::Promised, Verdict::Unknown),
+            Promise::Hint => self.suspect_pair(id).map_or(Verdict::Promised, Verdict::Unknown),
             Promise::None => match self.doubt_about(id, Relation::carried(facts.depth)) {
                 Some(conflict) => Verdict::Unknown(conflict),
                 None => Verdict::Proven,
@@ -324,21 +337,37 @@ impl Analysis<'_> {
         })
     }
 
-    /// An update through looked-up subscripts, as in a histogram. Only `independent` vouches for it.
-    fn scattered_update(&self, id: usize) -> Option<Conflict> {
+    /// Uses of one array that look like a recurrence or a histogram, and cannot be proven apart.
+    /// Only `independent` vouches for them.
+    fn suspect_pair(&self, id: usize) -> Option<Conflict> {
         let depth = self.loops[id].depth;
         let accesses = self.contested(id);
         let relation = Relation::carried(depth);
-        let doubtful = |access: &Access| {
-            access.guard > depth + 1
-                || access.subscripts.iter().any(|s| self.atoms.is_irregular(s, !(bit(depth) - 1)))
+        let guarded = |access: &Access| access.guard > depth + 1;
+        let looked_up = |access: &Access| {
+            access.subscripts.iter().any(|s| self.atoms.is_irregular(s, !(bit(depth) - 1)))
+        };
+        let stays = |access: &Access| {
+            access.subscripts.iter().all(|s| self.atoms.mask_of(s) & bit(depth) == 0)
+        };
+        let suspect = |write: &Access, other: &Access| {
+            if std::ptr::eq(write, other) {
+                (looked_up(write) || stays(write)) && write.value_varies & bit(depth) != 0
+            } else {
+                other.effect != Effect::MayWrite
+                    && (write.subscripts != other.subscripts
+                        || !other.writes()
+                            && (looked_up(write)
+                                || stays(write)
+                                || guarded(write)
+                                || guarded(other)))
+            }
         };
         accesses.iter().filter(|access| access.effect == Effect::Write && !access.atomic).find_map(
             |write| {
                 let meets = |other: &&&Access| {
                     other.path == write.path
-                        && !other.writes()
-                        && (doubtful(write) || doubtful(other))
+                        && suspect(write, other)
                         && (self.may_meet(write, other, relation)
                             || self.may_meet(other, write, relation))
                 };

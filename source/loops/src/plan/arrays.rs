@@ -11,7 +11,7 @@ use crate::write::{Form, Head, Item, Temporary, Trip, Wording, edited};
 use crate::{Placement, Spread};
 
 /// Intrinsics that apply to each element by itself.
-const ELEMENTAL: [&str; 27] = [
+pub(super) const ELEMENTAL: [&str; 27] = [
     "abs", "min", "max", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "atan2",
     "tanh", "real", "dble", "int", "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge",
     "iand", "ior", "ieor", "conjg",

@@ -62,7 +62,11 @@ pub(super) fn fissions(analysis: &Analysis, most: usize, refused: &mut Refused) 
         .body
         .iter()
         .for_each(|s| s.walk(&mut |inner| caches |= matches!(inner.kind, StmtKind::Directive(_))));
-    if caches || is_pinned(analysis) || !matches!(analysis.body, [only] if only.as_loop().is_some())
+    let unnamed = analysis.accesses.iter().any(|access| analysis.keeps_address(access));
+    if caches
+        || unnamed
+        || is_pinned(analysis)
+        || !matches!(analysis.body, [only] if only.as_loop().is_some())
     {
         return Vec::new();
     }
@@ -264,11 +268,16 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         mut members: BTreeSet<usize>,
     ) -> Result<BTreeSet<usize>, Box<Conflict>> {
         let analysis = self.analysis;
+        // Under `async` one kernel could copy a scalar in before the last has copied it out.
+        let late = analysis.context.region.directive.has("async");
         let pooled = |root: &str| {
-            matches!(
-                analysis.loops[0].variables.get(root),
-                Some(VariableClass::Reduction(_) | VariableClass::Flag)
-            )
+            let class = analysis.loops[0].variables.get(root);
+            let mut users = self.accesses().filter(|(a, _)| a.root == root).map(|(_, unit)| unit);
+            let first = users.next();
+            matches!(class, Some(VariableClass::Reduction(_) | VariableClass::Flag))
+                && (!late
+                    || analysis.context.stated.mapped.contains(root)
+                    || users.all(|unit| Some(unit) == first))
         };
         let mut pending: Vec<_> = members.iter().copied().map(Some).chain([None]).collect();
         while let Some(unit) = pending.pop() {

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Construct, DirectiveKind, Edit, Span, Stmt, StmtKind, TypeClass};
+use acctune_source::{
+    Construct, DirectiveKind, Edit, Expr, ExprKind, Span, Stmt, StmtKind, TypeClass,
+};
 
+use super::arrays::ELEMENTAL;
 use super::clauses::{may_reach_host, spelled};
 use super::construct::KEEPERS;
 use super::limits::{conditionals, is_spliced};
@@ -89,6 +92,13 @@ pub(super) fn cut<'a>(
             "it is `async`, so the host could not wait for the scalars that its kernels set".into(),
         );
     }
+    if layout.uses_host && directive.has("wait") {
+        return Err("what would run on the host could not wait for the other queue".into());
+    }
+    let mut values = directive.clauses.iter().flat_map(|clause| &clause.values);
+    if values.any(has_effects) {
+        return Err("a clause may have side effects, which each kernel would repeat".into());
+    }
     // Each kernel evaluates the clauses again, so nothing that they use may change in between.
     let changes = |word: &str| {
         analysis.accesses.iter().any(|a| a.writes() && a.root.eq_ignore_ascii_case(word))
@@ -112,6 +122,11 @@ pub(super) fn cut<'a>(
         }
     }
     Ok(layout)
+}
+
+fn has_effects(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Opaque { writes: true, .. })
+        || expr.children().into_iter().any(has_effects)
 }
 
 /// The scalars that a unit sets for later code, or for its own next launch.
@@ -174,12 +189,34 @@ pub(super) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
         access.storage == Storage::Scalar
             && !access.atomic
             && !pointer
+            && !may_be_array(analysis, access)
             && !hidden
             && (constant || !on_device)
             && (!access.writes() || may_reach_host(analysis, &access.root))
     };
     !analysis.calls.iter().any(|call| within(call.span))
         && analysis.accesses.iter().filter(|access| within(access.span)).all(suits)
+}
+
+/// A Fortran name that is declared out of sight, where a whole array could stand. The host's copy of
+/// an array may be stale.
+fn may_be_array(analysis: &Analysis, access: &Access) -> bool {
+    let context = &analysis.context;
+    if !context.fortran() || context.symbol(&access.root).is_some_and(|symbol| symbol.declared) {
+        return false;
+    }
+    let text = context.file.text(access.statement).to_ascii_lowercase();
+    let mut found = access.writes() && !access.is_index
+        || text.starts_with("where")
+        || text.starts_with("else") && text[4..].trim_start().starts_with("where");
+    let mut visit = |expr: &Expr| {
+        found |= expr.span.contains(access.span)
+            && matches!(&expr.kind, ExprKind::Call { name, .. } if !ELEMENTAL.contains(&name.as_str()));
+    };
+    for stmt in analysis.body {
+        stmt.walk(&mut |inner| inner.expressions().iter().for_each(|expr| expr.walk(&mut visit)));
+    }
+    found
 }
 
 impl<'a> Cutter<'a, '_> {

@@ -115,7 +115,8 @@ fn a_promise_holds_unless_it_is_refuted() {
     };
     assert_eq!(promised("independent", "a[x[i]] += b[i];"), "V");
     assert_eq!(promised("independent", "a[i] = a[i - 1];"), "F");
-    assert_eq!(promised("gang vector", "a[i] = a[i + m];"), "V");
+    assert_eq!(promised("gang vector", "a[i] = a[i + m];"), "U");
+    assert_eq!(promised("gang vector", "a[i * m] += b[i];"), "V");
     assert_eq!(promised("gang vector", "a[x[i]] += b[i];"), "U");
 }
 
@@ -209,4 +210,17 @@ fn strides_follow_each_language_s_layout() {
         strides(fortran("!$acc parallel loop\ndo i = 1, n\na(2*i) = g(m, i) + g(i, m)\nend do")),
         [Wide, Unit, Wide]
     );
+}
+
+#[test]
+fn several_statements_may_add_to_one_sum() {
+    let sum = VariableClass::Reduction(Operator::Add);
+    assert_eq!(class(&one_loop("s += a[i];\ns -= b[i];"), "s"), sum);
+    for rest in [
+        "s *= b[i];",
+        "b[i] = s;",
+        "\n#pragma acc loop private(s)\nfor (j = 0; j < m; j++) s += b[j];",
+    ] {
+        assert_ne!(class(&one_loop(&format!("s += a[i];\n{rest}")), "s"), sum, "{rest}");
+    }
 }

@@ -3,6 +3,7 @@
 mod cases;
 mod dependences;
 mod generator;
+mod hidden;
 mod outputs;
 mod property;
 mod races;
