@@ -71,6 +71,8 @@ pub struct Gatherer {
     pub called: BTreeSet<String>,
     /// The spans of the directives met.
     directives: Vec<Span>,
+    /// What stands before each C++ name: `a` for `a::x`, and nothing for `x` or `this->x`.
+    qualifiers: BTreeMap<String, String>,
 }
 
 impl Gatherer {
@@ -81,6 +83,7 @@ impl Gatherer {
             obstacles: Vec::new(),
             called: BTreeSet::new(),
             directives: Vec::new(),
+            qualifiers: BTreeMap::new(),
         }
     }
 
@@ -97,6 +100,9 @@ impl Gatherer {
     pub fn expr(&mut self, tokens: &[Token], names: &dyn Names) -> Expr {
         let expr = expression::parse(tokens, self.fortran, names);
         self.note(&expr, names);
+        if !self.fortran {
+            self.check_qualifiers(tokens, names);
+        }
         expr.walk(&mut |inner| {
             if matches!(inner.kind, ExprKind::Opaque { .. }) {
                 self.obstacle(
@@ -107,6 +113,29 @@ impl Gatherer {
             }
         });
         expr
+    }
+
+    /// Names lose their qualifiers, so `a::x`, `this->x` and `x` must all be one variable.
+    fn check_qualifiers(&mut self, tokens: &[Token], names: &dyn Names) {
+        for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.is_name()) {
+            let before = |distance: usize| tokens.word(at.wrapping_sub(distance));
+            let (scoped, own) = (before(1) == "::", before(1) == "->" && before(2) == "this");
+            let member = matches!(before(1), "." | "->") && !own;
+            let name = token.text.as_str();
+            if member
+                || matches!(tokens.word(at + 1), "(" | "::")
+                || !self.symbols.contains_key(name)
+            {
+                continue;
+            }
+            let qualifier = if scoped { before(2) } else { "" };
+            let first = self.qualifiers.entry(name.to_owned()).or_insert_with(|| qualifier.into());
+            let hidden = (scoped || own)
+                && matches!(names.lookup(&[name]), Meaning::Variable(local) if !local.global);
+            if hidden || first != qualifier {
+                self.shadowed(name, token.span);
+            }
+        }
     }
 
     /// A statement that is not understood; `what` names it.

@@ -48,7 +48,9 @@ impl<'a> Trace<'a> {
                 || !(tokens[at - 2].is_name() || tokens[at - 2].nesting() < 0)
                 || before(2) == ")"
                 || before(2) == "return";
-            if before(1) == "&" && is_unary || before(1) == "=" && before(3) == "&" {
+            let bound = matches!(before(1), "=" | "(" | "{") && before(3) == "&"
+                || before(1) == "(" && matches!(before(2), "&" | "ref" | "cref");
+            if before(1) == "&" && is_unary || bound {
                 trace.addressed.insert(name);
             }
             if tokens.word(at + 1) != "[" {
@@ -157,7 +159,14 @@ impl Walk<'_> {
             Shape::Directive(body) => {
                 let Some(raw) = self.stream.directive(node.tokens.start) else { return };
                 self.flow.directive(raw);
-                body.iter().for_each(|body| self.node(body));
+                // A compute construct may write copies, and leave the host's values as they were.
+                match body {
+                    Some(body) if raw.directive.kind.construct().is_some() => {
+                        self.guarded(body, false)
+                    }
+                    Some(body) => self.node(body),
+                    None => {}
+                }
                 // A construct's `copyout` reads when it ends.
                 if raw.directive.kind == crate::DirectiveKind::Data {
                     self.flow.directive(raw);

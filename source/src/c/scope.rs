@@ -88,6 +88,11 @@ impl Scopes {
         if let Entry::Variable(symbol, _) = &mut entry {
             let symbol = Arc::make_mut(symbol);
             symbol.global |= self.nested.is_empty();
+            // Namespaces share one table, so a name with two values has neither.
+            let earlier = self.global.get(name).and_then(Entry::symbol);
+            if self.nested.is_empty() && earlier.is_some_and(|other| other.value != symbol.value) {
+                symbol.value = None;
+            }
             symbol.declared_inside = self.in_region && !symbol.saved && !symbol.global;
         }
         self.nested.last_mut().unwrap_or(&mut self.global).insert(name.into(), entry);

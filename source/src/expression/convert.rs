@@ -79,7 +79,8 @@ impl Converter<'_> {
             }
             (Kind::Name, name) => {
                 let value = match self.names.lookup(&[name]) {
-                    Meaning::Variable(symbol) => symbol.value,
+                    // A qualified name may be another scope's constant.
+                    Meaning::Variable(symbol) if word.tokens.len() == 1 => symbol.value,
                     _ => None,
                 };
                 ExprKind::Name { name: name.to_owned(), value }

@@ -50,6 +50,9 @@ fn jump_targets(items: &[Item]) -> HashSet<u32> {
                 tokens.get(after).is_some_and(|t| t.kind == Kind::Number)
             });
         is_arithmetic_if
+            || tokens
+                .windows(2)
+                .any(|pair| (pair[0].is("end") || pair[0].is("eor")) && pair[1].is("="))
             || tokens.iter().any(|token| matches!(token.text.as_str(), "go" | "goto" | "err"))
     };
     let statements = items.iter().filter_map(Item::statement).map(|statement| &statement.tokens);

@@ -13,6 +13,8 @@ pub(crate) fn label(expr: &Expr) -> String {
         ExprKind::Name { name, .. } => name.clone(),
         ExprKind::Index { .. } => "[]".into(),
         ExprKind::Member { name, .. } => format!(".{name}"),
+        // C's `sizeof` keeps no operand to tell it from another.
+        ExprKind::Call { name, .. } if name == "sizeof" => format!("sizeof@{}", expr.span.start),
         ExprKind::Call { name, .. } => format!("{name}()"),
         ExprKind::Unary { op, .. } => format!("{op:?}"),
         ExprKind::Binary { op, .. } => format!("{op:?}"),

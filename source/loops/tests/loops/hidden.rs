@@ -166,3 +166,36 @@ fn two_asynchronous_kernels_share_a_sum_only_on_the_device() {
     };
     assert!(splits("") && splits("async present(s)") && !splits("async"));
 }
+
+#[test]
+fn namesakes_in_other_scopes_are_other_variables() {
+    let with = |globals: &str, body: &str| {
+        let region = format!("#pragma acc kernels\nfor (int i = 1; i < n; i++)\n{body}");
+        let text = format!("{globals}\nvoid f(int n, int m, double *a) {{\n{region}\n}}\n");
+        is_partitioned(&planned("a.cpp", text), "i")
+    };
+    let two = "namespace p { const int K = 1; }\nnamespace q { const int K = 0; }";
+    assert!(!with(two, "a[i] = a[i - p::K];"));
+    assert!(!with(two, "a[i + q::K] = a[i + p::K];"));
+    assert!(!with(&format!("{two}\nusing namespace p;"), "a[i] = a[i - K];"));
+    assert!(!with("namespace p { int m; }", "a[i + m] = a[i + p::m];"));
+    assert!(!with("", "a[i + sizeof(int)] = a[i + sizeof(char)];"));
+    assert!(with(two, "a[i + p::K] = std::max(a[i + p::K], 1.0);"));
+}
+
+#[test]
+fn a_last_value_may_be_read_by_a_roundabout_way() {
+    let with = |before: &str, after: &str| {
+        let region =
+            "#pragma acc kernels\nfor (int i = 0; i < n; i++) {\nt = a[i];\na[i] = t * t;\n}";
+        let text =
+            format!("void f(int n, double *a) {{\ndouble t;\n{before}\n{region}\n{after}\n}}\n");
+        is_partitioned(&planned("a.cpp", text), "i")
+    };
+    for before in ["double *q = &(t);", "double &q{t};", "auto q = std::ref(t);"] {
+        assert!(!with(before, "show(q);"), "{before}");
+    }
+    assert!(!with("", "#pragma acc serial\nt = 1;\nshow(t);"));
+    assert!(with("", "t = 1;\nshow(t);"));
+    assert!(!fortran("", "", "t = a(i)\nb(i) = t", "read (*, *, end=9) j\nt = 0\n9 print *, t"));
+}
