@@ -20,10 +20,8 @@ impl Overwritten {
     /// uses, whenever the program is waiting at the region.
     pub unsafe fn keep(address: usize, bytes: usize) -> Self {
         // SAFETY: the caller vouches for the range.
-        Self {
-            address,
-            before: unsafe { std::slice::from_raw_parts(address as _, bytes) }.to_vec(),
-        }
+        let before = unsafe { std::slice::from_raw_parts(address as _, bytes) }.to_vec();
+        Self { address, before }
     }
 
     fn now(&self) -> &[u8] {

@@ -11,7 +11,7 @@ use acctune_tui::{App, Link};
 use crate::driver::{Driver, LARGE, SMALL};
 use crate::svg;
 
-const RUN: &str = "results/runs/atax-h200.json";
+const RUN: &str = "results/runs/weather-h100.json";
 const PICTURE: &str = "docs/dashboard.svg";
 const PICTURE_SIZE: (u16, u16) = (140, 42);
 
