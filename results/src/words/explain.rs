@@ -221,8 +221,10 @@ impl Pair<'_> {
         if !rose(&(old.occupancy, new.occupancy)) {
             return None;
         }
+        // A few registers fewer do not account for a large rise.
+        let eased = f64::from(old.registers) / f64::from(new.registers.max(1));
         match old.limited_by {
-            Limiter::Registers if new.registers < old.registers => {
+            Limiter::Registers if eased >= (new.occupancy / old.occupancy).sqrt() => {
                 Some(format!("registers fell from {} to {}", old.registers, new.registers))
             }
             Limiter::SharedMemory if new.shared_bytes < old.shared_bytes => Some(format!(
@@ -230,7 +232,7 @@ impl Pair<'_> {
                 format_bytes(old.shared_bytes.into()),
                 format_bytes(new.shared_bytes.into())
             )),
-            Limiter::GangSize if gang_size(new) != gang_size(old) => {
+            Limiter::GangSize | Limiter::Registers if gang_size(new) != gang_size(old) => {
                 Some(format!("a gang has {} threads, not {}", gang_size(new), gang_size(old)))
             }
             _ => None,
