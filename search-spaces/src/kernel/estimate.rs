@@ -67,6 +67,8 @@ struct Estimate<'a> {
     slots: f64,
     /// Iterations of the partitioned loops for each busy thread.
     iterations: f64,
+    /// Iterations of the gang loop for each busy thread.
+    gang_rounds: f64,
 }
 
 /// How many of a gang's threads share the gang loop.
@@ -147,6 +149,7 @@ impl<'a> Estimate<'a> {
             slots: multiprocessors
                 * resident.min(device.max_gangs_per_multiprocessor.into()).max(1.0),
             iterations: iterations * left,
+            gang_rounds: if placement.gang.is_some() { left } else { 1.0 },
         }
     }
 
@@ -160,9 +163,42 @@ impl<'a> Estimate<'a> {
         each.ceil() / each
     }
 
+    /// How much longer the gangs take for running in whole waves, of which the last is not full.
+    fn tail(&self) -> f64 {
+        let known = self.placement.gang.as_ref().is_some_and(|gang| gang.trip.is_some());
+        let waves = (self.busy_gangs / self.slots).max(1.0);
+        if known { waves.ceil() / waves } else { 1.0 }
+    }
+
     /// Whether the vector loop is started anew for each iteration of a loop around it.
     fn nested(&self) -> bool {
         self.placement.vector.as_ref().is_some_and(|vector| vector.depth > 0)
+    }
+
+    /// How many workers of a gang run neighbouring iterations of the loop around the vector loop.
+    /// Where lanes stride, those use the rest of each cache line.
+    fn neighbours(&self) -> f64 {
+        match (&self.placement.worker, &self.placement.vector) {
+            (Some(worker), Some(vector)) if worker.depth < vector.depth => self.workers.min(4.0),
+            _ => 1.0,
+        }
+    }
+
+    /// The logarithm of what it costs to combine a reduction within a gang.
+    fn combining(&self) -> f64 {
+        let Placement { worker, vector, .. } = self.placement;
+        // A warp reduces by shuffles; anything wider goes through shared memory.
+        let wide = Self::reduces(vector) && self.lanes > WARP.into();
+        if self.dialect != Dialect::Gcc || !self.nested() {
+            let lanes = if wide { 0.04 * self.lanes.log2() } else { 0.0 };
+            return lanes + if Self::reduces(worker) { 0.05 } else { 0.0 };
+        }
+        // Under GCC that cost grows as the square of the number of threads, and is paid each
+        // time that the inner loop ends. Only a long loop makes up for it.
+        let sharing = if self.neighbours() > 1.0 { 1.0 } else { self.workers };
+        let lanes = if wide { 0.5 * self.lanes.powi(2) * sharing } else { 0.0 };
+        let workers = if Self::reduces(worker) { 4.0 * sharing.powi(2) } else { 0.0 };
+        ((lanes + workers) / self.vector_trip).ln_1p()
     }
 
     /// As a logarithm.
@@ -173,24 +209,25 @@ impl<'a> Estimate<'a> {
 
         // Hiding memory latency takes some hundreds of running threads on each multiprocessor.
         let running = self.busy_gangs.min(self.slots) * self.busy_threads / self.multiprocessors;
-        let starved = (0.5 * (512.0 / running).powi(2).ln_1p()).max(self.imbalance().ln());
+        let starved = (0.5 * (768.0 / running).powi(2).ln_1p()).max(self.imbalance().ln());
         let strided = f64::from(1.0 - placement.coalescing.clamp(0.0, 1.0));
-        let scattered = (strided * (2.0 + 3.0 * strided)).ln_1p();
+        let scattered = (2.0 * strided / self.neighbours()).ln_1p();
         // Under GCC each gang adds its share in a compare-and-swap loop on one address.
         let crowd = self.gangs / self.multiprocessors / if gcc { 8.0 } else { 512.0 };
         let atomics = when(Self::reduces(&placement.gang), 0.7 * crowd.ln_1p());
-        // A warp reduces by shuffles; anything wider goes through shared memory.
-        let wide = Self::reduces(&placement.vector) && self.lanes > WARP.into();
-        let barriers =
-            when(wide, 0.04 * self.lanes.log2()) + when(Self::reduces(&placement.worker), 0.05);
+        let barriers = self.combining();
         let restarts = when(self.nested(), (self.lanes / self.vector_trip).min(1.0).ln_1p())
-            + when(placement.worker.as_ref().is_some_and(|worker| worker.depth > 0), 0.05);
+            + when(placement.worker.as_ref().is_some_and(|worker| worker.depth > 0), 0.05)
+            + when(self.nested(), 0.01 * self.gang_rounds.ln());
         let idle = 0.03 * (self.gangs / self.busy_gangs).ln()
             + 0.02 * (self.gangs / self.slots / 4.0).ln_1p();
         let indexing = when(placement.collapse > 1, 0.03) + when(!placement.tile.is_empty(), 0.3);
         // Lengths in between rarely win, and each costs a compile.
         let odd = when(!(self.lanes as u32).is_power_of_two(), 0.05);
-        0.8 * starved + scattered + atomics + barriers + restarts + idle + indexing + odd
+        // Gangs that take turns along a loop stay close in memory, which GCC's blocks do not.
+        let blocked = when(gcc && !placement.name.contains(",static"), 0.03);
+        let unfilled = 0.8 * starved + 0.5 * self.tail().ln();
+        unfilled + scattered + atomics + barriers + restarts + idle + indexing + odd + blocked
     }
 
     fn features(&self) -> [f32; 12] {
