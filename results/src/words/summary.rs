@@ -59,12 +59,14 @@ fn describe(kernel: &Kernel, host: bool) -> String {
 fn overview(report: &Report) -> String {
     let mut table = sections::overview(report);
     let (mut kernels, mut untuned) = (report.kernels.iter(), 0);
+    // On the host a kernel that was not tuned has no time of its own to show.
+    let most = if report.is_host() { 0 } else { MOST_UNTUNED };
     table.rows.retain(|_| {
         let tuned = kernels.next().is_some_and(|kernel| kernel.verdict != Verdict::NotTuned);
         untuned += usize::from(!tuned);
-        tuned || untuned <= MOST_UNTUNED
+        tuned || untuned <= most
     });
-    match untuned.saturating_sub(MOST_UNTUNED) {
+    match untuned.saturating_sub(most) {
         0 => table.text(0),
         more => format!("{}and {more} more, not tuned\n", table.text(0)),
     }
