@@ -151,12 +151,7 @@ impl Machine {
     pub fn command(&self, words: &[String]) -> Command {
         let command =
             Command::new(words.first().map_or("", String::as_str)).args(words.iter().skip(1));
-        self.target().run_environment().into_iter().fold(command, |command, (name, value)| {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            }
-        })
+        self.target().confine(command)
     }
 
     pub fn target(&self) -> Target {

@@ -143,6 +143,14 @@ impl fmt::Display for Compiler {
 }
 
 impl Target {
+    /// Gives a command the [`run_environment`](Self::run_environment).
+    pub fn confine(self, command: acctune_process::Command) -> acctune_process::Command {
+        self.run_environment().into_iter().fold(command, |command, (name, value)| match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        })
+    }
+
     /// The variables that keep a program of any family on this target; `None` removes one.
     /// Without them, a program that finds no GPU runs on the host and says nothing.
     pub fn run_environment(self) -> Vec<(&'static str, Option<&'static str>)> {

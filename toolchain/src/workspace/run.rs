@@ -37,11 +37,7 @@ impl Slot {
             None => Command::new(self.root.join(self.program()?)),
         };
         let command = self.in_copy(command.args(project.args.iter().map(relocate)));
-        let variables = self.shared.target.run_environment().into_iter();
-        Ok(variables.fold(command, |command, (name, value)| match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        }))
+        Ok(self.shared.target.confine(command))
     }
 
     /// The run command as the user would type it in the project's root.
