@@ -238,6 +238,9 @@ pub struct Variant {
     pub samples_ns: Vec<u64>,
     #[serde(default)]
     pub evidence: Evidence,
+    /// Its times by weaker kinds of evidence, which other variants may be compared with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub earlier_ns: BTreeMap<Evidence, u64>,
     /// The kernels launched by one entry to the region.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub launches: Vec<Launch>,

@@ -267,6 +267,9 @@ impl<'a> Subject<'a> {
         };
         if let Some(earlier) = self.recorded(&id) {
             (variant.at_ns, variant.counters) = (earlier.at_ns, earlier.counters);
+            let times = earlier.time_ns.map(|time| (earlier.evidence, time));
+            let times = earlier.earlier_ns.into_iter().chain(times);
+            variant.earlier_ns = times.filter(|(weaker, _)| *weaker < evidence).collect();
             // Replay compares every element, and a program prints only a few.
             if variant.outcome.is_correct()
                 && variant.difference.is_none()

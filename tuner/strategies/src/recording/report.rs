@@ -10,10 +10,14 @@ use super::{Recording, RecordingError};
 use crate::strategy::Observation;
 
 impl From<&Variant> for Observation {
+    /// As first measured. Only the best few are timed again, in ways that the others never were.
     fn from(variant: &Variant) -> Self {
+        let latest = variant.time_ns.filter(|_| variant.outcome.is_correct()).map(|it| it as f64);
+        let first = variant.earlier_ns.values().next().map(|&time| time as f64);
+        let scale = first.zip(latest).map_or(1.0, |(first, latest)| first / latest.max(1.0));
         Self {
-            time: variant.time_ns.filter(|_| variant.outcome.is_correct()).map(|time| time as f64),
-            part_times: variant.launches.iter().map(|launch| launch.time_ns as f64).collect(),
+            time: latest.map(|latest| first.unwrap_or(latest)),
+            part_times: variant.launches.iter().map(|it| scale * it.time_ns as f64).collect(),
             registers: variant.registers,
             occupancy: variant.occupancy,
         }

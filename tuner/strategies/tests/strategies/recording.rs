@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use acctune_results::{Kernel, Launch, Variant};
+use acctune_results::{Evidence, Kernel, Launch, Variant};
 use acctune_strategies::{Recording, RecordingError, Request, Score, SpaceFile, strategy};
 use serde_json::{Value, json};
 
@@ -105,4 +105,23 @@ fn a_report_keeps_its_parts_only_where_every_combination_was_measured() {
     kernel.variants.pop();
     assert!(Recording::of_kernel_in(&kernel, &space("")).is_none());
     assert_eq!(Recording::of_kernel(&kernel).unwrap().size(), points.len() - 1);
+}
+
+#[test]
+fn a_report_s_points_are_compared_as_they_were_first_timed() {
+    let variant = |gangs: i64, time_ns, earlier: &[(Evidence, u64)]| Variant {
+        id: gangs.to_string(),
+        schedule: [("num_gangs".to_owned(), acctune_results::Value::Number(gangs))].into(),
+        time_ns,
+        earlier_ns: earlier.iter().copied().collect(),
+        ..Variant::default()
+    };
+    let variants = vec![
+        variant(1, Some(100), &[]),
+        variant(2, Some(70), &[(Evidence::Screened, 104), (Evidence::Replayed, 90)]),
+        // It failed when it was raced.
+        variant(3, None, &[(Evidence::Screened, 50)]),
+    ];
+    let recording = Recording::of_kernel(&Kernel { variants, ..Kernel::default() }).unwrap();
+    assert_eq!(recording.optimum(), 100.0);
 }
