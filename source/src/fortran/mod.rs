@@ -17,10 +17,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::gather::{Findings, Place};
+use crate::names::{Meaning, Names};
 use crate::text::Tokens;
 use crate::{
     Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region,
-    Routine, Span, limits,
+    Routine, Span, Symbol, limits,
 };
 pub use form::{has_sentinel, looks_free};
 use lower::Lowering;
@@ -29,6 +30,9 @@ use scan::Item;
 pub use scope::Scopes;
 use scope::{Scope, ScopeKind};
 use statement::{Block, Form, ends_unit};
+
+/// The intrinsics that a rewrite may add to a region.
+const WRITTEN_INTRINSICS: [&str; 7] = ["max", "min", "int", "kind", "merge", "lbound", "ubound"];
 
 /// A scanned file with its scopes.
 pub struct Unit<'a> {
@@ -152,6 +156,7 @@ impl<'a> Unit<'a> {
         }
         for (procedure, regions) in by_procedure {
             self.mark_later_reads(&self.scopes.all[procedure], &regions, &mut found.regions);
+            self.note_hidden_intrinsics(procedure, &regions, &mut found.regions);
         }
     }
 
@@ -239,6 +244,35 @@ impl<'a> Unit<'a> {
             }
         }
         (point <= executable).then_some(point)
+    }
+
+    /// Adds a symbol for each of [`WRITTEN_INTRINSICS`] that the program gives another meaning.
+    fn note_hidden_intrinsics(
+        &self,
+        procedure: usize,
+        ends: &[(usize, usize)],
+        regions: &mut [Region],
+    ) {
+        let host = self.scopes.outward(procedure).filter(|(_, scope)| scope.is_unit()).last();
+        let items = host.map_or(&[][..], |(_, scope)| &self.items[scope.items.clone()]);
+        let statements = items.iter().filter_map(Item::statement);
+        let assigned: HashSet<&str> = statements
+            .filter_map(|statement| {
+                let tokens = &statement.tokens;
+                Some(tokens.word(tokens.find_outside("=")?.checked_sub(1)?))
+            })
+            .collect();
+        for (&(region, last), name) in
+            ends.iter().flat_map(|end| WRITTEN_INTRINSICS.map(|name| (end, name)))
+        {
+            let symbol = match self.names(last).lookup(&[name]) {
+                Meaning::Variable(symbol) => Symbol::clone(&symbol),
+                Meaning::Implicit(_) | Meaning::Unknown if !assigned.contains(name) => continue,
+                _ => Symbol { declared: true, ..Symbol::default() },
+            };
+            let symbols = &mut regions[region].symbols;
+            symbols.entry(name.into()).or_insert(Symbol { name: name.into(), ..symbol });
+        }
     }
 
     fn mark_later_reads(&self, scope: &Scope, ends: &[(usize, usize)], regions: &mut [Region]) {

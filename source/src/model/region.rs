@@ -44,6 +44,7 @@ pub struct Region {
     pub sole_statement: bool,
     /// Every variable and constant that the body or the clauses name. Members of derived types are
     /// here too, where their type is known, under [`Expr::path`](super::Expr::path): `p%q`, `s.x`.
+    /// So is a Fortran name that hides an intrinsic which a rewrite may add, such as `max`.
     pub symbols: BTreeMap<String, Symbol>,
     /// The `data` constructs around the region in its function, outermost first.
     pub data_constructs: Vec<Directive>,

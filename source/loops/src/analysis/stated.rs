@@ -59,6 +59,8 @@ pub(crate) struct Stated {
     pub promises: BTreeMap<usize, Promise>,
     /// By [`control_key`]: the levels that are written, or that a compiler would choose.
     pub grains: BTreeMap<usize, Vec<Grain>>,
+    /// By [`control_key`]: the line of the directive that collapses the loop in a `parallel` region.
+    pub collapsed: BTreeMap<usize, u32>,
     pub reductions: BTreeMap<String, Operator>,
     /// Named in any `private` clause, or `firstprivate` on the construct.
     pub private: BTreeSet<String>,
@@ -132,6 +134,9 @@ impl Stated {
         for counted in &nest {
             self.promises.insert(control_key(counted), promise);
             self.grains.insert(control_key(counted), grains.clone());
+            if nest.len() > 1 && region.construct == Construct::Parallel {
+                self.collapsed.insert(control_key(counted), directive.line);
+            }
             let header = self.headers.entry(counted.header.start).or_default();
             header.directed = true;
             header.independent = promise != Promise::None;

@@ -46,14 +46,43 @@ pub(crate) fn stands_alone(part: &Expr, whole: &Expr) -> bool {
     count(part) == count(whole)
 }
 
-/// An integer type that holds any subscript unchanged.
-pub(crate) fn is_wide_integer(spelling: &str) -> bool {
+/// An integer type of fewer than 32 bits.
+pub(crate) fn is_narrow_integer(spelling: &str) -> bool {
     let spelling = spelling.to_ascii_lowercase().replace(' ', "");
     let narrow = ["char", "short", "bool", "int8", "int16", "(1)", "(2)", "=1)", "=2)", "*1", "*2"];
+    narrow.iter().any(|word| spelling.contains(word))
+}
+
+/// An integer type that holds any subscript unchanged.
+pub(crate) fn is_wide_integer(spelling: &str) -> bool {
+    let spelling = spelling.to_ascii_lowercase();
     ["int", "long", "size_t", "ptrdiff_t", "unsigned"].iter().any(|word| spelling.contains(word))
-        && !narrow.iter().any(|word| spelling.contains(word))
+        && !is_narrow_integer(&spelling)
         && !spelling.contains("double")
         && !spelling.ends_with('*')
+}
+
+/// An integer type of 64 bits.
+pub(crate) fn is_long_integer(spelling: &str) -> bool {
+    let spelling = spelling.to_ascii_lowercase().replace(' ', "");
+    let long = ["long", "size_t", "ptrdiff_t", "int64", "(8)", "=8)", "*8"];
+    long.iter().any(|word| spelling.contains(word))
+}
+
+pub(crate) fn is_unsigned(spelling: &str) -> bool {
+    ["unsigned", "size_t", "uint"].iter().any(|word| spelling.contains(word))
+        && !spelling.contains("ssize_t")
+}
+
+/// The variables whose values an expression combines, leaving out those in subscripts.
+pub(crate) fn operands(expr: &Expr) -> Vec<&Expr> {
+    match &expr.kind {
+        _ if expr.path().is_some() => vec![expr],
+        ExprKind::Call { name, arguments, .. } if super::values::is_inquiry(name, arguments) => {
+            Vec::new()
+        }
+        _ => expr.children().into_iter().flat_map(operands).collect(),
+    }
 }
 
 /// The value is certainly a whole number.

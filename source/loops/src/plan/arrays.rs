@@ -6,9 +6,9 @@ use super::clauses::Needs;
 use super::construct;
 use super::part::{Offer, Source};
 use crate::analysis::syntax::excerpt;
-use crate::analysis::{Analysis, Grain, Storage};
-use crate::write::{Form, Head, Item, Temporary, Trip, Wording, edited};
-use crate::{Placement, Spread};
+use crate::analysis::{Analysis, Ends, Grain, Storage};
+use crate::write::{Clamp, Form, Head, Item, Temporary, Trip, Wording, edited};
+use crate::{Dialect, Placement, Spread};
 
 /// Intrinsics that apply to each element by itself.
 pub(super) const ELEMENTAL: [&str; 27] = [
@@ -21,6 +21,9 @@ pub(super) const ELEMENTAL: [&str; 27] = [
 struct Dimension {
     lower: String,
     upper: String,
+    may_be_negative: bool,
+    /// The upper bound in a form that keeps the count from going negative.
+    clamped: Option<String>,
 }
 
 /// Rewrites the references of one statement to name single elements.
@@ -46,10 +49,20 @@ impl Scalarizer<'_, '_> {
             .is_some_and(|e| e.text == ":" || !e.text.contains(':'));
         let bound = |name: &str| format!("{name}({}, {})", self.text(array), d + 1);
         let origin = || if from_one { "1".to_owned() } else { bound("lbound") };
-        Dimension {
-            lower: lower.map_or_else(origin, |e| self.text(e)),
-            upper: upper.map_or_else(|| bound("ubound"), |e| self.text(e)),
-        }
+        let first = lower.map_or_else(origin, |e| self.text(e));
+        let last = upper.map_or_else(|| bound("ubound"), |e| self.text(e));
+        let context = &self.analysis.context;
+        let may_be_negative = match (lower, upper) {
+            (None, None) => false,
+            (Some(lower), Some(upper)) => {
+                Ends { lower, upper, inclusive: true }.may_be_negative(context)
+            }
+            (Some(lower), None) => !from_one || lower.constant().is_none_or(|first| first > 1),
+            (None, Some(_)) => true,
+        };
+        let clamp = Clamp { file: context.file, region: context.region };
+        let clamped = clamp.section([(lower, &first), (upper, &last)]);
+        Dimension { lower: first, upper: last, may_be_negative, clamped }
     }
 
     /// The subscript that the `n`-th index gives a dimension. The target's come first, and set the space.
@@ -199,6 +212,12 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
         Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new() };
     scalarizer.visit(target, true)?;
     scalarizer.visit(value, false)?;
+    if analysis.context.dialect == Dialect::Gcc {
+        // As for any collapsed loops, all but one of the counts must be kept from going negative.
+        for dimension in scalarizer.space.iter_mut().filter(|d| d.may_be_negative).skip(1) {
+            dimension.upper = dimension.clamped.take()?;
+        }
+    }
     let distinct = scalarizer.edits.windows(2).all(|pair| pair[0].span.end < pair[1].span.start);
     distinct.then_some(scalarizer)
 }

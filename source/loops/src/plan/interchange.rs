@@ -3,17 +3,24 @@
 //! A loop is free when no dependence moves along it. Free loops may go anywhere in the nest, and
 //! the others keep their order, so every dependence keeps its direction.
 
-use acctune_source::{Edit, Loop, SourceFile, Span, Stmt, StmtKind};
+use acctune_source::{Loop, SourceFile, Span, Stmt, StmtKind};
 
 use super::limits::is_pinned;
 use super::placements::{coalescing, is_rectangular, tight_inner};
 use crate::analysis::syntax::bounds;
 use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
 
+/// The text that says which values an index takes goes into another loop's header.
+#[derive(Clone, Copy)]
+pub(super) struct Move {
+    pub from: Span,
+    pub to: Span,
+}
+
 /// A nest with its loops in another order.
 pub(super) struct Order {
     pub body: Vec<Stmt>,
-    pub edits: Vec<Edit>,
+    pub moves: Vec<Move>,
     pub step: String,
 }
 
@@ -128,7 +135,7 @@ fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order
     let loops: Vec<&Loop> =
         nest.iter().map(|&id| analysis.loops[id].counted()).collect::<Option<_>>()?;
     let mut body = analysis.body.to_vec();
-    let mut edits = Vec::new();
+    let mut moves = Vec::new();
     let mut list = &mut body;
     for (place, &from) in order.iter().enumerate() {
         let (old, new) = (control(file, loops[place])?, control(file, loops[from])?);
@@ -139,7 +146,7 @@ fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order
         {
             return None;
         }
-        edits.push(Edit::replace(old, file.slice(new)));
+        moves.push(Move { from: new, to: old });
         let counted = first_loop(list)?;
         let Loop { index, declares_index, start, limit, inclusive, step, .. } = loops[from];
         (counted.index, counted.declares_index, counted.inclusive) =
@@ -153,7 +160,7 @@ fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order
         analysis.line(loops[0].header),
         names.join(", ")
     );
-    Some(Order { body, edits, step })
+    Some(Order { body, moves, step })
 }
 
 fn first_loop(list: &mut [Stmt]) -> Option<&mut Loop> {

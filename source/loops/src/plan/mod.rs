@@ -2,6 +2,7 @@
 
 mod arrays;
 mod clauses;
+mod collapse;
 mod construct;
 mod fission;
 mod interchange;

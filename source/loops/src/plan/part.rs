@@ -7,9 +7,10 @@ use acctune_source::{Construct, Directive, Edit, Loop, RoutineLevel, Span, Stmt}
 
 use super::clauses::{Needs, needs};
 use super::construct::{self, Frame};
+use super::interchange::Move;
 use super::limits::is_spliced;
 use super::placements::{Group, arrangements, coalescing, may_lead, reorders, score, trip_of};
-use super::{arrays, interchange, rewrite};
+use super::{arrays, collapse, interchange, rewrite};
 use crate::analysis::syntax::control_key;
 use crate::analysis::{Analysis, Grain, Promise, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording, remove_directive};
@@ -52,6 +53,8 @@ pub(super) struct Source<'s> {
     pub lines: Span,
     /// What has been done to those lines so far.
     pub edits: Vec<Edit>,
+    /// The headers that an interchange has moved.
+    pub moves: Vec<Move>,
     pub steps: Vec<String>,
     /// Lines that the edits replace whole, directives included.
     pub replaced: Option<Span>,
@@ -59,7 +62,7 @@ pub(super) struct Source<'s> {
 
 impl<'s> Source<'s> {
     pub fn new(style: &'s Style, frame: Frame, lines: Span, edits: Vec<Edit>) -> Self {
-        Self { style, frame, lines, edits, steps: Vec::new(), replaced: None }
+        Self { style, frame, lines, edits, moves: Vec::new(), steps: Vec::new(), replaced: None }
     }
 }
 
@@ -96,7 +99,7 @@ pub(super) fn build(analysis: &Analysis, source: &Source) -> Option<Built> {
     for order in interchange::orders(analysis) {
         let swapped = derive(analysis, &order.body, analysis.live.clone());
         let mut source = source.clone();
-        source.edits.extend(order.edits);
+        source.moves = order.moves;
         source.steps.push(order.step);
         if head(&swapped, source.frame).is_some() {
             // Of two equally promising placements, the one that leaves the loops in place wins.
@@ -117,20 +120,21 @@ fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
     if all.is_empty() && source.frame != Frame::Whole {
         all = arrangements(analysis, None, &is_legal);
     }
-    let plain = all
-        .iter()
-        .filter_map(|groups| Some(offer(analysis, source, groups, needs(analysis, groups)?)));
+    let plain =
+        all.iter().filter_map(|groups| offer(analysis, source, groups, needs(analysis, groups)?));
     let rewritten =
         head(analysis, source.frame).map(|head| rewrite::offers(analysis, source, head));
     plain.chain(rewritten.into_iter().flatten()).collect()
 }
 
+/// `None` where the loops cannot be collapsed safely.
 pub(super) fn offer(
     analysis: &Analysis,
     source: &Source,
     groups: &[Group],
     needs: Vec<Needs>,
-) -> Offer {
+) -> Option<Offer> {
+    let headers = collapse::headers(analysis, source, groups)?;
     let with = |grain: Grain| {
         groups.iter().zip(&needs).filter(move |(group, _)| group.grains.contains(&grain))
     };
@@ -174,7 +178,10 @@ pub(super) fn offer(
             .then_some(32),
     };
     let score = score(analysis, groups, placement.coalescing);
-    Offer { placement, form: Form { trip, ..form(analysis, source, groups, &needs) }, score }
+    let mut form = Form { trip, ..form(analysis, source, groups, &needs) };
+    form.edits.extend(headers.edits);
+    form.steps.extend(headers.steps);
+    Some(Offer { placement, form, score })
 }
 
 /// Such as `k*i:gang,vector`. After an interchange the other loops of the tight nest are listed too.

@@ -2,6 +2,7 @@
 
 use acctune_source::{Loop, TypeClass};
 
+use super::collapse::may_overflow;
 use super::limits::conditionals;
 use crate::Dialect;
 use crate::analysis::syntax::{bounds, tight_child};
@@ -109,14 +110,11 @@ pub(super) fn band(analysis: &Analysis, id: usize) -> Vec<usize> {
         let alike = above.variables.iter().all(|(root, class)| {
             Some(root.as_str()) == below.index() || below.variables.get(root) == Some(class)
         });
-        let overflows = Group::new(&[&band[..], &[inner]].concat(), &[])
-            .trip(analysis)
-            .is_some_and(|total| total > i32::MAX as u64);
         if !may_partition(analysis, inner)
             || !is_rectangular(analysis, &band, inner)
             || !alike
             || above.resumed_from_inside
-            || overflows
+            || may_overflow(analysis, &[&band[..], &[inner]].concat())
         {
             break;
         }

@@ -1,6 +1,8 @@
 //! Writes schedules as source, in the manner of the file that they go into.
 
+mod clamp;
 mod code;
+mod count;
 mod directive;
 mod labels;
 mod lines;
@@ -8,6 +10,7 @@ mod style;
 mod template;
 mod trip;
 
+pub(crate) use clamp::Clamp;
 pub(crate) use code::Temporary;
 pub(crate) use directive::{Item, Wording};
 pub(crate) use labels::{jumps_within, make_unique};

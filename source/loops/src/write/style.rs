@@ -14,7 +14,6 @@ pub(crate) struct Style {
     pub comma: &'static str,
     /// The column that new lines stay within.
     pub width: usize,
-
     /// The indentation of every directive, where they do not follow their statements'.
     pub margin: Option<String>,
     /// One level of indentation.
@@ -63,7 +62,6 @@ impl Style {
             upper_case: !file.slice(directive.name_span).iter().any(u8::is_ascii_lowercase),
             comma: if tight { "," } else { ", " },
             width,
-
             margin: flush.then(String::new),
             step: step(file, region),
         }
@@ -87,6 +85,14 @@ impl Style {
         self.margin.clone().unwrap_or_else(|| file.indent_at(offset).to_owned())
     }
 
+    /// What ends a line of a Fortran statement that goes on, and what starts the next.
+    pub fn statement_break(&self, indent: &str) -> (&'static str, String) {
+        match self.language {
+            Language::FortranFixed => ("", "     &   ".into()),
+            _ => (" &", format!("{indent}{0}{0}", self.step)),
+        }
+    }
+
     /// Statement text that is continued wherever it would pass the limit, with its line end.
     pub fn statement(&self, indent: &str, text: &str) -> String {
         let fixed = self.language == Language::FortranFixed;
@@ -103,14 +109,9 @@ impl Style {
         };
         for (count, word) in super::directive::words(text).into_iter().enumerate() {
             if count > 0 && line.len() + word.trim_end().len() > room {
-                result += &format!(
-                    "{}{}{}",
-                    line.trim_end(),
-                    if fixed { "" } else { " &" },
-                    self.line_end
-                );
-                line =
-                    if fixed { "     &   ".into() } else { format!("{indent}{0}{0}", self.step) };
+                let (mark, lead) = self.statement_break(indent);
+                result += &format!("{}{mark}{}", line.trim_end(), self.line_end);
+                line = lead;
             }
             line += word;
         }

@@ -1,19 +1,9 @@
 //! Writes the trip count of a gang loop as an expression for the host.
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Loop, Region, SourceFile, Symbol, UnaryOp};
+use acctune_source::{Expr, ExprKind, Loop, Region, SourceFile, Symbol};
 
 use super::Style;
-
-/// A sum of terms as the source spells them, divided by a step and rounded up.
-#[derive(Clone, Debug, Default)]
-struct Count {
-    added: Vec<String>,
-    subtracted: Vec<String>,
-    offset: i64,
-    step: i64,
-    /// It is a constant of at least 1.
-    positive: bool,
-}
+use super::count::{Count, grouped};
 
 /// The product of the trip counts of collapsed loops.
 #[derive(Clone, Debug)]
@@ -23,83 +13,6 @@ pub(crate) struct Trip {
     wide: bool,
     /// The compiler may be able to work it out.
     foldable: bool,
-}
-
-impl Count {
-    fn add(&mut self, file: &SourceFile, expr: &Expr, negative: bool) -> Option<()> {
-        let text = file.text(expr.span);
-        match &expr.kind {
-            ExprKind::Int(value) if text.starts_with(|c: char| c.is_ascii_digit()) => {
-                self.offset = self.offset.checked_add(if negative { -value } else { *value })?;
-            }
-            // The operands that come out of one macro share its span, and cannot be told apart.
-            ExprKind::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub), left, right }
-                if left.span.end <= right.span.start =>
-            {
-                self.add(file, left, negative)?;
-                self.add(file, right, negative != (*op == BinaryOp::Sub))?;
-            }
-            ExprKind::Unary { op: UnaryOp::Negate, operand } if operand.span != expr.span => {
-                self.add(file, operand, !negative)?;
-            }
-            _ if text.contains('\n') => return None,
-            kind => {
-                let loose = match kind {
-                    ExprKind::Binary { op, .. } => {
-                        !matches!(op, BinaryOp::Mul | BinaryOp::Div | BinaryOp::Pow)
-                    }
-                    ExprKind::Conditional { .. } | ExprKind::Unary { .. } => true,
-                    _ => false,
-                };
-                let term = if loose { format!("({text})") } else { text.into_owned() };
-                let (own, other) = match negative {
-                    true => (&mut self.subtracted, &mut self.added),
-                    false => (&mut self.added, &mut self.subtracted),
-                };
-                match other.iter().position(|cancelled| *cancelled == term) {
-                    Some(at) => drop(other.remove(at)),
-                    None => own.push(term),
-                }
-            }
-        }
-        Some(())
-    }
-
-    /// The sum plus `extra`.
-    fn sum(&self, extra: i64) -> String {
-        let offset = self.offset.saturating_add(extra);
-        let mut text =
-            if self.added.is_empty() { offset.to_string() } else { self.added.join(" + ") };
-        self.subtracted.iter().for_each(|term| text += &format!(" - {term}"));
-        if offset != 0 && !self.added.is_empty() {
-            text += &format!(" {} {}", if offset < 0 { '-' } else { '+' }, offset.abs());
-        }
-        text
-    }
-
-    /// The count divided by `divisor`, rounded up.
-    fn share(&self, divisor: i64, slash: &str) -> String {
-        match self.step.saturating_mul(divisor) {
-            1 => self.sum(0),
-            divisor if self.added.is_empty() && self.subtracted.is_empty() => {
-                ((self.offset + divisor - 1) / divisor).max(1).to_string()
-            }
-            divisor => format!("{}{slash}{divisor}", grouped(self.sum(divisor - 1))),
-        }
-    }
-
-    /// That the loop runs at all. Nothing is subtracted, since C's unsigned bounds would wrap.
-    fn runs(&self) -> String {
-        let side = |terms: &[String], offset: i64| {
-            Self { added: terms.to_vec(), offset: offset.max(0), ..Self::default() }.sum(0)
-        };
-        format!("{} > {}", side(&self.added, self.offset), side(&self.subtracted, -self.offset))
-    }
-}
-
-fn grouped(text: String) -> String {
-    let simple = text.chars().all(|c| c.is_alphanumeric() || "_%.".contains(c));
-    if simple { text } else { format!("({text})") }
 }
 
 impl Trip {

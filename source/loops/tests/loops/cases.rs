@@ -73,7 +73,7 @@ fn nearest_is_searched_by_lanes_or_in_two_passes() {
 fn turbulence_splits_off_its_recurrence_and_prints_the_same() {
     let case = case("turbulence/turbulence.f90");
     let text = case.sized(&["k*i:gang,vector", "i:gang,vector"], SIZES);
-    assert!(text.contains("    do k = 2, nk\n      do i = 1, ni\n"), "{text}");
+    assert!(text.contains("    do k = 2, max(nk, 1)\n      do i = 1, ni\n"), "{text}");
     let span = case.file.regions[0].span;
     let original = String::from_utf8(case.file.bytes.clone()).unwrap();
     let patched = format!("{}{text}{}", &original[..span.start], &original[span.end..]);

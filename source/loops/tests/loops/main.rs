@@ -1,6 +1,7 @@
 //! Text in, text out; and the same text through GCC.
 
 mod cases;
+mod collapse;
 mod dependences;
 mod generator;
 mod hidden;

@@ -19,7 +19,7 @@ fn each_nest_of_kernels_becomes_a_collapsed_parallel_loop() {
     let planned =
         fortran(&format!("!$ACC KERNELS DEFAULT(PRESENT)\n{branches}\n!$ACC END KERNELS"));
     let text = planned.text(&["k*j:gang,vector"; 2]);
-    assert!(text.starts_with("IF (m > 1) THEN\n!$ACC PARALLEL LOOP GANG VECTOR COLLAPSE(2) PRIVATE(t) DEFAULT(PRESENT)\nDO k=1,m\nDO j"), "{text}");
+    assert!(text.starts_with("IF (m > 1) THEN\n!$ACC PARALLEL LOOP GANG VECTOR COLLAPSE(2) PRIVATE(t) DEFAULT(PRESENT)\nDO k=1,MAX(m,0)\nDO j"), "{text}");
     assert!(!planned.plan.launches_in_order(0));
 }
 

@@ -43,7 +43,12 @@ fn header(line: &str) -> Option<(String, String, String, i64)> {
     let line = line.trim();
     if let Some(control) = line.strip_prefix("do ") {
         let (index, range) = control.split_once(" = ")?;
-        let parts: Vec<_> = range.split(", ").collect();
+        let mut depth = 0;
+        let separates = |c: char| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        };
+        let parts: Vec<_> = range.split(separates).map(str::trim).collect();
         return Some((
             index.into(),
             parts[0].into(),

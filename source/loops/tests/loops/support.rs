@@ -103,7 +103,11 @@ pub fn schedules(plan: &Plan) -> Vec<Schedule> {
 pub fn run(name: &str, text: &[u8], flags: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
-    let compiler = if name.ends_with(".c") { "gcc" } else { "gfortran" };
+    let compiler = match name.rsplit('.').next() {
+        Some("c") => "gcc",
+        Some("cpp") => "g++",
+        _ => "gfortran",
+    };
     let mut build = Command::new(compiler);
     build.current_dir(&folder).args([
         "-fopenacc",

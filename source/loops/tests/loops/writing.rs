@@ -22,7 +22,7 @@ fn gang_counts_follow_the_trip_count_and_never_fall_below_one() {
     );
     assert_eq!(
         gang_count("i = n; i >= m; i--", Gangs::PerTrip(1)),
-        "n + 1 > m ? (n - m + 64) / 64 : 1"
+        "n >= m ? (n - m + 64) / 64 : 1"
     );
     assert_eq!(gang_count("i = 0; i < 1000; i++", Gangs::PerTrip(1)), "16");
     assert_eq!(gang_count("i = 0; i < x[0]; i++", Gangs::PerTrip(1)), "none");

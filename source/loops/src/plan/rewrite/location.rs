@@ -8,7 +8,7 @@ use acctune_source::{
 };
 
 use super::{Candidate, Rewrite};
-use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer};
+use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer, is_unsigned};
 use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
 use crate::plan::clauses::Needs;
 use crate::write::{Temporary, edited, owns_lines};
@@ -107,8 +107,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let recorded =
             |access: &Access| assignments.iter().any(|(_, target, _)| target.span == access.span);
         let index = analysis.context.symbol(&counted.index)?;
-        let signed =
-            !["unsigned", "size_t", "uint"].iter().any(|word| index.type_spelling.contains(word));
+        let signed = !is_unsigned(&index.type_spelling);
         let first_wins = matches!(op, BinaryOp::Lt | BinaryOp::Gt);
         let sound = otherwise.is_empty()
             && !assignments.is_empty()

@@ -7,6 +7,7 @@ pub(super) mod outermost;
 use acctune_source::{Edit, Loop, Span, TypeClass};
 
 use super::clauses::{Needs, needs};
+use super::collapse;
 use super::limits::is_pinned;
 use super::part::{self, Offer, Source};
 use super::placements::{Group, band, coalescing, score};
@@ -128,13 +129,18 @@ pub(super) fn applies(analysis: &Analysis, style: &Style) -> bool {
 /// The placements that have gangs on `head` and lanes on a rewritten loop inside it.
 pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<Offer> {
     let file = analysis.context.file;
-    let outer = band(analysis, head);
+    let mut outer = band(analysis, head);
+    while collapse::headers(analysis, source, &[Group::new(&outer, &[])]).is_none() {
+        outer.pop();
+    }
     let mut all = Vec::new();
     for rewrite in rewrites(analysis, source.style) {
         let stmt = analysis.loops[rewrite.id].stmt;
         let lines = file.lines.whole_lines(stmt.full_span());
         // The new text is made from the loop as written, which a split or a swap may have changed.
-        if source.edits.iter().any(|edit| edit.span.overlaps(lines)) {
+        let mut changed =
+            source.edits.iter().map(|edit| edit.span).chain(source.moves.iter().map(|m| m.to));
+        if changed.any(|span| span.overlaps(lines)) {
             continue;
         }
         let mut text = rewrite.text.clone();
@@ -157,7 +163,9 @@ pub(super) fn offers(analysis: &Analysis, source: &Source, head: usize) -> Vec<O
             clauses[0]
                 .private
                 .extend(rewrite.temporaries.iter().map(|temporary| temporary.name.clone()));
-            let mut offer = part::offer(analysis, &source, &groups, clauses);
+            let Some(mut offer) = part::offer(analysis, &source, &groups, clauses) else {
+                continue;
+            };
             let (placement, index) =
                 (&mut offer.placement, analysis.loops[rewrite.id].index().unwrap_or_default());
             placement.name +=
