@@ -87,6 +87,13 @@ fn row(argument: &Arg) -> String {
     let takes_value = argument.get_action().takes_values();
     let value = argument.get_value_names().filter(|_| takes_value).map(|names| names.join(" "));
     let long = argument.get_long().map(|long| format!("--{long}"));
+    // Such a value counts only after an equals sign.
+    let (long, value) = match (long, value) {
+        (Some(long), Some(value)) if argument.is_require_equals_set() => {
+            (Some(format!("{long}[={value}]")), None)
+        }
+        other => other,
+    };
     let words = [
         argument.is_last_set().then(|| "--".into()),
         argument

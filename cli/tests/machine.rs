@@ -81,6 +81,13 @@ fn gccs_own_remarks_are_tied_to_the_regions_of_the_source() {
 }
 
 #[test]
+fn a_log_cannot_steer_the_terminal() {
+    let log = "main:\n     14, Generating copyin(a\x1b[2J)\n";
+    let (text, _) = outputs(acctune(LOGS.as_ref(), "remarks -").write_stdin(log), 0);
+    assert!(text.contains("copyin(a") && !text.contains('\x1b'), "{text}");
+}
+
+#[test]
 fn a_log_without_remarks_is_refused_with_the_flags_to_use() {
     let (_, error) =
         outputs(acctune(LOGS.as_ref(), "remarks -").write_stdin(&b"cc -c a.c\xff\n"[..]), 2);

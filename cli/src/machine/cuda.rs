@@ -6,15 +6,12 @@ use acctune_cuda::{Assembler, Cupti, Version};
 
 use super::finding::{Finding, Status};
 
-/// The first release with the Range Profiler.
-const FIRST_WITH_COUNTERS: Version = Version::new(12, 6);
-
 /// The capabilities that the driver lets read counters: CAP_SYS_ADMIN and CAP_PERFMON.
 const PROFILING_CAPABILITIES: u64 = 1 << 21 | 1 << 38;
 
 /// The version to install for a driver. CUPTI works with any driver of its own major version.
 fn install_command(driver: Version) -> String {
-    format!("`acctune toolchains install {}`", driver.max(FIRST_WITH_COUNTERS))
+    format!("`acctune toolchains install {}`", driver.max(Cupti::FIRST_WITH_COUNTERS))
 }
 
 pub fn counters(cupti: &Cupti, driver: Version, arch: (u32, u32), restricted: bool) -> Finding {

@@ -5,6 +5,7 @@ mod doctor;
 mod finding;
 mod install;
 mod remarks;
+mod remarks_text;
 mod self_test;
 mod toolchains;
 

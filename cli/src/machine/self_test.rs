@@ -106,7 +106,8 @@ fn judge(report: &Report) -> (bool, String) {
         (1.., ..) => (false, format!("{wrong} variants gave a wrong answer")),
         (0, Verdict::Faster, Some((before, after))) => {
             let method = if kernel.method == Method::Replay { "replay" } else { "one run each" };
-            let (count, gain) = (kernel.variants.len(), before as f64 / after as f64);
+            let (count, gain) =
+                (kernel.variants.len().saturating_sub(1), before as f64 / after as f64);
             (true, format!("{count} variants by {method}, the best {gain:.1} times as fast"))
         }
         _ => (false, format!("no faster variant was confirmed: {}", kernel.reason)),

@@ -2,6 +2,7 @@
 
 mod changes;
 mod matching;
+mod statement;
 mod text;
 mod timing;
 mod trend;

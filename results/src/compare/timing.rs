@@ -26,6 +26,9 @@ const MIXED: f64 = 1.5;
 /// Fewer entries than this cannot show that they are mixed.
 const FEWEST_MIXED: u64 = 10;
 
+/// Of very many entries, each step then stands for 1%, which is about the histogram's own grain.
+const MOST_QUANTILES: u64 = 100;
+
 /// Which time of an entry is compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -138,7 +141,7 @@ fn mixed(old: &Kernel, new: &Kernel) -> Option<(f64, f64, Estimate)> {
     {
         return None;
     }
-    let steps = entries.min(100);
+    let steps = entries.min(MOST_QUANTILES);
     // The top step is left out, with the cold first launch in it.
     let quantiles = |kernel: &Kernel| -> Option<Vec<f64>> {
         let shares = (0..steps - 1).map(|step| (step as f64 + 0.5) / steps as f64);

@@ -68,6 +68,9 @@ pub enum CuptiError {
 }
 
 impl Cupti {
+    /// The first release with the Range Profiler.
+    pub const FIRST_WITH_COUNTERS: Version = Version::new(12, 6);
+
     /// The library at `path`, if its name or the files beside it tell its version.
     pub fn at(path: &Path) -> Option<Self> {
         let real = fs::canonicalize(path).ok().filter(|real| real.is_file())?;
@@ -96,7 +99,7 @@ impl Cupti {
 
     /// Whether it has the Range Profiler, through which hardware counters are read.
     pub fn has_range_profiler(&self) -> bool {
-        self.version >= Version::new(12, 6)
+        self.version >= Self::FIRST_WITH_COUNTERS
     }
 }
 

@@ -10,14 +10,16 @@ mod cache;
 mod cupti;
 mod folders;
 mod ptx;
+mod resources;
 mod split;
 mod version;
 
-pub use assemble::{AssembleError, Assembled, Resources, Settings, assemble};
+pub use assemble::{AssembleError, Assembled, Settings, assemble};
 pub use assemblers::{Assembler, find_assemblers, find_assemblers_in};
 pub use cupti::{
     CUPTI_VARIABLE, Cupti, CuptiError, best_cupti, choose_cupti, find_cupti, find_cupti_in,
 };
 pub use folders::{Environment, install_folder};
 pub use ptx::{Entry, embedded_ptx, entries, has_mutable_globals};
+pub use resources::Resources;
 pub use version::{Version, VersionError};
