@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem;
 
 use crate::event::{Event, Progress};
-use crate::model::{BASELINE, Kernel, Objective, Report, Status, Toolchain, Variant, Verdict};
+use crate::model::{BASELINE, Kernel, Objective, Report, Status, Variant, Verdict};
 use crate::pareto::Front;
 
 /// A report that is current after every event.
@@ -163,7 +163,7 @@ impl Index {
     /// Returns whether the front changed.
     fn rank(&mut self, position: usize, variant: &Variant) -> bool {
         if let Some(time) = variant.correct_time_ns()
-            && variant.toolchain == Toolchain::default()
+            && variant.toolchain.is_default()
         {
             self.ranking.insert((time, position));
         }

@@ -32,18 +32,6 @@ impl Objective {
     }
 }
 
-impl Variant {
-    /// Local memory per thread, the most of any launch.
-    pub fn local_bytes(&self) -> Option<u32> {
-        self.launches.iter().map(|launch| launch.local_bytes).max()
-    }
-
-    /// The time of a variant that gave the right output.
-    pub fn correct_time_ns(&self) -> Option<u64> {
-        self.time_ns.filter(|_| self.outcome.is_correct())
-    }
-}
-
 /// A time, and an index into the kernel's variants.
 type Entry = (u64, usize);
 

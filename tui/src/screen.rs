@@ -13,6 +13,7 @@ use crate::panels::{
 };
 use crate::state::{App, Focus, View};
 
+/// Less has no room for the tabs, or for a plot with its axes above a table.
 const MIN_WIDTH: u16 = 60;
 const MIN_HEIGHT: u16 = 16;
 

@@ -104,7 +104,7 @@ fn json_is_the_report_with_every_promised_field_and_labelled_host() {
 fn a_program_that_no_variant_beats_gets_an_empty_patch() {
     let user = User::with_c();
     let run = format!("{} || sleep 1.5; ./fill", is_original("fill.c"));
-    user.tune(1, &["fill.c", "--run", &run]).exits(0).says("already best");
+    user.tune(1, &["fill.c", "--run", &run]).exits(0).says("none faster");
     assert_eq!((user.report().kernels[0].best.id.as_str(), user.patch()), ("baseline", vec![]));
     user.acctune(&["apply"]).exits(0).says("Nothing to apply");
 }

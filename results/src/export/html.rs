@@ -34,7 +34,7 @@ th { font-weight: 600; } .number { text-align: right; white-space: nowrap; }
 dl { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: .25rem 1rem; } dd { margin: 0; }
 .bar { height: .7rem; min-width: 2px; display: inline-block; margin-right: .5rem; }
 .bar.baseline { background: var(--baseline); } .bar.best { background: var(--best); }
-.bars dd div { white-space: nowrap; font-size: 13px; line-height: 1.3; }
+.bars dd div { font-size: 13px; line-height: 1.3; }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); gap: 1rem; }
 figure { margin: 0; } figcaption, .legend { font-size: 13px; }
 svg text { fill: var(--dim); font-size: 11px; text-anchor: middle; } svg .y { text-anchor: end; }
@@ -42,13 +42,16 @@ svg text { fill: var(--dim); font-size: 11px; text-anchor: middle; } svg .y { te
 .step { fill: none; stroke: var(--best); stroke-width: 2; }
 .baseline { fill: var(--baseline); color: var(--baseline); } .best { fill: var(--best); color: var(--best); }
 .front { fill: var(--front); color: var(--front); } svg :is(.baseline, .best, .front) { stroke: var(--page); }
+svg .hollow { fill: var(--page); stroke: currentColor; stroke-width: 2; } svg .unmarked { color: var(--dim); }
 pre { background: var(--panel); padding: .8rem; overflow-x: auto; font-size: 13px; }
 ins { color: var(--best); text-decoration: none; } del { color: var(--baseline); text-decoration: none; }
+@media (max-width: 40rem) { table, .bars { font-size: 12px; } th, td { padding-right: .5rem; } }
 </style>
 "#;
 
 const LEGEND: &str = "<p class=\"legend\"><span class=\"baseline\">●</span> as written &emsp; \
-    <span class=\"best\">●</span> best &emsp; <span class=\"front\">●</span> Pareto front</p>\n";
+    <span class=\"best\">●</span> best &emsp; <span class=\"front\">●</span> Pareto front";
+const HOLLOW_LEGEND: &str = " &emsp; ○ timed only in the whole program, which is not like replay";
 
 /// The totals, then each tuned kernel with its diff and plots, then the profile and the setup.
 pub fn html(report: &Report) -> String {
@@ -56,15 +59,15 @@ pub fn html(report: &Report) -> String {
     let mut page = format!("{HEAD}<title>{title}</title>\n</head>\n<body>\n<h1>{title}</h1>\n");
     page += &element("p", &sections::headline(report));
     page.extend(sections::caveats(report).iter().map(|c| format!("<p class=\"caveat\">{c}</p>\n")));
-    if report.run.mode == Mode::Tune {
-        page += &table(&sections::overview(report));
-    }
-    page += &bars(report);
     if let Some(confirmation) = &report.confirmation {
         page += &table(&sections::whole_program(report, confirmation));
         let facts = sections::confirmation_facts(report, confirmation);
         page.extend(facts.iter().map(|fact| element("p", fact)));
     }
+    if report.run.mode == Mode::Tune {
+        page += &table(&sections::overview(report));
+    }
+    page += &bars(report);
     if !report.notes.is_empty() {
         let notes: String =
             sections::notes(report).iter().map(|note| element("li", note)).collect();
@@ -96,7 +99,7 @@ fn bars(report: &Report) -> String {
     let rows = report.kernels.iter().take(MOST_PLOTTED).map(|kernel| {
         let total = kernel.total_ns as f64;
         let gain = kernel.speedup().filter(|&gain| gain > 0.0 && sections::has_winner(kernel));
-        let best = gain.map(|gain| bar("best", total / gain, "estimated, with the best variant"));
+        let best = gain.map(|gain| bar("best", total / gain, "tuned (estimate)"));
         let bars = bar("baseline", total, "in all") + &best.unwrap_or_default();
         format!("{}<dd>{bars}</dd>\n", element("dt", &kernel.label()))
     });
@@ -112,10 +115,13 @@ fn describe(kernel: &Kernel, host: bool) -> String {
     text += &diff(&kernel.diff(&kernel.best));
     let figures = plot::figures(kernel, host);
     if !figures.is_empty() {
-        text += &format!("{LEGEND}<div class=\"plots\">\n{figures}</div>\n");
+        let hollow = if plot::has_hollow_marks(kernel) { HOLLOW_LEGEND } else { "" };
+        text += &format!("{LEGEND}{hollow}</p>\n<div class=\"plots\">\n{figures}</div>\n");
     }
     if kernel.pareto.len() > 1 {
-        text += &table(&super::front_table(kernel, host));
+        let (front, note) = super::front_table(kernel, host);
+        text += &table(&front);
+        text.extend(note.map(|note| element("p", note)));
     }
     if let Some((variant, toolchains)) = toolchain_table(kernel, host) {
         text += &element(

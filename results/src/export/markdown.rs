@@ -49,7 +49,9 @@ fn describe(kernel: &Kernel, host: bool) -> Vec<String> {
         parts.push(table(&toolchains));
     }
     if kernel.pareto.len() > 1 {
-        parts.push(table(&super::front_table(kernel, host)));
+        let (front, note) = super::front_table(kernel, host);
+        parts.push(table(&front));
+        parts.extend(note.map(line));
     }
     parts
 }

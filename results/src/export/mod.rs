@@ -1,5 +1,6 @@
 //! A report in other formats. In each of them, text from the report stays text.
 
+mod axis;
 mod benchmark;
 mod csv;
 mod html;
@@ -16,7 +17,8 @@ pub use t4::t4;
 use crate::model::{DeviceKind, Kernel, Mode, Report, Variant, Verdict};
 use crate::words::layout::Table;
 use crate::words::or_dash;
-use crate::{format_percent, format_speedup, format_time};
+use crate::words::times::TimeColumns;
+use crate::{Gain, format_percent};
 
 /// How many members of a Pareto front a page lists.
 const MOST_OF_FRONT: usize = 20;
@@ -48,22 +50,27 @@ fn variants(kernel: &Kernel) -> &[Variant] {
     }
 }
 
-fn front_table(kernel: &Kernel, host: bool) -> Table {
-    let (time, gain) = if host { (">Host time", ">Host gain") } else { (">Time", ">Gain") };
-    let mut table =
-        Table::new(&["Pareto front", time, gain, ">Registers", ">Occupancy", "Schedule"]);
-    for variant in kernel.pareto.iter().take(MOST_OF_FRONT).filter_map(|id| kernel.variant(id)) {
-        let times = kernel.baseline.time_ns.zip(variant.time_ns);
-        table.push([
-            variant.id.clone(),
-            or_dash(variant.time_ns, format_time),
-            or_dash(times, |(before, after)| format_speedup(before, after)),
+/// The Pareto front, and the note that its times need, if any.
+fn front_table(kernel: &Kernel, host: bool) -> (Table, Option<&'static str>) {
+    let times = TimeColumns::of(kernel, host);
+    let gain = if host { ">Host gain" } else { ">Gain" };
+    let rest = [gain, ">Registers", ">Occupancy", "Schedule"];
+    let mut table = Table::new(&[&["Pareto front"], times.titles(), &rest].concat());
+    let front = kernel.pareto.iter().take(MOST_OF_FRONT).filter_map(|id| kernel.variant(id));
+    let mut alike = true;
+    for variant in front {
+        let gain = Gain::ranking(&kernel.baseline, variant);
+        alike &= gain.is_none_or(|gain| gain.is_alike());
+        table.push([variant.id.clone()].into_iter().chain(times.cells(variant)).chain([
+            or_dash(gain, Gain::describe),
             or_dash(variant.registers, |registers| registers.to_string()),
             or_dash(variant.occupancy, format_percent),
             variant.describe(),
-        ]);
+        ]));
     }
-    table.without_empty_columns()
+    let note = "A gain with ~ sets a time from replay against the baseline's in the whole program, \
+                and is rough.";
+    (table.without_empty_columns(), (!alike).then_some(note))
 }
 
 /// What is needed to repeat the run.

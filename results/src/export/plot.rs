@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::axis::Axis;
 use super::html::escape;
 use crate::model::{Kernel, Objective, Variant};
 use crate::words::format_decimal;
+use crate::words::times::TimeColumns;
 use crate::{format_count, format_percent, format_time};
 
 const WIDTH: f64 = 440.0;
@@ -17,74 +19,34 @@ const BOTTOM: f64 = HEIGHT - 40.0;
 /// Dots nearer than this many pixels are drawn once, which bounds the size of the page.
 const GRAIN: f64 = 2.0;
 
+/// The size of the page is bounded even if many variants were run whole after replay failed.
+const MOST_HOLLOW: usize = 200;
+
 const HISTOGRAM_BARS: usize = 40;
 
 /// The figures that the kernel has data for, as HTML.
 pub(super) fn figures(kernel: &Kernel, host: bool) -> String {
-    let time = if host { "host time" } else { "time" };
+    let time = TimeColumns::of(kernel, host).ranking_name();
     let figures = [
         scatter(kernel, Objective::Registers, time),
         scatter(kernel, Objective::Occupancy, time),
         progress(kernel, time),
-        entries(kernel, time),
+        entries(kernel, if host { "host time" } else { "time" }),
     ];
     figures.into_iter().flatten().collect()
 }
 
-struct Axis {
-    title: String,
-    low: f64,
-    high: f64,
-    logarithmic: bool,
-    format: fn(f64) -> String,
+/// Whether some correct variant has no time from replay, although others have.
+pub(super) fn has_hollow_marks(kernel: &Kernel) -> bool {
+    kernel.has_both_times() && kernel.variants.iter().any(lacks_replay)
 }
 
-impl Axis {
-    fn linear(title: &str, values: impl Iterator<Item = f64>, format: fn(f64) -> String) -> Self {
-        let (low, high) = extent(values);
-        // A narrower range would need more than three digits in its labels.
-        let margin = ((high - low) * 0.06).max(high * 0.025).max(f64::EPSILON);
-        let (low, high) = ((low - margin).max(0.0), high + margin);
-        Self { title: title.to_owned(), low, high, logarithmic: false, format }
-    }
-
-    /// Logarithmic where the times span a factor of ten.
-    fn time(title: &str, values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) = extent(values);
-        let axis = Self::linear(title, [low, high].into_iter(), |time| format_time(time as u64));
-        match low > 0.0 && high >= low * 10.0 {
-            true => Self { low: low / 1.3, high: high * 1.3, logarithmic: true, ..axis },
-            false => axis,
-        }
-    }
-
-    /// From 0 to 1.
-    fn share(&self, value: f64) -> f64 {
-        let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
-        (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
-    }
-
-    /// Round values, with no two labelled alike.
-    fn ticks(&self) -> Vec<(f64, String)> {
-        let values: Vec<f64> = if self.logarithmic {
-            let multiples: &[f64] = if self.high / self.low > 200.0 { &[1.0] } else { &[1.0, 3.0] };
-            (0..20).flat_map(|power| multiples.iter().map(move |m| m * 10f64.powi(power))).collect()
-        } else {
-            let least = (self.high - self.low) / 5.0;
-            let power = 10f64.powf(least.log10().floor());
-            let steps = [1.0, 2.0, 5.0].map(|multiple| multiple * power);
-            let step = steps.into_iter().find(|&step| step >= least).unwrap_or(10.0 * power);
-            (0..6).map(|index| ((self.low / step).ceil() + f64::from(index)) * step).collect()
-        };
-        let inside = values.into_iter().filter(|value| (self.low..=self.high).contains(value));
-        let mut ticks: Vec<_> = inside.map(|value| (value, (self.format)(value))).collect();
-        ticks.dedup_by(|a, b| a.1 == b.1);
-        ticks
-    }
+fn lacks_replay(variant: &Variant) -> bool {
+    variant.correct_time_ns().is_some() && variant.replay_ns().is_none()
 }
 
-fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.fold((f64::MAX, 0.0), |(low, high), value| (low.min(value), high.max(value)))
+fn plotted_time(variant: &Variant) -> Option<f64> {
+    variant.correct_time_ns().and(variant.ranking_ns()).map(|time| time as f64)
 }
 
 struct Plot {
@@ -112,7 +74,7 @@ impl Plot {
 
     /// A larger dot, which names its variant under the pointer.
     fn point(&mut self, x: f64, y: f64, class: &str, variant: &Variant) {
-        let ((x, y), time) = (self.at(x, y), format_time(variant.time_ns.unwrap_or(0)));
+        let ((x, y), time) = (self.at(x, y), format_time(variant.ranking_ns().unwrap_or(0)));
         let title = escape(&format!("{} ({time}): {}", variant.id, variant.describe()));
         self.marks += &format!(
             "<circle class=\"{class}\" cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"5\"><title>{title}</title></circle>"
@@ -142,19 +104,23 @@ impl Plot {
 }
 
 fn scatter(kernel: &Kernel, against: Objective, time: &str) -> Option<String> {
-    let place = |v: &Variant| Some((against.of(v)?, v.correct_time_ns()? as f64));
+    let place = |v: &Variant| Some((against.of(v)?, plotted_time(v)?));
     let points: Vec<(f64, f64)> = kernel.variants.iter().filter_map(place).collect();
     points.iter().find(|point| point.0 != points[0].0)?;
     let format = if against == Objective::Occupancy { format_percent } else { format_decimal };
     let x = Axis::linear(against.describe(), points.iter().map(|point| point.0), format);
     let mut plot = Plot::new(x, Axis::time(time, points.iter().map(|point| point.1)));
     points.iter().for_each(|&(x, y)| plot.dot(x, y));
+    let mixed = kernel.has_both_times();
+    let hollow = |variant: &Variant| mixed && lacks_replay(variant);
+    let odd = kernel.variants.iter().filter(|variant| hollow(variant)).take(MOST_HOLLOW);
     let front: HashSet<&String> = kernel.pareto.iter().collect();
     let members = kernel.variants.iter().filter(|variant| front.contains(&variant.id));
-    let marked = members.map(|variant| ("front", variant));
+    let marked = odd.map(|odd| ("unmarked", odd)).chain(members.map(|member| ("front", member)));
     for (class, variant) in marked.chain([("best", &kernel.best), ("baseline", &kernel.baseline)]) {
         if let Some((x, y)) = place(variant) {
-            plot.point(x, y, class, variant);
+            let class = if hollow(variant) { format!("{class} hollow") } else { class.to_owned() };
+            plot.point(x, y, &class, variant);
         }
     }
     Some(plot.figure(&format!("Each correct variant's {time}, by {}", against.describe())))
@@ -163,16 +129,22 @@ fn scatter(kernel: &Kernel, against: Objective, time: &str) -> Option<String> {
 fn progress(kernel: &Kernel, time: &str) -> Option<String> {
     let mut variants: Vec<&Variant> = kernel.variants.iter().collect();
     variants.sort_by_key(|variant| variant.at_ns);
-    let timed = variants.iter().zip(0u32..).filter_map(|(&variant, count)| {
-        Some((f64::from(count), variant.correct_time_ns()? as f64, variant))
-    });
+    let timed = variants
+        .iter()
+        .zip(0u32..)
+        .filter_map(|(&variant, count)| Some((f64::from(count), plotted_time(variant)?, variant)));
     let points: Vec<(f64, f64, &Variant)> = timed.collect();
     points.get(1)?;
     let end = variants.len() as f64 - 1.0;
     let x = Axis::linear("variants tried", [0.0, end.max(5.0)].into_iter(), whole);
     let mut plot = Plot::new(x, Axis::time(time, points.iter().map(|point| point.1)));
+    let (mixed, mut odd) = (kernel.has_both_times(), Vec::new());
     let (mut path, mut best) = (String::new(), f64::INFINITY);
     for &(count, time, variant) in &points {
+        if mixed && lacks_replay(variant) {
+            odd.push((count, time, variant));
+            continue;
+        }
         plot.dot(count, time);
         if time < best && variant.toolchain.is_default() {
             let (x, y) = plot.at(count, time);
@@ -186,6 +158,14 @@ fn progress(kernel: &Kernel, time: &str) -> Option<String> {
     }
     if !path.is_empty() {
         plot.marks += &format!("<path class=\"step\" d=\"{path}H{:.1}\"/>", plot.at(end, best).0);
+    }
+    for (count, time, variant) in odd.into_iter().take(MOST_HOLLOW) {
+        let class = match &variant.id {
+            id if *id == kernel.baseline.id => "baseline hollow",
+            id if *id == kernel.best.id => "best hollow",
+            _ => "unmarked hollow",
+        };
+        plot.point(count, time, class, variant);
     }
     Some(plot.figure(&format!("The best {time} so far, with the project's own toolchain")))
 }

@@ -1,9 +1,11 @@
 //! Why a variant is faster than the baseline, as far as the measurements show.
 
-use super::describe::describe_loops;
+use super::schedule::describe_loops;
 use super::{counted, format_decimal};
 use crate::model::{Counters, Device, DeviceKind, Kernel, Launch, Limiter, Variant};
-use crate::{beats, ceiling, format_bytes, format_count, format_percent, format_speedup, sanitize};
+use crate::{
+    Gain, beats, ceiling, format_bytes, format_count, format_percent, format_speedup, sanitize,
+};
 
 /// A figure must change by this factor to be given as a reason.
 const MARKED: f64 = 1.25;
@@ -14,6 +16,12 @@ const MOST_REASONS: usize = 3;
 /// What a full warp needs to read adjacent doubles that do not start on a sector.
 const COALESCED_SECTORS: f64 = 9.0;
 
+/// With fewer of a warp's 32 lanes at work, few sectors do not show that lanes are adjacent.
+const NEARLY_ALL_LANES: f64 = 24.0;
+
+/// Traffic or arithmetic that took less of the baseline's time cannot account for a gain.
+const TELLING_SHARE: f64 = 0.1;
+
 /// What one multiprocessor of a data-centre GPU can hold.
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 
@@ -23,12 +31,13 @@ pub fn explain(kernel: &Kernel, baseline: &Variant, winner: &Variant, device: &D
     if !winner.outcome.is_correct() {
         return format!("It cannot be used: {}.", winner.outcome.describe());
     }
-    let (Some(before), Some(after)) = (baseline.time_ns, winner.time_ns) else {
+    let Some(Gain { before_ns: before, after_ns: after, .. }) = Gain::expected(baseline, winner)
+    else {
         return "It has no time to compare with the baseline's.".to_owned();
     };
     let pair = Pair { old: baseline, new: winner, device };
     let mut sentences = if winner.id == baseline.id {
-        vec![describe_baseline(kernel, baseline, before)]
+        vec![describe_baseline(kernel, baseline)]
     } else if !beats(after, before) {
         pair.trade_off(before, after)
     } else if device.kind == DeviceKind::Host {
@@ -47,14 +56,14 @@ fn sentence(text: &str) -> String {
         + "."
 }
 
-fn describe_baseline(kernel: &Kernel, baseline: &Variant, time: u64) -> String {
+fn describe_baseline(kernel: &Kernel, baseline: &Variant) -> String {
     let rivals = kernel.variants.iter().filter(|variant| variant.id != baseline.id);
     let rivals = rivals.filter(|variant| variant.toolchain.is_default());
-    let times: Vec<u64> = rivals.filter_map(Variant::correct_time_ns).collect();
-    if times.is_empty() || times.iter().any(|&rival| beats(rival, time)) {
+    let gains: Vec<Gain> = rivals.filter_map(|rival| Gain::expected(baseline, rival)).collect();
+    if gains.is_empty() || gains.iter().any(|gain| beats(gain.after_ns, gain.before_ns)) {
         return "this is the region as written".to_owned();
     }
-    let tried = counted(times.len() as u64, "correct variant", "correct variants");
+    let tried = counted(gains.len() as u64, "correct variant", "correct variants");
     format!("of {tried}, none beats the region as written by more than the noise")
 }
 
@@ -80,11 +89,14 @@ impl Pair<'_> {
     }
 
     fn reasons(&self) -> Vec<String> {
+        let loads = self.sectors("loads", |counters| counters.load_sectors_per_request, true);
+        let stores =
+            self.sectors("stores", |counters| counters.store_sectors_per_request, loads.is_none());
         let causes = [
             self.threads(),
-            self.sectors("loads", |counters| counters.load_sectors_per_request),
+            loads,
             self.lanes(),
-            self.sectors("stores", |counters| counters.store_sectors_per_request),
+            stores,
             self.local_memory(),
             self.occupancy(),
             self.traffic("DRAM reads", |counters| counters.dram_read_bytes)
@@ -144,15 +156,21 @@ impl Pair<'_> {
         })
     }
 
-    fn sectors(&self, accesses: &str, read: fn(&Counters) -> Option<f64>) -> Option<String> {
+    fn sectors(
+        &self,
+        accesses: &str,
+        read: fn(&Counters) -> Option<f64>,
+        with_cause: bool,
+    ) -> Option<String> {
         let (old, new) = self.counter(read).filter(fell)?;
         // A warp that runs fewer lanes needs fewer sectors, and is no better for it.
         let lanes = self.counter(|counters| counters.active_threads_per_warp);
         if lanes.is_some_and(|(before, after)| !fell(&(old / before, new / after))) {
             return None;
         }
-        let adjacent = new <= COALESCED_SECTORS && lanes.is_some_and(|(_, after)| after >= 24.0);
-        let cause = self.vector_change(adjacent).unwrap_or_default();
+        let adjacent =
+            new <= COALESCED_SECTORS && lanes.is_some_and(|(_, after)| after >= NEARLY_ALL_LANES);
+        let cause = self.vector_change(adjacent).filter(|_| with_cause).unwrap_or_default();
         let (old, new) = (format_decimal(old), format_decimal(new));
         Some(format!("{accesses} went from {old} to {new} sectors a request{cause}"))
     }
@@ -241,9 +259,12 @@ impl Pair<'_> {
 
     fn traffic(&self, name: &str, read: fn(&Counters) -> Option<f64>) -> Option<String> {
         let (old, new) = self.counter(read).filter(fell)?;
-        // Traffic that took under a tenth of the baseline's time cannot account for a gain.
         let seconds = self.old.time_ns? as f64 * 1e-9;
-        if self.device.peak_bytes_per_second.is_some_and(|peak| old / peak < seconds / 10.0) {
+        if self
+            .device
+            .peak_bytes_per_second
+            .is_some_and(|peak| old / peak < seconds * TELLING_SHARE)
+        {
             return None;
         }
         let (old, new) = (format_bytes(old as u64), format_bytes(new as u64));
@@ -253,7 +274,7 @@ impl Pair<'_> {
     fn arithmetic(&self) -> Option<String> {
         let total = |c: &Counters| [c.flops_f32, c.flops_f64].into_iter().sum::<Option<f64>>();
         let (old, new) = self.counter(total).filter(fell)?;
-        ceiling(self.old, self.device).arithmetic.filter(|&share| share > 0.1)?;
+        ceiling(self.old, self.device).arithmetic.filter(|&share| share > TELLING_SHARE)?;
         Some(format!("it does {} fewer floating-point operations", format_percent(1.0 - new / old)))
     }
 

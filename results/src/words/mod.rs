@@ -5,8 +5,10 @@ mod explain;
 pub(crate) mod layout;
 pub(crate) mod profile;
 mod sanitize;
+mod schedule;
 pub(crate) mod sections;
 mod summary;
+pub(crate) mod times;
 pub(crate) mod toolchains;
 mod units;
 

@@ -3,28 +3,9 @@
 use super::layout::Table;
 use super::{counted, or_dash};
 use crate::model::{
-    BASELINE, Confirmation, DeviceKind, Kernel, Method, Mode, Note, Outcome, Report, Severity,
-    Status, Totals, Verdict,
+    BASELINE, Confirmation, Kernel, Method, Mode, Note, Outcome, Report, Status, Totals, Verdict,
 };
-use crate::{format_count, format_percent, format_speedup, format_time};
-
-impl Report {
-    /// Whether the times are the CPU's, and must be labelled so.
-    pub fn is_host(&self) -> bool {
-        self.run.device.kind == DeviceKind::Host
-    }
-
-    /// The kernel's share of all kernel time in the program as written. The host has none.
-    pub fn share(&self, kernel: &Kernel) -> Option<f64> {
-        self.kernel_ns().map(|total| kernel.total_ns as f64 / total)
-    }
-
-    fn kernel_ns(&self) -> Option<f64> {
-        let listed: f64 = self.kernels.iter().map(|kernel| kernel.total_ns as f64).sum();
-        let total = self.program.as_ref().map_or(0.0, |p| p.kernel_ns as f64).max(listed);
-        (total > 0.0 && !self.is_host()).then_some(total)
-    }
-}
+use crate::{Gain, format_count, format_percent, format_speedup, format_time};
 
 /// The device and the compiler.
 pub(crate) fn headline(report: &Report) -> String {
@@ -63,13 +44,13 @@ pub(crate) fn overview(report: &Report) -> Table {
     let mut table = Table::new(&["Kernel", ">Share", before, after, gain, "Verdict"]);
     let total = report.kernel_ns();
     for kernel in &report.kernels {
-        let after = kernel.best.time_ns.filter(|_| has_winner(kernel));
+        let gain = winning_gain(kernel);
         table.push([
             kernel.label(),
             or_dash(total, |total| format_percent(kernel.total_ns as f64 / total)),
-            or_dash(kernel.baseline.time_ns, format_time),
-            or_dash(after, format_time),
-            or_dash(kernel.baseline.time_ns.zip(after), |(old, new)| format_speedup(old, new)),
+            or_dash(gain.map(|gain| gain.before_ns).or(kernel.baseline.time_ns), format_time),
+            or_dash(gain, |gain| format_time(gain.after_ns)),
+            or_dash(gain, Gain::describe),
             match kernel.verdict {
                 Verdict::Searching => "unconfirmed".to_owned(),
                 verdict => verdict.describe().to_owned(),
@@ -83,6 +64,10 @@ pub(crate) fn has_winner(kernel: &Kernel) -> bool {
     kernel.best.id != BASELINE && !kernel.best.id.is_empty()
 }
 
+fn winning_gain(kernel: &Kernel) -> Option<Gain> {
+    Gain::expected(&kernel.baseline, &kernel.best).filter(|_| has_winner(kernel))
+}
+
 /// Such as `1.04 ms → 25.3 µs, 41.1× as fast`.
 pub(crate) fn result(kernel: &Kernel, host: bool) -> String {
     let unit = if host { " host time" } else { "" };
@@ -90,11 +75,11 @@ pub(crate) fn result(kernel: &Kernel, host: bool) -> String {
         Verdict::Searching => "search unfinished",
         verdict => verdict.describe(),
     };
-    match (kernel.baseline.time_ns, kernel.best.time_ns) {
-        (Some(old), Some(new)) if has_winner(kernel) => {
+    match (kernel.baseline.time_ns, winning_gain(kernel)) {
+        (_, Some(gain)) => {
             let doubt = if kernel.verdict == Verdict::Faster { "" } else { ", unconfirmed" };
-            let gain = format_speedup(old, new);
-            format!("{} → {}{unit}, {gain} as fast{doubt}", format_time(old), format_time(new))
+            let (old, new) = (format_time(gain.before_ns), format_time(gain.after_ns));
+            format!("{old} → {new}{unit}, {} as fast{doubt}", gain.describe())
         }
         (Some(time), _) => format!("{}{unit}, {verdict}", format_time(time)),
         (None, _) => verdict.to_owned(),
@@ -145,9 +130,7 @@ fn tried(kernel: &Kernel) -> String {
 /// The whole program as written, with the patch alone, and with the toolchain settings too.
 pub(crate) fn whole_program(report: &Report, confirmation: &Confirmation) -> Table {
     let host = report.is_host();
-    // Starting CUDA varies from run to run by a good part of itself.
-    let noise_ns = report.program.as_ref().map_or(0, |program| program.startup_ns.min(300_000_000));
-    let wall_gain = |old: u64, new: u64| match old.abs_diff(new) < noise_ns {
+    let wall_gain = |old: u64, new: u64| match report.is_wall_noise(old, new) {
         true => format!("{} (noise)", format_speedup(old, new)),
         false => format_speedup(old, new),
     };
@@ -201,18 +184,8 @@ pub(crate) fn notes(report: &Report) -> Vec<String> {
     let mut notes: Vec<&Note> = report.notes.iter().collect();
     notes.sort_by_key(|note| note.severity);
     let describe = |note: &Note| {
-        let severity = match note.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Note => "note",
-        };
-        let place = match (&note.file, note.line) {
-            (Some(file), Some(line)) => format!("{file}:{line}: "),
-            (Some(file), None) => format!("{file}: "),
-            (None, _) => String::new(),
-        };
         let code = if note.code.is_empty() { String::new() } else { format!("[{}]", note.code) };
-        format!("{severity}{code}: {place}{}", note.message)
+        format!("{}{code}: {}", note.severity.describe(), note.describe())
     };
     notes.into_iter().map(describe).collect()
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::layout::Table;
 use super::or_dash;
+use super::times::TimeColumns;
 use crate::model::{Kernel, Toolchain, Variant};
-use crate::{format_percent, format_speedup, format_time};
+use crate::{Gain, format_percent};
 
 /// Up to this many rows, every setting is shown. Beyond it each version shows two: as it comes, and
 /// with its fastest settings.
@@ -28,24 +29,21 @@ pub(crate) fn toolchain_table(kernel: &Kernel, host: bool) -> Option<(&Variant, 
         rows = versions.flat_map(plain_and_fastest).collect();
     }
     let own = rows.iter().find(|variant| variant.toolchain.is_default());
-    let own_ns = own.and_then(|variant| variant.correct_time_ns());
-    let time = if host { ">Host time" } else { ">Time" };
-    let mut table = Table::new(&["Toolchain", time, ">Gain", ">Registers", ">Occupancy"]);
+    let times = TimeColumns::of(kernel, host);
+    let titles = [&["Toolchain"], times.titles(), &[">Gain", ">Regs", ">Occupancy"]].concat();
+    let mut table = Table::new(&titles);
     for variant in &rows {
-        let time = variant.correct_time_ns();
-        table.push([
-            match variant.toolchain.is_default() {
-                true => "the project's own".to_owned(),
-                false => variant.toolchain.describe(),
-            },
-            match variant.outcome.is_correct() {
-                true => or_dash(time, format_time),
-                false => variant.outcome.describe().to_owned(),
-            },
-            or_dash(own_ns.zip(time), |(own, time)| format_speedup(own, time)),
+        let name = match variant.toolchain.is_default() {
+            true => "the project's own".to_owned(),
+            false => variant.toolchain.describe(),
+        };
+        // Toolchains differ by less than replay and the program may.
+        let gain = own.and_then(|own| Gain::ranking(own, variant)).filter(Gain::is_alike);
+        table.push([name].into_iter().chain(times.cells(variant)).chain([
+            or_dash(gain, Gain::describe),
             or_dash(variant.registers, |registers| registers.to_string()),
             or_dash(variant.occupancy, format_percent),
-        ]);
+        ]));
     }
     Some((rows[0], table.without_empty_columns()))
 }
@@ -57,6 +55,7 @@ fn version(toolchain: &Toolchain) -> (Option<String>, Vec<u32>) {
 }
 
 fn plain_and_fastest<'a>(version: &[&'a Variant]) -> Vec<&'a Variant> {
-    let fastest = version[1..].iter().min_by_key(|v| v.correct_time_ns().unwrap_or(u64::MAX));
+    let time = |variant: &&&Variant| variant.correct_time_ns().and(variant.ranking_ns());
+    let fastest = version[1..].iter().min_by_key(|variant| time(variant).unwrap_or(u64::MAX));
     [version[0]].into_iter().chain(fastest.copied()).collect()
 }

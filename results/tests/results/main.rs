@@ -3,6 +3,7 @@
 mod apply;
 mod compare;
 mod export;
+mod gain;
 mod journal;
 mod ledger;
 mod made_up;

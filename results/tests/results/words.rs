@@ -73,6 +73,15 @@ fn fewer_sectors_are_put_down_to_vector_only_where_it_moved() {
 }
 
 #[test]
+fn a_cause_that_loads_and_stores_share_is_given_once() {
+    let mut baseline = placed(variant(BASELINE, 800_000, 32, 1.0), "i:gang,vector", 32.0);
+    baseline.counters.as_mut().unwrap().store_sectors_per_request = Some(32.0);
+    let text = why(&baseline, &placed(variant("v", 80_000, 32, 1.0), "i:gang j:vector", 4.0));
+    assert!(text.contains("Stores went from 32 to 4 sectors a request. "), "{text}");
+    assert_eq!(text.matches("because vector").count(), 1, "{text}");
+}
+
+#[test]
 fn fewer_sectors_from_fewer_lanes_are_no_reason() {
     let baseline = placed(variant(BASELINE, 800_000, 32, 1.0), "i:gang,vector", 32.0);
     let mut winner = placed(variant("v", 400_000, 32, 1.0), "i:gang", 1.0);

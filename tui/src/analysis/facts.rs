@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use acctune_results::{Kernel, Outcome, Toolchain, Value, Variant, sanitize};
+use acctune_results::{Kernel, Objective, Outcome, Toolchain, Value, Variant, sanitize};
 
 use super::Measure;
 
@@ -17,6 +17,7 @@ pub struct Facts {
     /// Those of the schedule and of the toolchain.
     pub parameters: Vec<Parameter>,
     toolchains: HashMap<Toolchain, u32>,
+    any_replayed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +25,8 @@ pub struct Point {
     /// By [`Measure`]; NaN where it was not measured.
     values: [f64; Measure::ALL.len()],
     pub outcome: Outcome,
+    /// Its time is from replay, as most are wherever any is.
+    pub replayed: bool,
     /// 0 for the project's own settings.
     pub toolchain: u32,
     /// A hash of the schedule.
@@ -50,6 +53,7 @@ impl Facts {
     /// Replaces the variant at `position`, or adds one just past the last.
     pub fn set(&mut self, position: usize, variant: &Variant) {
         let point = self.point(variant);
+        self.any_replayed |= point.replayed;
         match self.points.get_mut(position) {
             Some(old) => *old = point,
             None => self.points.push(point),
@@ -70,8 +74,15 @@ impl Facts {
         self.points.iter().any(|point| point.get(measure).is_some())
     }
 
+    /// Whether a variant's time is from the whole program, among others from replay.
+    pub fn is_unlike(&self, position: usize) -> bool {
+        let point = &self.points[position];
+        self.any_replayed && !point.replayed && point.get(Measure::Time).is_some()
+    }
+
     fn point(&mut self, variant: &Variant) -> Point {
         let values = Measure::ALL.map(|measure| match measure.objective() {
+            Some(Objective::Time) => variant.ranking_ns().map_or(f64::NAN, |time| time as f64),
             Some(objective) => objective.of(variant).filter(|v| v.is_finite()).unwrap_or(f64::NAN),
             None => variant.at_ns as f64,
         });
@@ -82,7 +93,8 @@ impl Facts {
         };
         let mut hasher = DefaultHasher::new();
         variant.schedule.hash(&mut hasher);
-        Point { values, outcome: variant.outcome, toolchain, schedule: hasher.finish() }
+        let replayed = variant.replay_ns().is_some();
+        Point { values, outcome: variant.outcome, replayed, toolchain, schedule: hasher.finish() }
     }
 
     fn record(&mut self, position: usize, name: &str, value: &Value) {

@@ -29,6 +29,8 @@ pub struct Cell {
     /// The fastest correct variant, or else the first that failed.
     pub variant: usize,
     pub time: Option<f64>,
+    /// The time is from the whole program, since no variant here has one from replay.
+    pub unlike: bool,
     pub tried: usize,
 }
 
@@ -37,12 +39,14 @@ impl<'a> HeatMap<'a> {
         let [across, down] = [across, down].map(|index| Side::of(&facts.parameters[index]));
         let mut map = Self { across, down, cells: BTreeMap::new() };
         for (variant, point) in facts.points.iter().enumerate() {
-            let time = point.correct_time();
+            let (time, unlike) = (point.correct_time(), facts.is_unlike(variant));
             let cell = map.cells.entry(map.place(variant));
-            let cell = cell.or_insert(Cell { variant, time, tried: 0 });
+            let cell = cell.or_insert(Cell { variant, time, unlike, tried: 0 });
             cell.tried += 1;
-            if time.is_some_and(|time| cell.time.is_none_or(|best| time < best)) {
-                (cell.variant, cell.time) = (variant, time);
+            if time.is_some_and(|time| {
+                cell.time.is_none_or(|best| (unlike, time) < (cell.unlike, best))
+            }) {
+                (cell.variant, cell.time, cell.unlike) = (variant, time, unlike);
             }
         }
         map

@@ -18,7 +18,7 @@ pub struct Importance {
 /// having many values. Parameters that a search varies together share the credit and each gets all
 /// of it, so the shares need not sum to 1.
 pub fn importance(facts: &Facts) -> Vec<Importance> {
-    let timed = facts.points.iter().enumerate();
+    let timed = facts.points.iter().enumerate().filter(|&(at, _)| !facts.is_unlike(at));
     let logs: Vec<(usize, f64)> =
         timed.filter_map(|(at, point)| Some((at, point.correct_time()?.ln()))).collect();
     let Some(&(fastest, _)) = logs.iter().min_by(|a, b| a.1.total_cmp(&b.1)) else {

@@ -34,9 +34,10 @@ impl Measure {
         }
     }
 
-    pub fn name(self, on_host: bool) -> &'static str {
+    /// `time` is what this kernel's time is called.
+    pub fn name(self, time: &'static str) -> &'static str {
         match self {
-            Self::Time if on_host => "host time",
+            Self::Time => time,
             _ => self.objective().map_or("when tried", Objective::describe),
         }
     }

@@ -13,7 +13,8 @@ pub struct ToolchainRow {
     pub reference: Option<usize>,
 }
 
-/// The project's own settings first, then the others from the fastest.
+/// The project's own settings first, then the others from the fastest. The first row has the
+/// schedule of the second, so that its time is the one to beat.
 pub fn toolchain_rows(facts: &Facts) -> Vec<ToolchainRow> {
     let time = |at: usize| facts.points[at].correct_time().unwrap_or(f64::INFINITY);
     let mut groups: BTreeMap<u32, ToolchainRow> = BTreeMap::new();
@@ -39,5 +40,10 @@ pub fn toolchain_rows(facts: &Facts) -> Vec<ToolchainRow> {
     rows.sort_by(|a, b| {
         is_other(a).cmp(&is_other(b)).then(time(a.variant).total_cmp(&time(b.variant)))
     });
+    if let [own, ToolchainRow { reference: Some(reference), .. }, ..] = &mut rows[..]
+        && !is_other(own)
+    {
+        (own.variant, own.reference) = (*reference, None);
+    }
     rows
 }

@@ -36,7 +36,8 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let inside = pen.panel(area, "Counters", theme::CHART_EDGE);
     let pair = [&focus.kernel.baseline, focus.variant()];
     let mut comparison = Comparison { pair, rows: Vec::new() };
-    comparison.resources(focus.app.time_name());
+    comparison.times(focus);
+    comparison.resources();
     comparison.counters(&focus.app.report().run.device);
     comparison.launches();
     if pair[1].counters.is_none() {
@@ -62,9 +63,21 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
 }
 
 impl Comparison<'_> {
-    fn resources(&mut self, time_name: &str) {
+    fn times(&mut self, focus: &Focus) {
+        let mut add = |name, read: fn(&Variant) -> Option<u64>| {
+            let format = |time| Measure::Time.format(time);
+            self.add(name, Better::Less, format, |variant| Some(read(variant)? as f64));
+        };
+        if focus.both_times {
+            add("time in the program", Variant::program_ns);
+            add("time in replay", Variant::replay_ns);
+        } else {
+            add(focus.time_name(), |variant| variant.time_ns);
+        }
+    }
+
+    fn resources(&mut self) {
         let measures = [
-            (time_name, Measure::Time, Better::Less),
             ("registers", Measure::Registers, Better::Less),
             ("occupancy", Measure::Occupancy, Better::More),
             ("local memory", Measure::LocalMemory, Better::Less),

@@ -1,6 +1,6 @@
 //! Figures and marks that look the same in every panel.
 
-use acctune_results::{Evidence, Outcome, beats, format_speedup, format_time};
+use acctune_results::{Evidence, Gain, Outcome, TimedIn, Variant, beats, format_time};
 use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 
@@ -36,15 +36,32 @@ pub fn time(nanoseconds: Option<u64>) -> Line<'static> {
     figure(nanoseconds.map(format_time))
 }
 
-/// Coloured only where the change is more than a tie.
-pub fn speedup(before: Option<u64>, after: Option<u64>) -> Span<'static> {
-    let Some((before, after)) = before.zip(after) else { return paint("–", theme::FAINT) };
-    let text = format_speedup(before, after);
-    match (beats(after, before), beats(before, after)) {
-        (true, _) => strong(text, theme::GOOD),
-        (_, true) => paint(text, theme::BASELINE),
-        _ => paint(text, theme::DIM),
+/// The titles of a table's times, of which the first is what it sorts by.
+pub fn time_titles(focus: &Focus) -> Vec<&'static str> {
+    if focus.both_times { vec!["replay", "program"] } else { vec![focus.time_name()] }
+}
+
+/// One for each of [`time_titles`].
+pub fn times(focus: &Focus, variant: &Variant) -> Vec<Line<'static>> {
+    match focus.both_times {
+        true => vec![time(variant.replay_ns()), time(variant.program_ns())],
+        false => vec![time(variant.time_ns)],
     }
+}
+
+/// Coloured only where the change is more than a tie.
+pub fn gain(gain: Option<Gain>) -> Span<'static> {
+    let Some(gain) = gain else { return paint("–", theme::FAINT) };
+    match (beats(gain.after_ns, gain.before_ns), beats(gain.before_ns, gain.after_ns)) {
+        (true, _) => strong(gain.describe(), theme::GOOD),
+        (_, true) => paint(gain.describe(), theme::BASELINE),
+        _ => paint(gain.describe(), theme::DIM),
+    }
+}
+
+/// Of two totals of the whole program.
+pub fn speedup(before_ns: u64, after_ns: u64) -> Span<'static> {
+    gain(Some(Gain { before_ns, after_ns, timed_in: TimedIn::Program }))
 }
 
 pub fn outcome(outcome: Outcome) -> Span<'static> {

@@ -15,11 +15,14 @@ use crate::state::{Focus, Target};
 /// A time, a mark on either side, and a gap.
 const CELL_WIDTH: u16 = 10;
 
+/// From this speed on, a cell is light enough to need dark text.
+const LIGHT_FROM: f64 = 0.45;
+
 /// What stands for colour where there is none, from slow to fast.
 const SHADES: [char; 4] = ['░', '▒', '▓', '█'];
 
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus, ranking: &[Importance]) {
-    let title = format!("Best {} of {}", focus.app.time_name(), focus.kernel.id);
+    let title = format!("Best {} of {}", focus.time_name(), focus.kernel.id);
     let inside = pen.panel(area, &title, theme::CHART_EDGE);
     let Some(map) = focus.heat_map(ranking) else {
         return pen.notice(inside, "A heat map needs two parameters that have been varied.");
@@ -116,7 +119,7 @@ fn draw_cell(
     let (text, ink, mut edge) = match cell.time.zip(speed) {
         Some((time, speed)) => {
             pen.fill(area, theme::speed(speed));
-            let ink = if speed > 0.45 { theme::BACKGROUND } else { theme::BRIGHT };
+            let ink = if speed > LIGHT_FROM { theme::BACKGROUND } else { theme::BRIGHT };
             let shade = SHADES[((speed * 4.0) as usize).min(3)];
             (format_time(time as u64), ink, [if colour { ' ' } else { shade }; 2])
         }
@@ -125,12 +128,18 @@ fn draw_cell(
     if selected {
         edge = ['▶', '◀'];
     }
+    if cell.unlike {
+        edge[0] = '~';
+    }
     let label = paint(format!("{}{text}{}", edge[0], edge[1]), ink);
     pen.line(area, middle, Line::from(if selected { label.bold() } else { label }).centered());
 }
 
 fn caption(map: &HeatMap, grid: &Grid, cell: Option<&Cell>) -> Vec<Span<'static>> {
     let mut text = cell.map_or(String::new(), |cell| count_of(cell.tried, "variant") + " here");
+    if cell.is_some_and(|cell| cell.unlike) {
+        text += ", timed only in the whole program";
+    }
     let sides = [("rows", &grid.down, &map.down), ("columns", &grid.across, &map.across)];
     for (name, shown, side) in sides.into_iter().filter(|side| side.1.len() < side.2.codes.len()) {
         text += &format!(" · {name} {}–{} of {}", shown.start + 1, shown.end, side.codes.len());

@@ -28,7 +28,9 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
             let step = inside.height / count;
             Rect { y: inside.y + index * step, height: step, ..inside }
         };
-        chart(pen, place, name, &times(focus.kernel, variant), colour);
+        let replayed = focus.both_times && variant.program_ns().is_none();
+        let name = format!("{name}{}", if replayed { ", replay" } else { "" });
+        chart(pen, place, &name, &times(focus.kernel, variant), colour);
     }
 }
 

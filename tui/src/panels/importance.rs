@@ -14,7 +14,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus, ranking: &[Importance]) {
     if ranking.is_empty() {
         return pen.notice(inside, "No parameter has been varied.");
     }
-    let explained = format!("spread in {} explained", focus.app.time_name());
+    let explained = format!("spread in {} explained", focus.time_name());
     let columns = [
         Column::text("", 1),
         Column::text("parameter", 16),

@@ -1,10 +1,10 @@
 //! The kernels, ranked by their share of the time.
 
-use acctune_results::{Kernel, Report, Verdict, format_count, format_percent, format_time};
+use acctune_results::{Gain, Kernel, Report, Verdict, format_count, format_percent, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::figures::{figure, speedup, time};
+use super::figures::{figure, gain, speedup, time};
 use crate::draw::{Column, Pen, Table, bar, keep_in_view, paint, strong, theme};
 use crate::state::{App, Target};
 
@@ -54,7 +54,7 @@ fn cells(report: &Report, kernel: &Kernel, share_width: u16) -> Vec<Line<'static
         spans.into()
     });
     let tried = kernel.variants.len().saturating_sub(1);
-    let best = kernel.best.time_ns.filter(|_| tried > 0);
+    let best = Gain::expected(&kernel.baseline, &kernel.best).filter(|_| tried > 0);
     let verdict = match kernel.verdict {
         Verdict::Searching => theme::ACCENT,
         Verdict::Faster => theme::GOOD,
@@ -66,9 +66,9 @@ fn cells(report: &Report, kernel: &Kernel, share_width: u16) -> Vec<Line<'static
         paint(&kernel.function, theme::TEXT).into(),
         share,
         figure((kernel.entries > 0).then(|| format_count(kernel.entries))),
-        time(kernel.baseline.time_ns),
-        time(best),
-        speedup(kernel.baseline.time_ns, best).into(),
+        time(best.map(|best| best.before_ns).or(kernel.baseline.time_ns)),
+        time(best.map(|best| best.after_ns)),
+        gain(best).into(),
         figure((tried > 0).then(|| format_count(tried as u64))),
         paint(kernel.verdict.describe(), verdict).into(),
     ]
@@ -85,7 +85,7 @@ fn overall(report: &Report) -> Vec<Span<'static>> {
                 None => ("whole program", patched.before.wall_ns, patched.after.wall_ns),
             };
             let times = format!("{name} {} → {} ", format_time(before), format_time(after));
-            vec![paint(times, theme::TEXT), speedup(Some(before), Some(after))]
+            vec![paint(times, theme::TEXT), speedup(before, after)]
         }
         (None, Some(program)) if program.kernel_ns > 0 => {
             vec![paint(format!("{} in all", format_time(program.kernel_ns)), theme::DIM)]

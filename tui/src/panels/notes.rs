@@ -35,17 +35,12 @@ pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
 }
 
 fn entry(note: &Note) -> Entry {
-    let (label, colour) = match note.severity {
-        Severity::Error => ("error", theme::BAD),
-        Severity::Warning => ("warning", theme::WARNING),
-        Severity::Note => ("note", theme::ACCENT),
+    let colour = match note.severity {
+        Severity::Error => theme::BAD,
+        Severity::Warning => theme::WARNING,
+        Severity::Note => theme::ACCENT,
     };
-    let place = match (&note.file, note.line) {
-        (Some(file), Some(line)) => format!("{file}:{line}: "),
-        (Some(file), None) => format!("{file}: "),
-        (None, _) => String::new(),
-    };
-    (label, colour, format!("{place}{} [{}]", note.message, note.code))
+    (note.severity.describe(), colour, format!("{} [{}]", note.describe(), note.code))
 }
 
 fn search(focus: &Focus) -> Vec<(&'static str, String)> {

@@ -13,7 +13,7 @@ use crate::state::{App, Overlay, Target};
 
 const WIDTH: u16 = 76;
 
-const KEYS: [(&str, &str); 17] = [
+const KEYS: [(&str, &str); 18] = [
     ("1-7 Tab", "change the view; Enter goes deeper and Esc back"),
     ("↑ ↓  k j", "move; also PgUp, PgDn, Ctrl-U, Ctrl-D, and g, G for the ends"),
     ("← →  h l", "walk along the Pareto front"),
@@ -29,6 +29,7 @@ const KEYS: [(&str, &str); 17] = [
     ("mouse", "click a tab, row, heading, point, cell or key; wheel scrolls"),
     ("", ""),
     ("marks", "★ best  ◆ Pareto front  ■ baseline  × failed  ● 3 or more"),
+    ("times", "hollow marks and ~ set a program's time against replay's"),
     ("schedules", "k*i:gang,vector  loops k and i collapsed, on gang and vector"),
     ("", "g64 w4 v128  gangs, workers, vector length;  +  next kernel"),
 ];

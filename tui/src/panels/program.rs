@@ -1,6 +1,6 @@
 //! Where the whole program's time goes, and what the patch does to it.
 
-use acctune_results::{Confirmation, Program, format_bytes, format_time};
+use acctune_results::{Confirmation, Program, Report, format_bytes, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -24,7 +24,7 @@ pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     }
     pen.remark(area, vec![paint(format!("{} wall", format_time(program.wall_ns)), theme::DIM)]);
     if let Some(confirmation) = &report.confirmation {
-        let patched = patched(confirmation);
+        let patched = patched(report, confirmation);
         if lines.len() + patched.len() < usize::from(inside.height) {
             lines.push(Line::default());
         }
@@ -52,7 +52,7 @@ fn breakdown(program: &Program, width: u16) -> Vec<Line<'static>> {
     parts.into_iter().chain([("other", rest, theme::DIM)]).map(line).collect()
 }
 
-fn patched(confirmation: &Confirmation) -> Vec<Line<'static>> {
+fn patched(report: &Report, confirmation: &Confirmation) -> Vec<Line<'static>> {
     let (before, after) = (confirmation.before, confirmation.after);
     let times = [
         ("kernels", before.kernel_ns.zip(after.kernel_ns)),
@@ -65,10 +65,11 @@ fn patched(confirmation: &Confirmation) -> Vec<Line<'static>> {
         outcome(confirmation.outcome),
     ])];
     for (name, (before, after)) in times.into_iter().filter_map(|(n, times)| Some((n, times?))) {
+        let noise = name == "wall" && report.is_wall_noise(before, after);
         lines.push(Line::from(vec![
             paint(format!(" {name:<9}"), theme::DIM),
             paint(format!("{:>8} → {} ", format_time(before), format_time(after)), theme::TEXT),
-            speedup(Some(before), Some(after)),
+            if noise { paint("noise", theme::DIM) } else { speedup(before, after) },
         ]));
     }
     lines

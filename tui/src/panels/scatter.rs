@@ -21,16 +21,21 @@ struct Heap {
 /// A variant's position in its kernel, and its values across and up.
 type Dot = (usize, f64, f64);
 
+/// Of a variant's position.
+type Test<'a> = &'a dyn Fn(usize) -> bool;
+
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     let [across, up] = focus.axes();
     let inside = pen.panel(area, "Pareto", theme::CHART_EDGE);
     let Some((dots, x, y)) = frame(focus, across, up) else {
         return pen.notice(inside, "Nothing has been measured yet.");
     };
-    let host = focus.app.on_host();
-    let axes = [name("y", up, y, host), vec![Span::raw("  ")], name("x", across, x, host)];
+    let time = focus.time_name();
+    let axes = [name("y", up, y, time), vec![Span::raw("  ")], name("x", across, x, time)];
     pen.remark(area, axes.concat());
-    pen.caption(area, legend());
+    let timed = [across, up].contains(&Measure::Time);
+    let is_hollow = |at: usize| timed && focus.facts.is_unlike(at);
+    pen.caption(area, legend(dots.iter().any(|dot| is_hollow(dot.0)), area.width));
     let labels = (|value| across.format(value), |value| up.format(value));
     let Some(plot) = Plot::new(pen, inside, (x, &labels.0), (y, &labels.1)) else { return };
     pen.target(plot.area, Target::Plot);
@@ -45,8 +50,8 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
         focus.front.iter().copied().filter(|&at| places[at].is_some()).collect();
     let corners = frontier(points, &front, [across, up]).into_iter().filter_map(|at| places[at]);
     pen.steps(&corners.collect::<Vec<_>>(), theme::FRONT_LINE);
-    crowd(pen, plot.area, points, &places);
-    landmarks(pen, plot.area, focus, &places);
+    crowd(pen, plot.area, points, &places, &is_hollow);
+    landmarks(pen, plot.area, focus, &places, &is_hollow);
 }
 
 /// What the plot shows, and the scales that hold it.
@@ -71,12 +76,18 @@ fn frame(focus: &Focus, across: Measure, up: Measure) -> Option<(Vec<Dot>, Scale
 }
 
 /// The front, the best, the baseline and the selection, each over those before it.
-fn landmarks(pen: &mut Pen, area: Rect, focus: &Focus, places: &[Option<Position>]) {
+fn landmarks(
+    pen: &mut Pen,
+    area: Rect,
+    focus: &Focus,
+    places: &[Option<Position>],
+    is_hollow: Test,
+) {
     let singled_out = [focus.best, focus.baseline, focus.selected].into_iter().flatten();
     for at in focus.front.iter().rev().copied().chain(singled_out) {
         let Some(place) = places[at] else { continue };
         let (glyph, colour) = mark_of(focus, at).unwrap_or(('◉', theme::BRIGHT));
-        pen.glyph(place, glyph, colour);
+        pen.glyph(place, if is_hollow(at) { hollow(glyph) } else { glyph }, colour);
         pen.surface.marks.push((place, at));
         if Some(at) == focus.selected {
             let spot = Style::new().bg(theme::SELECTION).add_modifier(Modifier::BOLD);
@@ -92,18 +103,35 @@ fn landmarks(pen: &mut Pen, area: Rect, focus: &Focus, places: &[Option<Position
     }
 }
 
-fn name(key: &str, measure: Measure, scale: Scale, host: bool) -> Vec<Span<'static>> {
+fn name(key: &str, measure: Measure, scale: Scale, time: &'static str) -> Vec<Span<'static>> {
     let log = if scale.log { " (log)" } else { "" };
-    vec![strong(key, theme::KEY), paint(format!(" {}{log}", measure.name(host)), theme::TEXT)]
+    vec![strong(key, theme::KEY), paint(format!(" {}{log}", measure.name(time)), theme::TEXT)]
 }
 
-fn legend() -> Vec<Span<'static>> {
-    let entries: [(Mark, &str); 3] = [
-        (figures::BEST, " best  "),
-        (figures::FRONT, " front  "),
-        (figures::BASELINE, " baseline"),
-    ];
-    entries.into_iter().flat_map(|(mark, name)| [marked(mark), paint(name, theme::DIM)]).collect()
+/// The mark of a variant whose only time is from the whole program, among others from replay.
+fn hollow(glyph: char) -> char {
+    match glyph {
+        '★' => '☆',
+        '◆' => '◇',
+        '■' => '□',
+        '×' => '×',
+        _ => '○',
+    }
+}
+
+/// In a narrow panel the best and the baseline give way, since the plot names them.
+fn legend(any_hollow: bool, width: u16) -> Vec<Span<'static>> {
+    const ROOM_FOR_ALL: u16 = 62;
+    let unlike: (Mark, _) = (('○', theme::TEXT), "hollow: program time");
+    let [best, front, baseline] =
+        [(figures::BEST, "best"), (figures::FRONT, "front"), (figures::BASELINE, "baseline")];
+    let entries = match (any_hollow, width >= ROOM_FOR_ALL) {
+        (false, _) => vec![best, front, baseline],
+        (true, true) => vec![best, front, baseline, unlike],
+        (true, false) => vec![front, unlike],
+    };
+    let entry = |(mark, name)| vec![marked(mark), paint(format!(" {name}"), theme::DIM)];
+    entries.into_iter().map(entry).collect::<Vec<_>>().join(&Span::raw("  "))
 }
 
 /// Leads the eye from the selection to both axes.
@@ -143,7 +171,13 @@ fn annotate(pen: &mut Pen, area: Rect, mark: Position, name: &str, colour: Color
     }
 }
 
-fn crowd(pen: &mut Pen, area: Rect, points: &[Point], places: &[Option<Position>]) {
+fn crowd(
+    pen: &mut Pen,
+    area: Rect,
+    points: &[Point],
+    places: &[Option<Position>],
+    is_hollow: Test,
+) {
     let mut heaps: Vec<Option<Heap>> = vec![None; area.area() as usize];
     for (at, place) in places.iter().enumerate() {
         let Some(place) = place else { continue };
@@ -167,7 +201,7 @@ fn crowd(pen: &mut Pen, area: Rect, points: &[Point], places: &[Option<Position>
             ),
             None => figures::FAILED,
         };
-        pen.glyph(place, glyph, colour);
+        pen.glyph(place, if is_hollow(heap.fastest) { hollow(glyph) } else { glyph }, colour);
         pen.surface.marks.push((place, heap.fastest));
     }
 }

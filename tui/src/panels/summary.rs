@@ -1,10 +1,10 @@
 //! The selected variant in words: what it gains, what it is, and why.
 
-use acctune_results::{Verdict, explain, format_time};
+use acctune_results::{Gain, TimedIn, Verdict, explain, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::figures::{self, mark_of, marked, outcome, speedup};
+use super::figures::{self, gain, mark_of, marked, outcome};
 use crate::draw::{Pen, paint, strong, theme, wrap};
 use crate::state::Focus;
 
@@ -37,7 +37,11 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
         }
         pen.caption(area, caption);
     }
-    let paragraphs = paragraphs(focus, inside.width);
+    let mut paragraphs = paragraphs(focus, inside.width);
+    // A long schedule would push the reason out, and the table shows the schedule too.
+    if paragraphs.iter().map(Vec::len).sum::<usize>() > usize::from(inside.height) {
+        paragraphs[1..].reverse();
+    }
     let spaced = paragraphs.iter().map(|lines| lines.len() + 1).sum::<usize>() - 1;
     let gap = if spaced <= usize::from(inside.height) { vec![Line::default()] } else { Vec::new() };
     pen.lines(inside, paragraphs.join(&gap[..]));
@@ -51,27 +55,40 @@ fn paragraphs(focus: &Focus, width: u16) -> Vec<Vec<Line<'static>>> {
         explain(kernel, &kernel.baseline, variant, &focus.app.report().run.device)
     };
     let mut paragraphs =
-        vec![vec![headline(focus)], wrap(&variant.describe(), width, theme::ACCENT)];
+        vec![headline(focus, width), wrap(&variant.describe(), width, theme::ACCENT)];
     if variant.outcome.is_correct() {
         paragraphs.push(wrap(&why, width, theme::TEXT));
     }
     paragraphs
 }
 
-fn headline(focus: &Focus) -> Line<'static> {
+/// The gain, and where its times were taken if that could be in doubt.
+fn headline(focus: &Focus, width: u16) -> Vec<Line<'static>> {
     let (baseline, variant) = (&focus.kernel.baseline, focus.variant());
     let unit = if focus.app.on_host() { " host time" } else { "" };
-    match (baseline.time_ns, variant.correct_time_ns()) {
-        _ if !variant.outcome.is_correct() => strong(variant.outcome.describe(), theme::BAD).into(),
-        (_, None) => paint("not timed", theme::DIM).into(),
-        (Some(before), Some(after)) if focus.selected != focus.baseline => Line::from(vec![
-            paint(format!("{} → ", format_time(before)), theme::TEXT),
-            strong(format_time(after), theme::BRIGHT),
+    let expected = Gain::expected(baseline, variant).filter(|_| focus.selected != focus.baseline);
+    let mut spans = match (expected, variant.time_ns) {
+        _ if !variant.outcome.is_correct() => vec![strong(variant.outcome.describe(), theme::BAD)],
+        (_, None) => vec![paint("not timed", theme::DIM)],
+        (Some(expected), _) => vec![
+            paint(format!("{} → ", format_time(expected.before_ns)), theme::TEXT),
+            strong(format_time(expected.after_ns), theme::BRIGHT),
             paint(format!("{unit}  "), theme::WARNING),
-            speedup(Some(before), Some(after)),
-        ]),
-        (_, Some(time)) => {
-            vec![strong(format_time(time), theme::BRIGHT), paint(unit, theme::WARNING)].into()
+            gain(Some(expected)),
+        ],
+        (None, Some(time)) => {
+            vec![strong(format_time(time), theme::BRIGHT), paint(unit, theme::WARNING)]
         }
-    }
+    };
+    let timed_in = expected.map(|expected| expected.timed_in).filter(|_| focus.both_times);
+    let note = match (timed_in, variant.replay_ns()) {
+        (Some(TimedIn::Program), Some(time)) => format!("{} in replay", format_time(time)),
+        (Some(TimedIn::Each), _) => "rough: replay against the program".to_owned(),
+        (Some(TimedIn::Replay), _) => {
+            spans.push(paint(" in replay", theme::DIM));
+            String::new()
+        }
+        _ => String::new(),
+    };
+    [vec![spans.into()], wrap(&note, width, theme::DIM)].concat()
 }

@@ -1,18 +1,20 @@
 //! The table of one kernel's variants.
 
-use acctune_results::{BASELINE, Value, Variant, format_count};
+use acctune_results::{BASELINE, Evidence, Gain, Value, Variant, format_count};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::figures::{figure, mark_of, marked, outcome, speedup};
+use super::figures::{figure, gain, mark_of, marked, outcome, time_titles, times};
 use crate::analysis::{Measure, Subset, short_size};
 use crate::draw::{Column, Pen, Table, keep_in_view, paint, theme};
-use crate::state::{App, Focus, Target};
+use crate::state::{Focus, Target};
+
+/// Marks a time that was taken with run-time sizes, and may be longer than the patch's would be.
+const SCREENED: &str = "screened";
 
 pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
-    let app = focus.app;
     let inside = pen.panel(area, &format!("Variants of {}", focus.kernel.id), theme::VARIANT_EDGE);
-    pen.remark(area, filter(app));
+    pen.remark(area, filter(focus));
     let table = Table::new(pen, inside, &columns(focus));
     let (rows, selected) = (focus.rows(), focus.selected_row());
     if rows.is_empty() {
@@ -33,7 +35,8 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
     pen.caption(area, vec![paint(place, theme::DIM)]);
 }
 
-fn filter(app: &App) -> Vec<Span<'static>> {
+fn filter(focus: &Focus) -> Vec<Span<'static>> {
+    let app = focus.app;
     let mut terms = Vec::new();
     match app.filter.subset {
         Subset::All => {}
@@ -44,7 +47,7 @@ fn filter(app: &App) -> Vec<Span<'static>> {
         terms.push(format!("/{}", app.filter.text));
     }
     if terms.is_empty() {
-        return vec![paint(format!("by {}", app.sort.name(app.on_host())), theme::DIM)];
+        return vec![paint(format!("by {}", app.sort.name(focus.time_name())), theme::DIM)];
     }
     vec![paint(terms.join(" "), theme::WARNING)]
 }
@@ -60,19 +63,22 @@ fn columns(focus: &Focus) -> Vec<Column> {
             .spare(if sorted { 0 } else { spare })
     };
     let id_width = focus.kernel.variants.last().map_or(0, |variant| variant.id.len().min(16));
-    vec![
-        Column::text("", 1),
-        sortable(Measure::Time, app.time_name(), 8, 0),
+    let titles = time_titles(focus);
+    let mut columns = vec![Column::text("", 1), sortable(Measure::Time, titles[0], 8, 0)];
+    columns.extend(titles[1..].iter().map(|title| Column::number(*title, 8)));
+    columns.extend([
         Column::number("speed-up", 8),
         sortable(Measure::Registers, "regs", 4, 1),
         sortable(Measure::Occupancy, "occ", 4, 1),
         sortable(Measure::LocalMemory, "local", 7, 3),
         sortable(Measure::Difference, "diff", 7, 5),
         sortable(Measure::Found, "tried at", 8, 5),
-        Column::text(" schedule", 40).stretching(),
+        Column::text(" schedule", if focus.both_times { 31 } else { 40 }).stretching(),
+        Column::text("", SCREENED.len() as u16).spare(2),
         Column::text("output", 15).spare(4),
         Column::text("id", id_width.max(BASELINE.len()) as u16).spare(6),
-    ]
+    ]);
+    columns
 }
 
 fn cells(focus: &Focus, at: usize) -> Vec<Line<'static>> {
@@ -83,19 +89,22 @@ fn cells(focus: &Focus, at: usize) -> Vec<Line<'static>> {
         words.extend([outcome(variant.outcome), Span::raw(" ")]);
     }
     words.extend(schedule(variant));
-    vec![
-        mark_of(focus, at).map(marked).unwrap_or_default().into(),
-        value(Measure::Time),
-        speedup(focus.kernel.baseline.time_ns, variant.correct_time_ns()).into(),
+    let screened = focus.both_times && point.replayed && variant.evidence == Evidence::Screened;
+    let mut cells = vec![mark_of(focus, at).map(marked).unwrap_or_default().into()];
+    cells.extend(times(focus, variant));
+    cells.extend([
+        gain(Gain::ranking(&focus.kernel.baseline, variant)).into(),
         value(Measure::Registers),
         value(Measure::Occupancy),
         value(Measure::LocalMemory),
         value(Measure::Difference),
         value(Measure::Found),
         words.into(),
+        paint(if screened { SCREENED } else { "" }, theme::DIM).into(),
         outcome(variant.outcome).into(),
         paint(&variant.id, theme::DIM).into(),
-    ]
+    ]);
+    cells
 }
 
 /// The schedule in short, such as `split-39 k*i:gang,vector v128 + i:gang,vector g=trip`. Settings

@@ -16,6 +16,8 @@ pub(crate) struct Focus<'a> {
     pub baseline: Option<usize>,
     pub best: Option<usize>,
     pub selected: Option<usize>,
+    /// It has times from replay and from the whole program, which views must keep apart.
+    pub both_times: bool,
 }
 
 impl App {
@@ -34,6 +36,7 @@ impl App {
             baseline: position(BASELINE),
             best,
             selected: self.variant.or(best),
+            both_times: !self.on_host() && kernel.has_both_times(),
         })
     }
 }
@@ -41,6 +44,15 @@ impl App {
 impl<'a> Focus<'a> {
     pub fn variant(&self) -> &'a Variant {
         self.selected.map_or(&self.kernel.best, |at| &self.kernel.variants[at])
+    }
+
+    /// The name of the time that variants are plotted and sorted by.
+    pub fn time_name(&self) -> &'static str {
+        match (self.app.on_host(), self.both_times) {
+            (true, _) => "host time",
+            (false, true) => "replay time",
+            (false, false) => "time",
+        }
     }
 
     /// The variants that pass the filter, in the table's order, as of the last refresh.

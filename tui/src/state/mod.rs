@@ -208,11 +208,6 @@ impl App {
         self.report().is_host()
     }
 
-    /// `time`, or `host time` where times are not a GPU's.
-    pub(crate) fn time_name(&self) -> &'static str {
-        Measure::Time.name(self.on_host())
-    }
-
     pub(crate) fn kernel_index(&self) -> usize {
         self.kernel.unwrap_or_else(|| {
             let mut kernels = self.report().kernels.iter();

@@ -180,7 +180,7 @@ fn a_toolchain_is_compared_on_the_same_schedule_measured_alike() {
     driver.press("6");
     assert_shows(&driver.line_with("CUDA 12.4"), "160 µs 1.25×");
     assert_shows(&driver.line_with("CUDA 13.0"), "180 µs – ");
-    assert_shows(&driver.after("ja"), "also needs CUDA 12.4");
+    assert_shows(&driver.after("jja"), "also needs CUDA 12.4");
 }
 
 #[test]

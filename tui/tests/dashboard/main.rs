@@ -7,3 +7,4 @@ mod made_up;
 mod recorded;
 mod robustness;
 mod svg;
+mod times;
