@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+/// The characters of a line that are shown on either side of a mistake.
+const CONTEXT: usize = 100;
+
 /// Why a space file cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SpecError {
@@ -35,16 +38,7 @@ impl Mistake {
 
     /// `name` is no `kind` that is known: suggests the nearest, or lists them all.
     pub fn unknown(span: Range<usize>, kind: &str, name: &str, known: &[&str]) -> Self {
-        let likeness = |other: &str| {
-            let abbreviates = name.len() > 2 && other.contains(name);
-            strsim::jaro_winkler(&name.to_lowercase(), other).max(if abbreviates {
-                0.9
-            } else {
-                0.0
-            })
-        };
-        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        let advice = match nearest.filter(|nearest| likeness(nearest) > 0.8) {
+        let advice = match acctune_text::suggest(name, known) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("use one of {}", known.join(", ")),
         };
@@ -55,13 +49,15 @@ impl Mistake {
         let at = (0..=self.span.start.min(text.len())).rfind(|&at| text.is_char_boundary(at));
         let (before, after) = text.split_at(at.unwrap_or(0));
         let lead = before.rsplit('\n').next().unwrap_or_default();
-        let rest = after.lines().next().unwrap_or_default();
+        let column = lead.chars().count() + 1;
+        let lead: String = lead.chars().skip(column.saturating_sub(CONTEXT)).collect();
+        let rest: String = after.lines().next().unwrap_or_default().chars().take(CONTEXT).collect();
         let indent: String = lead.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let width = rest.char_indices().take_while(|(at, _)| *at < self.span.len()).count();
         SpecError::Invalid {
             origin: origin.to_owned(),
             line: before.matches('\n').count() + 1,
-            column: lead.chars().count() + 1,
+            column,
             message: self.message,
             excerpt: format!("    {lead}{rest}\n    {indent}{}", "^".repeat(width.max(1))),
         }

@@ -119,7 +119,7 @@ impl Spec {
             return Ok(preset);
         }
         let origin = name.display().to_string();
-        match std::fs::read_to_string(name) {
+        match acctune_text::read(name, acctune_text::SETTINGS_BYTES) {
             Ok(text) => Self::parse(&text, &origin),
             Err(cause) => Err(SpecError::Unreadable { origin, cause: cause.to_string() }),
         }

@@ -17,6 +17,12 @@ const VERSION: u32 = 1;
 /// A range of `num_gangs` with more values than this is never listed.
 const LONG: u32 = 4096;
 
+/// The most values that `num_gangs` may list, beside its one long range.
+const MOST_LISTED: usize = 1 << 20;
+
+/// The most names, patterns or constraints in one list. Each is tried on every schedule.
+const MOST_ENTRIES: usize = 4096;
+
 /// The most that a C `int` holds.
 pub(crate) const MOST_GANGS: u32 = i32::MAX as u32;
 
@@ -157,6 +163,10 @@ fn each<T: PartialEq>(
     key: &str,
     read: impl Fn(&Node, &str) -> Result<T, Mistake>,
 ) -> Result<Vec<T>, Mistake> {
+    if let Some(excess) = items(node).get(MOST_ENTRIES) {
+        let message = format!("`{key}` has over {MOST_ENTRIES} entries; join some of them");
+        return Err(Mistake::new(excess.span(), message));
+    }
     let mut values = Vec::new();
     for item in items(node) {
         let value = read(item, key)?;
@@ -280,6 +290,11 @@ fn gangs(node: &Node) -> Result<GangValues, Mistake> {
                 );
                 return Err(Mistake::new(item.span(), message));
             }
+        }
+        if values.listed.len() > MOST_LISTED {
+            let message =
+                format!("`num_gangs` lists over {MOST_LISTED} values; write one long range");
+            return Err(Mistake::new(item.span(), message));
         }
     }
     Ok(values)

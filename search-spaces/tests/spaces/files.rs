@@ -44,6 +44,32 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 }
 
 #[test]
+fn a_file_in_utf_16_or_latin_1_is_the_same_space() {
+    let text = format!("# Größen\n{VERSION_1}");
+    let utf_16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin_1: Vec<u8> = text.chars().map(|letter| letter as u8).collect();
+    for bytes in [utf_16, latin_1] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(Spec::load(file.path()), Spec::parse(VERSION_1, "a"));
+    }
+}
+
+#[test]
+fn lists_past_their_limits_are_refused_in_few_words() {
+    for (key, entry, count, cause) in [
+        ("num_gangs", "{ from = 1, to = 4096 },", 257, "over 1048576 values"),
+        ("constraints", "'sm > 0',", 4097, "over 4096 entries"),
+    ] {
+        let read =
+            |count| Spec::parse(&format!("version = 1\n{key} = [{}]", entry.repeat(count)), "s");
+        assert!(read(count - 1).is_ok());
+        let error = read(count).unwrap_err().to_string();
+        assert!(error.contains(cause) && error.len() < 500, "{error}");
+    }
+}
+
+#[test]
 fn no_preset_changes_arithmetic() {
     for name in PRESETS {
         let axes = Spec::load(name.as_ref()).unwrap().toolchains;

@@ -1,7 +1,6 @@
 //! Reading `acctune.toml`.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -68,7 +67,7 @@ impl Flags {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = decode(&fs::read(path).cannot("read", path)?);
+        let text = acctune_text::read(path, acctune_text::SETTINGS_BYTES).cannot("read", path)?;
         Self::parse(&text).map_err(|why| Error::input(format!("{}: {why}", path.display())))
     }
 
@@ -105,27 +104,8 @@ fn check_keys(
     if misplaced.contains(&key.as_str()) {
         return Err(format!("`{key}` belongs {their_place}; move it there"));
     }
-    let distance = |name: &&&str| strsim::damerau_levenshtein(name, &key.to_lowercase());
-    Err(match known.iter().min_by_key(distance).filter(|name| distance(name) <= 2) {
+    Err(match acctune_text::suggest(key, known) {
         Some(name) => format!("unknown key `{key}`; did you mean `{name}`?"),
         None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
     })
-}
-
-/// UTF-8 or, as editors on Windows save it, UTF-16 or Latin-1.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => text.trim_start_matches('\u{feff}').into(),
-            Err(_) => bytes.iter().map(|&byte| char::from(byte)).collect(),
-        },
-    };
-    // A carriage return inside a command of several lines would reach the shell.
-    text.replace("\r\n", "\n")
 }

@@ -1,6 +1,7 @@
 //! What the user's program is made of, and how it is built and run.
 
 mod config;
+mod configured;
 mod recipe;
 mod request;
 mod survey;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use acctune_process::Command;
 
 pub use config::CONFIG_FILE;
+pub use configured::Configured;
 use recipe::Gatherer;
 pub(crate) use recipe::{Recipe, Unit};
 pub use request::ProjectOptions;
@@ -127,6 +129,13 @@ impl Project {
         if whole_folder && !named.is_empty() {
             project.sources.retain(|source| named.iter().any(|name| source.starts_with(name)));
         }
+        let units = match &project.builder {
+            Builder::Recipe(recipe) => &recipe.units[..],
+            Builder::Command(_) => &[],
+        };
+        for path in project.sources.iter().chain(units.iter().map(|unit| &unit.path)) {
+            as_text(path)?;
+        }
         if project.sources.is_empty() {
             return Err(Error::input(format!(
                 "no OpenACC directive (`#pragma acc`, `!$acc`) is in the sources from {}; name the \
@@ -233,6 +242,13 @@ impl Project {
         self.answer.double_precision_only = precisions.double_only();
         Ok(literals)
     }
+}
+
+/// For a path that goes into a report or a flag, which hold text.
+fn as_text(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| {
+        Error::input(format!("the name {path:?} is not in UTF-8; rename it, as `convmv` can"))
+    })
 }
 
 fn inside(source: &Path, root: &Path) -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::as_text;
 use super::config::{CONFIG_FILE, Config, Flags};
 use super::tree::normalise;
 use crate::error::IoContext;
@@ -78,8 +79,8 @@ impl Request {
         }
         config.sources = sources;
         let flags = match (&options.flags, config.flags.take()) {
-            (Some(line), _) => anchor_flags(Flags::Line(line.clone()).words()?, cwd),
-            (None, Some(flags)) => anchor_flags(flags.words()?, &root),
+            (Some(line), _) => anchor_flags(Flags::Line(line.clone()).words()?, cwd)?,
+            (None, Some(flags)) => anchor_flags(flags.words()?, &root)?,
             (None, None) => Vec::new(),
         };
         let anchor = |name: &String, base: &Path| match name.contains('/') {
@@ -138,24 +139,24 @@ fn common_folder(files: &[PathBuf]) -> PathBuf {
 }
 
 /// Makes the paths in flags absolute, since the compiler will run in another folder.
-fn anchor_flags(flags: Vec<String>, base: &Path) -> Vec<String> {
-    let absolute = |path: &str| normalise(&base.join(path)).to_string_lossy().into_owned();
+pub(super) fn anchor_flags(flags: Vec<String>, base: &Path) -> Result<Vec<String>> {
+    let absolute = |path: &str| as_text(&normalise(&base.join(path))).map(str::to_owned);
     let mut flags = flags.into_iter();
     let mut anchored = Vec::new();
     while let Some(flag) = flags.next() {
         anchored.push(match flag.split_at_checked(2) {
             Some((option @ ("-I" | "-L"), "")) => {
-                format!("{option}{}", absolute(&flags.next().unwrap_or_default()))
+                format!("{option}{}", absolute(&flags.next().unwrap_or_default())?)
             }
-            Some((option @ ("-I" | "-L"), path)) => format!("{option}{}", absolute(path)),
+            Some((option @ ("-I" | "-L"), path)) => format!("{option}{}", absolute(path)?),
             _ if !flag.starts_with('-')
                 && flag.contains(['.', '/'])
                 && base.join(&flag).exists() =>
             {
-                absolute(&flag)
+                absolute(&flag)?
             }
             _ => flag,
         });
     }
-    anchored
+    Ok(anchored)
 }

@@ -10,6 +10,12 @@ use crate::Language;
 use crate::compiler::Dialect;
 use crate::language::extension;
 
+/// The C++ and Fortran extensions that need no `-x`, in exactly these cases.
+const KNOWN_TO_GCC: [&str; 23] = [
+    "C", "cc", "cp", "cpp", "CPP", "cxx", "c++", "f", "F", "for", "FOR", "ftn", "FTN", "fpp",
+    "FPP", "f90", "F90", "f95", "F95", "f03", "F03", "f08", "F08",
+];
+
 macro_rules! pattern {
     ($text:expr) => {{
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).unwrap());
@@ -120,7 +126,7 @@ impl Precisions {
 }
 
 pub(super) fn dialects(path: &Path, text: &[u8], language: Language) -> Vec<Dialect> {
-    let written = path.extension().unwrap_or_default().to_string_lossy();
+    let unknown_name = !path.extension().is_some_and(|own| KNOWN_TO_GCC.iter().any(|e| own == *e));
     let mut dialects = Vec::new();
     let mut need = |dialect, needed| dialects.extend(Some(dialect).filter(|_| needed));
     match language {
@@ -128,13 +134,12 @@ pub(super) fn dialects(path: &Path, text: &[u8], language: Language) -> Vec<Dial
         Language::Cpp => {
             let defined = pattern!(r"(?-u)#\s*define\s+restrict\b").is_match(text);
             need(Dialect::Restrict, pattern!(r"(?-u)[*&]\s*restrict\b").is_match(text) && !defined);
-            need(Dialect::Spelled(language), ["CC", "CXX", "Cpp"].contains(&&*written));
+            need(Dialect::Spelled(language), unknown_name);
         }
         Language::Fortran => {
             let fixed_name = ["f", "for", "ftn", "fpp", "f77"].contains(&extension(path).as_str());
             // Fixed form allows only labels and comments before column 6.
             let looks_free = pattern!(r"(?im-u)^(?:[abe-z]| {1,4}[a-z])").is_match(text);
-            let unknown_name = ["f77", "f18"].contains(&extension(path).as_str());
             let free = !fixed_name || looks_free;
             need(Dialect::Spelled(language), unknown_name);
             need(Dialect::FreeForm, free && (fixed_name || unknown_name));

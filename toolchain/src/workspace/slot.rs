@@ -48,6 +48,9 @@ impl Attempt {
     /// The inner error says why the step failed.
     pub fn run(&mut self, command: Command, who: &str) -> Result<Result<(), String>> {
         let left = self.end.map(|end| end.saturating_duration_since(Instant::now()));
+        // The log is searched for English words, such as those for a full disk. This variable
+        // changes only the language of messages, and outranks the locale.
+        let command = command.env("LANGUAGE", "C");
         let finished = command.deadline(left).output_limit(4 << 20).run()?;
         self.log += &finished.stdout_text();
         self.log += &finished.stderr_text();

@@ -173,6 +173,16 @@ fn a_build_that_cannot_work_says_why() {
 }
 
 #[test]
+fn a_full_disk_is_recognised_whatever_language_the_users_tools_speak() {
+    let tool =
+        r#"[ "$LANGUAGE" = de ] && echo 'Kein Platz' || echo 'No space left on device'; false"#;
+    let scene = Scene::new(&[("sum.c", SUM), ("acctune.toml", "env.LANGUAGE = 'de'")]);
+    let build =
+        scene.slot(&commands(tool, "./app")).build(&Overlay::new(), &BuildOptions::default());
+    assert_says(build.unwrap_err(), "a disk filled up");
+}
+
+#[test]
 fn slots_build_side_by_side() {
     let scene = made(MAKEFILE);
     let workspace = &scene.workspace(&folder());

@@ -1,5 +1,8 @@
 //! From what the user names to a program that runs.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use acctune_toolchain::ErrorKind;
 
 use super::*;
@@ -165,8 +168,31 @@ fn bad_input_is_named_with_its_cure() {
         ("[answer]\nignore = ['(']", "needs regular expressions"),
         ("version = 2\nnovel = 1", "from a later acctune"),
         ("\nbuild = 3", "line 2"),
+        (&" ".repeat(5 << 20), "over the limit of 4 MiB"),
     ] {
         scene.write("acctune.toml", config);
         refuses(&folder(), part);
     }
+}
+
+#[test]
+fn extensions_that_gcc_does_not_know_are_built_all_the_same() {
+    let fortran = "      program p\n!$acc wait\n      print '(a)', 'sum 4950'\n      end\n";
+    for (name, text) in [("sum.C++", SUM), ("sum.Cc", SUM), ("sum.For", fortran)] {
+        let scene = Scene::new(&[(name, text)]);
+        assert_eq!(output(&mut scene.slot(&files(&[name])), &[]), "sum 4950", "{name}");
+    }
+}
+
+#[test]
+fn a_name_in_latin_1_is_refused_only_where_it_would_have_to_be_text() {
+    let scene = Scene::new(&[("sum.c", SUM)]);
+    scene.shell(r#"d=$(printf 'd\351'); mkdir "$d"; cp sum.c "$d"; cp sum.c "$d.c""#);
+    let name = |bytes| PathBuf::from(OsStr::from_bytes(bytes));
+    let named = ProjectOptions { paths: vec![name(b"d\xe9.c")], ..folder() };
+    assert_says(scene.resolve(&named).unwrap_err(), r#""d\xE9.c" is not in UTF-8"#);
+    let inside = scene.root.join(name(b"d\xe9"));
+    assert_eq!(Project::resolve(&folder(), &inside).unwrap().sources, [Path::new("sum.c")]);
+    let including = ProjectOptions { flags: Some("-I.".into()), ..folder() };
+    assert_says(Project::resolve(&including, &inside).unwrap_err(), "is not in UTF-8");
 }
