@@ -1,6 +1,7 @@
 //! `list`, `lint` and `migrate`, as a user runs them.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -151,4 +152,94 @@ fn a_truncated_file_is_listed_with_a_located_warning() {
         text(&output.stderr)
     );
     assert_eq!(acctune(folder.path(), &["lint", "a.c"]).status.code(), Some(1));
+}
+
+/// The loop's trip count is `N` times the header's `SCALE`, and it has a race only with `RACY`.
+const CONFIGURED: &[u8] = b"#include <scale.h>\nvoid f(float *a, float s) {\n#ifdef N\n\
+    #pragma acc parallel loop copy(s)\nfor (int i = 0; i < N * SCALE; i++) {\na[i] = 0;\n\
+    #ifdef RACY\ns += i;\n#endif\n}\n#endif\n}\n";
+
+fn configured(config: &str) -> TempDir {
+    let header = |scale| format!("#define SCALE {scale}\n");
+    folder(&[
+        ("app/acctune.toml", config.as_bytes()),
+        ("app/src/a.c", CONFIGURED),
+        ("app/src/old/scale.h", header(7).as_bytes()),
+        ("app/include/scale.h", header(10).as_bytes()),
+    ])
+}
+
+#[test]
+fn list_takes_the_flags_of_the_nearest_configuration_however_the_source_is_named() {
+    let folder = configured("flags = '-O2 -DN=5 -I include'");
+    let trip = |start: &str, arguments: &[&str]| {
+        let output =
+            acctune(&folder.path().join(start), &[&["list", "--json"], arguments].concat());
+        document(&output)["kernels"][0]["loops"][0]["trip"].clone()
+    };
+    assert_eq!(trip("app", &[]), 50);
+    assert_eq!(trip("app", &["acctune.toml"]), 50);
+    assert_eq!(trip("app/src", &["a.c"]), 50);
+    assert_eq!(trip("", &["app/src"]), 50);
+    assert_eq!(trip("app", &["-DN=6"]), 60);
+    assert_eq!(trip("app", &["--flags", "-DN=6"]), 42);
+}
+
+#[test]
+fn lint_and_variants_take_the_configurations_flags_and_compiler() {
+    let status = |config| acctune(configured(config).path(), &["lint", "app"]).status.code();
+    assert_eq!(status("flags = ['-DN=5']"), Some(0));
+    assert_eq!(status("flags = ['-DN=5', '-DRACY']"), Some(1));
+    assert_eq!(status("flags = ['-DN=5', '-DRACY']\ncompiler = 'nvc'"), Some(0));
+    let size = |config, extra: &[&str]| {
+        let arguments = [&["variants", "--json", "--sample", "1", "app/src/a.c"], extra].concat();
+        document(&acctune(configured(config).path(), &arguments))["space_size"].as_u64().unwrap()
+    };
+    let (gcc, nvc) = ("flags = '-DN=500'", "flags = '-DN=500'\ncompiler = 'nvc'");
+    assert_ne!(size(nvc, &[]), size(gcc, &[]));
+    assert_eq!(size(nvc, &["--dialect", "gcc"]), size(gcc, &[]));
+}
+
+#[test]
+fn a_mistake_in_the_configuration_is_named_and_the_sources_are_still_listed() {
+    let output = acctune(configured("flgas = '-DN=5'").path(), &["list", "--json", "app"]);
+    assert_eq!(document(&output)["kernels"][0]["compiled"], false);
+    assert!(text(&output.stderr).contains("did you mean `flags`?"), "{output:?}");
+}
+
+#[test]
+fn a_search_names_what_it_could_not_look_into() {
+    let utf_16: Vec<u8> =
+        format!("\u{feff}{RACE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let folder =
+        folder(&[("app/wide.c", &utf_16), ("app/own/x", b""), ("shared/a.c", RACE.as_bytes())]);
+    let huge = fs::File::create(folder.path().join("app/huge.c")).unwrap();
+    huge.set_len(acctune_source::limits::FILE_BYTES as u64 + 1).unwrap();
+    symlink("../shared", folder.path().join("app/out")).unwrap();
+    symlink("own", folder.path().join("app/in")).unwrap();
+    let said = text(&acctune(folder.path(), &["lint", "app"]).stderr);
+    let causes =
+        ["app/out is a link", "huge.c: the file is larger", "wide.c: the file is in UTF-16"];
+    assert_eq!(said.lines().count(), causes.len(), "{said}");
+    assert!(causes.iter().all(|cause| said.contains(cause)), "{said}");
+    assert_eq!(acctune(folder.path(), &["lint", "app/out"]).status.code(), Some(1));
+}
+
+#[test]
+fn no_name_or_text_in_a_source_steers_the_terminal() {
+    let source = RACE.replace("dot +=", "/*\x1b[2J*/dot +=")
+        + "#if 0 /*\x1b[2J*/\n#pragma acc serial\n;\n#endif\n#if\n";
+    let folder = folder(&[("\x1b[2J.c", source.as_bytes())]);
+    for command in ["list", "lint"] {
+        let output = acctune(folder.path(), &[command]);
+        let said = text(&[output.stdout, output.stderr].concat());
+        assert!(said.contains("[2J.c") && !said.contains('\x1b'), "{said:?}");
+    }
+}
+
+#[test]
+fn a_finding_on_a_huge_line_is_given_by_its_place_alone() {
+    let source = RACE.replace("dot +=", &format!("{}dot +=", " ".repeat(5000)));
+    let shown = text(&acctune(folder(&[("a.c", source.as_bytes())]).path(), &["lint"]).stdout);
+    assert!(shown.contains("a.c:9") && !shown.contains("^^^"), "{shown}");
 }

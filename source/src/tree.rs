@@ -51,13 +51,14 @@ pub fn load(
 #[derive(Default)]
 pub struct SourceTree {
     sources: Vec<PathBuf>,
+    linked_folders: Vec<PathBuf>,
     by_name: HashMap<OsString, Vec<PathBuf>>,
     include_dirs: Vec<PathBuf>,
     modules: OnceLock<HashMap<String, Vec<PathBuf>>>,
 }
 
 impl SourceTree {
-    /// Passes over hidden folders and acctune's own output.
+    /// Passes over hidden folders, links to folders, and acctune's own output.
     pub fn scan(roots: &[PathBuf], options: &ParseOptions) -> Self {
         Self::scan_to_depth(roots, None, options)
     }
@@ -80,6 +81,8 @@ impl SourceTree {
                 });
                 if is_file {
                     tree.add(entry.into_path());
+                } else if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() {
+                    tree.linked_folders.push(entry.into_path());
                 }
             }
         }
@@ -100,14 +103,20 @@ impl SourceTree {
         &self.sources
     }
 
-    /// The sources that hold a directive, or use a header's macro that may make one. Unreadable
-    /// files are among them, so that reading them reports why.
+    /// The links to folders, which were not followed.
+    pub fn linked_folders(&self) -> &[PathBuf] {
+        &self.linked_folders
+    }
+
+    /// The sources that hold a directive, or use a header's macro that may make one. Files that are
+    /// unreadable, too large or in UTF-16 are among them, so that reading them reports why.
     pub fn with_directives(&self) -> Vec<PathBuf> {
         let is_header = |path: &&PathBuf| {
             let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
             ["h", "hh", "hpp", "hxx", "inc", "fh"].iter().any(|known| extension == *known)
         };
-        let mut pattern = String::from(r"(?-u)\$(?i:acc)|pragma[ \t]+acc|_Pragma");
+        let mut pattern =
+            String::from(r"(?-u)^\xFF\xFE|^\xFE\xFF|\$(?i:acc)|pragma[ \t]+acc|_Pragma");
         for bytes in
             self.by_name.values().flatten().filter(is_header).filter_map(|path| self.read(path))
         {
@@ -118,7 +127,9 @@ impl SourceTree {
         }
         let marks = Regex::new(&pattern).ok();
         let holds = |path: &&PathBuf| {
-            marks.as_ref().zip(self.read(path)).is_none_or(|(marks, bytes)| marks.is_match(&bytes))
+            marks.as_ref().zip(self.read(path)).is_none_or(|(marks, bytes)| {
+                bytes.len() > limits::FILE_BYTES || marks.is_match(&bytes)
+            })
         };
         self.sources.iter().filter(holds).cloned().collect()
     }

@@ -1,10 +1,37 @@
 //! Showing a finding with the source lines that it is about.
 
 use acctune_lint::{Finding, Severity};
+use acctune_results::sanitize;
 use acctune_source::{SourceFile, Span};
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
+
+/// A longer line was made by a program. Each finding on it would cost its whole length to show.
+const LONGEST_LINE: usize = 4096;
 
 pub fn render(file: &SourceFile, finding: &Finding, colour: bool) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let path = sanitize(&file.path.to_string_lossy());
+    let title = level.primary_title(sanitize(&finding.message)).id(finding.code.name());
+    let mut spans = finding.labels.iter().map(|label| label.span).chain([finding.span]);
+    let group =
+        if spans.any(|span| file.lines.span_of(file.line_of(span.start)).len() > LONGEST_LINE) {
+            title.element(Origin::path(&path).line(finding.line as usize))
+        } else {
+            title.element(snippet(file, finding, &path))
+        };
+    let group = group.element(Level::HELP.message(sanitize(&finding.help)));
+    if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+}
+
+fn snippet<'a>(
+    file: &'a SourceFile,
+    finding: &'a Finding,
+    path: &'a str,
+) -> Snippet<'a, Annotation<'a>> {
     let mut places: Vec<(Span, &str)> =
         finding.labels.iter().map(|label| (label.span, label.text.as_str())).collect();
     if places.iter().all(|&(span, _)| span != finding.span) {
@@ -28,9 +55,8 @@ pub fn render(file: &SourceFile, finding: &Finding, colour: bool) -> String {
         let length = file.text(Span::new(covered.start, at)).len();
         (0..=length).rev().find(|&at| source.is_char_boundary(at)).unwrap_or(0)
     };
-    let path = file.path.display().to_string();
-    let mut snippet = Snippet::source(&*source)
-        .path(&path)
+    let mut snippet = Snippet::source(source.clone())
+        .path(path)
         .line_start(file.line_of(covered.start) as usize)
         .fold(true);
     for &(span, text) in &places {
@@ -44,15 +70,5 @@ pub fn render(file: &SourceFile, finding: &Finding, colour: bool) -> String {
                 .label(Some(text).filter(|text| !text.is_empty())),
         );
     }
-    let level = match finding.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Note => Level::NOTE,
-    };
-    let group = level
-        .primary_title(&finding.message)
-        .id(finding.code.name())
-        .element(snippet)
-        .element(Level::HELP.message(&finding.help));
-    if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    snippet
 }

@@ -1,18 +1,18 @@
 //! The files that a command names, parsed on all cores.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use acctune_loops::Dialect;
-use acctune_source::{ParseOptions, Project, SourceFile, SourceTree};
+use acctune_results::sanitize;
+use acctune_source::{ParseOptions, SourceFile, SourceTree};
+use acctune_toolchain::Configured;
 
+use super::reading::{Compile, Reader, configuration};
 use crate::exit::Exit;
-
-/// How far below a named file's folder its headers and modules are looked for.
-const NEARBY: usize = 2;
 
 /// Each thread holds one parsed file, so this also bounds memory.
 const MOST_THREADS: usize = 8;
@@ -22,71 +22,58 @@ const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// Source files, or folders to search [default: the current folder]
+    /// Source files, folders to search, or an acctune.toml [default: the current folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The compiler whose rules and macros apply, such as gfortran or nvc [default: GCC]
-    #[arg(long, value_name = "NAME")]
-    compiler: Option<String>,
-    /// The compile flags, of which -D, -U, -I, source form and line length matter
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-    flags: Option<String>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// Look for headers here too
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    compile: Compile,
+}
+
+/// The paths that one configuration governs, or none does.
+#[derive(Default)]
+struct Group {
+    named: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
 }
 
 impl Inputs {
-    pub fn dialect(&self) -> Dialect {
-        let program = self.compiler.as_deref().and_then(|compiler| compiler.rsplit('/').next());
-        let is_nvidia =
-            program.is_some_and(|name| name.starts_with("nv") || name.starts_with("pg"));
-        if is_nvidia { Dialect::Nvhpc } else { Dialect::Gcc }
-    }
-
-    fn options(&self) -> anyhow::Result<ParseOptions> {
-        let flags = shlex::split(self.flags.as_deref().unwrap_or_default());
-        let flags =
-            flags.ok_or_else(|| Exit::Usage.because("--flags has a quote that is never closed"))?;
-        let mut options = ParseOptions::from_flags(
-            &self.compiler.iter().cloned().chain(flags).collect::<Vec<_>>(),
-        );
-        self.defines.iter().for_each(|definition| options.define(definition));
-        options.include_dirs.extend(self.include_dirs.iter().cloned());
-        Ok(options)
-    }
-
-    /// Each file once, with the project that supplies its headers and modules.
-    fn files(&self) -> anyhow::Result<Vec<(PathBuf, Project)>> {
-        let options = self.options()?;
+    fn groups(&self) -> BTreeMap<Option<PathBuf>, Group> {
         let here = [PathBuf::from(".")];
-        let paths = if self.paths.is_empty() { &here } else { &self.paths[..] };
-        let (folders, named): (Vec<PathBuf>, Vec<PathBuf>) =
-            paths.iter().cloned().partition(|path| path.is_dir());
-        let mut homes: Vec<PathBuf> =
-            named.iter().filter_map(|path| path.parent()).map(Path::to_owned).collect();
-        homes.sort();
-        homes.dedup();
-        let nearby =
-            Project::new(SourceTree::scan_to_depth(&homes, Some(NEARBY), &options), &options);
-        let tree = SourceTree::scan(&folders, &options);
-        if let Some(folder) =
-            folders.first().filter(|_| tree.sources().is_empty() && named.is_empty())
-        {
+        let mut groups = BTreeMap::<_, Group>::new();
+        for path in if self.paths.is_empty() { &here } else { &self.paths[..] } {
+            let config = Configured::find(path);
+            let is_config = config.as_ref() == Some(path) && path.is_file();
+            let group = groups.entry(config).or_default();
+            match path.is_dir() {
+                true => group.folders.push(path.clone()),
+                false if is_config => group.folders.push(path.with_file_name("")),
+                false => group.named.push(path.clone()),
+            }
+        }
+        groups
+    }
+
+    /// Each file once, with its reader.
+    fn files(&self) -> anyhow::Result<Vec<(PathBuf, Reader)>> {
+        let (mut files, mut any_source) = (Vec::new(), false);
+        for (config, Group { named, folders }) in self.groups() {
+            let tree = SourceTree::scan(&folders, &ParseOptions::default());
+            tell_of_links(&tree, &folders);
+            any_source |= !named.is_empty() || !tree.sources().is_empty();
+            let (near, under) = match config.as_deref().and_then(configuration) {
+                Some(configured) => self.compile.reader_in(&configured).map(|r| (r.clone(), r))?,
+                None => (self.compile.reader_near(&named)?, self.compile.reader_of(&folders)?),
+            };
+            files.extend(named.into_iter().map(|path| (path, near.clone())));
+            files.extend(tree.with_directives().into_iter().map(|path| (path, under.clone())));
+        }
+        if !any_source {
+            let folder = self.paths.first().map_or(Path::new("."), PathBuf::as_path).display();
             let message = format!(
-                "{} holds no C, C++ or Fortran file; name the sources or their folder",
-                folder.display()
+                "{folder} holds no C, C++ or Fortran file; name the sources or their folder"
             );
             return Err(Exit::Usage.because(message));
         }
-        let found = tree.with_directives();
-        let whole = Project::new(tree, &options);
-        let named = named.into_iter().map(|path| (path, nearby.clone()));
-        let mut files: Vec<_> =
-            named.chain(found.into_iter().map(|path| (path, whole.clone()))).collect();
         let mut seen = HashSet::new();
         files.retain(|(path, _)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
         Ok(files)
@@ -94,14 +81,19 @@ impl Inputs {
 
     /// What `work` makes of each file, in order. A file that cannot be read is an error if it was
     /// named, and a warning if it was found in a folder.
-    pub fn each<T: Send>(&self, work: impl Fn(&SourceFile) -> T + Sync) -> anyhow::Result<Vec<T>> {
+    pub fn each<T: Send>(
+        &self,
+        work: impl Fn(&SourceFile, Dialect) -> T + Sync,
+    ) -> anyhow::Result<Vec<T>> {
         let files = self.files()?;
         let next = AtomicUsize::new(0);
+        let examine = |(path, reader): &(PathBuf, Reader)| {
+            let shown = path.strip_prefix(".").unwrap_or(path).to_owned();
+            reader.read(path).map(|file| work(&SourceFile { path: shown, ..file }, reader.dialect))
+        };
         let drain = || {
             let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < files.len());
-            std::iter::from_fn(take)
-                .map(|at| (at, read(&files[at].0, &files[at].1).map(|file| work(&file))))
-                .collect::<Vec<_>>()
+            std::iter::from_fn(take).map(|at| (at, examine(&files[at]))).collect::<Vec<_>>()
         };
         let threads = thread::available_parallelism()
             .map_or(1, NonZero::get)
@@ -123,26 +115,25 @@ impl Inputs {
         for (at, result) in results {
             match result {
                 Ok(value) => done.push(value),
-                Err(message) if self.paths.contains(&files[at].0) => {
-                    return Err(Exit::Usage.because(message));
-                }
-                Err(message) => eprintln!("warning: {message}"),
+                Err(error) if self.paths.contains(&files[at].0) => return Err(error),
+                Err(error) => eprintln!("warning: {error}"),
             }
         }
         Ok(done)
     }
 }
 
-fn read(path: &Path, project: &Project) -> Result<SourceFile, String> {
-    let bytes = SourceTree::read_source(path)
-        .map_err(|error| format!("{error}; check the path and its permissions"))?;
-    let mut file = project.parse(path, bytes);
-    file.path = path.strip_prefix(".").unwrap_or(path).to_owned();
-    match file.diagnostics.iter().find(|diagnostic| diagnostic.fatal) {
-        Some(refusal) => {
-            Err(format!("{}: {}; {}", file.path.display(), refusal.message, refusal.help))
-        }
-        None => Ok(file),
+/// A link may lead to a file system's worth of data, so it is not followed unasked.
+fn tell_of_links(tree: &SourceTree, folders: &[PathBuf]) {
+    let searched = folders.iter().filter_map(|folder| folder.join(".").canonicalize().ok());
+    let searched: Vec<_> = searched.collect();
+    let leads_out = |link: &&PathBuf| {
+        link.canonicalize()
+            .is_ok_and(|real| !searched.iter().any(|folder| real.starts_with(folder)))
+    };
+    for link in tree.linked_folders().iter().filter(leads_out) {
+        let link = sanitize(&link.to_string_lossy());
+        eprintln!("note: {link} is a link to a folder; name it to have it searched");
     }
 }
 
@@ -151,6 +142,6 @@ pub fn complaints(file: &SourceFile) -> Vec<String> {
     let path = file.path.display();
     file.diagnostics
         .iter()
-        .map(|d| format!("warning: {path}:{}: {}; {}", d.line, d.message, d.help))
+        .map(|d| sanitize(&format!("warning: {path}:{}: {}; {}", d.line, d.message, d.help)))
         .collect()
 }

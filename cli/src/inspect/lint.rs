@@ -47,10 +47,9 @@ struct Entry {
 }
 
 pub fn run(Arguments { inputs, allow }: &Arguments, output: Output) -> anyhow::Result<Exit> {
-    let dialect = inputs.dialect();
     let colour = std::io::stdout().is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let by_file = inputs.each(|file| {
+    let by_file = inputs.each(|file, dialect| {
         let wanted =
             lint(file, dialect).into_iter().filter(|finding| !allow.contains(&finding.code));
         let entries = wanted.map(|finding| Entry {

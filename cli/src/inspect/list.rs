@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use acctune_loops::analysis::{Analysis, LoopFacts, Verdict};
 use acctune_loops::{Dialect, Level, assess};
+use acctune_results::sanitize_lines;
 use acctune_source::{InactiveRegion, SourceFile};
 use serde::Serialize;
 
@@ -48,13 +49,14 @@ struct Loop {
 }
 
 pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
-    let dialect = inputs.dialect();
     let mut listing = Listing { schema_version: 1, kernels: Vec::new() };
-    for (kernels, complaints) in inputs.each(|file| (kernels(file, dialect), complaints(file)))? {
+    for (kernels, complaints) in
+        inputs.each(|file, dialect| (kernels(file, dialect), complaints(file)))?
+    {
         complaints.iter().for_each(|complaint| eprintln!("{complaint}"));
         listing.kernels.extend(kernels);
     }
-    output.emit(&listing, || text(&listing.kernels))?;
+    output.emit(&listing, || sanitize_lines(&text(&listing.kernels)))?;
     Ok(Exit::Done)
 }
 

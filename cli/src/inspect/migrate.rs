@@ -29,7 +29,7 @@ struct Migrated {
 
 pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
     let here = std::env::current_dir().unwrap_or_default();
-    let results = inputs.each(|source| {
+    let results = inputs.each(|source, _| {
         let migrated = migrate(source).map(|migration| {
             let file = patch_path(&source.path, &here);
             let patch =

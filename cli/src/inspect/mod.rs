@@ -5,10 +5,12 @@ mod inputs;
 mod lint;
 mod list;
 mod migrate;
+mod reading;
 
 use crate::exit::Exit;
 use crate::output::Output;
 use inputs::Inputs;
+pub use reading::{Compile, Reader};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

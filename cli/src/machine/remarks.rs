@@ -1,13 +1,13 @@
 //! `acctune remarks`
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use acctune_remarks::{Log, Region, compare};
 use acctune_results::sanitize_lines;
 use acctune_source::{ParseOptions, SourceTree};
+use acctune_text::LOG_BYTES;
 use anyhow::{Context, bail};
 use serde_json::json;
 
@@ -38,14 +38,13 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
 }
 
 fn read(path: &Path) -> anyhow::Result<Log> {
-    let mut bytes = Vec::new();
-    match path.as_os_str() == "-" {
-        true => io::stdin().read_to_end(&mut bytes),
-        false => fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    let text = match path.as_os_str() == "-" {
+        true => acctune_text::read_from(io::stdin(), LOG_BYTES),
+        false => acctune_text::read(path, LOG_BYTES),
     }
     .with_context(|| format!("cannot read {}", path.display()))?;
     let mut sources = HashMap::new();
-    let log = Log::parse_with(&String::from_utf8_lossy(&bytes), &mut |file, line| {
+    let log = Log::parse_with(&text, &mut |file, line| {
         let regions = sources.entry(file.to_owned()).or_insert_with(|| regions_of(file, path));
         let found = regions.iter().find(|(region, end)| (region.line..=*end).contains(&line));
         found.map(|found| found.0.clone())

@@ -10,7 +10,7 @@ use acctune_strategies::{Recording, SpaceFile};
 use anyhow::{Context, bail};
 use serde::Serialize;
 
-use super::source;
+use crate::inspect::Reader;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,7 +83,8 @@ fn only_searched(report: &Report) -> anyhow::Result<&Kernel> {
 /// The kernel's variants in the space that its source gives.
 fn structured(report: &Report, kernel: &Kernel, path: &Path) -> anyhow::Result<Recording> {
     let run = &report.run;
-    let file = source::read(path, &ParseOptions::from_flags(&run.flags))?;
+    let file =
+        Reader::near(&[path.to_owned()], &ParseOptions::from_flags(&run.flags)).read(path)?;
     let region = (file.regions.iter().position(|region| region.line == kernel.line))
         .with_context(|| format!("no region starts at {}:{}", path.display(), kernel.line))?;
     let is_nvidia = ["NV", "PGI"].iter().any(|name| run.compiler.to_uppercase().starts_with(name));

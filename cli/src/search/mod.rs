@@ -4,7 +4,6 @@ mod emit;
 mod listing;
 mod measured;
 mod simulate;
-mod source;
 mod variants;
 
 use crate::exit::Exit;

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use acctune_loops::{Dialect, Schedule};
 use acctune_results::format_count;
-use acctune_source::{ParseOptions, SourceFile, select};
+use acctune_source::{SourceFile, select};
 use acctune_spaces::{DeviceLimits, KernelSpace, Spec};
 use acctune_strategies::{Request, strategy};
 use anyhow::{Context, bail};
 
+use super::emit;
 use super::listing::{Listing, Shown, Variant};
-use super::{emit, source};
 use crate::exit::Exit;
+use crate::inspect::Compile;
 use crate::output::Output;
 
 /// The most variants that are listed or written at once.
@@ -38,18 +39,14 @@ pub struct Arguments {
     /// quick, default, thorough, or a TOML file
     #[arg(long, value_name = "SPACE", default_value = "default")]
     space: PathBuf,
-    /// The compiler whose rules the variants must obey
-    #[arg(long, value_enum, default_value = "gcc")]
-    dialect: Rules,
+    /// The compiler whose rules the variants must obey [default: that of --compiler]
+    #[arg(long, value_enum)]
+    dialect: Option<Rules>,
     /// The GPU's multiprocessors, of which some gang counts are multiples [default: an H100's 132]
     #[arg(long, value_name = "N")]
     multiprocessors: Option<NonZeroU32>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// Look for headers and modules here too
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    compile: Compile,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,14 +57,13 @@ enum Rules {
 
 pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
     let spec = Spec::load(&arguments.space)?;
-    let mut options =
-        ParseOptions { include_dirs: arguments.include_dirs.clone(), ..Default::default() };
-    arguments.defines.iter().for_each(|definition| options.define(definition));
-    let file = source::read(&arguments.file, &options)?;
+    let reader = arguments.compile.reader_for(&arguments.file)?;
+    let file = reader.read(&arguments.file)?;
     let region = region(&file, arguments.kernel.as_deref())?;
     let dialect = match arguments.dialect {
-        Rules::Gcc => Dialect::Gcc,
-        Rules::Nvhpc => Dialect::Nvhpc,
+        Some(Rules::Gcc) => Dialect::Gcc,
+        Some(Rules::Nvhpc) => Dialect::Nvhpc,
+        None => reader.dialect,
     };
     let plan = acctune_loops::plan(&file, region, dialect);
     let mut listing = Listing::new(&file, region, &plan);
