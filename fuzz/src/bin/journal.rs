@@ -23,7 +23,9 @@ fn read(input: &[u8]) {
         4 => export::github_benchmark(&report),
         5 => kernels.map(|kernel| export::t4(&report, kernel)).collect(),
         6 => kernels.map(|kernel| sanitize_lines(&kernel.diff(&kernel.best))).collect(),
-        _ => compare(&report, &report, Options::default()).map(|c| c.to_string()).unwrap_or_default(),
+        _ => {
+            compare(&report, &report, Options::default()).map(|c| c.to_string()).unwrap_or_default()
+        }
     });
 }
 

@@ -8,9 +8,10 @@ acctune_fuzz::target!(read);
 fn read(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let whole = Log::parse(&text);
-    let half = Log::parse_with(&String::from_utf8_lossy(&input[input.len() / 2..]), &mut |_, line| {
-        (line % 7 > 0).then(|| Region { function: "f".into(), line: line / 10 * 10 })
-    });
+    let half =
+        Log::parse_with(&String::from_utf8_lossy(&input[input.len() / 2..]), &mut |_, line| {
+            (line % 7 > 0).then(|| Region { function: "f".into(), line: line / 10 * 10 })
+        });
     compare(&whole, &half);
     for name in text.lines().take(8).filter_map(KernelName::parse) {
         name.is_in("f");
