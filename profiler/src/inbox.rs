@@ -78,13 +78,21 @@ impl Inbox {
             (SOCKET_VARIABLE, self.socket.clone().into()),
             (CUPTI_VARIABLE, cupti.into()),
         ];
-        if trial {
-            let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-            preload.push(if preload.is_empty() { "" } else { ":" });
-            preload.push(agent);
-            variables.push(("LD_PRELOAD", preload));
-        }
+        variables.extend(trial.then(|| self.add_agent("LD_PRELOAD", ":")));
         variables
+    }
+
+    /// The variable that makes the OpenACC runtime send its events to the agent.
+    pub fn events_variable(&self) -> (&'static str, OsString) {
+        self.add_agent("ACC_PROFLIB", ";")
+    }
+
+    /// A list of libraries, with the agent after the user's own.
+    fn add_agent(&self, variable: &'static str, separator: &str) -> (&'static str, OsString) {
+        let mut list = std::env::var_os(variable).unwrap_or_default();
+        list.push(if list.is_empty() { "" } else { separator });
+        list.push(&self.injection.agent);
+        (variable, list)
     }
 
     pub fn receive(&self, patience: Duration) -> Option<Incoming> {

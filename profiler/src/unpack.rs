@@ -8,16 +8,27 @@ use std::path::{Path, PathBuf};
 /// Names another folder, for machines whose temporary folder is mounted `noexec`.
 const FOLDER_VARIABLE: &str = "ACCTUNE_AGENT_DIR";
 
+/// The agent's sockets go three levels below, and a socket's path has at most 107 bytes.
+const LONGEST_FOLDER: usize = 72;
+
+fn usable(folder: &Path) -> bool {
+    folder.as_os_str().len() <= LONGEST_FOLDER
+        && !folder.to_string_lossy().contains([' ', ':', ';'])
+}
+
 pub fn unpack_agent(library: &[u8]) -> io::Result<PathBuf> {
-    let usable = |folder: &PathBuf| !folder.to_string_lossy().contains([' ', ':']);
     let parent = match std::env::var_os(FOLDER_VARIABLE) {
         Some(folder) => std::path::absolute(folder)?,
-        None => Some(std::env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into()),
+        None => Some(std::env::temp_dir())
+            .filter(|folder| folder.is_absolute() && usable(folder))
+            .unwrap_or_else(|| "/tmp".into()),
     };
     let unpacked = if usable(&parent) {
         unpack_in(&parent, library)
     } else {
-        Err(io::Error::other("LD_PRELOAD cannot name a path with a space or a colon"))
+        Err(io::Error::other(format!(
+            "its path must be at most {LONGEST_FOLDER} bytes long, with no space, colon or semicolon"
+        )))
     };
     unpacked.map_err(|error| {
         let parent = parent.display();
@@ -52,6 +63,18 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
+
+    #[test]
+    fn the_longest_folder_that_is_accepted_can_hold_a_socket() {
+        let parent = tempfile::tempdir_in("/tmp").unwrap();
+        let longest =
+            parent.path().join("f".repeat(LONGEST_FOLDER - parent.path().as_os_str().len() - 1));
+        assert!(usable(&longest) && !usable(&longest.join("f")));
+        let folder = longest.join(format!("acctune-{}", u32::MAX));
+        fs::create_dir_all(&folder).unwrap();
+        let injection = crate::Injection { agent: folder.join("agent.so"), cupti: PathBuf::new() };
+        crate::Inbox::open(&injection).unwrap();
+    }
 
     #[test]
     fn a_damaged_agent_is_replaced_and_an_open_folder_is_refused() {

@@ -63,6 +63,9 @@ pub struct Run {
     #[serde(default)]
     pub project_hash: String,
     pub commit: Option<String>,
+    /// The MPI rank that was measured.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub rank: u32,
     pub strategy: String,
     pub seed: u64,
     /// What the Pareto front is drawn over.
@@ -75,6 +78,10 @@ pub enum Mode {
     #[default]
     Tune,
     Profile,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 /// More occupancy is better; of the others, less is.

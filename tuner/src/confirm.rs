@@ -2,13 +2,13 @@
 
 use acctune_loops::Schedule;
 use acctune_results::{
-    BASELINE, Confirmation, Event, Evidence, Outcome, PATCH_FILE, Program, Severity, Toolchain,
-    Totals, Verdict, beats, explain, format_count, write_atomically,
+    BASELINE, Confirmation, Event, Outcome, PATCH_FILE, Program, Severity, Toolchain, Totals,
+    Verdict, beats, explain, format_count, write_atomically,
 };
 
 use crate::baseline::Baseline;
-use crate::gpu::Measurement;
 use crate::lab::{Lab, gist};
+use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
 use crate::search::Subject;
 use crate::sources::Rewrites;
@@ -70,12 +70,7 @@ pub fn confirm<'a>(
     let mut confirmation = Confirmation { before, after: before, ..Confirmation::default() };
     if let Some((_, runs)) = &proof {
         for (subject, schedule) in &choices {
-            subject.record(
-                Some(schedule),
-                &Toolchain::default(),
-                &runs.of(subject.id),
-                Evidence::Program,
-            )?;
+            subject.record_whole(schedule, &runs.of(subject.id))?;
         }
         (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
         confirmation.values_compared = baseline.reference.values();
@@ -145,12 +140,7 @@ impl<'a> Confirming<'a> {
                 continue;
             }
             all = false;
-            subject.record(
-                Some(schedule),
-                &Toolchain::default(),
-                &runs.of(subject.id),
-                Evidence::Program,
-            )?;
+            subject.record_whole(schedule, &runs.of(subject.id))?;
             let mut state = subject.state();
             // Its runners-up were no faster in replay, so they only have a chance if replay misled.
             if minor || runs.regions.is_none() || !beats(before, after) {
@@ -166,7 +156,7 @@ impl<'a> Confirming<'a> {
     /// kernels that matter least give way.
     fn reject_culprits(&self, choices: &[Choice], failure: Measurement) -> Result<(), Error> {
         if let [(subject, schedule)] = choices {
-            subject.record(Some(schedule), &Toolchain::default(), &failure, Evidence::Program)?;
+            subject.record_whole(schedule, &failure)?;
             subject.state().winners.remove(0);
             let (id, why) = (
                 subject.variant_id(Some(schedule), &Toolchain::default()),

@@ -7,7 +7,7 @@ use acctune_wire::{Ceilings, Reading};
 use crate::Error;
 use crate::record::Recorder;
 
-/// Counting runs a kernel a dozen times, some of them slowly, so longer kernels go without.
+/// Counting runs a kernel a dozen times, some of them slowly, so longer kernels get fewer.
 pub const SLOWEST_NS: u64 = 200_000_000;
 
 /// The launches of one entry to a region, taken together.

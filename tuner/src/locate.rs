@@ -40,7 +40,13 @@ pub fn by_origin(
     rewrites: &Rewrites,
 ) -> BTreeMap<Origin, RegionTrace> {
     let entries = seen.objects.iter().flat_map(|ptx| acctune_cuda::entries(ptx));
-    let entries = entries.map(|entry| (entry.name.clone(), entry)).collect();
+    let told = seen.of_rank(rank).flat_map(|trace| &trace.sites).map(|(symbol, site)| Entry {
+        name: symbol.clone(),
+        file: site.file.clone(),
+        line: site.line,
+        ..Entry::default()
+    });
+    let entries = told.chain(entries).map(|entry| (entry.name.clone(), entry)).collect();
     let locator = Locator { sources, rewrites, entries, rewritten: OnceCell::new() };
     let mut regions: BTreeMap<Origin, RegionTrace> = BTreeMap::new();
     let mut previous = None;

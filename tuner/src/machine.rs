@@ -38,7 +38,8 @@ impl Machine {
             .into_iter()
             .filter(|gpu| *gpu == first || (gpu.name == first.name && users(gpu) == 0));
         let home_cache = || std::env::home_dir().map(|home| home.join(".cache"));
-        let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(home_cache);
+        let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let caches = caches.filter(|folder| folder.is_absolute()).or_else(home_cache);
         let cache = caches.map(|folder| folder.join("acctune/cubins"));
         let cache = cache.filter(|folder| std::fs::create_dir_all(folder).is_ok());
         Ok(Self {

@@ -7,9 +7,10 @@ use acctune_results::{Outcome, Program, Totals};
 use acctune_toolchain::{BuildOptions, Slot};
 
 use crate::baseline::Baseline;
-use crate::gpu::{Assembly, Measurement};
+use crate::gpu::Assembly;
 use crate::lab::{Built, Lab, Observed};
 use crate::locate::{self, Origin};
+use crate::measurement::Measurement;
 use crate::sources::{RegionId, Rewrites};
 use crate::timing::RegionTrace;
 use crate::{Error, survey};

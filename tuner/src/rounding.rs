@@ -7,8 +7,8 @@ use acctune_toolchain::{Build, BuildOptions, Settings, Target, Workspace};
 use crate::Error;
 use crate::baseline::Baseline;
 use crate::confirm::{Choice, reorders, rewrites};
-use crate::gpu::Measurement;
 use crate::lab::Lab;
+use crate::measurement::Measurement;
 use crate::sources::Rewrites;
 
 /// A CPU may take this many times as long as the GPU run's limit.

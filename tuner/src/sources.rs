@@ -11,6 +11,7 @@ use acctune_toolchain::{CompileCommand, Overlay, Project};
 
 use crate::Error;
 
+/// How deep under their folder the headers and modules of files that were named alone are sought.
 const NEARBY: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,14 +12,17 @@ use acctune_results::{
 use acctune_wire::{Copies, Trace};
 
 use crate::Error;
-use crate::gpu::{Measurement, Sightings};
+use crate::gpu::Sightings;
 use crate::locate::Origin;
+use crate::measurement::Measurement;
 use crate::record::{Recorder, nanoseconds};
 use crate::sources::Sources;
 use crate::timing::{self, RegionTrace};
 
 /// Below this share of the wall time, repeated copies are not worth a change.
 const WORTH_SAVING: f64 = 0.02;
+/// Two sets of copies may be no more than a warm-up and the real thing.
+const REPEATED: u64 = 3;
 
 /// A kernel of the program as written.
 pub struct Found {
@@ -126,7 +129,7 @@ pub fn advise_on_transfers(
         let Some(entries) = trace.hottest().map(|hottest| hottest.count) else { continue };
         let copying =
             trace.kernels.iter().map(|kernel| kernel.launches_with_copies).max().unwrap_or(0);
-        if copying < 3 || 2 * copying < entries {
+        if copying < REPEATED || 2 * copying < entries {
             continue;
         }
         let copies = trace.copies();

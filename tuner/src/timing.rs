@@ -4,7 +4,7 @@ use acctune_profiler::{Gpu, Limit};
 use acctune_results::{Limiter, Outcome, Transfers, Variant, median};
 use acctune_wire::{Band, Copies, KernelTrace, Launch};
 
-use crate::gpu::Measurement;
+use crate::measurement::Measurement;
 
 /// Launches whose times differ by less than this factor are taken to be of one problem size.
 const SAME_SIZE: f64 = 1.6;
@@ -142,8 +142,10 @@ pub fn variant(measurement: &Measurement, gpu: Option<&Gpu>) -> Variant {
             spill_bytes: measurement.spill_bytes.get(&launch.symbol).copied(),
         })
     };
-    let launches: Vec<_> =
+    let mut launches: Vec<_> =
         measurement.samples.iter().take(1).flatten().enumerate().filter_map(launch).collect();
+    // A long search keeps a hundred thousand of these.
+    launches.shrink_to_fit();
     Variant {
         outcome: measurement.outcome,
         time_ns: median(&samples_ns).filter(|_| measurement.outcome.is_correct()),

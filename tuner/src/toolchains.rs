@@ -4,7 +4,9 @@
 //! Every other setting needs a build of its own, and holds for all kernels alike.
 
 use acctune_loops::Schedule;
-use acctune_results::{Confirmation, Evidence, Severity, Toolchain, ToolchainChoice, beats};
+use acctune_results::{
+    Confirmation, Evidence, Outcome, Severity, Toolchain, ToolchainChoice, beats,
+};
 use acctune_spaces::{CudaVersions, ToolchainAxes};
 use acctune_toolchain::{BuildOptions, Family, Settings, find_compilers};
 
@@ -12,6 +14,7 @@ use crate::baseline::Baseline;
 use crate::confirm::{Choice, reorders, rewrites};
 use crate::lab::{Lab, gist};
 use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
 use crate::search::Subject;
 use crate::{Error, parallel};
@@ -143,10 +146,7 @@ impl<'a> Trying<'a> {
         {
             Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
             Err(log) => {
-                let answer = crate::gpu::Measurement::failed(
-                    acctune_results::Outcome::BuildFailed,
-                    gist(&log),
-                );
+                let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
                 Runs { answer, ..Runs::default() }
             }
         };

@@ -24,7 +24,6 @@ pub enum Command {
     /// Run a patched program with the CUDA versions and register caps that tuning chose
     Run(run::Arguments),
     /// Plant right and wrong variants in two programs, and see that replay judges each as it should
-    #[command(hide = true)]
     SelfTest,
     /// Do one task of a run with --slurm, on a compute node
     #[command(hide = true)]

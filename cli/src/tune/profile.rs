@@ -1,7 +1,7 @@
 //! `acctune profile`.
 
 use acctune_results::profile_table;
-use acctune_tuner::Observer;
+use acctune_tuner::{Caches, Observer};
 
 use super::arguments::RunArguments;
 use super::failure;
@@ -19,16 +19,26 @@ pub struct Arguments {
     project: ProjectArgs,
     #[command(flatten)]
     run: RunArguments,
+    /// Empty L2 before reading a kernel's DRAM traffic, as Nsight Compute does by default
+    #[arg(long, conflicts_with = "no_counters")]
+    cold_caches: bool,
 }
 
-pub fn run(Arguments { project, run }: &Arguments, output: Output) -> anyhow::Result<Exit> {
+pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
+    let Arguments { project, run, cold_caches } = arguments;
+    let caches = if *cold_caches { Caches::Cold } else { Caches::Warm };
     let (options, progress) = (run.options(), Progress::new());
     let observer: Observer = &|event| progress.observe(event);
     let named = !project.paths.is_empty() || project.build.is_some() || project.run.is_some();
     let report = if named || project.args.is_empty() {
-        acctune_tuner::profile(&project.resolve(Some(&options.out))?, &options, observer)
+        acctune_tuner::profile_with(
+            &project.resolve(Some(&options.out))?,
+            &options,
+            caches,
+            observer,
+        )
     } else {
-        acctune_tuner::profile_program(&project.args, &options, observer)
+        acctune_tuner::profile_program_with(&project.args, &options, caches, observer)
     };
     drop(progress);
     let report = report.map_err(failure)?;

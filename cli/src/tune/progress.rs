@@ -45,7 +45,7 @@ impl Progress {
                 bar.set_prefix((bar.prefix().parse::<u64>().unwrap_or(0) + 1).to_string());
             }
             (Event::Noted(note), _) if note.severity != Severity::Note => {
-                let severity = if note.severity == Severity::Error { "error" } else { "warning" };
+                let severity = note.severity.describe();
                 let place = note
                     .file
                     .as_ref()

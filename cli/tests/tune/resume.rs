@@ -48,12 +48,22 @@ fn what_made_a_run_stale_is_named() {
         (edited, "./fill", &[][..], "the source"),
         (interrupted(), "./fill", &["--flags", "-O1"], "the flags"),
         (interrupted(), "./fill 1", &[], "a command"),
+        (interrupted(), "./fill", &["--rank", "1"], "the MPI rank"),
     ];
     for (user, program, arguments, what) in cases {
         tune(&user, program, arguments).exits(0).says(&format!("stale, because {what} changed"));
         assert!(!user.journal().contains(&Event::Resumed));
         let kept = Report::load(&user.out().join("journal.previous.jsonl")).unwrap();
         assert_eq!(outcomes(&kept).len(), 1);
+    }
+}
+
+#[test]
+fn another_compiler_or_device_makes_a_run_stale() {
+    for (field, what) in [("compiler", "the compiler"), ("name", "the device or its driver")] {
+        let user = interrupted();
+        user.shell(&format!(r#"sed -i '1s/"{field}":"/&older /' acctune.out/journal.jsonl"#));
+        tune(&user, "./fill", &[]).exits(0).says(&format!("stale, because {what} changed"));
     }
 }
 

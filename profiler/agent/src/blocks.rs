@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use cupti_sys::driver::DevicePointer;
 
+use crate::cuda::Object;
 use crate::lock;
 
 /// An allocation, or a variable of a module.
@@ -12,6 +13,7 @@ use crate::lock;
 pub struct Block {
     pub start: DevicePointer,
     pub bytes: u64,
+    context: Object,
     /// Tells a block from a later one at the same address.
     serial: u64,
 }
@@ -19,6 +21,10 @@ pub struct Block {
 impl Block {
     pub fn end(&self) -> DevicePointer {
         self.start + self.bytes
+    }
+
+    pub fn holds(&self, address: DevicePointer) -> bool {
+        (self.start..self.end()).contains(&address)
     }
 }
 
@@ -31,19 +37,19 @@ struct Blocks {
 static BLOCKS: Mutex<Blocks> =
     Mutex::new(Blocks { live: BTreeMap::new(), made: 0, managed: false });
 
-pub fn add(start: DevicePointer, bytes: u64) {
+pub fn add(context: Object, start: DevicePointer, bytes: u64) {
     let mut blocks = lock(&BLOCKS);
     blocks.made += 1;
     let serial = blocks.made;
-    blocks.live.entry(start).or_insert(Block { start, bytes, serial });
+    blocks.live.entry(start).or_insert(Block { start, bytes, context, serial });
 }
 
 pub fn remove(start: DevicePointer) {
     lock(&BLOCKS).live.remove(&start);
 }
 
-pub fn clear() {
-    lock(&BLOCKS).live.clear();
+pub fn clear(context: Object) {
+    lock(&BLOCKS).live.retain(|_, block| block.context != context);
 }
 
 pub fn note_managed() {
@@ -55,8 +61,9 @@ pub fn any_managed() -> bool {
     lock(&BLOCKS).managed
 }
 
-pub fn live() -> Vec<Block> {
-    lock(&BLOCKS).live.values().copied().collect()
+/// A region cannot reach the memory of other contexts.
+pub fn live(context: Object) -> Vec<Block> {
+    lock(&BLOCKS).live.values().filter(|block| block.context == context).copied().collect()
 }
 
 pub fn is_live(block: &Block) -> bool {

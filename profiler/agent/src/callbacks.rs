@@ -8,7 +8,7 @@ use cupti_sys::cupti::{self, CallbackData, Cupti, call};
 use cupti_sys::driver::{FUNCTION_MAX_THREADS_PER_BLOCK, JIT_INPUT_PTX};
 
 use crate::cuda::{self, Cuda};
-use crate::{Agent, activity, blocks, contained, counters, launches, linker, tools};
+use crate::{Agent, activity, blocks, contained, counters, events, launches, linker, tools};
 
 const ALWAYS: &[u32] = &[
     call::LINK_ADD_DATA,
@@ -65,6 +65,8 @@ unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const
             let data = &*data;
             if data.site == cupti::SITE_ENTER {
                 entering(agent, id, data);
+            } else if LAUNCHES.contains(&id) {
+                launches::launched(agent);
             } else if *data.status == 0 {
                 succeeded(agent, id, data);
             }
@@ -89,12 +91,12 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
         match id {
             call::LINK_ADD_DATA => {
                 let params = params::<cupti::LinkAddDataParams>(data);
-                if params.input == JIT_INPUT_PTX {
-                    linker::collect(std::slice::from_raw_parts(params.data, params.bytes));
-                    if agent.setup.assembles {
-                        params.data = linker::EMPTY_PTX.as_ptr().cast();
-                        params.bytes = linker::EMPTY_PTX.count_bytes() + 1;
-                    }
+                if params.input == JIT_INPUT_PTX
+                    && linker::collect(std::slice::from_raw_parts(params.data, params.bytes))
+                    && agent.setup.assembles
+                {
+                    params.data = linker::EMPTY_PTX.as_ptr().cast();
+                    params.bytes = linker::EMPTY_PTX.count_bytes() + 1;
                 }
             }
             call::MODULE_LOAD_DATA => {
@@ -103,7 +105,7 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 }
             }
             call::MEM_FREE => blocks::remove(params::<cupti::MemFreeParams>(data).pointer),
-            call::MEMCPY_TO_HOST | call::MEMCPY_TO_HOST_ASYNC => {
+            call::MEMCPY_TO_HOST | call::MEMCPY_TO_HOST_ASYNC if !events::downloading() => {
                 let params = params::<cupti::MemcpyToHostParams>(data);
                 launches::copying_to_host(params.destination as usize, params.bytes);
             }
@@ -118,8 +120,9 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 let _ = cuda.synchronize();
                 activity::flush(agent);
                 counters::release();
-                tools::forget();
-                blocks::clear();
+                let context = params::<cupti::CtxDestroyParams>(data).context.into();
+                tools::forget(context);
+                blocks::clear(context);
             }
             _ => {}
         }
@@ -147,12 +150,12 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
                 let params = params::<cupti::ModuleGetGlobalParams>(data);
                 if let (Some(start), Some(bytes)) = (params.pointer.as_ref(), params.bytes.as_ref())
                 {
-                    blocks::add(*start, *bytes as u64);
+                    blocks::add(data.context.into(), *start, *bytes as u64);
                 }
             }
             call::MEM_ALLOC => {
                 let params = params::<cupti::MemAllocParams>(data);
-                blocks::add(*params.pointer, params.bytes as u64);
+                blocks::add(data.context.into(), *params.pointer, params.bytes as u64);
                 launches::allocated(cuda, *params.pointer, params.bytes as u64);
             }
             call::MEM_ALLOC_MANAGED => blocks::note_managed(),
@@ -160,11 +163,12 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
                 // libgomp ends the program when a block is too large for its kernel. Told that
                 // nothing is, it goes on to the launch, where such a variant is skipped.
                 let params = params::<cupti::FuncGetAttributeParams>(data);
-                if params.attribute == FUNCTION_MAX_THREADS_PER_BLOCK && linker::seen_module() {
+                if params.attribute == FUNCTION_MAX_THREADS_PER_BLOCK
+                    && launches::is_gccs(params.function.into())
+                {
                     *params.value = MOST_THREADS;
                 }
             }
-            call::LAUNCH_KERNEL | call::LAUNCH_KERNEL_PER_THREAD_STREAM => launches::launched(),
             _ => {}
         }
     }

@@ -1,53 +1,74 @@
 //! Keeps one Range Profiler for the launches whose counters acctune wants.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
-use std::sync::Once;
+use std::sync::{Mutex, Once};
 
-use acctune_counters::RangeProfiler;
-use acctune_wire::{FromAgent, Reading};
+use acctune_counters::{METRICS, ONE_PASS, RangeProfiler, is_instrumented};
+use acctune_wire::{FromAgent, Passes, Reading};
+use cupti_sys::driver::DEVICE_L2_CACHE_SIZE;
 
+use crate::compare::Element;
 use crate::cuda::{Cuda, Object, Result};
-use crate::{Agent, ceilings, channel};
+use crate::{Agent, ceilings, channel, lock, tools};
 
-thread_local! {
-    // Dropped only by `release`: when a thread ends, the context may be gone.
-    static PROFILER: ManuallyDrop<RefCell<Option<Result<RangeProfiler>>>> = ManuallyDrop::default();
-}
+/// What a profiler was made for. Given a second configuration, CUPTI counts nothing.
+type Purpose = (Object, Passes);
 
-fn with_profiler<T>(work: impl FnOnce(&mut Option<Result<RangeProfiler>>) -> T) -> T {
-    PROFILER.with(|profiler| work(&mut profiler.borrow_mut()))
-}
+/// Dropped only while its context still lives.
+static PROFILER: Mutex<Option<(Purpose, Result<RangeProfiler>)>> = Mutex::new(None);
 
-pub fn begin(agent: &'static Agent, context: Object) -> Result<()> {
-    let cuda = Cuda(&agent.driver);
+/// Sends the device's ceilings, once and if they are wanted. That empties the caches, so it must
+/// not come just before a reading of one pass.
+pub fn measure_ceilings(agent: &'static Agent) {
     static CEILINGS: Once = Once::new();
     CEILINGS.call_once(|| {
-        if let Some(Ok(ceilings)) = agent.setup.ceilings.then(|| ceilings::measure(cuda)) {
+        let measured = agent.setup.ceilings.then(|| ceilings::measure(Cuda(&agent.driver)));
+        if let Some(Ok(ceilings)) = measured {
             channel::tell(&FromAgent::Ceilings(ceilings));
         }
     });
-    with_profiler(|profiler| {
-        let profiler = profiler.get_or_insert_with(|| {
-            let device = cuda.device()? as usize;
-            // SAFETY: the library is CUPTI and stays loaded, and the context is the launch's.
-            unsafe { RangeProfiler::new(&agent.cupti.library, context.handle(), device) }
-                .map_err(|error| error.to_string())
-        });
-        profiler.as_mut().map_err(|error| error.clone())?.begin().map_err(|error| error.to_string())
-    })
+}
+
+pub fn begin(agent: &'static Agent, context: Object, passes: Passes) -> Result<()> {
+    let metrics = match passes {
+        Passes::One => ONE_PASS.to_vec(),
+        Passes::Few => METRICS.iter().copied().filter(|it| !is_instrumented(it)).collect(),
+        Passes::All => METRICS.to_vec(),
+    };
+    let mut slot = lock(&PROFILER);
+    slot.take_if(|(purpose, _)| *purpose != (context, passes));
+    let enable = || {
+        let (cupti, device) = (&agent.cupti.library, Cuda(&agent.driver).device()? as usize);
+        // SAFETY: the library is CUPTI and stays loaded, and the context is the launch's.
+        unsafe { RangeProfiler::with_metrics(cupti, context.handle(), device, &metrics) }
+            .map_err(|error| error.to_string())
+    };
+    let (_, profiler) = slot.get_or_insert_with(|| ((context, passes), enable()));
+    let profiler = profiler.as_mut().map_err(|error| error.clone())?;
+    if agent.setup.cold_caches && passes == Passes::One {
+        empty_l2(Cuda(&agent.driver))?;
+    }
+    profiler.begin().map_err(|error| error.to_string())
+}
+
+/// Reads a buffer several times its size, which leaves no line dirty either.
+fn empty_l2(cuda: Cuda) -> Result<()> {
+    let bytes = 5 * u64::from(cuda.device_attribute(DEVICE_L2_CACHE_SIZE)?);
+    let buffer = cuda.allocate(bytes)?;
+    let (kernel, count) = (tools::typed("scale", Element::Double), bytes / 8 - 1);
+    cuda.fill(buffer.start, 0, bytes)?;
+    tools::launch(cuda, &kernel, count, &[buffer.start + 8, count, buffer.start])?;
+    cuda.synchronize()
 }
 
 /// Call after a launch for which `begin` succeeded.
 pub fn end() -> Result<Reading> {
-    with_profiler(|profiler| {
-        let Some(Ok(profiler)) = profiler else { return Err("no counters were begun".into()) };
-        let values = profiler.end().map_err(|error| error.to_string())?;
-        let finite = values.into_iter().filter(|(_, value)| value.is_finite());
-        Ok(finite.map(|(metric, value)| (metric.to_owned(), value)).collect())
-    })
+    let Some((_, Ok(profiler))) = &mut *lock(&PROFILER) else {
+        return Err("no counters were begun".into());
+    };
+    let values = profiler.end().map_err(|error| error.to_string())?;
+    Ok(values.into_iter().map(|(metric, value)| (metric.to_owned(), value)).collect())
 }
 
 pub fn release() {
-    with_profiler(|profiler| *profiler = None);
+    *lock(&PROFILER) = None;
 }

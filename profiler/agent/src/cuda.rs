@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use cupti_sys::driver::{DevicePointer, Driver};
+use cupti_sys::driver::{DevicePointer, Driver, MEMORY_TYPE_DEVICE, POINTER_MEMORY_TYPE};
 use cupti_sys::{Handle, Status};
 
 /// Failures are only ever reported to acctune, so they are text.
@@ -62,6 +62,15 @@ impl Cuda {
         Ok(data)
     }
 
+    pub fn is_device_memory(self, address: DevicePointer) -> bool {
+        let mut kind = 0u32;
+        // SAFETY: `kind` has this attribute's type, and the address is only looked up.
+        let status = unsafe {
+            (self.0.cuPointerGetAttribute)((&raw mut kind).cast(), POINTER_MEMORY_TYPE, address)
+        };
+        status == 0 && kind == MEMORY_TYPE_DEVICE
+    }
+
     pub fn function(self, module: Object, name: &str) -> Result<Object> {
         let name = std::ffi::CString::new(name).map_err(|error| error.to_string())?;
         let mut function = std::ptr::null_mut();
@@ -79,6 +88,13 @@ impl Cuda {
             (self.0.cuFuncGetAttribute)(&mut value, attribute, function.handle())
         })?;
         Ok(value as u32)
+    }
+
+    pub fn context(self) -> Result<Object> {
+        let mut context = std::ptr::null_mut();
+        // SAFETY: `context` is valid for the write.
+        self.check(unsafe { (self.0.cuCtxGetCurrent)(&mut context) })?;
+        Ok(context.into())
     }
 
     /// The current context's device.

@@ -50,7 +50,14 @@ pub struct DeviceState {
 
 impl DeviceState {
     pub fn snapshot(cuda: Cuda, watches: &[Watch]) -> Result<Self> {
-        let blocks = blocks::live();
+        let blocks = blocks::live(cuda.context()?);
+        let is_lost = |watch: &Watch| {
+            let start = watch.on_device().map_or(watch.address as u64, |range| range.start);
+            cuda.is_device_memory(start) && blocks.iter().all(|block| !block.holds(start))
+        };
+        if watches.iter().any(is_lost) {
+            return Err("the region writes device memory that did not come from cuMemAlloc".into());
+        }
         let room = |block: &Block| block.bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
         let total = blocks.iter().map(room).sum();
         let snapshot = cuda.allocate(total).map_err(|error| {
@@ -192,7 +199,7 @@ impl DeviceState {
 /// Where an output lies that the program holds by its device address, as with `deviceptr`.
 fn raw(watch: &Watch, blocks: &[Block]) -> Option<Range<DevicePointer>> {
     let address = watch.address as u64;
-    let block = blocks.iter().find(|block| (block.start..block.end()).contains(&address))?;
+    let block = blocks.iter().find(|block| block.holds(address))?;
     Some(address..watch.bytes.map_or(block.end(), |bytes| address + bytes as u64))
 }
 

@@ -3,14 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use acctune_wire::{FromAgent, Launch, Reading};
+use acctune_wire::{FromAgent, Launch, Passes, Reading};
 use cupti_sys::cupti::LaunchKernelParams;
 use cupti_sys::driver::{DevicePointer, FUNCTION_LOCAL_SIZE_BYTES, FUNCTION_MAX_THREADS_PER_BLOCK};
 
 use crate::compare::POISON;
 use crate::cuda::{Cuda, Object, Result};
 use crate::host_state::Overwritten;
+use crate::turn::Turn;
 use crate::{Agent, channel, counters, lock, tools};
 
 struct Function {
@@ -19,6 +21,7 @@ struct Function {
 }
 
 static FUNCTIONS: Mutex<BTreeMap<Object, Function>> = Mutex::new(BTreeMap::new());
+static ALL_LAUNCHES: AtomicU64 = AtomicU64::new(0);
 /// By symbol. CUPTI's records leave out a kernel's stack frame.
 static LOCAL_BYTES: Mutex<BTreeMap<String, u32>> = Mutex::new(BTreeMap::new());
 
@@ -27,7 +30,7 @@ static LOCAL_BYTES: Mutex<BTreeMap<String, u32>> = Mutex::new(BTreeMap::new());
 pub struct Capture {
     /// The module whose kernels stand in for the program's.
     pub module: Option<Object>,
-    pub wants_counters: bool,
+    pub counters: Option<Passes>,
     /// Host ranges whose bytes on entry are already kept, as (address, length).
     pub kept: Vec<(usize, usize)>,
     pub local_bytes: Vec<u32>,
@@ -39,8 +42,10 @@ pub struct Capture {
 thread_local! {
     static CAPTURE: RefCell<Option<Capture>> = const { RefCell::new(None) };
     static LAUNCHES: Cell<u64> = const { Cell::new(0) };
-    /// The symbol of the launch whose counters are being read.
-    static COUNTING: Cell<Option<String>> = const { Cell::new(None) };
+    /// Held while the driver is launching.
+    static TURN: Cell<Option<Turn>> = const { Cell::new(None) };
+    /// The launch whose counters are being read.
+    static COUNTING: Cell<Option<(String, Passes)>> = const { Cell::new(None) };
 }
 
 pub fn begin_capture(capture: Capture) {
@@ -56,10 +61,19 @@ pub fn count() -> u64 {
     LAUNCHES.get()
 }
 
+/// Whether any other thread has launched one.
+pub fn by_other_threads() -> bool {
+    ALL_LAUNCHES.load(Ordering::Relaxed) > count()
+}
+
 pub fn name(cuda: Cuda, function: Object, symbol: &str) {
     let local_bytes = cuda.attribute(function, FUNCTION_LOCAL_SIZE_BYTES).unwrap_or(0);
     lock(&LOCAL_BYTES).insert(symbol.to_owned(), local_bytes);
     lock(&FUNCTIONS).insert(function, Function { symbol: symbol.to_owned(), launches: 0 });
+}
+
+pub fn is_gccs(function: Object) -> bool {
+    lock(&FUNCTIONS).get(&function).is_some_and(|known| known.symbol.contains("$_omp_fn$"))
 }
 
 pub fn any_named() -> bool {
@@ -110,6 +124,8 @@ pub fn stand_in(cuda: Cuda, function: Object) -> Object {
 
 pub fn launching(agent: &'static Agent, context: Object, params: &mut LaunchKernelParams) {
     let cuda = Cuda(&agent.driver);
+    TURN.set(Some(Turn::take()));
+    ALL_LAUNCHES.fetch_add(1, Ordering::Relaxed);
     LAUNCHES.set(LAUNCHES.get() + 1);
     let (symbol, index) = match lock(&FUNCTIONS).get_mut(&params.function.into()) {
         Some(known) => {
@@ -121,14 +137,14 @@ pub fn launching(agent: &'static Agent, context: Object, params: &mut LaunchKern
     let function = stand_in(cuda, params.function.into());
     params.function = function.handle();
     let replay_counts = CAPTURE.with_borrow_mut(|capture| {
-        capture
-            .as_mut()
-            .is_some_and(|capture| admit(cuda, capture, params) && capture.wants_counters)
+        let capture = capture.as_mut()?;
+        admit(cuda, capture, params).then_some(capture.counters).flatten()
     });
-    if replay_counts || agent.setup.counted.iter().any(|at| at.0 == symbol && at.1 == index) {
-        match counters::begin(agent, context) {
-            Ok(()) => COUNTING.set(Some(symbol)),
-            Err(error) => deliver(symbol, Err(error)),
+    let listed = || agent.setup.counted.iter().find(|it| it.symbol == symbol && it.launch == index);
+    if let Some(passes) = replay_counts.or_else(|| Some(listed()?.passes)) {
+        match counters::begin(agent, context, passes) {
+            Ok(()) => COUNTING.set(Some((symbol, passes))),
+            Err(error) => deliver(agent, symbol, passes, Err(error)),
         }
     }
 }
@@ -154,15 +170,23 @@ fn admit(cuda: Cuda, capture: &mut Capture, params: &mut LaunchKernelParams) -> 
     false
 }
 
-pub fn launched() {
-    if let Some(symbol) = COUNTING.take() {
-        deliver(symbol, counters::end());
+/// Also after a launch that failed.
+pub fn launched(agent: &'static Agent) {
+    let _turn = TURN.take();
+    if let Some((symbol, passes)) = COUNTING.take() {
+        deliver(agent, symbol, passes, counters::end());
     }
 }
 
-fn deliver(symbol: String, reading: Result<Reading>) {
+fn deliver(agent: &'static Agent, symbol: String, passes: Passes, reading: Result<Reading>) {
+    static DELIVERED: AtomicUsize = AtomicUsize::new(0);
     CAPTURE.with_borrow_mut(|capture| match capture {
         Some(capture) => capture.readings.push(reading),
-        None => channel::tell(&FromAgent::Counted { symbol, reading }),
+        None => {
+            if DELIVERED.fetch_add(1, Ordering::Relaxed) + 1 == agent.setup.counted.len() {
+                counters::measure_ceilings(agent);
+            }
+            channel::tell(&FromAgent::Counted { symbol, passes, reading });
+        }
     });
 }

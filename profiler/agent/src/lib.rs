@@ -13,6 +13,7 @@ mod compare;
 mod counters;
 mod cuda;
 mod device_state;
+mod events;
 mod hook;
 mod host_state;
 mod launches;
@@ -21,6 +22,7 @@ mod replay;
 mod runtime;
 mod summary;
 mod tools;
+mod turn;
 mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -8,7 +8,6 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use acctune_wire::{FromAgent, ToAgent};
 use cupti_sys::Handle;
@@ -19,7 +18,8 @@ use crate::cuda::{Cuda, Object, Result};
 
 pub const EMPTY_PTX: &CStr = c".version 6.0\n.target sm_30\n.address_size 64\n";
 
-static SEEN_MODULE: AtomicBool = AtomicBool::new(false);
+/// How each of GCC's objects starts.
+const PREAMBLE: &[u8] = b"// BEGIN PREAMBLE";
 
 thread_local! {
     static OBJECTS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
@@ -27,13 +27,14 @@ thread_local! {
     static LOADING: Cell<Option<Object>> = const { Cell::new(None) };
 }
 
-pub fn collect(ptx: &[u8]) {
+/// Says whether the object is GCC's. What the program links by itself is left alone.
+pub fn collect(ptx: &[u8]) -> bool {
     let text = ptx.split(|&byte| byte == 0).next().unwrap_or_default();
-    OBJECTS.with_borrow_mut(|objects| objects.push(String::from_utf8_lossy(text).into_owned()));
-}
-
-pub fn seen_module() -> bool {
-    SEEN_MODULE.load(Ordering::Relaxed)
+    let is_gccs = text.trim_ascii_start().starts_with(PREAMBLE);
+    if is_gccs {
+        OBJECTS.with_borrow_mut(|objects| objects.push(String::from_utf8_lossy(text).into_owned()));
+    }
+    is_gccs
 }
 
 /// The image to load in place of the program's, valid until [`loaded`].
@@ -42,7 +43,6 @@ pub fn image_to_load(cuda: Cuda, withheld: bool) -> Option<*const c_void> {
     if objects.is_empty() {
         return None;
     }
-    SEEN_MODULE.store(true, Ordering::Relaxed);
     let answer = channel::ask(&FromAgent::Module { objects: objects.clone() });
     if !withheld {
         return None;

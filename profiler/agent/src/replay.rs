@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use acctune_wire::{FromAgent, Ran, Run, Stop, ToAgent};
 
@@ -12,8 +13,12 @@ use crate::cuda::{Cuda, Object, Result};
 use crate::device_state::DeviceState;
 use crate::host_state::HostState;
 use crate::launches::{self, Capture};
+use crate::turn::Turn;
 use crate::watch::Watch;
 use crate::{Agent, activity, blocks, channel, counters, linker, runtime};
+
+/// Other threads go on freeing, allocating and copying until their next launch, where they wait.
+const OTHERS_COME_TO_REST: Duration = Duration::from_millis(100);
 
 pub struct Replay {
     agent: &'static Agent,
@@ -25,6 +30,7 @@ pub struct Replay {
     ran: Ran,
     /// For each sample so far, the local memory of each of its launches.
     executed: Vec<Vec<u32>>,
+    _turn: Turn,
 }
 
 impl Replay {
@@ -33,8 +39,11 @@ impl Replay {
     /// # Safety
     /// The watches must name the program's variables at the region where it is waiting.
     pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch]) -> Option<Self> {
-        let cuda = Cuda(&agent.driver);
+        let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
+            if launches::by_other_threads() {
+                std::thread::sleep(OTHERS_COME_TO_REST);
+            }
             if blocks::any_managed() {
                 return Err("the program uses managed memory".into());
             }
@@ -51,6 +60,7 @@ impl Replay {
             run: Run::default(),
             ran: Ran::default(),
             executed: Vec::new(),
+            _turn: turn,
         };
         activity::time_kernels(agent, true);
         replay.obey(order).then_some(replay)
@@ -75,6 +85,9 @@ impl Replay {
         while let Some(ToAgent::Run(run)) = order {
             (self.run, self.ran) = (run, Ran::default());
             self.executed.clear();
+            if self.run.counters.is_some() {
+                counters::measure_ceilings(self.agent);
+            }
             match self.prepare() {
                 Ok(()) => return true,
                 Err(error) => order = channel::ask(&FromAgent::Ran(Err(error))),
@@ -99,7 +112,7 @@ impl Replay {
         self.device.restore(&self.run)?;
         launches::begin_capture(Capture {
             module: self.modules.get(cubins).copied(),
-            wants_counters: self.run.counters,
+            counters: self.run.counters,
             kept: self.host.kept(),
             ..Capture::default()
         });
@@ -127,7 +140,7 @@ impl Replay {
         let mut ran = std::mem::take(&mut self.ran);
         let launches = activity::take_launches(self.agent);
         let expected: usize = self.executed.iter().map(Vec::len).sum();
-        if launches.len() != expected && !self.run.counters {
+        if launches.len() != expected && self.run.counters.is_none() {
             return Err(format!("CUPTI timed {} of {expected} launches", launches.len()));
         }
         let mut launches = launches.into_iter();

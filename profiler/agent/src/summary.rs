@@ -77,7 +77,7 @@ impl Summary {
 
     pub fn trace(&self) -> Trace {
         let kernels = self.kernels.iter().map(Kernel::trace).collect();
-        Trace { kernels, copies: self.copies, startup_ns: 0, lost: self.lost }
+        Trace { kernels, copies: self.copies, lost: self.lost, ..Trace::default() }
     }
 }
 

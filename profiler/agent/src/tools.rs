@@ -17,10 +17,11 @@ const HEADER: &str = ".version 6.0\n.target sm_50\n.address_size 64\n";
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
 
-static KERNELS: Mutex<BTreeMap<String, Object>> = Mutex::new(BTreeMap::new());
+/// By context and name.
+static KERNELS: Mutex<BTreeMap<(Object, String), Object>> = Mutex::new(BTreeMap::new());
 
-pub fn forget() {
-    lock(&KERNELS).clear();
+pub fn forget(context: Object) {
+    lock(&KERNELS).retain(|(own, _), _| *own != context);
 }
 
 /// The name of the kernel that does a job for an element type.
@@ -60,14 +61,14 @@ fn ptx(name: &str) -> String {
 }
 
 pub fn kernel(cuda: Cuda, name: &str) -> Result<Object> {
-    let mut kernels = lock(&KERNELS);
-    if let Some(kernel) = kernels.get(name) {
+    let (mut kernels, key) = (lock(&KERNELS), (cuda.context()?, name.to_owned()));
+    if let Some(kernel) = kernels.get(&key) {
         return Ok(*kernel);
     }
     // SAFETY: the text is PTX, and ends in a zero byte.
     let module = unsafe { linker::load_image(cuda, ptx(name).as_ptr().cast()) }?;
     let kernel = cuda.function(module, &format!("{PREFIX}{name}"))?;
-    kernels.insert(name.to_owned(), kernel);
+    kernels.insert(key, kernel);
     Ok(kernel)
 }
 

@@ -13,6 +13,6 @@ mod profiler;
 pub use error::CounterError;
 #[doc(hidden)]
 pub use ffi::LAYOUTS;
-pub use metrics::{METRICS, Reading, Values, is_instrumented};
+pub use metrics::{METRICS, ONE_PASS, Reading, Values, is_instrumented};
 pub use plan::Plan;
 pub use profiler::RangeProfiler;

@@ -59,6 +59,9 @@ pub const METRICS: &[&str] = &[
     "smsp__average_warps_issue_stalled_wait_per_issue_active.ratio",
 ];
 
+/// The metrics that depend most on what ran before. They fit one pass, so the kernel is not replayed.
+pub const ONE_PASS: &[&str] = &[OCCUPANCY, ACTIVE_CYCLES, DRAM_READ, DRAM_WRITE];
+
 /// Whether CUPTI gets a metric by patching the kernel's code, in a pass that runs more slowly.
 pub fn is_instrumented(metric: &str) -> bool {
     metric.contains("__sass_")

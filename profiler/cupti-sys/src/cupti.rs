@@ -106,6 +106,11 @@ const _: () = {
 };
 
 #[repr(C)]
+pub struct CtxDestroyParams {
+    pub context: Handle,
+}
+
+#[repr(C)]
 pub struct MemAllocParams {
     pub pointer: *const DevicePointer,
     pub bytes: usize,
@@ -147,6 +152,7 @@ pub struct ModuleGetGlobalParams {
 pub struct FuncGetAttributeParams {
     pub value: *mut i32,
     pub attribute: i32,
+    pub function: Handle,
 }
 
 #[repr(C)]

@@ -19,6 +19,7 @@ pub const FUNCTION_LOCAL_SIZE_BYTES: i32 = 3;
 
 pub const DEVICE_MAX_THREADS_PER_BLOCK: i32 = 1;
 pub const DEVICE_MULTIPROCESSOR_COUNT: i32 = 16;
+pub const DEVICE_L2_CACHE_SIZE: i32 = 38;
 pub const DEVICE_MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
 pub const DEVICE_COMPUTE_CAPABILITY_MAJOR: i32 = 75;
 pub const DEVICE_COMPUTE_CAPABILITY_MINOR: i32 = 76;
@@ -26,6 +27,9 @@ pub const DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: i32 = 81;
 pub const DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR: i32 = 82;
 pub const DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR: i32 = 106;
 pub const DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK: i32 = 111;
+
+pub const POINTER_MEMORY_TYPE: i32 = 2;
+pub const MEMORY_TYPE_DEVICE: u32 = 2;
 
 function_table! {
     /// `libcuda`.
@@ -44,6 +48,7 @@ function_table! {
         fn cuCtxSynchronize();
         fn cuMemAlloc_v2(*mut DevicePointer, usize);
         fn cuMemFree_v2(DevicePointer);
+        fn cuPointerGetAttribute(*mut c_void, i32, DevicePointer);
         fn cuMemsetD8_v2(DevicePointer, u8, usize);
         fn cuMemcpyDtoD_v2(DevicePointer, DevicePointer, usize);
         fn cuMemcpyDtoH_v2(*mut c_void, DevicePointer, usize);

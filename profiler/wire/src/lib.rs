@@ -42,6 +42,7 @@ pub enum FromAgent {
     Ran(Result<Ran, String>),
     Counted {
         symbol: String,
+        passes: Passes,
         reading: Result<Reading, String>,
     },
     Ceilings(Ceilings),
@@ -80,10 +81,20 @@ pub struct Setup {
     /// acctune may answer [`FromAgent::Module`] with cubins, so the driver should not compile.
     pub assembles: bool,
     pub stops: Vec<Stop>,
-    /// Read the hardware counters of these launches, each a symbol and a count from 0.
-    pub counted: Vec<(String, u64)>,
-    /// Measure the device's ceilings before the first counters are read.
+    pub counted: Vec<Counted>,
+    /// Measure the device's ceilings along with the counters.
     pub ceilings: bool,
+    /// Empty L2 before each reading of one pass.
+    pub cold_caches: bool,
+}
+
+/// A launch whose hardware counters are read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counted {
+    pub symbol: String,
+    /// Counted from 0 among the symbol's.
+    pub launch: u64,
+    pub passes: Passes,
 }
 
 pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Launch, Reading};
+use crate::{Launch, Passes, Reading};
 
 /// Where the program waits for orders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Run {
     /// Launch the kernels of the same names in these relocatable cubins instead.
     pub cubins: Vec<PathBuf>,
     /// Read hardware counters. The times of such a run mean nothing.
-    pub counters: bool,
+    pub counters: Option<Passes>,
 }
 
 /// How far floating-point values may move, as a share of their size.

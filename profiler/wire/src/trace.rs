@@ -24,6 +24,15 @@ pub struct Trace {
     pub startup_ns: u64,
     /// Records without a time, as a fault leaves them.
     pub lost: u64,
+    /// By symbol, where the OpenACC runtime tells.
+    pub sites: BTreeMap<String, Site>,
+}
+
+/// The source line of a kernel's region.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub file: String,
+    pub line: u32,
 }
 
 /// All launches of one symbol. Its size does not grow with their number.
@@ -68,6 +77,17 @@ impl std::ops::AddAssign for Copies {
         self.to_host_bytes += other.to_host_bytes;
         self.time_ns += other.time_ns;
     }
+}
+
+/// Which counters to read, by how often that runs the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Passes {
+    /// Those that depend on the state in which the program leaves the caches and the scheduler.
+    /// Saving and restoring memory between passes would change it.
+    One,
+    /// All but those that patch the kernel's code and slow it down.
+    Few,
+    All,
 }
 
 /// One launch's hardware counters, by CUPTI's metric names.

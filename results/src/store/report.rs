@@ -54,10 +54,12 @@ impl Report {
     /// Replaces the file at `path`, or `report.json` in the folder at `path`, in one step.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
         let path = if path.is_dir() { path.join(REPORT_FILE) } else { path.to_owned() };
-        let mut bytes =
-            serde_json::to_vec(self).map_err(|error| Error::io("write", &path)(error.into()))?;
-        bytes.push(b'\n');
-        write_atomically(&path, &bytes)
+        replace(&path, |file| {
+            let mut buffered = io::BufWriter::new(file);
+            serde_json::to_writer(&mut buffered, self)?;
+            buffered.write_all(b"\n")?;
+            buffered.flush()
+        })
     }
 
     /// The JSON Schema of `report.json`.
@@ -73,6 +75,10 @@ impl Report {
 
 /// Writes a file so that a reader, or a kill at any moment, finds its old contents or its new.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    replace(path, |file| file.write_all(bytes))
+}
+
+fn replace(path: &Path, fill: impl Fn(&mut File) -> io::Result<()>) -> Result<(), Error> {
     let write = || -> io::Result<()> {
         let mut file = tempfile::Builder::new()
             .prefix(".acctune-")
@@ -80,7 +86,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
             .tempfile_in(parent(path))
             // The temporary name in the message would only confuse.
             .map_err(|error| io::Error::from(error.kind()))?;
-        file.as_file_mut().write_all(bytes)?;
+        fill(file.as_file_mut())?;
         file.as_file().sync_data()?;
         file.persist(path)?;
         Ok(())

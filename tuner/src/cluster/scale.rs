@@ -81,7 +81,7 @@ mod tests {
     use acctune_wire::{KernelTrace, Trace};
 
     use super::*;
-    use crate::gpu::Measurement;
+    use crate::measurement::Measurement;
 
     #[test]
     fn a_variant_keeps_its_ratio_to_the_original_of_its_own_gpu() {

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use acctune_cuda::{Assembled, Settings};
 use acctune_process::{Child, Command, Finished, Status};
 use acctune_profiler::{Inbox, Incoming, Injection, Peer};
-use acctune_wire::{Ceilings, FromAgent, Problem, Ran, Reading, Setup, Stop, ToAgent, Trace};
+use acctune_wire::{
+    Ceilings, FromAgent, Passes, Problem, Ran, Reading, Setup, Stop, ToAgent, Trace,
+};
 use serde::{Deserialize, Serialize};
 
 use super::station::{Station, Ticket};
@@ -45,6 +47,7 @@ pub enum Step {
     Ran(Result<Ran, String>),
     Counted {
         symbol: String,
+        passes: Passes,
         reading: Result<Reading, String>,
     },
     Ended,
@@ -104,6 +107,8 @@ impl<'a> Launcher<'a> {
     ) -> Result<Execution<'a>, Error> {
         let inbox = Inbox::open(self.injection).map_err(Error::Socket)?;
         let command = command.envs(inbox.environment(!setup.stops.is_empty()));
+        // libgomp's events tell nothing that its driver calls and its PTX do not.
+        let command = command.envs((!self.links_ptx).then(|| inbox.events_variable()));
         Ok(Execution {
             child: command.spawn()?,
             ticket: None,
@@ -162,10 +167,14 @@ impl Execution<'_> {
     /// Lets the program run to its end, or kills it after `patience`. Its wall time leaves out the
     /// time that it was held.
     pub fn finish(mut self, patience: Duration) -> Result<(Finished, Sightings), Error> {
+        let mut timed_out = false;
         loop {
             match self.next(patience)? {
                 Step::Ended => break,
-                Step::Silent => self.child.kill(),
+                Step::Silent => {
+                    timed_out = true;
+                    self.child.kill();
+                }
                 _ => self.order(&ToAgent::Leave),
             }
         }
@@ -174,6 +183,9 @@ impl Execution<'_> {
             self.serve(incoming)?;
         }
         let mut finished = self.child.wait();
+        if timed_out {
+            finished.status = Status::TimedOut;
+        }
         finished.wall = finished.wall.saturating_sub(self.held);
         let cut_off = self.ranks.len() - self.traces.len();
         Ok((finished, Sightings { traces: self.traces, cut_off, objects: self.objects }))
@@ -191,8 +203,8 @@ impl Execution<'_> {
             }
             Some(FromAgent::Entered { stop, refusal }) => Some(Step::Entered { stop, refusal }),
             Some(FromAgent::Ran(ran)) => Some(Step::Ran(ran)),
-            Some(FromAgent::Counted { symbol, reading }) => {
-                return Ok(Some(Step::Counted { symbol, reading }));
+            Some(FromAgent::Counted { symbol, passes, reading }) => {
+                return Ok(Some(Step::Counted { symbol, passes, reading }));
             }
             Some(FromAgent::Ceilings(ceilings)) => {
                 self.ceilings = Some(ceilings);

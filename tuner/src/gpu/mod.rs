@@ -7,7 +7,7 @@ mod trial;
 mod visit;
 
 pub use execution::{Assembly, Execution, Launcher, Sightings, Step};
-pub use replay::{Case, Measurement, Proof, Replayer, Rounding, Unproven};
+pub use replay::{Case, Proof, Replayer, Rounding, Unproven};
 pub use station::Station;
 pub use trial::{TrialRegion, complete_file, knob};
 pub use visit::{Visitor, visit_all};

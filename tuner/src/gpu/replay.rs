@@ -1,16 +1,16 @@
 //! Measures and judges cases while the program waits at a region.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use acctune_cuda::Assembled;
 use acctune_loops::Output;
-use acctune_results::{Difference, Outcome, format_count, format_time, median};
-use acctune_wire::{Check, Launch, Mismatch, Ran, Reading, Run, ToAgent, Tolerance, hook};
+use acctune_results::{Difference, Outcome, format_count, format_time};
+use acctune_wire::{Check, Launch, Mismatch, Passes, Ran, Reading, Run, ToAgent, Tolerance, hook};
 use serde::{Deserialize, Serialize};
 
 use super::{Execution, Step};
 use crate::Error;
+use crate::measurement::Measurement;
 use crate::record::nanoseconds;
 
 /// Room for what surrounds a case's kernels: compiling the agent's own, and large copies.
@@ -69,60 +69,11 @@ pub struct Proof {
 /// Why replay cannot be trusted at an entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unproven {
-    /// The region launched no kernel this time.
+    /// Nothing was learnt: the region launched no kernel this time, or the witness broke the process.
     Idle,
     /// Doing nothing passes the check here, but might not at another entry.
     Blind,
     Failed(String),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Measurement {
-    pub outcome: Outcome,
-    /// Each sample's launches.
-    pub samples: Vec<Vec<Launch>>,
-    pub difference: Option<Difference>,
-    pub detail: Option<String>,
-    /// By symbol, where acctune ran the assembler.
-    pub spill_bytes: BTreeMap<String, u32>,
-}
-
-impl Measurement {
-    pub fn failed(outcome: Outcome, detail: impl Into<String>) -> Self {
-        Self { outcome, detail: Some(detail.into()), ..Self::default() }
-    }
-
-    /// Host runs, each as one launch that is the whole program.
-    pub fn of_whole_runs(outcome: Outcome, walls: impl IntoIterator<Item = Duration>) -> Self {
-        let sample = |wall| vec![Launch { time_ns: nanoseconds(wall), ..Launch::default() }];
-        Self { outcome, samples: walls.into_iter().map(sample).collect(), ..Self::default() }
-    }
-
-    /// Adds further runs of the same variant. One bad run spoils all.
-    pub fn absorb(&mut self, more: Self) {
-        if !self.outcome.is_correct() {
-            return;
-        }
-        if !more.outcome.is_correct() {
-            *self = more;
-            return;
-        }
-        self.samples.extend(more.samples);
-        let size =
-            |difference: Option<Difference>| difference.map(|difference| difference.relative);
-        if size(more.difference) > size(self.difference) {
-            (self.outcome, self.difference) = (more.outcome, more.difference);
-        }
-    }
-
-    /// The median, if the variant is correct.
-    pub fn time_ns(&self) -> Option<u64> {
-        median(&self.times_ns()).filter(|_| self.outcome.is_correct())
-    }
-
-    pub fn times_ns(&self) -> Vec<u64> {
-        self.samples.iter().map(|sample| sample.iter().map(|launch| launch.time_ns).sum()).collect()
-    }
 }
 
 enum Setback {
@@ -160,19 +111,20 @@ impl<'a, 'b> Replayer<'a, 'b> {
 
     /// Makes the reference, and shows that the original matches itself and that doing nothing does
     /// not. `known` is what an earlier process showed, which saves running a slow original again.
+    /// So does a `witness`, a variant that is hoped to be quick and right.
     /// With `staged_copies`, the runtime copies through buffers of its own, which hide the data.
     pub fn prove(
         &mut self,
         known: Option<Proof>,
+        mut witness: Option<Case>,
         expected: Duration,
         staged_copies: bool,
     ) -> Result<Result<(Proof, Measurement), Unproven>, Error> {
-        let patience = PATIENCE_WITH_ORIGINAL + 4 * expected;
         let poison = self.outputs.iter().any(|output| output.is_array && output.overwritten);
         self.proof = known.unwrap_or(Proof { poison, ..Proof::default() });
         let mut repeat = known.is_none();
         loop {
-            match self.attempt(repeat, patience, staged_copies) {
+            match self.attempt(repeat, witness.take(), expected, staged_copies) {
                 Ok(original) => return Ok(Ok((self.proof, original))),
                 Err(Setback::Error(error)) => return Err(error),
                 Err(Setback::Differs(_)) if self.proof.poison => self.proof.poison = false,
@@ -191,23 +143,25 @@ impl<'a, 'b> Replayer<'a, 'b> {
         }
     }
 
-    /// Tries out `self.proof`. With `repeat` the original runs without poison first, and then again.
+    /// Tries out `self.proof`. With `repeat` the original runs without poison first, and then again
+    /// with it. A witness that gives the same answer with poison shows all that this would.
     fn attempt(
         &mut self,
         repeat: bool,
-        patience: Duration,
+        witness: Option<Case>,
+        expected: Duration,
         staged_copies: bool,
     ) -> Result<Measurement, Setback> {
         let (usual, wide) =
             (Run { samples: 1, ..self.order(&Case::original()) }, self.rounding.tolerance(true));
-        let mut run = |run: Run| match self.exchange(run, patience).map_err(Setback::Error)? {
-            Ok(ran) => Ok(ran),
-            Err(failure) => {
-                Err(Setback::Unproven(Unproven::Failed(failure.detail.unwrap_or_default())))
-            }
+        let run = |replayer: &mut Self, run: Run| {
+            let ran = replayer.exchange(run, PATIENCE_WITH_ORIGINAL + 4 * expected);
+            ran.map_err(Setback::Error)?.map_err(|failure| {
+                Setback::Unproven(Unproven::Failed(failure.detail.unwrap_or_default()))
+            })
         };
         let mut original =
-            run(Run { adopt: true, poison: usual.poison && !repeat, ..usual.clone() })?;
+            run(self, Run { adopt: true, poison: usual.poison && !repeat, ..usual.clone() })?;
         if original.samples.iter().all(Vec::is_empty) {
             return Err(Setback::Unproven(Unproven::Idle));
         }
@@ -215,14 +169,21 @@ impl<'a, 'b> Replayer<'a, 'b> {
             let why = "the region copies data through the runtime's buffers";
             return Err(Setback::Unproven(Unproven::Failed(why.into())));
         }
-        if repeat {
+        let witnessed =
+            witness.filter(|_| repeat).map(|case| self.measure(&case, 1, true, expected));
+        let witnessed = witnessed.transpose().map_err(Setback::Error)?;
+        if self.broken {
+            return Err(Setback::Unproven(Unproven::Idle));
+        }
+        if repeat && !witnessed.is_some_and(|witness| witness.outcome.is_correct()) {
             let check = Some(Tolerance { spare_poison: usual.poison, ..wide });
-            original = run(Run { adopt: true, check, ..usual.clone() })?;
+            original = run(self, Run { adopt: true, check, ..usual.clone() })?;
             if let Some(mismatch) = original.check.mismatch {
                 return Err(Setback::Differs(mismatch));
             }
         }
-        if run(Run { case: hook::NOTHING, check: Some(wide), ..usual })?.check.mismatch.is_none() {
+        let nothing = run(self, Run { case: hook::NOTHING, check: Some(wide), ..usual })?;
+        if nothing.check.mismatch.is_none() {
             return Err(Setback::Unproven(Unproven::Blind));
         }
         self.proof.noisy |= original.check.differs;
@@ -263,13 +224,27 @@ impl<'a, 'b> Replayer<'a, 'b> {
         Ok(Measurement { outcome, samples: ran.samples, difference, detail, spill_bytes })
     }
 
-    /// The hardware counters of each of a case's launches, or why there are none.
-    pub fn count(&mut self, case: &Case) -> Result<Result<Vec<Reading>, String>, Error> {
-        let run = Run { samples: 1, counters: true, ..self.order(case) };
-        Ok(match self.exchange(run, PATIENCE_WITH_COUNTERS)? {
-            Ok(ran) => ran.counters.into_iter().collect(),
-            Err(failure) => Err(failure.detail.unwrap_or_default()),
-        })
+    /// For each case, the hardware counters of each of its launches; or why there are none.
+    pub fn count(&mut self, cases: &[Case]) -> Result<Result<Vec<Vec<Reading>>, String>, Error> {
+        let mut counted = vec![Vec::new(); cases.len()];
+        // A change of passes costs as much as several readings. A second sample finds the caches as
+        // a timed one does.
+        for (passes, samples) in [(Passes::All, 1), (Passes::One, 2)] {
+            for (case, launches) in cases.iter().zip(&mut counted) {
+                let run = Run { samples, counters: Some(passes), ..self.order(case) };
+                let readings = match self.exchange(run, PATIENCE_WITH_COUNTERS)? {
+                    Ok(ran) => ran.counters.into_iter().collect::<Result<Vec<_>, _>>(),
+                    Err(failure) => Err(failure.detail.unwrap_or_default()),
+                };
+                let readings = match readings {
+                    Ok(readings) => readings,
+                    Err(why) => return Ok(Err(why)),
+                };
+                launches.resize_with(readings.len(), Reading::new);
+                launches.iter_mut().zip(readings).for_each(|(all, more)| all.extend(more));
+            }
+        }
+        Ok(Ok(counted))
     }
 
     fn order(&self, case: &Case) -> Run {

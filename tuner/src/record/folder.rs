@@ -31,20 +31,18 @@ pub enum Earlier {
     },
 }
 
-/// A journal, and the report that it makes.
+/// What a journal holds, in brief.
 struct Found {
-    events: Vec<Event>,
-    report: Report,
+    run: Run,
+    status: Status,
+    measurements: usize,
 }
 
 impl Found {
     fn read(path: &Path) -> Result<Self, acctune_results::Error> {
-        let events = JournalReader::new(path).read()?;
-        Ok(Self { report: Ledger::from_events(events.iter().cloned()).into_report(), events })
-    }
-
-    fn measurements(&self) -> usize {
-        self.report.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum()
+        let report = Ledger::from_events(JournalReader::new(path).read()?).into_report();
+        let measurements = report.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum();
+        Ok(Self { run: report.run, status: report.status, measurements })
     }
 }
 
@@ -87,6 +85,8 @@ impl Folder {
             };
             if is_named(".acctune-") {
                 let _ = fs::remove_file(path);
+            } else if is_named("jobs-") && path.join("0.job").exists() {
+                let _ = fs::remove_dir_all(path);
             } else if is_named("acctune-") {
                 acctune_toolchain::Workspace::remove_left(&path);
             }
@@ -105,9 +105,8 @@ impl Folder {
             }
         };
         // A profile, or a run that failed early, must not push out hours of measurements.
-        let before =
-            (latest.measurements() == 0).then(|| Found::read(&at(&previous(JOURNAL_FILE))));
-        let before = before.and_then(Result::ok).filter(|before| before.measurements() > 0);
+        let before = (latest.measurements == 0).then(|| Found::read(&at(&previous(JOURNAL_FILE))));
+        let before = before.and_then(Result::ok).filter(|before| before.measurements > 0);
         let (earlier, is_latest) = before.map_or((latest, true), |before| (before, false));
         if !is_latest {
             for name in [PATCH_FILE, REPORT_FILE, JOURNAL_FILE] {
@@ -116,13 +115,12 @@ impl Folder {
         }
 
         // A kill or a full disk may come between the journal's last line and the report.
-        let finished =
-            earlier.report.status == Status::Done && (!is_latest || at(REPORT_FILE).is_file());
-        let measurements = earlier.measurements();
+        let finished = earlier.status == Status::Done && (!is_latest || at(REPORT_FILE).is_file());
+        let measurements = earlier.measurements;
         if !resume || finished || measurements == 0 {
             return self.replace(None);
         }
-        if let Some(what) = change(&earlier.report.run, run) {
+        if let Some(what) = change(&earlier.run, run) {
             return self.replace(Some(format!(
                 "the unfinished run here is stale, because {what} changed; started afresh"
             )));
@@ -131,8 +129,8 @@ impl Folder {
             return self.replace(None);
         }
         let _ = fs::remove_file(at(REPORT_FILE));
-        let (journal, _) = Journal::open(&self.path)?;
-        Ok(Earlier::Resumed { journal, events: earlier.events, measurements })
+        let (journal, events) = Journal::open(&self.path)?;
+        Ok(Earlier::Resumed { journal, events, measurements })
     }
 
     fn replace(&self, stale: Option<String>) -> Result<Earlier, Error> {
@@ -174,6 +172,7 @@ fn change(old: &Run, new: &Run) -> Option<&'static str> {
         (old.acctune_version != new.acctune_version, "acctune's version"),
         (old.source_hash != new.source_hash, "the source"),
         (device(old) != device(new), "the device or its driver"),
+        (old.rank != new.rank, "the MPI rank"),
         (old.compiler != new.compiler, "the compiler"),
         (old.flags != new.flags, "the flags"),
         (old.build_command != new.build_command || old.run_command != new.run_command, "a command"),

@@ -64,12 +64,19 @@ impl<'a> Recorder<'a> {
                 events.iter().for_each(self.observer);
                 let mut state = lock(&self.state);
                 (state.journal, state.ledger) = (Some(journal), Ledger::from_events(events));
+                let first = &state.ledger.report().run;
+                let same = (&first.strategy, first.seed, &first.objectives)
+                    == (&run.strategy, run.seed, &run.objectives);
                 drop(state);
                 self.emit([Event::Resumed])?;
                 let plural = if measurements == 1 { "" } else { "s" };
-                let message = format!(
+                let mut message = format!(
                     "went on with an unfinished run, and kept its {measurements} measurement{plural}"
                 );
+                if !same {
+                    message += ". The report keeps that run's strategy, seed and objectives; \
+                                --fresh starts anew";
+                }
                 self.note("resumed", Severity::Note, None, message)
             }
             Earlier::Replaced { journal, stale } => {

@@ -12,9 +12,10 @@ use super::{Subject, knobs};
 use crate::Error;
 use crate::baseline::Baseline;
 use crate::cluster::{Remote, Trial};
-use crate::gpu::{Measurement, TrialRegion, Visitor};
+use crate::gpu::{TrialRegion, Visitor};
 use crate::lab::{Built, Lab, gist};
 use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::parallel::{self, lock};
 use crate::sources::Rewrites;
 

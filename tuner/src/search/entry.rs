@@ -10,12 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::Subject;
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Measurement, Proof, Replayer, Rounding, Unproven};
+use crate::gpu::{Case, Proof, Replayer, Rounding, Unproven};
+use crate::measurement::Measurement;
 
 /// No case is stopped sooner, since a busy machine may hold any process up for a moment.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 /// A case this many times slower than the best so far has no chance.
 const HOPELESS: u32 = 8;
+/// A witness may take as long as the original, and then costs a new start as well.
+const WORTH_A_WITNESS: Duration = Duration::from_millis(500);
 
 /// The entries of one problem size that are still to be tried.
 pub struct Entries<'a> {
@@ -23,6 +26,8 @@ pub struct Entries<'a> {
     baseline: &'a Baseline,
     size: usize,
     left: Vec<u64>,
+    /// A variant that may stand in for a slow original's second run. It gets one try.
+    pub witness: Option<Case>,
 }
 
 /// A region at which the program waits, and where replay can be trusted.
@@ -39,6 +44,7 @@ pub struct Approach {
     /// What the last entry showed.
     pub proof: Option<Proof>,
     pub best_ns: Option<u64>,
+    witness: Option<Case>,
     outputs: Vec<Output>,
     rounding: Rounding,
     once: bool,
@@ -48,7 +54,7 @@ pub struct Approach {
 
 impl<'a> Entries<'a> {
     pub fn new(subject: &'a Subject<'a>, baseline: &'a Baseline, size: usize) -> Self {
-        Self { subject, baseline, size, left: subject.sizes[size].entries.clone() }
+        Self { subject, baseline, size, left: subject.sizes[size].entries.clone(), witness: None }
     }
 
     pub fn stops(&self) -> impl Iterator<Item = Stop> {
@@ -75,6 +81,7 @@ impl<'a> Entries<'a> {
             stops,
             proof: state.proofs.get(&self.size).copied(),
             best_ns: state.best_ns,
+            witness: self.witness.clone().filter(|_| subject.original_time() > WORTH_A_WITNESS),
             outputs: subject.plan.outputs().outputs.clone(),
             rounding: Rounding { chosen: subject.lab.project.answer.tolerance },
             once: subject.found.trace.hottest().is_some_and(|kernel| kernel.count == 1),
@@ -85,6 +92,7 @@ impl<'a> Entries<'a> {
 
     /// Takes over what an approach found out, and why it gave up if it did.
     pub fn learn(&mut self, approach: &Approach, failure: Option<&String>) -> Result<(), Error> {
+        self.witness.clone_from(&approach.witness);
         self.left = approach.stops.iter().map(|stop| stop.entry).collect();
         self.subject.state().proofs.extend(approach.proof.map(|proof| (self.size, proof)));
         failure.map_or(Ok(()), |why| self.give_up(why))
@@ -108,7 +116,7 @@ impl Approach {
     ) -> Result<Result<Option<Entry>, String>, Error> {
         replayer.describe(&self.outputs, self.rounding, self.once);
         let (began, expected) = (Instant::now(), self.expected);
-        Ok(match replayer.prove(self.proof, expected, self.staged_copies)? {
+        Ok(match replayer.prove(self.proof, self.witness.take(), expected, self.staged_copies)? {
             Ok((proof, original)) => {
                 self.proof = Some(proof);
                 let hopeless =

@@ -12,8 +12,9 @@ use acctune_toolchain::Family;
 use super::Subject;
 use super::entry::{Entry, case};
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Measurement, Replayer};
+use crate::gpu::{Case, Replayer};
 use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::{Error, counters, parallel};
 
 /// Kernels with a smaller share of the time get neither, unless they are tuned alone.
@@ -57,7 +58,7 @@ impl<'a> Extras<'a> {
         if self.baseline.family() == Some(Family::Gcc) {
             self.sweep(machine, pick(winner), entry, replayer)?;
         }
-        if !subject.lab.options.counters {
+        if !subject.lab.options.counters || replayer.is_broken() {
             return Ok(());
         }
         let front = subject
@@ -65,21 +66,18 @@ impl<'a> Extras<'a> {
             .into_iter()
             .filter_map(|it| schedules.iter().position(|own| *own == it));
         let others = front.filter(|unit| Some(*unit) != winner).take(COUNTED_OF_FRONT - 1);
-        for (schedule, case) in
-            [None].into_iter().chain(winner.into_iter().chain(others).map(Some)).map(pick)
-        {
-            let time = subject.recorded(&subject.variant_id(schedule, &Toolchain::default()));
-            if replayer.is_broken()
-                || time.and_then(|it| it.time_ns).is_none_or(|time| time > counters::SLOWEST_NS)
-            {
-                continue;
-            }
-            match replayer.count(&case)? {
-                Ok(readings) => {
-                    subject.record_counters(schedule, counters::of_launches(&readings))?
-                }
-                Err(why) => return counters::unavailable(subject.lab.recorder, &why),
-            }
+        let is_quick = |(schedule, _): &(Option<&Schedule>, Case)| {
+            let known = subject.recorded(&subject.variant_id(*schedule, &Toolchain::default()));
+            known.and_then(|it| it.time_ns).is_some_and(|time| time <= counters::SLOWEST_NS)
+        };
+        let units = [None].into_iter().chain(winner.into_iter().chain(others).map(Some));
+        let (counted, cases): (Vec<_>, Vec<_>) = units.map(pick).filter(is_quick).unzip();
+        let readings = match replayer.count(&cases)? {
+            Ok(readings) => readings,
+            Err(why) => return counters::unavailable(subject.lab.recorder, &why),
+        };
+        for (schedule, launches) in counted.into_iter().zip(readings) {
+            subject.record_counters(schedule, counters::of_launches(&launches))?;
         }
         counters::record_ceilings(subject.lab.recorder, replayer.execution.ceilings.take())
     }

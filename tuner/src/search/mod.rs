@@ -92,6 +92,7 @@ pub fn search<'a>(
     }
 
     let others: Vec<_> = subjects.iter().filter(|subject| !subject.replays()).collect();
+    others.iter().for_each(|subject| subject.take_back());
     while let Some(counts) = pace.next_whole_runs(&others)? {
         let propose = |(subject, count): (&&'a Subject<'a>, usize)| {
             let points = subject.ask(Request::any(count));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acctune_results::format_count;
+use acctune_results::{Evidence, format_count};
 use acctune_strategies::Request;
 
 use super::Subject;
@@ -28,6 +28,12 @@ const COUNTED_POINTS: usize = 8192;
 const QUALIFYING: f64 = 72.0;
 const FINALISTS: f64 = 8.0;
 const LEAST_FINALISTS: usize = 4;
+/// A smaller count of variants would spend more on a qualifying race than on screening.
+const WORTH_QUALIFYING: f64 = 4.0 * QUALIFYING;
+/// The last race is this much larger where there was no qualifying one.
+const UNQUALIFIED: f64 = 1.5;
+/// The races that follow the screening, each of which takes about as long as a round.
+const RACES: u32 = 2;
 /// Time on the GPU for one round, unless its builds take far longer.
 const MEASURING: Duration = Duration::from_millis(1200);
 /// Without a budget, rounds go on until the search has taken this long, or this many.
@@ -148,7 +154,8 @@ impl<'a> Pace<'a> {
 
     fn has_more(subject: &Subject) -> bool {
         let state = subject.state();
-        state.quota > 0 && !state.exhausted && (state.correct.len() as u64) < subject.space.size()
+        let unseen = !state.exhausted && (state.correct.len() as u64) < subject.space.size();
+        state.quota > 0 && (unseen || !state.seeds.is_empty())
     }
 
     fn originals_are_slow(subjects: &[&Subject]) -> bool {
@@ -164,7 +171,7 @@ impl<'a> Pace<'a> {
         let worthwhile = match self.limit {
             _ if self.rounds == 0 => true,
             Limit::Points(_) => true,
-            Limit::Deadline(_) => self.has_time_for(3),
+            Limit::Deadline(_) => self.has_time_for(1 + RACES),
             Limit::Usual => {
                 subjects.retain(|subject| {
                     self.rounds < *USUAL_ROUNDS.start() || !subject.state().strategy.settled()
@@ -209,6 +216,7 @@ impl<'a> Pace<'a> {
             Limit::Points(_) => Allowance { refill: self.learns.into(), time: None },
             Limit::Deadline(deadline) if !self.learns => {
                 let left = deadline.saturating_sub(self.lab.recorder.elapsed());
+                // A third is left for the builds and the races.
                 Allowance {
                     refill: 0,
                     time: Some(left.mul_f64(share(subject, active)) * 2 / (3 * batches as u32)),
@@ -229,8 +237,8 @@ impl<'a> Pace<'a> {
     /// Whether to race a wide field before the last race.
     pub fn affords_qualifying(&mut self, subjects: &[&Subject]) -> Result<bool, Error> {
         let wanted = match self.limit {
-            Limit::Points(total) => total as f64 > 4.0 * QUALIFYING,
-            Limit::Deadline(_) => self.has_time_for(2),
+            Limit::Points(total) => total as f64 > WORTH_QUALIFYING,
+            Limit::Deadline(_) => self.has_time_for(RACES),
             Limit::Usual => !self.qualified && !Self::originals_are_slow(subjects),
         };
         let now = wanted && !subjects.is_empty() && self.lab.controls.proceed()?;
@@ -243,7 +251,7 @@ impl<'a> Pace<'a> {
         let copies = match (last, self.qualified) {
             (false, _) => QUALIFYING,
             (true, true) => FINALISTS,
-            (true, false) => 1.5 * FINALISTS,
+            (true, false) => UNQUALIFIED * FINALISTS,
         };
         let shared = !last && self.limit == Limit::Usual;
         (affordable(copies, subject, active) / if shared { 2 } else { 1 }).max(LEAST_FINALISTS)
@@ -284,7 +292,7 @@ impl<'a> Pace<'a> {
                     .state()
                     .correct
                     .values()
-                    .filter(|it| it.evidence == acctune_results::Evidence::Program)
+                    .filter(|it| it.evidence == Evidence::Program)
                     .count();
                 let quota =
                     portion(USUAL_WHOLE_RUNS as f64, subject, subjects).max(LEAST_FINALISTS);

@@ -3,7 +3,7 @@
 //! Constant sizes let the compiler drop divisions and whole loops, which can make a schedule 40%
 //! faster than it was when screened. Only this stage picks a winner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use acctune_loops::Schedule;
@@ -18,11 +18,13 @@ use super::extras::Extras;
 use super::script::{Order, Script, Scripted};
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Measurement, Replayer, Visitor};
+use crate::gpu::{Case, Replayer, Visitor};
+use crate::measurement::Measurement;
 
 /// Each heat gives a contender this much device time, within these numbers of samples.
 const HEAT_NS: u64 = 4_000_000;
 const SAMPLES: (u64, u64) = (1, 7);
+/// One to weed out, one with warm caches, and two for close contenders.
 const HEATS: usize = 4;
 /// After this long, a race takes no more than one sample of each variant.
 const LONGEST: Duration = Duration::from_secs(3);
@@ -93,9 +95,18 @@ impl<'a> Race<'a> {
         scores.into_iter().map(|(unit, _)| unit).collect()
     }
 
-    fn publish(&self) {
+    /// The units that have failed at any size, which a success at another must not hide.
+    fn failed(&self) -> HashSet<usize> {
+        let measured = self.tracks.iter().flat_map(|track| &track.measured);
+        measured.filter(|(_, it)| !it.outcome.is_correct()).map(|(&unit, _)| unit).collect()
+    }
+
+    /// Call when the last race is over at one size.
+    fn publish(&self, size: usize) -> Result<(), Error> {
         let winners = self.winners().into_iter().map(|unit| self.schedules[unit].clone()).collect();
         self.subject.state().winners = winners;
+        let original = self.tracks[size].original.filter(|_| size == 0);
+        original.map_or(Ok(()), |time_ns| self.subject.record_original(time_ns))
     }
 }
 
@@ -198,8 +209,11 @@ impl Visitor for Race<'_> {
         let Some(size) = size else { return Ok(()) };
         let Some(entry) = self.entries[size].enter(stop, replayer)? else { return Ok(()) };
         let (subject, cases) = (self.subject, self.cases());
+        let failed = self.failed();
         self.tracks[size].run(&cases, &entry, replayer, |unit, measurement| {
-            record(subject, &self.schedules[unit], size, measurement)?;
+            if !failed.contains(&unit) {
+                record(subject, &self.schedules[unit], size, measurement)?;
+            }
             subject.lab.controls.proceed().map(drop)
         })?;
         if !self.tracks[size].is_over() {
@@ -207,7 +221,7 @@ impl Visitor for Race<'_> {
         }
         let winners = self.winners();
         if self.extras.is_some() {
-            self.publish();
+            self.publish(size)?;
         }
         if let (0, Some(extras), false) = (size, &mut self.extras, replayer.is_broken()) {
             extras.gather(&self.schedules, winners.first().copied(), &entry, replayer)?;
@@ -229,13 +243,16 @@ impl Scripted for Race<'_> {
     }
 
     fn adopt(&mut self, size: usize, script: Script) -> Result<(), Error> {
+        let failed = self.failed();
         for (unit, schedule) in self.schedules.iter().enumerate() {
             let Some(measurement) = script.track.measured.get(&unit) else { break };
-            record(self.subject, schedule, size, measurement)?;
+            if !failed.contains(&unit) {
+                record(self.subject, schedule, size, measurement)?;
+            }
         }
         self.tracks[size] = script.track;
         if self.extras.is_some() {
-            self.publish();
+            self.publish(size)?;
         }
         self.entries[size].learn(&script.approach, script.failure.as_ref())
     }

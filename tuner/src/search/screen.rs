@@ -15,7 +15,8 @@ use super::entry::{Entries, case};
 use super::script::{Order, Script, Scripted};
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Measurement, Replayer, Visitor};
+use crate::gpu::{Case, Replayer, Visitor};
+use crate::measurement::Measurement;
 
 /// The check leaves the caches cold, which makes a first sample up to about 40% slower.
 const PROMISING: f64 = 1.5;
@@ -58,9 +59,13 @@ impl<'a> Screening<'a> {
             })
             .collect();
         queue.sort_by_key(|(nth, ..)| *nth);
+        let mut entries = Entries::new(subject, baseline, 0);
+        entries.witness = queue.first().map(|(_, unit, point)| {
+            case(subject, *unit, &subject.space.schedule(point), units[*unit].open)
+        });
         Self {
             subject,
-            entries: Entries::new(subject, baseline, 0),
+            entries,
             keys: units
                 .iter()
                 .filter(|unit| unit.open)

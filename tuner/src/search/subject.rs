@@ -13,9 +13,10 @@ use acctune_spaces::{KernelSpace, Point, ToolchainAxes};
 use acctune_strategies::{Observation, Request, Strategy};
 
 use crate::baseline::Baseline;
-use crate::gpu::{Measurement, Proof};
+use crate::gpu::Proof;
 use crate::lab::Lab;
 use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::parallel::lock;
 use crate::record::nanoseconds;
 use crate::sources::RegionId;
@@ -46,6 +47,8 @@ pub struct State {
     pub strategy: Box<dyn Strategy>,
     /// Points to try before the strategy's.
     pub seeds: Vec<Point>,
+    /// All that were handed out for replay.
+    asked: Vec<Point>,
     /// How many more variants the budget allows.
     pub quota: usize,
     pub exhausted: bool,
@@ -89,6 +92,7 @@ impl<'a> Subject<'a> {
             method: Method::Replay,
             strategy: acctune_strategies::strategy(&options.strategy, space.clone(), options.seed)?,
             seeds: Vec::new(),
+            asked: Vec::new(),
             quota: usize::MAX,
             exhausted: false,
             proofs: HashMap::new(),
@@ -190,9 +194,8 @@ impl<'a> Subject<'a> {
     pub fn ask(&self, request: Request) -> Vec<Point> {
         let mut state = self.state();
         let count = request.count.min(state.quota);
-        let mut points =
-            if request.among.is_none() { std::mem::take(&mut state.seeds) } else { Vec::new() };
-        points.truncate(count);
+        let seeds = if request.among.is_none() { count.min(state.seeds.len()) } else { 0 };
+        let mut points: Vec<_> = state.seeds.drain(..seeds).collect();
         if points.len() < count {
             let asked = state.strategy.ask(&Request { count: count - points.len(), ..request });
             state.exhausted |= asked.is_empty() && request.among.is_none();
@@ -200,7 +203,27 @@ impl<'a> Subject<'a> {
             points.extend(new);
         }
         state.quota -= points.len();
+        if state.method == Method::Replay {
+            state.asked.extend(points.iter().cloned());
+        }
         points
+    }
+
+    /// After a fall-back, puts first in line what replay found fastest and then what it never got
+    /// to, and gives them back their share of the quota.
+    pub fn take_back(&self) {
+        let mut asked = std::mem::take(&mut self.state().asked);
+        asked.retain(|point| {
+            let id = self.variant_id(Some(&self.space.schedule(point)), &Toolchain::default());
+            self.recorded(&id).is_none()
+        });
+        let mut state = self.state();
+        let replayed = state.ranking().into_iter().filter(|it| it.1.evidence < Evidence::Program);
+        let mut seeds: Vec<_> =
+            replayed.filter_map(|it| self.space.point(it.0)).take(WARM_START).collect();
+        state.quota = state.quota.saturating_add(asked.len() + seeds.len());
+        seeds.extend(asked.into_iter().chain(std::mem::take(&mut state.seeds)));
+        state.seeds = seeds;
     }
 
     pub fn placements<'s>(&'s self, schedule: &'s Schedule) -> impl Iterator<Item = &'s Placement> {
@@ -296,6 +319,19 @@ impl<'a> Subject<'a> {
         }
         events.push(Event::Measured { kernel, variant: Box::new(variant) });
         recorder.emit(events)
+    }
+
+    /// The same for a plain build of the whole program.
+    pub fn record_whole(&self, schedule: &Schedule, found: &Measurement) -> Result<(), Error> {
+        self.record(Some(schedule), &Toolchain::default(), found, Evidence::Program)
+    }
+
+    /// Keeps the original's time under replay, with which replayed variants can be compared.
+    pub fn record_original(&self, time_ns: u64) -> Result<(), Error> {
+        let Some(mut variant) = self.recorded(BASELINE) else { return Ok(()) };
+        variant.earlier_ns.insert(Evidence::Replayed, time_ns);
+        let kernel = self.found.index;
+        self.lab.recorder.emit([Event::Measured { kernel, variant: Box::new(variant) }])
     }
 
     pub fn record_counters(

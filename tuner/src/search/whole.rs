@@ -1,12 +1,12 @@
 //! One build and one whole run for each variant: the fallback, and all that the host has.
 
 use acctune_loops::Schedule;
-use acctune_results::{BASELINE, Evidence, Outcome, Toolchain, beats};
+use acctune_results::{BASELINE, Evidence, Outcome, beats};
 
 use super::Subject;
 use crate::baseline::Baseline;
-use crate::gpu::Measurement;
 use crate::lab::{Lab, gist};
+use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs};
 use crate::sources::Rewrites;
 use crate::{Error, parallel};
@@ -66,7 +66,7 @@ fn build<'a>(
 }
 
 fn record(subject: &Subject, schedule: &Schedule, runs: &Runs) -> Result<(), Error> {
-    subject.record(Some(schedule), &Toolchain::default(), &runs.of(subject.id), Evidence::Program)
+    subject.record_whole(schedule, &runs.of(subject.id))
 }
 
 /// Names the schedules whose whole runs beat the baseline's.

@@ -59,7 +59,7 @@ impl Visitor for Region {
 
     fn visit(&mut self, _: Stop, replayer: &mut Replayer) -> Result<(), Error> {
         replayer.describe(&self.outputs, Rounding::default(), false);
-        if let Err(unproven) = replayer.prove(None, Duration::ZERO, false)? {
+        if let Err(unproven) = replayer.prove(None, None, Duration::ZERO, false)? {
             return self.give_up(&format!("{unproven:?}"));
         }
         while !replayer.is_broken()

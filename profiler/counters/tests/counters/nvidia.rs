@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use acctune_counters::{CounterError, LAYOUTS, METRICS, Plan};
+use acctune_counters::{CounterError, LAYOUTS, METRICS, ONE_PASS, Plan};
 use acctune_process::Command;
 use libloading::Library;
 
@@ -54,6 +54,7 @@ fn cupti_accepts_the_metrics_and_only_an_unknown_one_is_dropped() {
     // SAFETY: as above.
     let plan = |chip, metrics: &[_]| unsafe { Plan::new(cupti, chip, metrics) };
     for chip in [c"GH100", c"GA100", c"GA102", c"AD102", c"TU104", c"GB100"] {
+        assert_eq!(plan(chip, ONE_PASS).unwrap().passes(), 1, "{chip:?}");
         let plan = plan(chip, METRICS).unwrap();
         assert_eq!(plan.metrics(), METRICS, "{chip:?}");
         assert!((1..=8).contains(&plan.passes()), "{chip:?} takes {} passes", plan.passes());

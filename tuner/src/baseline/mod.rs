@@ -1,19 +1,27 @@
 //! Builds and runs the program as written, and learns what its answer is.
 
+mod findings;
+mod header;
+mod vet;
+
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use acctune_loops::Dialect;
-use acctune_results::{Device, Event, Outcome, Program, Run, Severity};
+use acctune_results::{Event, Outcome, Program, Run};
 use acctune_toolchain::answer::{self, Reference, Verdict};
-use acctune_toolchain::{BuildOptions, Compiler, Family, Overlay, Slot};
+use acctune_toolchain::{BuildOptions, Compiler, Family, Overlay};
+
+use findings::note_findings;
+use header::describe;
+pub use header::stamped;
+pub use vet::vet;
 
 use crate::cluster::Totals;
-use crate::gpu::{Measurement, Sightings};
 use crate::lab::{Lab, Observed, Original, gist};
 use crate::locate::{self, Origin};
-use crate::machine::{Machine, host_device};
+use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::sources::{Rewrites, Sources};
 use crate::survey::{self, Found};
 use crate::timing::RegionTrace;
@@ -180,147 +188,4 @@ fn dialect(compiler: Option<&Compiler>) -> Dialect {
         Some(Family::Nvhpc) => Dialect::Nvhpc,
         _ => Dialect::Gcc,
     }
-}
-
-/// Refuses a run that failed, or that should have used a GPU and did not.
-pub fn vet(run: &answer::Run, seen: Option<&Sightings>, rank: u32) -> Result<(), Error> {
-    let stderr = String::from_utf8_lossy(&run.stderr);
-    if !run.status.success() {
-        let said = gist(&if stderr.trim().is_empty() {
-            String::from_utf8_lossy(&run.stdout)
-        } else {
-            stderr
-        });
-        return Err(if matches!(run.status, acctune_process::Status::Exited(126 | 127)) {
-            Error::Input(format!("the run command does not start; check --run:\n{said}"))
-        } else if said.contains("device type nvidia not supported") {
-            Error::Lacking(format!(
-                "the program's OpenACC runtime cannot use the GPU; `acctune doctor` says why:\n{said}"
-            ))
-        } else {
-            Error::Finding(format!(
-                "the program as written {}; `acctune lint` may show why:\n{said}",
-                run.status
-            ))
-        });
-    }
-    let Some(seen) = seen else { return Ok(()) };
-    if seen.cut_off > 0 || seen.traces.iter().any(|(_, trace)| trace.lost > 0) {
-        return Err(Error::Finding(
-            "the program ended before all its kernels were timed; let it wait for its queues, and \
-             leave through `exit` or the end of its main program"
-                .into(),
-        ));
-    }
-    if seen.of_rank(rank).all(|trace| trace.kernels.is_empty()) {
-        return Err(if seen.traces.iter().any(|(_, trace)| !trace.kernels.is_empty()) {
-            Error::Input(format!("MPI rank {rank} launched no kernel; choose another with --rank"))
-        } else {
-            Error::Finding(
-                "the program ran on the host: it launched no GPU kernel. Build it with OpenACC and \
-                 offloading (GCC: -fopenacc -foffload=nvptx-none; NVIDIA: -acc=gpu), and see that \
-                 this input reaches a compute region"
-                    .into(),
-            )
-        });
-    }
-    Ok(())
-}
-
-/// The parts of a run's header that need no project.
-pub fn stamped(header: Run, device: Device, root: &Path, out: &Path) -> Run {
-    Run {
-        acctune_version: env!("CARGO_PKG_VERSION").into(),
-        started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()),
-        device,
-        root: relative(&out.canonicalize().unwrap_or_else(|_| out.into()), root)
-            .to_string_lossy()
-            .into(),
-        ..header
-    }
-}
-
-fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
-    let project = lab.project;
-    let commands = slot.compile_commands();
-    let command = commands
-        .iter()
-        .find(|command| project.sources.contains(&command.file))
-        .or(commands.first());
-    let device = match &lab.remote {
-        Some(remote) => remote.device(),
-        None => lab.machine.as_ref().map_or_else(host_device, Machine::device),
-    };
-    let copy = slot.root().to_string_lossy();
-    Run {
-        compiler: slot.compiler().map(Compiler::to_string).unwrap_or_default(),
-        flags: command
-            .iter()
-            .flat_map(|command| &command.flags)
-            .map(|flag| flag.replace(&*copy, "."))
-            .collect(),
-        build_command: project.build_command().map(str::to_owned),
-        run_command: slot.run_line(),
-        source_hash: project.source_hash.clone(),
-        project_hash: project.identity(),
-        commit: project.commit.clone(),
-        ..stamped(header, device, &project.root, lab.recorder.folder())
-    }
-}
-
-/// The way from one absolute folder to another.
-fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    let way: PathBuf = up.chain(to.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".into() } else { way }
-}
-
-fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(), Error> {
-    let recorder = lab.recorder;
-    for (index, file) in sources.files.iter().enumerate() {
-        for finding in acctune_lint::lint(file, dialect) {
-            let severity = match finding.severity {
-                acctune_lint::Severity::Error => Severity::Error,
-                acctune_lint::Severity::Warning => Severity::Warning,
-                acctune_lint::Severity::Note => continue,
-            };
-            recorder.note(
-                &finding.code.to_string(),
-                severity,
-                Some((&file.path, finding.line)),
-                finding.message,
-            )?;
-        }
-        if sources.unmigrated.contains_key(&index) {
-            let message = "its PGI Accelerator directives were turned into OpenACC first, and \
-                           best.patch and `apply` make that change too";
-            recorder.note(
-                acctune_results::apply::MIGRATED,
-                Severity::Note,
-                Some((&file.path, 1)),
-                message,
-            )?;
-        }
-    }
-    if let Some(remote) = &lab.remote {
-        remote.note_limits()?;
-    }
-    for warning in &lab.project.warnings {
-        recorder.note("project", Severity::Warning, None, warning)?;
-    }
-    if lab.machine.as_ref().is_some_and(|machine| machine.intruders > 0) {
-        let message = "another process is using the GPU, so times may be too long and may vary; \
-                       choose a free one with CUDA_VISIBLE_DEVICES";
-        recorder.note("gpu-busy", Severity::Warning, None, message)?;
-    }
-    Ok(())
-}
-
-#[test]
-fn the_root_is_named_from_the_output_folder() {
-    let way = |from: &str, to: &str| relative(from.as_ref(), to.as_ref());
-    assert_eq!(way("/p/acctune.out", "/p"), Path::new(".."));
-    assert_eq!(way("/tmp/out", "/home/p"), Path::new("../../home/p"));
-    assert_eq!(way("/p", "/p"), Path::new("."));
 }

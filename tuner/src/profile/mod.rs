@@ -1,28 +1,25 @@
-//! `acctune profile`: times a program's kernels in one run, and reads their counters in another.
+//! `acctune profile`: times a program's kernels in one run, and reads their counters in others.
 
-use std::collections::HashMap;
+mod counting;
+
 use std::path::Path;
 use std::time::Duration;
 
-use acctune_process::Command;
-use acctune_results::{BASELINE, DeviceKind, Event, Mode, Report, Run, Severity, format_time};
+use acctune_results::{DeviceKind, Event, Mode, Report, Run};
 use acctune_source::{ParseOptions, SourceTree};
 use acctune_toolchain::{Project, answer};
-use acctune_wire::Setup;
+
+use counting::Counting;
 
 use crate::baseline::{self, Baseline};
 use crate::cluster::Remote;
-use crate::gpu::{Launcher, Measurement, Step};
 use crate::lab::Lab;
 use crate::machine::Machine;
+use crate::measurement::Measurement;
 use crate::record::{Observer, Recorder};
 use crate::sources::{Rewrites, Sources};
-use crate::survey::{self, Found};
-use crate::{Controls, Error, RunOptions, counters, locate, rounding};
+use crate::{Controls, Error, RunOptions, locate, rounding, survey};
 
-/// Counters cost a tenth of a second a kernel, so only the hottest get them.
-const MOST_COUNTED: usize = 32;
-const COUNTING_PATIENCE: Duration = Duration::from_secs(120);
 /// A program this quick is compared with its run on the CPU without being asked.
 const QUICK: Duration = Duration::from_secs(1);
 /// How deep under the current folder the sources of a binary are looked for.
@@ -32,9 +29,26 @@ fn header() -> Run {
     Run { mode: Mode::Profile, ..Run::default() }
 }
 
+/// What L2 holds when a kernel's DRAM traffic is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caches {
+    /// What the program left there.
+    Warm,
+    Cold,
+}
+
 pub fn profile(
     project: &Project,
     options: &RunOptions,
+    observer: Observer,
+) -> Result<Report, Error> {
+    profile_with(project, options, Caches::Warm, observer)
+}
+
+pub fn profile_with(
+    project: &Project,
+    options: &RunOptions,
+    caches: Caches,
     observer: Observer,
 ) -> Result<Report, Error> {
     let (recorder, controls) = (Recorder::new(&options.out, observer)?, Controls::default());
@@ -49,9 +63,10 @@ pub fn profile(
             && let Ok(mut slot) =
                 lab.build(&baseline.overlay(&Rewrites::new()), &baseline.build_options())?
         {
-            let (launcher, command) = (machine.launcher(0, None), slot.run_command()?);
+            let launcher = machine.launcher(0, baseline.family());
+            let counting = Counting { launcher, caches, wall: baseline.wall(), to_the_end: false };
             recorder.phase("counters", || {
-                count(&recorder, launcher, command, &baseline.kernels, baseline.wall(), false)
+                counting.record(&recorder, &baseline.kernels, || Ok(slot.run_command()?))
             })?;
         }
         if options.compare_host || (options.counters && baseline.wall() < QUICK) {
@@ -69,6 +84,15 @@ pub fn profile_program(
     options: &RunOptions,
     observer: Observer,
 ) -> Result<Report, Error> {
+    profile_program_with(words, options, Caches::Warm, observer)
+}
+
+pub fn profile_program_with(
+    words: &[String],
+    options: &RunOptions,
+    caches: Caches,
+    observer: Observer,
+) -> Result<Report, Error> {
     if options.device == DeviceKind::Host {
         return Err(Error::Input("a program that is already built can only be profiled on a GPU; leave out --device host".into()));
     }
@@ -84,6 +108,7 @@ pub fn profile_program(
             .map_err(|error| Error::Input(format!("cannot find the current folder: {error}")))?;
         let run = Run {
             run_command: words.join(" "),
+            rank: options.rank,
             ..baseline::stamped(header(), machine.device(), &root, &options.out)
         };
         recorder.start(run, false)?;
@@ -110,9 +135,14 @@ pub fn profile_program(
             remote.note_limits()?;
         } else if options.counters {
             // It runs in the user's folder, where stopping it early could leave its files cut off.
-            recorder.phase("counters", || {
-                count(&recorder, machine.launcher(0, None), command, &found, run.wall, true)
-            })?;
+            let counting = Counting {
+                launcher: machine.launcher(0, None),
+                caches,
+                wall: run.wall,
+                to_the_end: true,
+            };
+            recorder
+                .phase("counters", || counting.record(&recorder, &found, || Ok(command.clone())))?;
         }
         Ok(())
     })();
@@ -130,63 +160,4 @@ fn nearby_sources(root: &Path) -> Result<Sources, Error> {
     let paths: Vec<_> =
         holding.map(|path| path.strip_prefix(root).unwrap_or(path).to_owned()).collect();
     Sources::load(root, Some(SOURCE_DEPTH), &paths, &[], None)
-}
-
-/// Reads the counters of one typical entry to each kernel.
-fn count(
-    recorder: &Recorder,
-    launcher: Launcher,
-    command: Command,
-    found: &[Found],
-    wall: Duration,
-    to_the_end: bool,
-) -> Result<(), Error> {
-    recorder.progress("reading hardware counters", 0.6)?;
-    let mut counted = Vec::new();
-    for Found { trace, .. } in found.iter().take(MOST_COUNTED) {
-        match trace.sizes().first() {
-            Some(size) if size.time_ns <= counters::SLOWEST_NS => {
-                counted.extend(
-                    trace.steps().map(|step| (step.launch.symbol.clone(), size.entries[0])),
-                );
-            }
-            _ => {
-                let message = format!(
-                    "kernels that take over {} get no hardware counters",
-                    format_time(counters::SLOWEST_NS)
-                );
-                recorder.note("no-counters", Severity::Note, None, message)?;
-            }
-        }
-    }
-    if counted.is_empty() {
-        return Ok(());
-    }
-    let (wanted, patience) = (counted.len(), COUNTING_PATIENCE + 2 * wall);
-    let mut execution =
-        launcher.start(command, Setup { counted, ceilings: true, ..Setup::default() }, None)?;
-    let mut readings = HashMap::new();
-    while readings.len() < wanted
-        && let Step::Counted { symbol, reading } = execution.next(patience)?
-    {
-        match reading {
-            Ok(reading) => readings.insert(symbol, reading),
-            Err(why) => {
-                counters::unavailable(recorder, &why)?;
-                break;
-            }
-        };
-    }
-    counters::record_ceilings(recorder, execution.ceilings)?;
-    if to_the_end {
-        execution.finish(patience)?;
-    }
-    for Found { index, trace, .. } in found {
-        let steps: Option<Vec<_>> =
-            trace.steps().map(|step| readings.remove(&step.launch.symbol)).collect();
-        if let Some(steps) = steps {
-            counters::record(recorder, *index, BASELINE, counters::of_launches(&steps))?;
-        }
-    }
-    Ok(())
 }

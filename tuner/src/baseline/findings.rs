@@ -1,0 +1,49 @@
+//! What the user should know about the sources, the project and the machine before anything runs.
+
+use acctune_loops::Dialect;
+use acctune_results::Severity;
+
+use crate::Error;
+use crate::lab::Lab;
+use crate::sources::Sources;
+
+pub fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(), Error> {
+    let recorder = lab.recorder;
+    for (index, file) in sources.files.iter().enumerate() {
+        for finding in acctune_lint::lint(file, dialect) {
+            let severity = match finding.severity {
+                acctune_lint::Severity::Error => Severity::Error,
+                acctune_lint::Severity::Warning => Severity::Warning,
+                acctune_lint::Severity::Note => continue,
+            };
+            recorder.note(
+                &finding.code.to_string(),
+                severity,
+                Some((&file.path, finding.line)),
+                finding.message,
+            )?;
+        }
+        if sources.unmigrated.contains_key(&index) {
+            let message = "its PGI Accelerator directives were turned into OpenACC first, and \
+                           best.patch and `apply` make that change too";
+            recorder.note(
+                acctune_results::apply::MIGRATED,
+                Severity::Note,
+                Some((&file.path, 1)),
+                message,
+            )?;
+        }
+    }
+    if let Some(remote) = &lab.remote {
+        remote.note_limits()?;
+    }
+    for warning in &lab.project.warnings {
+        recorder.note("project", Severity::Warning, None, warning)?;
+    }
+    if lab.machine.as_ref().is_some_and(|machine| machine.intruders > 0) {
+        let message = "another process is using the GPU, so times may be too long and may vary; \
+                       choose a free one with CUDA_VISIBLE_DEVICES";
+        recorder.note("gpu-busy", Severity::Warning, None, message)?;
+    }
+    Ok(())
+}

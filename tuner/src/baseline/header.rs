@@ -1,0 +1,68 @@
+//! What the report says about how a run was made.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+use acctune_results::{Device, Run};
+use acctune_toolchain::{Compiler, Slot};
+
+use crate::lab::Lab;
+use crate::machine::{Machine, host_device};
+
+/// The parts of a run's header that need no project.
+pub fn stamped(header: Run, device: Device, root: &Path, out: &Path) -> Run {
+    Run {
+        acctune_version: env!("CARGO_PKG_VERSION").into(),
+        started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()),
+        device,
+        root: relative(&out.canonicalize().unwrap_or_else(|_| out.into()), root)
+            .to_string_lossy()
+            .into(),
+        ..header
+    }
+}
+
+pub fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
+    let project = lab.project;
+    let commands = slot.compile_commands();
+    let command = commands
+        .iter()
+        .find(|command| project.sources.contains(&command.file))
+        .or(commands.first());
+    let device = match &lab.remote {
+        Some(remote) => remote.device(),
+        None => lab.machine.as_ref().map_or_else(host_device, Machine::device),
+    };
+    let copy = slot.root().to_string_lossy();
+    Run {
+        compiler: slot.compiler().map(Compiler::to_string).unwrap_or_default(),
+        flags: command
+            .iter()
+            .flat_map(|command| &command.flags)
+            .map(|flag| flag.replace(&*copy, "."))
+            .collect(),
+        build_command: project.build_command().map(str::to_owned),
+        run_command: slot.run_line(),
+        source_hash: project.source_hash.clone(),
+        project_hash: project.identity(),
+        commit: project.commit.clone(),
+        rank: lab.options.rank,
+        ..stamped(header, device, &project.root, lab.recorder.folder())
+    }
+}
+
+/// The way from one absolute folder to another.
+fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(to.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way }
+}
+
+#[test]
+fn the_root_is_named_from_the_output_folder() {
+    let way = |from: &str, to: &str| relative(from.as_ref(), to.as_ref());
+    assert_eq!(way("/p/acctune.out", "/p"), Path::new(".."));
+    assert_eq!(way("/tmp/out", "/home/p"), Path::new("../../home/p"));
+    assert_eq!(way("/p", "/p"), Path::new("."));
+}

@@ -1,0 +1,52 @@
+//! Tells a run that is fit to be measured from one that is not.
+
+use acctune_toolchain::answer;
+
+use crate::Error;
+use crate::gpu::Sightings;
+use crate::lab::gist;
+
+/// Refuses a run that failed, or that should have used a GPU and did not.
+pub fn vet(run: &answer::Run, seen: Option<&Sightings>, rank: u32) -> Result<(), Error> {
+    let stderr = String::from_utf8_lossy(&run.stderr);
+    if !run.status.success() {
+        let said = gist(&if stderr.trim().is_empty() {
+            String::from_utf8_lossy(&run.stdout)
+        } else {
+            stderr
+        });
+        return Err(if matches!(run.status, acctune_process::Status::Exited(126 | 127)) {
+            Error::Input(format!("the run command does not start; check --run:\n{said}"))
+        } else if said.contains("device type nvidia not supported") {
+            Error::Lacking(format!(
+                "the program's OpenACC runtime cannot use the GPU; `acctune doctor` says why:\n{said}"
+            ))
+        } else {
+            Error::Finding(format!(
+                "the program as written {}; `acctune lint` may show why:\n{said}",
+                run.status
+            ))
+        });
+    }
+    let Some(seen) = seen else { return Ok(()) };
+    if seen.cut_off > 0 || seen.traces.iter().any(|(_, trace)| trace.lost > 0) {
+        return Err(Error::Finding(
+            "the program ended before all its kernels were timed; let it wait for its queues, and \
+             leave through `exit` or the end of its main program"
+                .into(),
+        ));
+    }
+    if seen.of_rank(rank).all(|trace| trace.kernels.is_empty()) {
+        return Err(if seen.traces.iter().any(|(_, trace)| !trace.kernels.is_empty()) {
+            Error::Input(format!("MPI rank {rank} launched no kernel; choose another with --rank"))
+        } else {
+            Error::Finding(
+                "the program ran on the host: it launched no GPU kernel. Build it with OpenACC and \
+                 offloading (GCC: -fopenacc -foffload=nvptx-none; NVIDIA: -acc=gpu), and see that \
+                 this input reaches a compute region"
+                    .into(),
+            )
+        });
+    }
+    Ok(())
+}
