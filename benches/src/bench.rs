@@ -1,9 +1,9 @@
 //! What every check needs: scratch projects, `acctune` and GCC under deadlines, and a record.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use acctune_process::{Command, Finished};
 use acctune_results::{DeviceKind, PATCH_FILE, REPORT_FILE, Report};
@@ -18,7 +18,7 @@ const GCC_FLAGS: &str = "-O2 -g1 -fopenacc -foffload=nvptx-none -no-pie \
     -foffload-options=-lm";
 
 /// No single command of any check should come near this.
-const COMMAND_DEADLINE: Duration = Duration::from_secs(120);
+const COMMAND_DEADLINE: Duration = Duration::from_secs(300);
 
 pub struct Bench {
     pub score: Score,
@@ -126,10 +126,20 @@ impl Bench {
     }
 
     pub fn run(&mut self, command: &Command) -> anyhow::Result<Finished> {
-        let finished = self.try_run(command)?;
-        let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
-        ensure!(finished.success(), "{program} {}: {}", finished.status, finished.tail(4));
-        Ok(finished)
+        succeeded(command, self.try_run(command)?)
+    }
+
+    /// Also gives the process's own peak size in MB. The one that Linux reports at its end is the
+    /// largest of any descendant's.
+    pub fn run_watched(&mut self, command: &Command) -> anyhow::Result<(Finished, f64)> {
+        let (mut child, mut peak_mb) = (command.spawn()?, f64::NAN);
+        while child.try_wait().is_none() {
+            peak_mb = peak_mb.max(size_mb(child.id()).unwrap_or(f64::NAN));
+            thread::sleep(Duration::from_millis(10));
+        }
+        let finished = child.wait();
+        self.note(command, &finished);
+        Ok((succeeded(command, finished)?, peak_mb))
     }
 
     pub fn note(&mut self, command: &Command, finished: &Finished) {
@@ -221,4 +231,18 @@ impl Bench {
         ensure!(finished.success(), "tar {}: {}", finished.status, finished.tail(4));
         Ok(())
     }
+}
+
+fn succeeded(command: &Command, finished: Finished) -> anyhow::Result<Finished> {
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+    ensure!(finished.success(), "{program} {}: {}", finished.status, finished.tail(4));
+    Ok(finished)
+}
+
+fn size_mb(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let field = |name| status.lines().find_map(|line| line.strip_prefix(name));
+    // Sandboxed kernels tell only the present size.
+    let kilobytes = field("VmHWM:").or_else(|| field("VmRSS:"))?.split_whitespace().next()?;
+    Some(kilobytes.parse::<f64>().ok()? / 1e3)
 }

@@ -37,7 +37,7 @@ struct Arguments {
     #[arg(long = "case", value_name = "NAME", value_parser = CASES.map(|case| case.name))]
     cases: Vec<String>,
     /// Stop after this long, and count the checks that are left as missed
-    #[arg(long, value_name = "SECONDS", default_value_t = 570)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 1500)]
     deadline: u32,
 }
 

@@ -2,6 +2,9 @@
 
 mod cases;
 mod compare;
+mod faults;
+mod guest;
+mod memory;
 mod ncu;
 mod overhead;
 mod peer;
@@ -16,6 +19,10 @@ use crate::cases::ATAX;
 pub enum Check {
     /// Variants that are wrong on purpose are judged wrong
     Planted,
+    /// Bad variants cost only themselves, and a snapshot that does not fit falls back
+    Faults,
+    /// A program that forks, has threads and calls CUDA itself is left alone
+    Guest,
     /// Speed against Kernel Tuner on the same 96 schedules; needs it in python3
     Peer,
     /// Each case, tuned with the defaults, against its reference
@@ -32,6 +39,8 @@ pub enum Check {
     Resume,
     /// The default strategy on exhaustive recordings of the cases
     Record,
+    /// acctune's own size at 100,000 variants
+    Memory,
 }
 
 impl Check {
@@ -46,6 +55,8 @@ impl Check {
     fn parts(self) -> (&'static str, Run) {
         match self {
             Self::Planted => ("planted", planted),
+            Self::Faults => ("faults", faults::run),
+            Self::Guest => ("guest", guest::run),
             Self::Peer => ("peer", peer::run),
             Self::Cases => ("cases", cases::run),
             Self::Ncu => ("ncu", ncu::run),
@@ -54,6 +65,7 @@ impl Check {
             Self::Compare => ("compare", compare::run),
             Self::Resume => ("resume", resume::run),
             Self::Record => ("record", record::run),
+            Self::Memory => ("memory", memory::run),
         }
     }
 }

@@ -18,14 +18,31 @@ const ACHIEVED: &str = "sm__warps_active.avg.pct_of_peak_sustained_active";
 const DRAM_READ: &str = "dram__bytes_read.sum";
 const SECTORS: &str = "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio";
 
-/// Below this, the few microseconds that the two tools draw their lines apart would count.
-const SHORTEST_NS: f64 = 100_000.0;
+/// Below this, the four microseconds by which the two tools draw their lines apart would count.
+const SHORTEST_NS: f64 = 200_000.0;
 
-/// Both tools replay a kernel once for each pass. Past this, a case's reference is used in its place.
-const LONGEST_NS: u64 = 200_000_000;
+/// A kernel that reads next to nothing shows up to this much, and another amount on each run of
+/// either tool. So below ten times this, differences are taken as a share of that.
+const NOISE_BYTES: f64 = 250e3;
 
-/// Reads of less are whatever L2 happened not to hold, so differences are taken as a share of this.
-const FEWEST_BYTES: f64 = 1e6;
+/// How the two tools are run, and what is compared then.
+struct Mode {
+    name: &'static str,
+    ours: &'static str,
+    theirs: &'static str,
+    metrics: &'static [&'static str],
+}
+
+/// The first mode's metrics fit one pass, so that ncu does not save and restore memory either.
+const MODES: [Mode; 2] = [
+    Mode {
+        name: "warm",
+        ours: "",
+        theirs: "none",
+        metrics: &[TIME, REGISTERS, THEORETICAL, ACHIEVED, DRAM_READ],
+    },
+    Mode { name: "cold", ours: "--cold-caches", theirs: "all", metrics: &[DRAM_READ, SECTORS] },
+];
 
 /// The values of each launch, by kernel and metric.
 type Launches = BTreeMap<(String, String), Vec<f64>>;
@@ -36,42 +53,34 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
 }
 
 fn check(bench: &mut Bench, case: Case) -> anyhow::Result<()> {
-    let mut name = case.name.to_owned();
-    let mut project = bench.project(&name, case.program)?;
+    let project = bench.project(case.name, case.program)?;
     bench.build(&project)?;
-    let timed = bench.profile(&project, "--no-counters", "")?.report;
-    if timed.kernels.iter().any(|kernel| kernel.baseline.time_ns > Some(LONGEST_NS)) {
-        name += " ref.";
-        project = bench.project(case.name, case.reference)?;
-        bench.build(&project)?;
-    }
-    let ours = bench.profile(&project, "", "")?;
-    bench.keep(&format!("{}.json", case.name), &ours.finished.stdout)?;
+    for mode in &MODES {
+        let name = format!("{}-{}", case.name, mode.name);
+        let ours = bench.profile(&project, mode.ours, "")?;
+        bench.keep(&format!("{name}.json"), &ours.finished.stdout)?;
 
-    let flags = "--clock-control none --cache-control none --csv --print-units base \
-                 --print-kernel-base mangled --launch-count 5 --log-file ncu.csv --metrics";
-    let metrics = [TIME, REGISTERS, THEORETICAL, ACHIEVED, DRAM_READ, SECTORS].join(",");
-    let ncu = bench.command(&project, "ncu").args(flags.split_whitespace());
-    let ran = bench.run(&ncu.args([&metrics, "./app"]));
-    let text = fs::read_to_string(project.folder.join("ncu.csv")).unwrap_or_default();
-    bench.keep(&format!("{}.csv", case.name), text.as_bytes())?;
-    ran.with_context(|| {
-        text.lines().filter(|line| line.starts_with("==ERROR")).collect::<String>()
-    })?;
-    let theirs = read_csv(&text)?;
+        let flags = "--clock-control none --csv --print-units base --print-kernel-base mangled \
+                     --launch-count 5 --log-file ncu.csv --cache-control";
+        let ncu = bench.command(&project, "ncu").args(flags.split_whitespace());
+        let ran =
+            bench.run(&ncu.args([mode.theirs, "--metrics", &mode.metrics.join(","), "./app"]));
+        let text = fs::read_to_string(project.folder.join("ncu.csv")).unwrap_or_default();
+        bench.keep(&format!("{name}.csv"), text.as_bytes())?;
+        ran.with_context(|| {
+            text.lines().filter(|line| line.starts_with("==ERROR")).collect::<String>()
+        })?;
+        let theirs = read_csv(&text)?;
 
-    ensure!(!ours.report.kernels.is_empty(), "acctune saw no kernel");
-    for kernel in &ours.report.kernels {
-        compare(bench, &format!("{name} {}", kernel.id), kernel, &theirs);
+        ensure!(!ours.report.kernels.is_empty(), "acctune saw no kernel");
+        for kernel in &ours.report.kernels {
+            compare(bench, &format!("{} {}", case.name, kernel.id), mode, kernel, &theirs);
+        }
     }
     Ok(())
 }
 
-fn compare(bench: &mut Bench, name: &str, kernel: &Kernel, launches: &Launches) {
-    let ncu = |metric: &str| {
-        let of = |symbol: &String| launches.get(&(symbol.clone(), metric.to_owned())).cloned();
-        median(kernel.symbols.iter().find_map(of).unwrap_or_default())
-    };
+fn compare(bench: &mut Bench, name: &str, mode: &Mode, kernel: &Kernel, launches: &Launches) {
     let ours = &kernel.baseline;
     let counters = ours.counters.clone().unwrap_or_default();
     let percent = |share: Option<f64>| share.map(|share| share * 100.0);
@@ -80,17 +89,22 @@ fn compare(bench: &mut Bench, name: &str, kernel: &Kernel, launches: &Launches) 
         ("registers", ours.registers.map(f64::from), REGISTERS, 0.0),
         ("occupancy", percent(ours.occupancy), THEORETICAL, 0.5),
         ("achieved", percent(counters.achieved_occupancy), ACHIEVED, 10.0),
-        ("DRAM read", counters.dram_read_bytes, DRAM_READ, 10.0),
+        (&format!("{} DRAM read", mode.name), counters.dram_read_bytes, DRAM_READ, 10.0),
         ("sectors", counters.load_sectors_per_request, SECTORS, 10.0),
     ];
-    for (what, ours, metric, most) in rows {
-        let (ours, theirs) = (ours.unwrap_or(f64::NAN), ncu(metric));
-        let scale = if metric == DRAM_READ { theirs.max(FEWEST_BYTES) } else { theirs };
+    for (what, ours, metric, most) in rows.into_iter().filter(|row| mode.metrics.contains(&row.2)) {
+        let of = |symbol: &String| launches.get(&(symbol.clone(), metric.to_owned())).cloned();
+        let each = kernel.symbols.iter().find_map(of).unwrap_or_default();
+        let (ours, theirs) = (ours.unwrap_or(f64::NAN), median(each.clone()));
+        let scale = if metric == DRAM_READ { theirs.max(10.0 * NOISE_BYTES) } else { theirs };
         let apart = 100.0 * (ours - theirs).abs() / scale;
         let (subject, detail) =
             (format!("{name} {what}, % apart"), format!("{ours:.1} and {theirs:.1}"));
         if metric == TIME && theirs < SHORTEST_NS {
             bench.score.figure(&subject, apart, &detail);
+        } else if metric == DRAM_READ && mode.ours.is_empty() {
+            // Where the data about fits L2, ncu's own launches are further apart than the target.
+            bench.score.figure(&subject, apart, &format!("{ours:.0} and {each:.0?}"));
         } else {
             bench.score.target(&subject, apart, AtMost(most), &detail);
         }

@@ -1,7 +1,6 @@
 //! What `acctune profile` costs a program that does little but launch kernels.
 
-use std::time::Duration;
-use std::{fs, thread};
+use std::fs;
 
 use acctune_results::Report;
 use anyhow::{Context, ensure};
@@ -122,16 +121,7 @@ fn measure(
         Tool::None => bench.command(project, app),
     };
     let command = command.arg(launches.to_string()).arg(&figures);
-    let mut child = command.spawn()?;
-    // The size that the kernel reports at the end is the largest of any descendant's.
-    let mut own_mb = f64::NAN;
-    while child.try_wait().is_none() {
-        own_mb = peak_mb(child.id()).unwrap_or(own_mb);
-        thread::sleep(Duration::from_millis(10));
-    }
-    let finished = child.wait();
-    bench.note(&command, &finished);
-    ensure!(finished.success(), "the program {}: {}", finished.status, finished.tail(4));
+    let (finished, own_mb) = bench.run_watched(&command)?;
     if tool == Tool::Acctune {
         let report = Report::parse(&finished.stdout, "the profile".as_ref())?;
         let seen: u64 = report.kernels.iter().map(|kernel| kernel.entries).sum();
@@ -142,12 +132,4 @@ fn measure(
         text.trim().split_once(' ').context("the program wrote no figures")?;
     let (loop_seconds, program_mb) = (seconds.parse()?, kilobytes.parse::<f64>()? / 1e3);
     Ok(Cost { loop_seconds, wall_seconds: finished.wall.as_secs_f64(), program_mb, own_mb })
-}
-
-fn peak_mb(process: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let field = |name| status.lines().find_map(|line| line.strip_prefix(name));
-    // Sandboxed kernels tell only the present size.
-    let kilobytes = field("VmHWM:").or_else(|| field("VmRSS:"))?.split_whitespace().next()?;
-    Some(kilobytes.parse::<f64>().ok()? / 1e3)
 }

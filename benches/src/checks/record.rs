@@ -1,6 +1,6 @@
-//! Measures all of a small space of each case, then lets the default strategy see 5% of it.
+//! Measures all of a space of each case, then lets the default strategy see 5% of it.
 
-use acctune_results::{Kernel, REPORT_FILE};
+use acctune_results::{BASELINE, Kernel, REPORT_FILE, Variant};
 use anyhow::ensure;
 use serde::Deserialize;
 
@@ -9,7 +9,11 @@ use crate::cases::Case;
 use crate::score::Target::{AtLeast, AtMost};
 
 /// The choices of a split region's parts multiply, to millions even in the quick space.
-const SPACE: &str = "version = 1\npreset = 'quick'\nconstraints = ['parts == 1']\n";
+const UNSPLIT: &str = "constraints = ['parts == 1']";
+
+/// Their variants take 10 to 50 ms on average, so that the default space would take up to a quarter
+/// of an hour. They get the quick one.
+const SLOW_CASES: [&str; 3] = ["life", "dft", "nearest"];
 
 const SEEDS: &str = "15";
 
@@ -27,12 +31,11 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
 
 fn check(bench: &mut Bench, case: Case) -> anyhow::Result<()> {
     let project = bench.project(case.name, case.program)?;
-    std::fs::write(project.folder.join("space.toml"), SPACE)?;
+    let preset = if SLOW_CASES.contains(&case.name) { "quick" } else { "default" };
+    let space = format!("version = 1\npreset = '{preset}'\n{UNSPLIT}\n");
+    std::fs::write(project.folder.join("space.toml"), space)?;
     let report = bench
-        .tune(
-            &project,
-            "--all --space space.toml --strategy exhaustive --budget 25s --no-counters",
-        )?
+        .tune(&project, "--all --space space.toml --strategy exhaustive --no-counters")?
         .report;
     let searched: Vec<_> = report.kernels.iter().filter(|kernel| kernel.space_size > 0).collect();
     ensure!(!searched.is_empty(), "no kernel was searched");
@@ -49,8 +52,9 @@ fn simulate(
     kernel: &Kernel,
 ) -> anyhow::Result<()> {
     let name = format!("{case} {}", kernel.id);
-    let (recorded, size) = (kernel.variants.len(), kernel.space_size);
-    let share = (100.0 * recorded as f64 / size as f64).min(100.0);
+    let searched = |variant: &&Variant| variant.id != BASELINE && variant.toolchain.is_default();
+    let (recorded, size) = (kernel.variants.iter().filter(searched).count(), kernel.space_size);
+    let share = 100.0 * recorded as f64 / size as f64;
     bench.score.target(
         &format!("{name}: % of the space recorded"),
         share,

@@ -130,8 +130,7 @@ fn clamp(analysis: &Analysis, source: &Source, counted: &Loop, ends: Ends) -> Op
     }
     // What lies past the margin of fixed form would come into view on a shorter line.
     let (mark, lead) = source.style.statement_break(file.indent_at(to.start));
-    let fits = visible == code
-        && before + mark.len() <= limit
-        && lead.len() + text.len() + after <= limit;
+    let fits =
+        visible == code && before + mark.len() <= limit && lead.len() + text.len() + after <= limit;
     fits.then(|| Edit::replace(bound, format!("{}{}{lead}{text}", mark.trim(), file.line_end)))
 }
