@@ -45,6 +45,9 @@ pub struct Spec {
     /// The sources declare nothing in single precision, so rounding errors are small.
     #[serde(skip)]
     pub double_precision_only: bool,
+    /// The run command starts MPI ranks, so a number at the start of a line may be a rank's.
+    #[serde(skip)]
+    pub has_ranks: bool,
 }
 
 impl Spec {

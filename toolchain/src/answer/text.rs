@@ -19,13 +19,14 @@ const CONVINCING_DIGITS: usize = 6;
 pub(super) struct Filter {
     include: RegexSet,
     ignore: RegexSet,
+    has_ranks: bool,
 }
 
 impl Filter {
     /// Patterns that [`Spec::validate`] refuses match nothing.
     pub fn new(spec: &Spec) -> Self {
         let set = |patterns: &[String]| RegexSet::new(patterns).unwrap_or_default();
-        Self { include: set(&spec.include), ignore: set(&spec.ignore) }
+        Self { include: set(&spec.include), ignore: set(&spec.ignore), has_ranks: spec.has_ranks }
     }
 
     pub fn ignores(&self, line: &str) -> bool {
@@ -72,7 +73,12 @@ fn read(bytes: &[u8], filter: &Filter) -> Vec<Line> {
             shape.extend(piece[unit..].chars().filter(|c| !c.is_whitespace()));
         }
         let speaker = split.fields.iter().find(|field| names_speaker(field.before));
-        let speaker = speaker.and_then(|field| field.number.integer);
+        let leading = split.fields.first().filter(|field| {
+            filter.has_ranks
+                && roles[0] != Role::Timer
+                && !field.before.contains(char::is_alphabetic)
+        });
+        let speaker = speaker.or(leading).and_then(|field| field.number.integer);
         let values = split.fields.iter().map(|field| field.number).zip(roles).collect();
         lines.push(Line { number: index + 1, text: text.trim().into(), shape, values, speaker });
     }

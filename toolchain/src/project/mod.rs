@@ -240,8 +240,15 @@ impl Project {
         }
         self.source_hash = hasher.finalize().to_hex().to_string();
         self.answer.double_precision_only = precisions.double_only();
+        self.answer.has_ranks = self.run.as_deref().is_some_and(starts_ranks);
         Ok(literals)
     }
+}
+
+fn starts_ranks(run: &str) -> bool {
+    ["mpirun", "mpiexec", "srun", "jsrun", "aprun"].iter().any(|launcher| {
+        run.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == *launcher)
+    })
 }
 
 /// For a path that goes into a report or a flag, which hold text.

@@ -187,6 +187,15 @@ fn ranks_may_interleave_their_lines() {
 }
 
 #[test]
+fn a_leading_number_is_a_rank_only_under_mpi() {
+    let runs = [run("0 sum 1.5\n1 sum 2.5"), run("1 sum 2.5\n0 sum 1.5")];
+    assert!(Reference::learn(&runs, &Spec::default()).is_err());
+    let reference = Reference::learn(&runs, &Spec { has_ranks: true, ..Spec::default() }).unwrap();
+    assert_eq!(kind(&reference, &runs[1], false), "identical");
+    assert_eq!(kind(&reference, &run("1 sum 1.5\n0 sum 2.5"), false), "wrong");
+}
+
+#[test]
 fn a_baseline_that_is_already_wrong_is_suspect() {
     for text in [
         "energy = -nan",
