@@ -1,6 +1,7 @@
 //! The part of building a region that is the same in every language: its symbols and obstacles.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::clauses::{RawDirective, is_known_clause};
 use crate::names::{self, Meaning, Names};
@@ -73,6 +74,8 @@ pub struct Gatherer {
     directives: Vec<Span>,
     /// What stands before each C++ name: `a` for `a::x`, and nothing for `x` or `this->x`.
     qualifiers: BTreeMap<String, String>,
+    /// Where the first declaration in a Fortran `block` starts.
+    pub first_declaration: Option<usize>,
 }
 
 impl Gatherer {
@@ -84,6 +87,7 @@ impl Gatherer {
             called: BTreeSet::new(),
             directives: Vec::new(),
             qualifiers: BTreeMap::new(),
+            first_declaration: None,
         }
     }
 
@@ -221,8 +225,9 @@ impl Gatherer {
 
     /// Records a variable or member that is used with this many subscripts.
     pub fn name(&mut self, path: &str, subscripts: usize, names: &dyn Names) {
-        // Only C's scopes and undeclared names have more to tell on a later use.
-        if self.fortran && self.symbols.get(path).is_some_and(|known| known.declared) {
+        // Only inner scopes and undeclared names have more to tell on a later use.
+        let scoped = !self.fortran || self.first_declaration.is_some();
+        if !scoped && self.symbols.get(path).is_some_and(|known| known.declared) {
             return;
         }
         let parts = names::parts(path);
@@ -241,20 +246,30 @@ impl Gatherer {
             symbol.rank = symbol.rank.max(subscripts);
         } else if !self.fortran && subscripts > symbol.rank {
             // A class with `operator[]`, or a type that is declared out of sight.
+            symbol.object = true;
             (symbol.rank, symbol.pointer, symbol.class) = (subscripts, true, Default::default());
             symbol.extents.resize(subscripts, Default::default());
         }
-        let differs = |other: &Symbol| {
-            other.declaration != symbol.declaration
-                && !(other.declared_inside
-                    && symbol.declared_inside
-                    && other.rank == symbol.rank
-                    && other.class == symbol.class)
+        let namesake = |other: &Arc<Symbol>| other.declaration != symbol.declaration;
+        let Some(other) = found.filter(|other| scoped && parts.len() == 1 && namesake(other))
+        else {
+            return;
         };
-        if let Some(other) =
-            found.filter(|other| !self.fortran && parts.len() == 1 && differs(other))
-        {
-            self.shadowed(path, other.declaration.unwrap_or_default());
+        let first = self.first_declaration;
+        let inside = |symbol: &Symbol| {
+            symbol.declared_inside
+                || first.zip(symbol.declaration).is_some_and(|(first, own)| first <= own.start)
+        };
+        let shape = |s: &Symbol| (s.rank, s.class, s.pointer, s.reference, s.saved);
+        if !inside(&other) || !inside(symbol) || shape(&other) != shape(symbol) {
+            return self.shadowed(path, other.declaration.unwrap_or_default());
+        }
+        // One symbol stands for both, so it keeps only what they have in common.
+        if other.type_spelling != symbol.type_spelling {
+            symbol.type_spelling.clear();
+        }
+        for (own, _) in symbol.extents.iter_mut().zip(&other.extents).filter(|(a, b)| *a != *b) {
+            (own.lower, own.size) = (None, None);
         }
     }
 

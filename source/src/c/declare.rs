@@ -222,6 +222,11 @@ impl Scopes {
             last = end + 1;
         };
         let name = tokens.word(last);
+        if let Some(array) = self.standard_array(tokens.between(last, end)) {
+            found.symbol.class = array.class;
+            found.base = Entry::Alias(Arc::new(array), None);
+            return Some(end);
+        }
         found.base = match self.get(name) {
             Some(Entry::Variable(..) | Entry::Function) if last == start => return None,
             Some(alias @ Entry::Alias(..)) => alias.clone(),
@@ -232,6 +237,24 @@ impl Scopes {
             _ => builtin(name).or(found.base.symbol().map(|alias| alias.class)).unwrap_or_default(),
         };
         Some(end)
+    }
+
+    /// `array<double, 3>`, which is laid out and subscripted as `double[3]` is.
+    fn standard_array(&self, tokens: &[Token]) -> Option<Symbol> {
+        let arguments = tokens.between(2, tokens.len() - 1).split_outside(",");
+        let ("array", None, [element, size]) = (tokens.word(0), self.get("array"), &arguments[..])
+        else {
+            return None;
+        };
+        let named = || self.get(element.word(0))?.symbol().filter(|alias| alias.rank == 0);
+        let class = builtin(&element.last()?.text).or_else(|| Some(named()?.class))?;
+        let extent = Extent {
+            text: size.spell(),
+            lower: Some(0),
+            size: expression::parse(size, false, self).constant(),
+        };
+        let (type_spelling, extents) = (element.spell(), vec![extent]);
+        Some(Symbol { class, type_spelling, rank: 1, extents, ..Symbol::default() })
     }
 
     /// Adds what a declaration declares to the innermost scope. `None` if it is not a declaration.
@@ -348,6 +371,7 @@ impl Scopes {
             "" | ":" | "(" => None,
             _ => return None,
         };
+        symbol.aliased |= tokens.word(at) == ":" && !symbol.reference && !self.in_function;
         symbol.name = name.text.to_string();
         symbol.declaration = (!name.foreign).then_some(name.span);
         symbol.constant =

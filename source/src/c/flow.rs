@@ -23,6 +23,8 @@ pub struct Trace<'a> {
     /// For each name that is assigned to, whether that is always from an allocation.
     allocated: HashMap<&'a str, bool>,
     captures_all: bool,
+    /// It includes a file that could not be read, and which may read any variable.
+    pub unread: bool,
 }
 
 impl<'a> Trace<'a> {
@@ -40,6 +42,7 @@ impl<'a> Trace<'a> {
             bare: HashSet::new(),
             allocated: HashMap::new(),
             captures_all: tokens.windows(2).any(|pair| pair[0].is("[") && pair[1].is("&")),
+            unread: false,
         };
         for (at, token) in tokens.roots() {
             let before = |distance: usize| tokens.word(at.wrapping_sub(distance));
@@ -90,6 +93,7 @@ impl<'a> Trace<'a> {
             || addressed
             || symbol.rank > 0 && self.bare.contains(name);
         let read = escapes
+            || self.unread
             || self.points.get(&directive).is_none_or(|point| self.reads.after(name, point));
         symbol.read_after = (symbol.read_after || read) && !symbol.declared_inside;
     }

@@ -274,19 +274,25 @@ impl<'a> Lowering<'a> {
         let mut statements = self.loop_body(body);
         self.scopes.close();
         let Some(mut counted) = counted(first.as_ref(), test.as_ref(), step.as_ref()) else {
-            // The first and third parts go into the body, where what they touch stays in sight.
             let touched = self.tokens(head);
-            if first.is_some() || step.is_some() || parts.len() != 3 {
-                statements.push(Stmt {
-                    span: touched.span(),
-                    kind: self.opaque(touched, "this form of `for`"),
-                });
+            if parts.len() != 3 || directive.is_some() && (first.is_some() || step.is_some()) {
+                let kind = self.opaque(touched, "this form of `for`");
+                statements.push(Stmt { span: touched.span(), kind });
+                let directive = directive.map(Box::new);
+                return StmtKind::While { directive, condition: test, body: statements };
             }
-            return StmtKind::While {
-                directive: directive.map(Box::new),
-                condition: test,
-                body: statements,
-            };
+            // As a branch at the top, the step hides no earlier value and relies on no later one.
+            let step = step.map(|step| {
+                let (span, otherwise) = (step.span, Vec::new());
+                let condition = Expr { span, kind: ExprKind::Bool(true) };
+                Stmt { span, kind: StmtKind::If { condition, then: vec![step], otherwise } }
+            });
+            let body = step.into_iter().chain(statements).collect();
+            let kind =
+                StmtKind::While { directive: directive.map(Box::new), condition: test, body };
+            let Some(first) = first else { return kind };
+            let span = self.tokens(&node.tokens).span();
+            return StmtKind::Block(vec![first, Stmt { span, kind }]);
         };
         let inside = self.tokens(&body.tokens);
         let braces = inside

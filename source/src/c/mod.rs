@@ -13,7 +13,7 @@ use std::path::Path;
 
 use crate::gather::{Findings, Place};
 use crate::names::Nothing;
-use crate::text::Tokens;
+use crate::text::{Token, Tokens};
 use crate::{
     Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region, Routine,
 };
@@ -53,11 +53,13 @@ pub fn read(
             {
                 scopes.declare(parameter, true);
             }
+            let mut trace = Trace::of(&stream, &body);
+            trace.unread = includes_unread(&stream.tokens[body.tokens.clone()], &place);
             let mut walk = Walk {
                 stream: &stream,
                 place: &place,
                 function: &definition.function,
-                trace: Trace::of(&stream, &body),
+                trace,
                 scopes: &mut scopes,
                 data: Vec::new(),
                 found: &mut found,
@@ -84,6 +86,17 @@ pub fn read(
     }
     layout.faults.append(&mut found.layout.faults);
     Findings { layout, ..found }
+}
+
+/// Among these tokens lies an `#include` that gave none of them.
+fn includes_unread(tokens: &[Token], place: &Place) -> bool {
+    let (span, lines) = (tokens.span(), &place.layout.others);
+    let first = lines.partition_point(|line| line.start < span.start);
+    lines[first..].iter().take_while(|line| line.start < span.end).any(|line| {
+        let text = place.bytes.get(line.range()).unwrap_or_default();
+        text.windows(7).any(|word| word == b"include")
+            && !tokens.iter().any(|token| token.foreign && token.span.overlaps(*line))
+    })
 }
 
 /// A pass over one function that keeps its declarations in sight.

@@ -63,7 +63,8 @@ impl Scopes {
         for entry in members.values_mut() {
             if let Entry::Variable(symbol, _) = entry {
                 let symbol = Arc::make_mut(symbol);
-                (symbol.aliased, symbol.read_after, symbol.global) = (overlapping, true, true);
+                symbol.aliased |= overlapping;
+                (symbol.read_after, symbol.global) = (true, true);
                 symbol.value = symbol.value.filter(|_| symbol.saved);
             }
         }

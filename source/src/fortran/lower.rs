@@ -14,13 +14,20 @@ use crate::{
     StmtKind, limits,
 };
 
+/// What a jump may call a loop.
+struct Around {
+    name: Option<String>,
+    /// The labels of the statements that end its body and do nothing.
+    ends: Vec<u32>,
+}
+
 pub struct Lowering<'a, 'file> {
     pub unit: &'a Unit<'file>,
     pub gatherer: Gatherer,
     /// The directives inside, whose clauses name symbols too.
     pub directives: Vec<Directive>,
-    /// The construct names of the loops around the present statement.
-    loops: Vec<Option<String>>,
+    /// The loops around the present statement.
+    loops: Vec<Around>,
     depth: usize,
 }
 
@@ -278,7 +285,14 @@ impl<'a, 'file> Lowering<'a, 'file> {
             .filter(|_| counts)
             .map(|bound| self.gatherer.expr(bound, &*names))
             .collect();
-        self.loops.push(statement.name.clone());
+        let idle = |stmt: &&Statement| stmt.tokens.word(0) == "continue" && stmt.tokens.len() == 1;
+        let mut ends = Vec::new();
+        if idle(&closer) || closer.form == Form::Close(Block::Do) {
+            let before = items[start + 1..last].iter().rev().map_while(Item::statement);
+            // A `continue` that ends an inner loop is that loop's own, and is found there first.
+            ends.extend(before.take_while(idle).chain([closer]).filter_map(|stmt| stmt.label));
+        }
+        self.loops.push(Around { name: statement.name.clone(), ends });
         let body = self.list(start + 1..last + usize::from(!has_own_end), None);
         self.loops.pop();
         if !counts {
@@ -339,7 +353,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
                 .loops
                 .iter()
                 .rev()
-                .position(|own| own.as_deref() == name)
+                .position(|own| own.name.as_deref() == name)
                 .map(|at| at as u32 + 1),
         };
         match (tokens.word(0), tokens.parenthesised(1)) {
@@ -371,12 +385,19 @@ impl<'a, 'file> Lowering<'a, 'file> {
             ("cycle", _) => {
                 loop_levels().map_or(StmtKind::Goto, |levels| StmtKind::Cycle { levels })
             }
-            ("go" | "goto", _) => StmtKind::Goto,
+            ("go" | "goto", _) => {
+                let at = if tokens[0].is("go") { 2 } else { 1 };
+                let label = tokens.word(at).parse().ok().filter(|_| tokens.len() == at + 1);
+                let ends = |own: &Around| label.is_some_and(|label| own.ends.contains(&label));
+                let levels = self.loops.iter().rev().position(ends);
+                levels.map_or(StmtKind::Goto, |at| StmtKind::Cycle { levels: at as u32 + 1 })
+            }
             ("return" | "stop" | "error", _) => StmtKind::Return,
             _ if type_spec(tokens).is_some() => {
                 let length = type_spec(tokens).map_or(1, |(_, length)| length);
                 let list =
                     tokens.from(tokens.find_outside("::").map_or(length, |colons| colons + 1));
+                self.gatherer.first_declaration.get_or_insert(tokens.span().start);
                 let named = list
                     .split_outside(",")
                     .into_iter()

@@ -9,19 +9,18 @@ mod resolve;
 mod scan;
 mod scope;
 mod statement;
+mod surroundings;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::gather::{Findings, Place};
-use crate::names::{Meaning, Names};
-use crate::text::Tokens;
 use crate::{
     Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region,
-    Routine, Span, Symbol, limits,
+    Routine, Span, limits,
 };
 pub use form::{has_sentinel, looks_free};
 use lower::Lowering;
@@ -30,9 +29,6 @@ use scan::Item;
 pub use scope::Scopes;
 use scope::{Scope, ScopeKind};
 use statement::{Block, Form, ends_unit};
-
-/// The intrinsics that a rewrite may add to a region.
-const WRITTEN_INTRINSICS: [&str; 7] = ["max", "min", "int", "kind", "merge", "lbound", "ubound"];
 
 /// A scanned file with its scopes.
 pub struct Unit<'a> {
@@ -219,6 +215,7 @@ impl<'a> Unit<'a> {
                 found.routines.push(Routine { name: name.clone(), level, span: None });
             }
         }
+        surroundings::mark_renamed(&mut gatherer.symbols, &names);
         let text = directive.span.to(self.items[last].span());
         for symbol in gatherer.symbols.values_mut() {
             symbol.declared_inside = symbol.declaration.is_some_and(|place| text.contains(place));
@@ -244,66 +241,5 @@ impl<'a> Unit<'a> {
             }
         }
         (point <= executable).then_some(point)
-    }
-
-    /// Adds a symbol for each of [`WRITTEN_INTRINSICS`] that the program gives another meaning.
-    fn note_hidden_intrinsics(
-        &self,
-        procedure: usize,
-        ends: &[(usize, usize)],
-        regions: &mut [Region],
-    ) {
-        let host = self.scopes.outward(procedure).filter(|(_, scope)| scope.is_unit()).last();
-        let items = host.map_or(&[][..], |(_, scope)| &self.items[scope.items.clone()]);
-        let statements = items.iter().filter_map(Item::statement);
-        let assigned: HashSet<&str> = statements
-            .filter_map(|statement| {
-                let tokens = &statement.tokens;
-                Some(tokens.word(tokens.find_outside("=")?.checked_sub(1)?))
-            })
-            .collect();
-        for (&(region, last), name) in
-            ends.iter().flat_map(|end| WRITTEN_INTRINSICS.map(|name| (end, name)))
-        {
-            let symbol = match self.names(last).lookup(&[name]) {
-                Meaning::Variable(symbol) => Symbol::clone(&symbol),
-                Meaning::Implicit(_) | Meaning::Unknown if !assigned.contains(name) => continue,
-                _ => Symbol { declared: true, ..Symbol::default() },
-            };
-            let symbols = &mut regions[region].symbols;
-            symbols.entry(name.into()).or_insert(Symbol { name: name.into(), ..symbol });
-        }
-    }
-
-    fn mark_later_reads(&self, scope: &Scope, ends: &[(usize, usize)], regions: &mut [Region]) {
-        let own_end = scope.contains.unwrap_or(scope.items.end).min(scope.items.end);
-        let part = scope.first_executable.unwrap_or(own_end).min(own_end)..own_end;
-        let (reads, points) =
-            flow::trace(self.items, part, &ends.iter().map(|&(_, last)| last).collect());
-        // Contained procedures, and names that `associate` stands for, read out of the trace's sight.
-        let is_hidden =
-            |at: usize, form: Form| at >= own_end || form == Form::Open(Block::Associate);
-        let statements = scope
-            .items
-            .clone()
-            .filter_map(|at| self.items[at].statement().filter(|s| is_hidden(at, s.form)));
-        let hidden: HashSet<&str> =
-            statements.flat_map(|s| s.tokens.roots()).map(|(_, name)| name.text.as_str()).collect();
-        for &(region, last) in ends {
-            for (name, symbol) in &mut regions[region].symbols {
-                let escapes = symbol.dummy
-                    || symbol.global
-                    || symbol.saved
-                    || symbol.target
-                    || symbol.pointer
-                    || symbol.aliased;
-                let read = escapes
-                    || hidden.contains(name.as_str())
-                    || scope.captured.contains(name.as_str())
-                    || points.get(&last).is_none_or(|point| reads.after(name, point));
-                symbol.read_after =
-                    (symbol.read_after || read || !symbol.declared) && !symbol.declared_inside;
-            }
-        }
     }
 }

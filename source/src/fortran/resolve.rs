@@ -220,6 +220,17 @@ impl<'a> Resolver<'a> {
         Some(Meaning::Variable(Arc::new(symbol)))
     }
 
+    /// The module and the name there of a variable that a `use` statement may have renamed.
+    pub fn origin(&self, name: &str) -> Option<(String, CompactString)> {
+        if let Some(home) = self.find(name, &mut Search::default()) {
+            let scope = &home.file.all[home.scope];
+            return (scope.kind == ScopeKind::Module).then(|| (scope.name.clone(), home.name));
+        }
+        let mut scopes = self.file.outward(self.scope);
+        let (module, remote) = scopes.find_map(|(_, scope)| scope.imported.get(name))?;
+        Some((module.to_string(), remote.clone()))
+    }
+
     /// The level of a procedure's `routine` directive; for a generic name, the highest behind it.
     pub fn routine_level(&self, name: &str) -> Option<RoutineLevel> {
         let home = self.find(name, &mut Search::default())?;

@@ -36,6 +36,7 @@ pub enum StmtKind {
     /// Braces in C, or `block` in Fortran.
     Block(Vec<Stmt>),
     /// Any loop that does not count: `while`, `do while`, an endless `do`, an irregular `for`.
+    /// Such a `for` follows its first part in a `Block`, and its step opens its body under an `If`.
     While {
         directive: Option<Box<Directive>>,
         condition: Option<Expr>,
@@ -50,7 +51,7 @@ pub enum StmtKind {
     Exit {
         levels: u32,
     },
-    /// `continue` in C, or `cycle`.
+    /// `continue` in C; `cycle`, or a `goto` to the end of a loop's body, in Fortran.
     Cycle {
         levels: u32,
     },

@@ -38,6 +38,9 @@ pub struct Symbol {
     pub pointer: bool,
     /// A C parameter that is written as an array, `double a[N][N]`.
     pub array_parameter: bool,
+    /// A C++ object or a name of unknown type that is subscripted. It counts as a `pointer`, though
+    /// its elements may lie inside it.
+    pub object: bool,
     /// A C++ reference.
     pub reference: bool,
     pub restrict: bool,
@@ -56,7 +59,8 @@ pub struct Symbol {
     pub global: bool,
     /// `save` or `static`.
     pub saved: bool,
-    /// `equivalence`, `associate` or a Cray pointer gives its storage another name.
+    /// `equivalence`, `associate`, `use`, a Cray pointer or a union gives its storage another name,
+    /// or it is a bit-field.
     pub aliased: bool,
     /// The value that it has when the region ends may be read later.
     pub read_after: bool,

@@ -12,9 +12,7 @@ impl Analysis<'_> {
         let region = self.context.region;
         let is_gang =
             |id: &usize| self.loops[*id].grains.contains(&Grain::Gang) && self.is_partitioned(*id);
-        let one_gang =
-            region.directive.clause("num_gangs").is_some_and(|c| c.constant() == Some(1));
-        if region.construct != Construct::Parallel || one_gang {
+        if region.construct != Construct::Parallel || Grain::Gang.is_single(&region.directive) {
             return None;
         }
         let nests: Vec<_> = (0..self.loops.len()).filter(is_gang).collect();

@@ -1,15 +1,16 @@
 //! Walks statements once, recording their loops, accesses and calls.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_source::{Expr, ExprKind, Loop, Span, Stmt, StmtKind, TypeClass};
+use acctune_source::{Directive, Expr, ExprKind, Loop, Span, Stmt, StmtKind, TypeClass};
 
+use super::aim::{self, Aim};
 use super::bounds::{Bounds, Range};
 use super::coverage::{Coverage, Definition, Sweep};
 use super::poly::Poly;
-use super::syntax::{bounds, control_key};
+use super::syntax::{bounds, control_key, same};
 use super::values::{Atoms, Values, bit};
-use super::{Access, Call, Context, LoopFacts, Operator, Storage, reduction};
+use super::{Access, Call, Context, LoopFacts, Operator, Promise, Storage, reduction};
 use crate::Dialect;
 
 pub(super) struct Collector<'a, 'c> {
@@ -29,6 +30,9 @@ pub(super) struct Collector<'a, 'c> {
     pub atomic: bool,
     /// The scalars and pointers that the code assigns.
     pub assigned: BTreeSet<String>,
+    /// The names that may get a value other than by their declaration.
+    pub reassigned: BTreeSet<String>,
+    pub aims: BTreeMap<String, Aim>,
 }
 
 pub(super) struct Collected<'a> {
@@ -61,6 +65,8 @@ pub(super) fn collect<'a>(context: &Context<'a>, body: &'a [Stmt]) -> Collected<
         reduction: None,
         atomic: false,
         assigned,
+        reassigned: aim::reassigned(context, body),
+        aims: BTreeMap::new(),
     };
     collector.statements(body);
     let Collector { loops, accesses, calls, values, .. } = collector;
@@ -82,7 +88,7 @@ fn changes(context: &Context, body: &[Stmt]) -> (BTreeSet<String>, BTreeSet<Stri
         }
     };
     let mut visit = |stmt: &Stmt| {
-        let mut passed: Vec<&Expr> = Vec::new();
+        let mut calls: Vec<(&String, &Vec<Expr>)> = Vec::new();
         let mut names: Vec<&String> = Vec::new();
         match &stmt.kind {
             StmtKind::Assign { target, .. } => {
@@ -92,21 +98,25 @@ fn changes(context: &Context, body: &[Stmt]) -> (BTreeSet<String>, BTreeSet<Stri
             StmtKind::Declaration(list) => {
                 list.iter().for_each(|d| note(d.name.clone(), true, false))
             }
-            StmtKind::Call { arguments, .. } => passed.extend(arguments),
+            StmtKind::Call { name, arguments } => calls.push((name, arguments)),
             StmtKind::Opaque { names: mentioned } => names.extend(mentioned),
             _ => {}
         }
         let mut addressed = Vec::new();
         for expr in stmt.expressions() {
             expr.walk(&mut |inner| match &inner.kind {
-                ExprKind::Call { arguments, intrinsic: false, .. } => passed.extend(arguments),
+                ExprKind::Call { name, arguments, intrinsic: false } => {
+                    calls.push((name, arguments))
+                }
                 ExprKind::AddressOf(operand) => addressed.push(&**operand),
                 ExprKind::Opaque { names: mentioned, writes: true } => names.extend(mentioned),
                 _ => {}
             });
         }
-        passed.retain(|argument| context.may_be_changed_by_callee(argument));
-        for expr in passed.into_iter().chain(addressed) {
+        let passed = calls.into_iter().flat_map(|(callee, arguments)| {
+            arguments.iter().filter(|argument| context.may_be_changed_by(callee, argument))
+        });
+        for expr in passed.chain(addressed) {
             expr.path().into_iter().for_each(|path| note(path, expr.as_name().is_some(), true));
         }
         for name in names {
@@ -149,11 +159,7 @@ impl<'a> Collector<'a, '_> {
             StmtKind::Declaration(list) => list.iter().for_each(|d| self.declare(d)),
             StmtKind::Call { name, arguments } => self.call(name, arguments, stmt.span),
             StmtKind::Block(body) => self.statements(body),
-            StmtKind::Atomic { body, .. } => {
-                self.atomic = true;
-                self.statements(body);
-                self.atomic = false;
-            }
+            StmtKind::Atomic { directive, body } => self.atomically(directive, body),
             StmtKind::Exit { levels } => self.jump(*levels as usize, true, stmt.span),
             StmtKind::Cycle { levels } => self.jump(*levels as usize, false, stmt.span),
             StmtKind::Goto | StmtKind::Return => self.jump(self.stack.len(), true, stmt.span),
@@ -161,6 +167,23 @@ impl<'a> Collector<'a, '_> {
             StmtKind::Opaque { names } => self.opaque(names, true, stmt.span),
         }
         self.reduction = outer;
+    }
+
+    fn atomically(&mut self, directive: &Directive, body: &'a [Stmt]) {
+        let first = self.accesses.len();
+        self.atomic = true;
+        self.statements(body);
+        self.atomic = false;
+        let [Stmt { kind: StmtKind::Assign { target, op, value }, .. }] = body else { return };
+        let updates = directive.clauses.iter().all(|clause| clause.name == "update");
+        let operator = reduction::accumulation(self.context.region, target, *op, value);
+        let mut own = vec![target.span];
+        value.walk(&mut |part| own.extend(same(part, target).then_some(part.span)));
+        // All that a macro makes has one span, so its other references could not be told apart.
+        let distinct = updates && !target.span.overlaps(value.span);
+        for access in self.accesses[first..].iter_mut().filter(|a| a.storage == Storage::Shared) {
+            access.atomic_update = operator.filter(|_| distinct && own.contains(&access.span));
+        }
     }
 
     fn jump(&mut self, levels: usize, leaves_target: bool, span: Span) {
@@ -270,8 +293,19 @@ impl<'a> Collector<'a, '_> {
             && counted.directive.is_none()
             && !self.context.fortran()
             && self.context.file.text(counted.header).contains("!=");
-        // Fortran forbids a change to the index, even by a procedure that it is passed to.
-        let reassigned = changed.contains(&counted.index) && !self.context.fortran();
+        // Fortran and a loop directive both forbid a procedure to change an index that it is passed.
+        let mut assigned = false;
+        for stmt in &counted.body {
+            stmt.walk(&mut |inner| {
+                assigned |= match &inner.kind {
+                    StmtKind::Assign { target, .. } => target.as_name() == Some(&counted.index),
+                    StmtKind::Loop(inner) => inner.index == counted.index,
+                    _ => false,
+                };
+            });
+        }
+        let directed = self.loops[id].promise != Promise::None && !assigned;
+        let reassigned = changed.contains(&counted.index) && !self.context.fortran() && !directed;
         if reassigned || !whole(&counted.index) || fractional || own_bound || unequal {
             return;
         }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Construct, Expr, Language, Region, SourceFile, Symbol, TypeClass};
+use acctune_source::{
+    Construct, Expr, Function, Language, Region, SourceFile, Span, Symbol, TypeClass,
+};
 
 use super::stated::Stated;
-use super::syntax::{prefixes, root_of};
+use super::syntax::{prefixes, root_of, words};
 use super::{Access, Storage};
 use crate::Dialect;
 
@@ -34,6 +36,26 @@ impl<'a> Context<'a> {
         self.region.symbol(path)
     }
 
+    /// The region declares the variable, or has a private copy of it.
+    pub fn is_own(&self, root: &str) -> bool {
+        self.symbol(root).is_some_and(|s| s.declared_inside && !s.saved && !s.reference)
+            || self.stated.private.contains(root)
+    }
+
+    /// One of the members along a path is a pointer or a reference.
+    pub fn has_pointer(&self, path: &str) -> bool {
+        prefixes(path).skip(1).filter_map(|p| self.symbol(p)).any(|s| s.pointer || s.reference)
+    }
+
+    /// The integer that the C expression at `span` steps, if it is just `k++`, `--k` or the like.
+    pub fn stepped(&self, span: Span) -> Option<&'a str> {
+        let text = self.file.text(span);
+        let bare = |sign| text.strip_prefix(sign).or_else(|| text.strip_suffix(sign));
+        let symbol = self.symbol(["++", "--"].into_iter().find_map(bare)?.trim())?;
+        let plain = symbol.rank == 0 && symbol.class == TypeClass::Integer && !symbol.reference;
+        (plain && root_of(&symbol.name) == symbol.name).then_some(&symbol.name)
+    }
+
     /// Where a reference lives. A `bare` one is the name alone, without subscripts or members.
     pub fn storage(&self, path: &str, bare: bool) -> Storage {
         let root = root_of(path);
@@ -41,7 +63,7 @@ impl<'a> Context<'a> {
             return if bare { Storage::Scalar } else { Storage::Shared };
         };
         let local = symbol.declared_inside && !symbol.saved && !symbol.reference;
-        let own = local || self.stated.private.contains(root);
+        let own = self.is_own(root);
         let sectioned = self.stated.private_sections.contains(root);
         let c_pointer = symbol.pointer && !self.fortran();
         if c_pointer && !sectioned {
@@ -57,10 +79,9 @@ impl<'a> Context<'a> {
             symbol.reference && !symbol.dummy && self.region.construct == Construct::Kernels;
         let indirect =
             symbol.aliased || symbol.pointer || bound || symbol.declared_inside && !local;
-        let pointer_member = path != root && self.symbol(path).is_some_and(|member| member.pointer);
         if simple && !has_members() && (own || !indirect) {
             Storage::Scalar
-        } else if own && !pointer_member {
+        } else if own && !self.has_pointer(path) {
             Storage::Private
         } else {
             Storage::Shared
@@ -75,24 +96,60 @@ impl<'a> Context<'a> {
     }
 
     /// A pointer or reference that the region itself aims at something.
-    pub fn is_rebased(&self, root: &str, assigned: &BTreeSet<String>) -> bool {
+    pub fn is_rebased(&self, path: &str, assigned: &BTreeSet<String>) -> bool {
+        let root = root_of(path);
         self.symbol(root).is_some_and(|symbol| {
             symbol.reference && symbol.declared_inside
+                || self.is_own(root) && self.has_pointer(path)
                 || symbol.pointer && (assigned.contains(root) || self.stated.private.contains(root))
         })
     }
 
-    pub fn may_be_changed_by_callee(&self, argument: &Expr) -> bool {
+    /// The headings of the free procedures of this name that the file defines, in lower case.
+    fn headings(&self, name: &str) -> Option<Vec<String>> {
+        let heading = |function: &Function| {
+            let text = self.file.slice(function.span);
+            let end = if self.fortran() { b'\n' } else { b'{' };
+            let heading = text.split(|&byte| byte == end).next()?;
+            let free = function.host.is_none() && (self.fortran() || function.module.is_none());
+            free.then(|| String::from_utf8_lossy(heading).to_ascii_lowercase())
+        };
+        let mut named = self.file.functions.iter().filter(|own| own.name == name).peekable();
+        named.peek()?;
+        named.map(heading).collect()
+    }
+
+    /// A Fortran function of this file that changes nothing.
+    pub fn is_pure(&self, name: &str) -> bool {
+        let promises = |heading: &String| {
+            let prefix: Vec<_> = words(heading).take_while(|word| *word != name).collect();
+            let has = |word| prefix.contains(&word);
+            has("function") && (has("pure") || has("elemental")) && !has("impure")
+        };
+        self.fortran() && self.headings(name).is_some_and(|all| all.iter().all(promises))
+    }
+
+    pub fn may_be_changed_by(&self, callee: &str, argument: &Expr) -> bool {
         let Some(path) = argument.path() else { return false };
         let fixed = |name: &str| self.symbol(name).is_some_and(|s| s.constant || s.read_only);
         let array = self.symbol(&path).is_none_or(|symbol| {
             !symbol.declared || symbol.rank > super::values::inner_subscripts(argument).len()
         });
-        !fixed(&path) && (array || self.file.language != Language::C)
+        let by_value = || match self.file.language {
+            Language::C => true,
+            Language::Cpp => self.headings(callee).is_some_and(|all| !all.concat().contains('&')),
+            _ => false,
+        };
+        !fixed(&path) && (array || !by_value()) && !self.is_pure(callee)
     }
 
     /// Two different names in shared memory may refer to the same bytes.
     pub fn may_alias(&self, a: &Access, b: &Access) -> bool {
+        if a.aim.is_some() || b.aim.is_some() {
+            let (first, second) = (a.to_base(), b.to_base());
+            let (a, b) = (first.as_ref().unwrap_or(a), second.as_ref().unwrap_or(b));
+            return a.path == b.path && a.storage == b.storage || self.may_alias(a, b);
+        }
         let holds = |outer: &str, inner: &str| {
             inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['%', '.']))
         };
@@ -105,7 +162,9 @@ impl<'a> Context<'a> {
             return reaches(a, b) || reaches(b, a);
         }
         let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
-        if [&a.root, &b.root].into_iter().any(|root| known(root).is_some_and(|s| s.aliased)) {
+        let aliased = |path: &str| self.symbol(path).is_some_and(|symbol| symbol.aliased);
+        let overlaid = |access: &Access| prefixes(&access.path).any(aliased);
+        if aliased(&a.root) || aliased(&b.root) || a.root == b.root && overlaid(a) && overlaid(b) {
             return true;
         }
         let class = |access: &Access| {

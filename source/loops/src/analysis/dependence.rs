@@ -6,7 +6,7 @@
 use super::bounds::{Bounds, Range};
 use super::poly::{Atom, Poly};
 use super::values::{Mask, WILD, bit};
-use super::{Access, Analysis};
+use super::{Access, Aim, Analysis};
 
 /// Which executions of two accesses are compared.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +38,12 @@ impl Analysis<'_> {
         if first.path != second.path || first.storage != second.storage {
             return self.context.may_alias(first, second);
         }
-        if first.rebased || first.subscripts.len() != second.subscripts.len() {
+        let unmoved = |aim: &Aim| {
+            second.aim.as_ref() == Some(aim) && !relation.same & (bit(aim.depth) - 1) == 0
+        };
+        if first.rebased && !first.aim.as_ref().is_some_and(unmoved)
+            || first.subscripts.len() != second.subscripts.len()
+        {
             return true;
         }
         if differ_plainly(first, second) {

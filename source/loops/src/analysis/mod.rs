@@ -1,5 +1,6 @@
 //! What a region's loops read and write, and which of them may run in parallel.
 
+mod aim;
 mod barrier;
 mod bounds;
 mod collect;
@@ -22,6 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use acctune_source::{Loop, RoutineLevel, SourceFile, Span, Stmt};
 
 use crate::Dialect;
+use aim::Aim;
 use bounds::Range;
 pub(crate) use context::Context;
 pub(crate) use counts::Ends;
@@ -78,6 +80,10 @@ pub struct Access {
     /// The subscript whose neighbours are adjacent in memory.
     fastest: Option<usize>,
     rebased: bool,
+    /// What a `rebased` pointer is known to point into.
+    aim: Option<Aim>,
+    /// It is the element that an `atomic` statement accumulates into.
+    atomic_update: Option<Operator>,
     /// One more than the number of loops around its innermost condition; 0 under none.
     guard: usize,
     /// Its place in program order.
@@ -288,6 +294,45 @@ impl<'a> Analysis<'a> {
     pub(crate) fn is_element(&self, access: &Access) -> bool {
         !access.rebased
             && access.subscripts.iter().all(|s| self.atoms.mask_of(s) & values::WILD == 0)
+    }
+
+    /// A procedure that the code calls may change what `read` reads, without being handed it.
+    pub(crate) fn is_open_to_calls(&self, read: &Access) -> bool {
+        let context = &self.context;
+        // An array that is declared out of sight looks like a function, but has a symbol.
+        let real = |call: &Call| {
+            !call.name.is_empty()
+                && context.symbol(&call.name).is_none()
+                && !context.is_pure(&call.name)
+        };
+        context.symbol(&read.root).is_none_or(|s| s.global && !s.constant && !s.read_only)
+            && self.calls.iter().any(real)
+    }
+
+    /// The access goes through a pointer that a private variable holds, or to an element of a
+    /// private object. What it touches cannot be followed.
+    pub(crate) fn is_through_private(&self, access: &Access) -> bool {
+        let context = &self.context;
+        let Some(root) = context.symbol(&access.root).filter(|_| context.is_own(&access.root))
+        else {
+            return false;
+        };
+        let table = root.pointer
+            && !context.fortran()
+            && !root.array_parameter
+            && root.extents.first().is_some_and(|extent| !extent.text.is_empty());
+        let object = root.object && access.writes() && access.aim.is_none();
+        let unseen = context.symbol(&access.path).is_none()
+            && access.writes()
+            && access.subscripts.len() > root.rank
+            && self.uses(&access.root).any(|whole| whole.writes() && whole.path == whole.root);
+        match access.storage {
+            Storage::Shared => {
+                table || object || !root.pointer && context.has_pointer(&access.path)
+            }
+            Storage::Private => unseen,
+            Storage::Scalar => false,
+        }
     }
 
     /// The accesses to a scalar or a private array.

@@ -86,12 +86,8 @@ impl Analysis<'_> {
 
     pub(super) fn is_partitioned(&self, id: usize) -> bool {
         let facts = &self.loops[id];
-        let single = |grain: &Grain| {
-            let size = self.context.region.directive.clause(grain.size_clause());
-            size.is_some_and(|size| size.constant() == Some(1))
-        };
         facts.promise == Promise::Independent
-            && !facts.grains.iter().all(single)
+            && !facts.grains.iter().all(|grain| grain.is_single(&self.context.region.directive))
             && facts.trip().is_none_or(|trip| trip > 1)
     }
 

@@ -2,7 +2,7 @@
 
 use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, Symbol, TypeClass};
 
-use super::syntax::{is_integer, same};
+use super::syntax::{is_integer, is_long_integer, is_narrow_integer, is_unsigned, same};
 
 /// An operator of OpenACC's `reduction` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,13 +126,48 @@ fn holds(expr: &Expr, part: &Expr) -> bool {
 fn is_associative(region: &Region, symbol: &Symbol, operator: Operator, value: &Expr) -> bool {
     match symbol.class {
         // An integer that takes real terms is rounded at every step, so their order matters.
+        TypeClass::Integer if matches!(operator, Operator::Max | Operator::Min) => {
+            is_integer(value, region) && is_held_whole(region, symbol, value)
+        }
         TypeClass::Integer => {
             is_integer(value, region) || matches!(operator, Operator::And | Operator::Or)
         }
         TypeClass::Real => !matches!(operator, Operator::And | Operator::Or),
-        TypeClass::Complex => matches!(operator, Operator::Add | Operator::Mul),
+        // C++'s `complex<double>` is a class, which no clause takes.
+        TypeClass::Complex => {
+            matches!(operator, Operator::Add | Operator::Mul) && !symbol.type_spelling.contains('<')
+        }
         TypeClass::Logical => operator >= Operator::And,
         _ => false,
+    }
+}
+
+/// Storing an integer in `target` keeps its value. The largest of values that wrap as they are
+/// stored depends on their order.
+fn is_held_whole(region: &Region, target: &Symbol, value: &Expr) -> bool {
+    let own = target.type_spelling.as_str();
+    let fits = |other: &str| {
+        let plain = other.eq_ignore_ascii_case("integer") || !other.contains(['(', '*']);
+        let roomy = is_long_integer(own) || plain && !is_long_integer(other);
+        other.eq_ignore_ascii_case(own)
+            || !is_narrow_integer(own)
+                && (roomy && is_unsigned(own) == is_unsigned(other)
+                    || is_narrow_integer(other) && !is_unsigned(own))
+    };
+    match &value.kind {
+        _ if value.constant().is_some() => true,
+        ExprKind::Cast { to, .. } => fits(to),
+        ExprKind::Conditional { then, otherwise, .. } => {
+            [then, otherwise].into_iter().all(|part| is_held_whole(region, target, part))
+        }
+        ExprKind::Call { name, .. } if matches!(name.as_str(), "int" | "nint" | "size") => {
+            !is_narrow_integer(own)
+        }
+        ExprKind::Unary { .. } | ExprKind::Binary { .. } if is_narrow_integer(own) => false,
+        _ => match value.path().and_then(|path| region.symbol(&path)) {
+            Some(other) => other.class != TypeClass::Integer || fits(&other.type_spelling),
+            None => value.children().into_iter().all(|part| is_held_whole(region, target, part)),
+        },
     }
 }
 

@@ -7,7 +7,7 @@ use acctune_source::{
 use super::collect::Collector;
 use super::coverage::{Block, Definition};
 use super::poly::Poly;
-use super::syntax::root_of;
+use super::syntax::{root_of, words};
 use super::values::{Mask, inner_subscripts, is_inquiry};
 use super::{Access, Call, Effect, Storage};
 
@@ -40,7 +40,15 @@ impl<'a> Collector<'a, '_> {
                 shapes.chain(arguments.iter().skip(1)).for_each(|inner| self.read(inner));
             }
             ExprKind::AddressOf(operand) => self.pass(operand),
-            ExprKind::Opaque { names, writes } => self.opaque(names, *writes, expr.span),
+            ExprKind::Opaque { names, writes } => match self.context.stepped(expr.span) {
+                Some(name) => {
+                    let place = self.whole(name);
+                    self.record(place.clone(), Effect::Read, expr.span);
+                    self.record(place, Effect::Write, expr.span);
+                    self.values.forget(name);
+                }
+                None => self.opaque(names, *writes, expr.span),
+            },
             ExprKind::Conditional { condition: first, .. }
             | ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left: first, .. } => {
                 self.read(first);
@@ -106,10 +114,24 @@ impl<'a> Collector<'a, '_> {
     pub fn declare(&mut self, declarator: &'a Declarator) {
         let (name, span) = (&declarator.name, declarator.span);
         let symbol = self.context.symbol(name);
+        let aim = self.aim_of(declarator);
         match &declarator.value {
             Some(value) if symbol.is_some_and(|symbol| symbol.reference) => self.pass(value),
+            Some(Expr { kind: ExprKind::AddressOf(element), .. }) if aim.is_some() => {
+                self.read(element)
+            }
             Some(value) => self.read(value),
             None => {}
+        }
+        self.aims.remove(name);
+        self.aims.extend(aim.map(|aim| (name.clone(), aim)));
+        let extents = symbol.iter().flat_map(|symbol| &symbol.extents);
+        for extent in extents.filter(|extent| extent.size.is_none()) {
+            let sizes = words(&extent.text).filter(|word| self.context.symbol(word).is_some());
+            for size in sizes.collect::<Vec<_>>() {
+                let place = self.whole(size);
+                self.record(place, Effect::Read, span);
+            }
         }
         if symbol.is_some_and(|symbol| symbol.saved || symbol.reference) {
             return;
@@ -136,7 +158,7 @@ impl<'a> Collector<'a, '_> {
         for argument in arguments {
             let is_index =
                 self.stack.iter().any(|&id| self.loops[id].index() == argument.as_name());
-            if self.context.may_be_changed_by_callee(argument) && !is_index {
+            if self.context.may_be_changed_by(name, argument) && !is_index {
                 self.pass(argument);
             } else {
                 self.read(argument);
@@ -328,7 +350,7 @@ impl<'a> Collector<'a, '_> {
         let pointee = storage == Storage::Shared;
         let name = if pointee { format!("*{path}") } else { path.clone() };
         let rebased =
-            pointee && (path.is_empty() || self.context.is_rebased(&root, &self.assigned));
+            pointee && (path.is_empty() || self.context.is_rebased(&path, &self.assigned));
         let mut covered_from = None;
         if effect == Effect::Read && !rebased {
             let (whole, bounds) = (self.extents(&path), self.bounds());
@@ -342,6 +364,8 @@ impl<'a> Collector<'a, '_> {
         }
         let reduction = self.reduction.filter(|(name, _)| *name == path).map(|(_, op)| op);
         self.accesses.push(Access {
+            aim: self.aims.get(&path).filter(|_| pointee).cloned(),
+            atomic_update: None,
             path,
             root,
             storage,

@@ -25,6 +25,11 @@ impl Grain {
     pub fn size_clause(self) -> &'static str {
         ["num_gangs", "num_workers", "vector_length"][self as usize]
     }
+
+    /// The construct asks for just one of this level.
+    pub(crate) fn is_single(self, construct: &Directive) -> bool {
+        construct.clause(self.size_clause()).is_some_and(|size| size.constant() == Some(1))
+    }
 }
 
 /// How far the author vouches that a loop's iterations are independent.
@@ -32,7 +37,8 @@ impl Grain {
 pub enum Promise {
     #[default]
     None,
-    /// A schedule inside `kernels`, which the compiler is still free to refuse.
+    /// A schedule inside `kernels`, which the compiler is still free to refuse, or one that gives
+    /// the loop a single thread.
     Hint,
     Independent,
 }
@@ -131,6 +137,9 @@ impl Stated {
         let last = nest[nest.len() - 1];
         let promise = promise(directive, region.construct);
         let grains = if promise == Promise::None { vec![] } else { grains(last, directive, taken) };
+        let alone = region.construct == Construct::Parallel
+            && grains.iter().all(|grain| grain.is_single(&region.directive));
+        let promise = if alone { promise.min(Promise::Hint) } else { promise };
         for counted in &nest {
             self.promises.insert(control_key(counted), promise);
             self.grains.insert(control_key(counted), grains.clone());

@@ -146,6 +146,11 @@ pub(crate) fn are_apart<'a>(body: impl IntoIterator<Item = &'a Stmt>) -> bool {
     body.into_iter().flat_map(|stmt| [stmt.span.start, stmt.span.end]).is_sorted()
 }
 
+/// The names and numbers in some text.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 /// `p` for `p%q` and for `p.q`.
 pub(crate) fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use acctune_source::{Construct, Span};
+use acctune_source::{Construct, Span, Symbol};
 use serde::Serialize;
 
-use super::syntax::excerpt;
+use super::poly::Poly;
+use super::syntax::{excerpt, prefixes};
 use super::values::bit;
-use super::{Access, Analysis, Effect, Operator, Promise, Relation, Storage};
+use super::{Access, Analysis, Call, Effect, Operator, Promise, Relation, Storage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -266,7 +267,10 @@ impl Analysis<'_> {
             return Verdict::Forbidden(self.conflict(reason, write, Some(other)));
         }
         match facts.promise {
-            Promise::Independent => Verdict::Promised,
+            Promise::Independent if vouched => Verdict::Promised,
+            Promise::Independent => {
+                self.common_scratch(id).map_or(Verdict::Promised, Verdict::Unknown)
+            }
             Promise::Hint => self.suspect_pair(id).map_or(Verdict::Promised, Verdict::Unknown),
             Promise::None => match self.doubt_about(id, Relation::carried(facts.depth)) {
                 Some(conflict) => Verdict::Unknown(conflict),
@@ -293,7 +297,8 @@ impl Analysis<'_> {
                 a.loops.last(),
                 a.effect as u8,
                 a.guard,
-                a.atomic,
+                (a.atomic, a.atomic_update),
+                a.aim.as_ref().map(|aim| aim.declaration),
                 a.value_varies,
             ))
         };
@@ -324,16 +329,58 @@ impl Analysis<'_> {
 
     /// Something in the loop that cannot be proven free of dependences under `relation`.
     pub(crate) fn doubt_about(&self, id: usize, relation: Relation) -> Option<Conflict> {
-        if let Some(call) = self.calls.iter().find(|call| call.loops.contains(&id)) {
+        // A pure function writes nothing, but may read whatever a module holds.
+        let is_local = |access: &Access| {
+            let own = |s: &Symbol| s.declared && !s.global && !s.pointer && !s.target && !s.aliased;
+            prefixes(&access.path).all(|path| self.context.symbol(path).is_some_and(own))
+        };
+        let hides = |call: &&Call| {
+            call.loops.contains(&id)
+                && !(self.context.is_pure(&call.name)
+                    && self.inside(id).iter().filter(|a| a.writes()).all(is_local))
+        };
+        if let Some(call) = self.calls.iter().find(hides) {
             return Some(self.obstacle("what this reads and writes cannot be seen", call.span));
         }
         let accesses = self.contested(id);
         accesses.iter().filter(|access| access.writes()).find_map(|write| {
             let meets = |other: &&&Access| {
-                self.may_meet(write, other, relation)
-                    || !other.writes() && self.may_meet(other, write, relation)
+                let commute = write.atomic_update.is_some()
+                    && (&write.path, write.atomic_update) == (&other.path, other.atomic_update);
+                !commute
+                    && (self.may_meet(write, other, relation)
+                        || !other.writes() && self.may_meet(other, write, relation))
             };
             accesses.iter().find(meets).map(|other| self.doubt(write, other))
+        })
+    }
+
+    /// Elements that every iteration may set and then use. A compiler that runs `kernels` on one
+    /// thread, as GCC mostly does, never shows the author that `independent` is untrue of them.
+    fn common_scratch(&self, id: usize) -> Option<Conflict> {
+        let facts = &self.loops[id];
+        let still = |poly: &Poly| self.atoms.mask_of(poly) & bit(facts.depth) == 0;
+        let sweeps_alike = |&inner: &usize| {
+            let range = &self.loops[inner].range;
+            [&range.low, &range.high].into_iter().all(|end| end.as_ref().is_some_and(still))
+        };
+        let kernels = self.context.region.construct == Construct::Kernels;
+        let plain =
+            |a: &&Access| kernels && a.storage == Storage::Shared && !a.atomic && !a.rebased;
+        let mut writes = self.inside(id).iter().filter(plain).filter(|write| {
+            write.effect == Effect::Write
+                && write.value_varies & bit(facts.depth) != 0
+                && write.subscripts.iter().all(still)
+                && write.loops[facts.depth + 1..].iter().all(sweeps_alike)
+        });
+        writes.find_map(|write| {
+            let uses = |read: &&Access| {
+                !read.writes()
+                    && read.path == write.path
+                    && (read.subscripts == write.subscripts
+                        || read.covered_from > facts.start && read.subscripts.iter().all(still))
+            };
+            self.inside(id).iter().find(uses).map(|read| self.doubt(write, read))
         })
     }
 

@@ -10,7 +10,7 @@ use super::placements::Group;
 use crate::Dialect;
 use crate::analysis::syntax::{control_key, is_long_integer, is_narrow_integer};
 use crate::analysis::{Analysis, Ends};
-use crate::write::{Clamp, edited};
+use crate::write::{Clamp, edited, room};
 
 /// Loops whose counts multiply to no more than this are taken to add nothing to an overflow.
 const FEW_ITERATIONS: u64 = 1 << 10;
@@ -115,17 +115,16 @@ fn clamp(analysis: &Analysis, source: &Source, counted: &Loop, ends: Ends) -> Op
         return Some(Edit::replace(bound, clamp.in_c(ends)?));
     }
     let text = clamp.in_fortran(counted, ends)?;
-    let Some(limit) = file.column_limit else { return Some(Edit::replace(bound, text)) };
     let (from, to) = (source.moves.iter().find(|moved| moved.from.contains(bound)))
         .map_or((bound, bound), |moved| (moved.from, moved.to));
     let line = file.lines.span_of(file.line_of(to.start));
+    let Some(limit) = room(file, file.slice(line)) else { return Some(Edit::replace(bound, text)) };
     let before = to.start - line.start + (bound.start - from.start);
     let rest = file.slice(Span::new(to.end, line.end)).trim_ascii_end();
     let code = rest.split(|&byte| byte == b'!').next().unwrap_or(rest).trim_ascii_end();
     let visible = code.get(..(line.start + limit).saturating_sub(to.end)).unwrap_or(code);
     let after = from.end - bound.end + visible.trim_ascii_end().len();
-    let tabbed = file.indent_at(to.start).contains('\t');
-    if before + text.len() + after + if tabbed { 5 } else { 0 } <= limit {
+    if before + text.len() + after <= limit {
         return Some(Edit::replace(bound, text));
     }
     // What lies past the margin of fixed form would come into view on a shorter line.

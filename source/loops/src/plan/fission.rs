@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Edit, Span, Stmt, StmtKind};
+use acctune_source::{Declarator, Edit, Expr, Span, Stmt, StmtKind};
 
 use super::limits::is_pinned;
-use crate::analysis::syntax::{are_apart, holds_loop};
+use crate::analysis::syntax::{are_apart, holds_loop, words};
 use crate::analysis::{
     Access, Analysis, Conflict, Effect, Relation, Storage, VariableClass, common_depth,
 };
@@ -169,7 +169,8 @@ impl<'a, 'b> Cuttable<'a, 'b> {
 
     /// Nothing in the nest can change what this reads.
     fn is_steady(&self, read: &Access) -> bool {
-        !self.written.iter().any(|write| self.analysis.may_overlap(read, write))
+        !self.analysis.is_open_to_calls(read)
+            && !self.written.iter().any(|write| self.analysis.may_overlap(read, write))
     }
 
     /// The unit only sets temporaries, from values that are the same whenever it runs.
@@ -182,7 +183,11 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             Storage::Private => access.effect == Effect::Declare,
             Storage::Shared => !access.writes() && self.is_steady(access),
         };
+        let is_static = |declarator: &Declarator| {
+            analysis.context.symbol(&declarator.name).is_some_and(|s| s.saved && !s.read_only)
+        };
         !holds_loop(stmt)
+            && !matches!(&stmt.kind, StmtKind::Declaration(list) if list.iter().any(is_static))
             && !analysis.calls.iter().any(|call| stmt.span.contains(call.span))
             && self
                 .accesses()
@@ -262,6 +267,35 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         Ok(copies)
     }
 
+    /// The unit `n` declares a constant, a type or anything else that `user` needs without reading
+    /// a value from it. `None` stands for the headers of the copied loops.
+    fn is_needed_by(&self, n: usize, user: Option<usize>) -> bool {
+        let (file, declaration) = (self.analysis.context.file, self.units[n].stmt);
+        let StmtKind::Declaration(list) = &declaration.kind else { return false };
+        let is_declared = |word: &str| list.iter().any(|declarator| declarator.name == word);
+        let names = |stmt: &Stmt, text: Span| {
+            let mentioned = |expr: &&Expr| list.iter().any(|own| expr.mentions(&own.name));
+            text.start > declaration.span.start
+                && (stmt.expressions().iter().any(mentioned)
+                    || words(&file.text(text)).any(is_declared))
+        };
+        let mut found = list.is_empty();
+        match user {
+            Some(user) => self.units[user].stmt.walk(&mut |inner| {
+                let leaf = inner.children().next().is_none();
+                let at = inner.span.start;
+                found |= names(inner, if leaf { inner.span } else { Span::new(at, at) });
+            }),
+            None => {
+                let copied = (0..=self.id).filter(|&l| self.analysis.encloses(l, self.id));
+                for facts in copied.map(|l| &self.analysis.loops[l]) {
+                    found |= facts.counted().is_some_and(|own| names(facts.stmt, own.header));
+                }
+            }
+        }
+        found
+    }
+
     /// Adds the units that set the temporaries which `members` read.
     fn with_temporaries(
         &self,
@@ -281,6 +315,13 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         };
         let mut pending: Vec<_> = members.iter().copied().map(Some).chain([None]).collect();
         while let Some(unit) = pending.pop() {
+            for source in (0..self.units.len()).filter(|&n| self.is_needed_by(n, unit)) {
+                if !members.contains(&source) && !self.units[source].floats {
+                    let reason = "a declaration would have to pass from one kernel to the next";
+                    return Err(analysis.obstacle(reason, self.units[source].stmt.span).into());
+                }
+                pending.extend(members.insert(source).then_some(Some(source)));
+            }
             for (access, _) in
                 self.accesses().filter(|(a, owner)| *owner == unit && a.storage != Storage::Shared)
             {

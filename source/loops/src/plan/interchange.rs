@@ -9,6 +9,7 @@ use super::limits::is_pinned;
 use super::placements::{coalescing, is_rectangular, tight_inner};
 use crate::analysis::syntax::bounds;
 use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
+use crate::write::room;
 
 /// The text that says which values an index takes goes into another loop's header.
 #[derive(Clone, Copy)]
@@ -139,11 +140,9 @@ fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order
     let mut list = &mut body;
     for (place, &from) in order.iter().enumerate() {
         let (old, new) = (control(file, loops[place])?, control(file, loops[from])?);
-        let line = file.slice(file.lines.span_of(file.line_of(old.start))).trim_ascii_end().len();
-        if file
-            .column_limit
-            .is_some_and(|limit| line > limit || line + new.len() > limit + old.len())
-        {
+        let line = file.slice(file.lines.span_of(file.line_of(old.start))).trim_ascii_end();
+        let longest = line.len().max(line.len() + new.len() - old.len());
+        if room(file, line).is_some_and(|limit| longest > limit) {
             return None;
         }
         moves.push(Move { from: new, to: old });

@@ -10,7 +10,7 @@ use super::arrays::ELEMENTAL;
 use super::clauses::{may_reach_host, spelled};
 use super::construct::KEEPERS;
 use super::limits::{conditionals, is_spliced};
-use crate::analysis::syntax::{are_apart, holds_loop, root_of};
+use crate::analysis::syntax::{are_apart, holds_loop, root_of, words};
 use crate::analysis::{Access, Analysis, DATA_CLAUSES, Storage};
 use crate::write::{Item, Piece, Style, Wording, edited, owns_lines, remove_directive};
 
@@ -48,21 +48,19 @@ struct Cutter<'a, 'b> {
 /// can work out for itself.
 pub(super) fn is_one_nest(analysis: &Analysis) -> bool {
     let steady = |read: &Access| {
-        !analysis.accesses.iter().any(|a| a.writes() && analysis.may_overlap(read, a))
+        !analysis.is_open_to_calls(read)
+            && !analysis.accesses.iter().any(|a| a.writes() && analysis.may_overlap(read, a))
     };
     let harmless = |access: &Access| match access.storage {
-        Storage::Scalar => !access.writes() || !analysis.live.contains(&access.root),
+        // One gang may finish, and change a result, before another has started.
+        Storage::Scalar => !analysis.live.contains(&access.root),
         Storage::Private => {
             analysis.context.region.construct == Construct::Parallel
                 || access.effect == crate::analysis::Effect::Declare
         }
         Storage::Shared => !access.writes() && steady(access),
     };
-    let nest = analysis.loops.first().map_or(0, |facts| facts.end);
-    let result_is_read =
-        analysis.accesses.iter().any(|a| a.position > nest && analysis.live.contains(&a.root));
     analysis.loops.iter().filter(|facts| facts.depth == 0).count() == 1
-        && !result_is_read
         && analysis.calls.iter().all(|call| !call.loops.is_empty())
         && analysis.accesses.iter().filter(|access| access.loops.is_empty()).all(harmless)
 }
@@ -114,10 +112,7 @@ pub(super) fn cut<'a>(
             .argument
             .as_deref()
             .filter(|_| clause.variables.is_empty() && clause.name != "default");
-        let mut words = sections
-            .chain(argument)
-            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        if let Some(word) = words.find(|word| changes(word)) {
+        if let Some(word) = sections.chain(argument).flat_map(words).find(|word| changes(word)) {
             return Err(format!("it changes `{word}`, which its `{}` clause uses", clause.name));
         }
     }

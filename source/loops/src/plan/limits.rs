@@ -84,7 +84,7 @@ pub(super) fn against_remapping(analysis: &Analysis) -> Vec<String> {
     let untouched =
         own.kind == DirectiveKind::Parallel && !Grain::ALL.iter().any(|g| own.has(g.size_clause()));
     let mut reasons = described(analysis, |kind, span| match kind {
-        ObstacleKind::Unparsed => true,
+        ObstacleKind::Unparsed => analysis.context.stepped(span).is_none(),
         ObstacleKind::SplicedDirective => !(untouched && span.overlaps(own.span)),
         ObstacleKind::Conditional => {
             !span.overlaps(own.span) && shapes_loops(analysis, span)
@@ -96,6 +96,14 @@ pub(super) fn against_remapping(analysis: &Analysis) -> Vec<String> {
     region.walk(&mut |stmt| reasons.extend(statement(analysis, stmt)));
     reasons.extend(foreign_directive(analysis));
     reasons.extend(outer_scalar(analysis));
+    let untraced = analysis.accesses.iter().find(|access| analysis.is_through_private(access));
+    reasons.extend(untraced.map(|access| {
+        format!(
+            "the private `{}` may hold a pointer, which line {} goes through",
+            access.root,
+            analysis.line(access.span)
+        )
+    }));
     let partitioned = analysis.calls.iter().find(|call| call.level > Some(RoutineLevel::Vector));
     reasons.extend(partitioned.map(|call| {
         format!(

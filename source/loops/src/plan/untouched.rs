@@ -105,13 +105,17 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         let open = Some(Spread { depth: 0, trip: None, reduces: false });
         (gang, worker) = (open.clone(), None);
         vector = open.filter(|_| analysis.context.dialect == Dialect::Nvhpc);
-    } else if directive.clause("num_gangs").is_some_and(|clause| clause.constant() == Some(1))
-        && !gangs_are_unrelated(analysis, &at(Grain::Gang))
+    } else if Grain::Gang.is_single(directive) && !gangs_are_unrelated(analysis, &at(Grain::Gang))
         || redundant_effect(analysis).is_some()
     {
         gang = None;
     } else if !gangs_are_unrelated(analysis, &at(Grain::Gang)) {
         return Err("its gang loops may depend on how their iterations are dealt out".into());
+    }
+    // A size of one may be all that keeps a loop's iterations in order.
+    for (grain, level) in Grain::ALL.into_iter().zip([&mut gang, &mut worker, &mut vector]) {
+        let ordered = at(grain).into_iter().flatten().any(|&id| !analysis.loops[id].is_parallel());
+        level.take_if(|_| ordered && grain.is_single(directive));
     }
     let levels = [&gang, &worker, &vector];
     let tuned = |name: &str| {

@@ -1,19 +1,24 @@
 //! Where statements and directives lie on their lines.
 
-use acctune_source::{Directive, Edit, SourceFile, Span};
+use acctune_source::{Directive, Edit, Language, SourceFile, Span};
 
 pub(crate) fn starts_line(file: &SourceFile, offset: usize) -> bool {
     let line = file.lines.span_of(file.line_of(offset));
     file.slice(Span::new(line.start, offset)).iter().all(u8::is_ascii_whitespace)
 }
 
+/// How many bytes of a line the compiler reads. In fixed form a leading tab fills six columns.
+pub(crate) fn room(file: &SourceFile, line: &[u8]) -> Option<usize> {
+    let fixed = file.language == Language::FortranFixed;
+    let tab = line.iter().take(6).position(|&byte| byte == b'\t').filter(|_| fixed);
+    Some(file.column_limit?.saturating_sub(tab.map_or(0, |at| 5 - at)))
+}
+
 /// What follows `offset` on its line, trimmed.
 fn rest_of_line(file: &SourceFile, offset: usize) -> &[u8] {
     let line = file.lines.span_of(file.line_of(offset.saturating_sub(1)));
-    let margin = match file.column_limit {
-        Some(limit) if file.language == acctune_source::Language::FortranFixed => {
-            line.start + limit
-        }
+    let margin = match room(file, file.slice(line)) {
+        Some(limit) if file.language == Language::FortranFixed => line.start + limit,
         _ => line.end,
     };
     file.slice(Span::new(offset, line.end.min(margin).max(offset))).trim_ascii()

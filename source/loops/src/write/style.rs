@@ -38,8 +38,9 @@ impl Style {
         );
         let lines = file.slice(around).split(|&byte| byte == b'\n');
         let longest = lines.map(|line| line.trim_ascii_end().len()).max().unwrap_or(0);
-        let width =
-            longest.clamp(CUSTOMARY_WIDTH, WIDEST).min(file.column_limit.unwrap_or(usize::MAX));
+        let own_lines = file.slice(region.span).split(|&byte| byte == b'\n');
+        let limit = own_lines.filter_map(|line| super::room(file, line)).min();
+        let width = longest.clamp(CUSTOMARY_WIDTH, WIDEST).min(limit.unwrap_or(usize::MAX));
         let nearby = || [directive].into_iter().chain(&file.directives).filter(|d| !d.generated);
         let mut lists =
             nearby().flat_map(|d| &d.clauses).filter(|clause| clause.variables.len() > 1);

@@ -100,8 +100,9 @@ impl Trip {
     /// at most `most_constant`.
     pub fn share(&self, style: &Style, divisor: u64, most_constant: Option<u32>) -> String {
         let mut value = self.product(style, i64::try_from(divisor.clamp(1, 1 << 30)).unwrap_or(1));
-        let doubtful: Vec<_> =
+        let mut doubtful: Vec<_> =
             self.counts.iter().filter(|count| !count.positive).map(Count::runs).collect();
+        doubtful.dedup();
         if style.fortran() && self.wide {
             value = style.clause("int", value);
         }

@@ -2,15 +2,12 @@
 
 use acctune_loops::{Dialect, plan};
 
-use crate::support::{Planned, c, fortran, planned, run, schedules};
+use crate::support::{Planned, c, fortran, planned, run, texts};
 
 /// Every variant that collapses loops.
 fn collapsed(planned: &Planned) -> Vec<String> {
-    let texts = schedules(&planned.plan)
-        .into_iter()
-        .map(|schedule| String::from_utf8(planned.plan.render(&planned.file, &schedule)).unwrap());
     let flat = |text: &String| text.contains("collapse") && !text.contains("worker");
-    texts.filter(flat).filter(|text| !text.contains("static")).collect()
+    texts(planned).into_iter().filter(flat).filter(|text| !text.contains("static")).collect()
 }
 
 /// Runs each nest as written and in every collapsed form, for sizes that empty any of its loops.

@@ -1,14 +1,6 @@
 //! Dependences that the text of a loop does not show, each beside a loop that has none.
 
-use crate::support::{Planned, c, planned};
-
-fn is_partitioned(planned: &Planned, index: &str) -> bool {
-    let names_it = |group: &str| {
-        let (loops, levels) = group.split_once(':').unwrap_or_default();
-        levels != "seq" && loops.split('*').any(|own| own.split('@').next() == Some(index))
-    };
-    planned.placements().iter().any(|name| name.split(' ').any(names_it))
-}
+use crate::support::{c, is_partitioned, planned, texts};
 
 fn fortran(uses: &str, before: &str, body: &str, after: &str) -> bool {
     let head =
@@ -111,8 +103,7 @@ fn a_private_variable_may_be_used_through_a_pointer() {
         "for (i = 0; i < n; i++) {{\n{pointer}\nfor ({header}) u[j] = b[j];\na[i] = p[9];\n}}"
     );
     let planned = c(&format!("#pragma acc parallel loop gang\n{nest}"));
-    for schedule in crate::support::schedules(&planned.plan) {
-        let text = String::from_utf8(planned.plan.render(&planned.file, &schedule)).unwrap();
+    for text in texts(&planned) {
         assert!(!text.contains("private(u"), "{text}");
     }
 }
@@ -198,4 +189,51 @@ fn a_last_value_may_be_read_by_a_roundabout_way() {
     assert!(!with("", "#pragma acc serial\nt = 1;\nshow(t);"));
     assert!(with("", "t = 1;\nshow(t);"));
     assert!(!fortran("", "", "t = a(i)\nb(i) = t", "read (*, *, end=9) j\nt = 0\n9 print *, t"));
+}
+
+#[test]
+fn a_last_value_may_be_read_by_lines_that_are_out_of_sight() {
+    let after = |lines: &str| fortran("", "", "t = a(i)\nb(i) = t", lines);
+    assert!(!after("include 'absent.inc'") && !after("!$ print *, t"));
+    assert!(after("!$ print *, n") && after("!$omp flush (t)"));
+    let contained = |declaration| format!("contains\nsubroutine g\n{declaration}\nprint *, t\nend");
+    assert!(!after(&contained("real u")) && after(&contained("real t")));
+    let with = |after: &str| {
+        let region = "for (i = 0; i < n; i++) {\nt = a[i];\na[i] = t * t;\n}";
+        is_partitioned(&c(&format!("#pragma acc kernels\n{region}\n{after}")), "i")
+    };
+    assert!(!with("#include \"absent.h\"") && with("#define K 1"));
+}
+
+#[test]
+fn one_fortran_array_may_have_two_names() {
+    let with = |uses: &str, before: &str, after: &str| {
+        let region = "!$acc kernels\ndo i = 2, 9\nu(i) = v(i - 1)\nend do\n!$acc end kernels";
+        let module = "module m\nreal v(9), w(9)\nend module";
+        let text = format!(
+            "{module}\nsubroutine f\n{uses}\ninteger i\n{before}\n{region}\n{after}\nend\n"
+        );
+        is_partitioned(&planned("a.f90", text), "i")
+    };
+    assert!(!with("use m, only: u => v, v", "", ""));
+    assert!(with("use m, only: u => w, v", "", ""));
+    assert!(!with("use m", "associate (u => v)", "end associate"));
+}
+
+#[test]
+fn a_variable_of_a_fortran_block_is_not_its_namesake_outside() {
+    let block = |name: &str| format!("block\nreal {name}\n{name} = a(i)\na(i) = {name}\nend block");
+    let carried = "t = t/2\nb(i) = t";
+    assert!(!fortran("", "", &format!("{}\n{carried}", block("t")), ""));
+    assert!(fortran("", "", &format!("{0}\n{0}", block("u")), ""));
+}
+
+#[test]
+fn bit_fields_share_their_bytes() {
+    let with = |members: &str| {
+        let region = "for (int i = 1; i < n; i++) {\np[i].u = 1;\np[i - 1].v = 0;\n}";
+        let head = format!("struct s {{ {members}; }} p[99];\nvoid f(int n) {{");
+        is_partitioned(&planned("a.c", format!("{head}\n#pragma acc kernels\n{region}\n}}\n")), "i")
+    };
+    assert!(!with("unsigned u : 1, v : 1") && with("unsigned u, v"));
 }

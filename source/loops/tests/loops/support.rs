@@ -83,6 +83,21 @@ impl Planned {
     }
 }
 
+/// Some placement gives a level to a loop with this index.
+pub fn is_partitioned(planned: &Planned, index: &str) -> bool {
+    let names_it = |group: &str| {
+        let (loops, levels) = group.split_once(':').unwrap_or_default();
+        levels != "seq" && loops.split('*').any(|own| own.split('@').next() == Some(index))
+    };
+    planned.placements().iter().any(|name| name.split(' ').any(names_it))
+}
+
+/// The text of every schedule of [`schedules`].
+pub fn texts(planned: &Planned) -> Vec<String> {
+    let text = |schedule| String::from_utf8(planned.plan.render(&planned.file, &schedule)).unwrap();
+    schedules(&planned.plan).into_iter().map(text).collect()
+}
+
 pub const SIZES: Sizes = Sizes { gangs: Gangs::PerTrip(1), workers: Some(2), vector: Some(64) };
 
 /// Each placement of each structure once, taking the parts' placements in step.

@@ -1,9 +1,9 @@
 //! A loop that accumulates into one array element, rewritten as a reduction into a scalar.
 
-use acctune_source::{Edit, Expr, StmtKind};
+use acctune_source::{Edit, Expr, ExprKind, StmtKind};
 
 use super::{Candidate, Rewrite};
-use crate::analysis::syntax::{same, stands_alone};
+use crate::analysis::syntax::{bounds, same, stands_alone};
 use crate::analysis::{Access, Operator, Relation, Storage, Stride, accumulation, flatten};
 use crate::write::edited;
 
@@ -38,6 +38,7 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         let element = file.text(target.span);
         let apart = target.span.end <= value.span.start && !element.contains('\n');
         if !steady
+            || !is_own_when_empty(candidate, target, inside.iter().filter(|a| is_own(a)))
             || disturbed
             || !apart
             || !analysis.is_element(write)
@@ -89,4 +90,26 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         reorders,
         cost: 0.0,
     })
+}
+
+/// The new text reads and stores the element even where the loop runs no iteration. For that
+/// iteration of the outer loops, `y[i - 1]` may be out of bounds or another thread's.
+fn is_own_when_empty<'a>(
+    candidate: &Candidate,
+    target: &Expr,
+    mut accesses: impl Iterator<Item = &'a Access>,
+) -> bool {
+    let (analysis, mut plain, mut varies) = (candidate.analysis, true, false);
+    let indexed = |name: &str| analysis.loops.iter().any(|facts| facts.index() == Some(name));
+    let computed = |name: &str| analysis.uses(name).any(Access::writes);
+    target.walk(&mut |part| {
+        if let ExprKind::Index { subscripts, .. } = &part.kind {
+            let is_index = |s: &Expr| s.as_name().is_some_and(indexed) || s.constant().is_some();
+            plain &= subscripts.iter().all(is_index);
+        }
+    });
+    for bound in bounds(candidate.counted) {
+        bound.walk(&mut |part| varies |= part.as_name().is_some_and(computed));
+    }
+    plain || !varies || accesses.any(|read| !read.writes() && read.covered_from > 0)
 }

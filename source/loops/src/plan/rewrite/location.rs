@@ -8,7 +8,9 @@ use acctune_source::{
 };
 
 use super::{Candidate, Rewrite};
-use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer, is_unsigned};
+use crate::analysis::syntax::{
+    are_apart, bounds, excerpt, is_integer, is_narrow_integer, is_unsigned,
+};
 use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
 use crate::plan::clauses::Needs;
 use crate::write::{Temporary, edited, owns_lines};
@@ -268,13 +270,14 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let equal = format!("{} == {best}", self.operand(self.value));
         let by_index = if self.first_wins { Operator::Min } else { Operator::Max };
         let start = self.first_wins.then_some(&self.start);
-        // One instruction, where a test and an assignment are two, and a tenth of such a loop's time.
-        let hidden = |name| self.candidate.analysis.context.symbol(name).is_some();
+        // One instruction, where a test and an assignment are two.
         let intrinsic = |operator, kept: &str, new: &str| {
             let name = if operator == Operator::Min { "min" } else { "max" };
-            (style.fortran() && !hidden(name)).then(|| style.clause(name, format!("{kept}, {new}")))
+            style.fortran().then(|| style.clause(name, format!("{kept}, {new}")))
         };
-        let find_value = match intrinsic(self.operator, best, &value) {
+        // The test passes over a NaN, which `min` and `max` may return.
+        let whole = is_integer(self.target, self.candidate.analysis.context.region);
+        let find_value = match intrinsic(self.operator, best, &value).filter(|_| whole) {
             Some(call) => style.assignment(indent_of_test, best, &call),
             None => {
                 style.conditional(indent_of_test, &self.condition(), &[format!("{best} = {value}")])
@@ -445,6 +448,11 @@ fn is_stored_exactly(candidate: &Candidate, value: &Expr, best: &str) -> bool {
     match &value.kind {
         ExprKind::Int(_) => true,
         ExprKind::Real(_) => widest,
+        ExprKind::Unary { .. } | ExprKind::Binary { .. }
+            if is_narrow_integer(&symbol.type_spelling) =>
+        {
+            false
+        }
         ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
             value.children().into_iter().all(|part| is_stored_exactly(candidate, part, best))
         }

@@ -4,7 +4,9 @@ mod accumulator;
 mod location;
 pub(super) mod outermost;
 
-use acctune_source::{Edit, Loop, Span, TypeClass};
+use std::collections::BTreeSet;
+
+use acctune_source::{Edit, Language, Loop, Span, Symbol, TypeClass};
 
 use super::clauses::{Needs, needs};
 use super::collapse;
@@ -12,8 +14,9 @@ use super::limits::is_pinned;
 use super::part::{self, Offer, Source};
 use super::placements::{Group, band, coalescing, score};
 use crate::Spread;
+use crate::analysis::syntax::{prefixes, words};
 use crate::analysis::{Analysis, Grain, Promise, VariableClass};
-use crate::write::{Style, Temporary, Wording, owns_lines};
+use crate::write::{Style, Temporary, Wording, owns_lines, room};
 
 /// New text for one inner loop.
 struct Rewrite {
@@ -86,9 +89,22 @@ impl<'a, 'b> Candidate<'a, 'b> {
         let known =
             matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Complex);
         let spelled = !symbol.type_spelling.is_empty() && !symbol.type_spelling.contains("auto");
-        (known && spelled).then(|| {
-            Temporary::new(self.analysis.context.file, name, &symbol.type_spelling, length)
-        })
+        (known && spelled).then_some(())?;
+        let spelling = self.visible_type(symbol)?;
+        Some(Temporary::new(self.analysis.context.file, name, &spelling, length))
+    }
+
+    /// A module's `real(wp)` may name a kind that is out of sight here, or that is another one.
+    fn visible_type(&self, symbol: &Symbol) -> Option<String> {
+        let (context, path) = (&self.analysis.context, &symbol.name);
+        let (stem, kind) = symbol.type_spelling.split_once('(').unwrap_or_default();
+        let named = words(kind).any(|word| word != "kind" && word.parse::<u32>().is_err());
+        if !self.style.fortran() || !named || !symbol.global && !path.contains('%') {
+            return Some(symbol.type_spelling.clone());
+        }
+        let mut parents = prefixes(path).filter(|parent| parent != path);
+        let nameable = parents.all(|parent| context.symbol(parent).is_some_and(|s| s.rank == 0));
+        (nameable && context.symbol("kind").is_none()).then(|| format!("{stem}(kind({path}))"))
     }
 
     fn vector_directive(&self, needs: &Needs) -> String {
@@ -98,15 +114,17 @@ impl<'a, 'b> Candidate<'a, 'b> {
         Wording { name: "loop", items: items.concat() }.line(self.style, &indent)
     }
 
-    /// Every line is within the compiler's limit, or was not before.
+    /// No line that is new, or that has changed, passes the compiler's limit now or did before.
+    /// What lay past it would come into view on a shorter line.
     fn is_readable(&self, text: &[u8]) -> bool {
         let file = self.analysis.context.file;
-        let old: Vec<_> = file.slice(self.lines).split(|&byte| byte == b'\n').collect();
-        let fits = |line: &[u8]| {
-            file.column_limit.is_none_or(|limit| line.trim_ascii_end().len() <= limit)
-                || old.contains(&line)
+        let long = |text| {
+            let lines = <[u8]>::split(text, |&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+            let passes = |line: &&[u8]| room(file, line).is_some_and(|limit| line.len() > limit);
+            lines.filter(passes).collect::<BTreeSet<_>>()
         };
-        text.split(|&byte| byte == b'\n').all(fits)
+        let (old, new) = (long(file.slice(self.lines)), long(text));
+        new == old || file.language != Language::FortranFixed && new.is_subset(&old)
     }
 }
 

@@ -1,0 +1,125 @@
+//! What the procedure around a region tells about the region's names.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::resolve::Resolver;
+use super::scan::Item;
+use super::scope::Scope;
+use super::statement::{Block, Form};
+use super::{Unit, flow};
+use crate::names::{Meaning, Names};
+use crate::text::Tokens;
+use crate::{Region, Symbol};
+
+/// The intrinsics that a rewrite may add to a region.
+const WRITTEN_INTRINSICS: [&str; 7] = ["max", "min", "int", "kind", "merge", "lbound", "ubound"];
+
+impl Unit<'_> {
+    /// Adds a symbol for each of [`WRITTEN_INTRINSICS`] that the program gives another meaning.
+    pub(super) fn note_hidden_intrinsics(
+        &self,
+        procedure: usize,
+        ends: &[(usize, usize)],
+        regions: &mut [Region],
+    ) {
+        let host = self.scopes.outward(procedure).filter(|(_, scope)| scope.is_unit()).last();
+        let items = host.map_or(&[][..], |(_, scope)| &self.items[scope.items.clone()]);
+        let statements = items.iter().filter_map(Item::statement);
+        let assigned: HashSet<&str> = statements
+            .filter_map(|statement| {
+                let tokens = &statement.tokens;
+                Some(tokens.word(tokens.find_outside("=")?.checked_sub(1)?))
+            })
+            .collect();
+        for (&(region, last), name) in
+            ends.iter().flat_map(|end| WRITTEN_INTRINSICS.map(|name| (end, name)))
+        {
+            let symbol = match self.names(last).lookup(&[name]) {
+                Meaning::Variable(symbol) => Symbol::clone(&symbol),
+                Meaning::Implicit(_) | Meaning::Unknown if !assigned.contains(name) => continue,
+                _ => Symbol { declared: true, ..Symbol::default() },
+            };
+            let symbols = &mut regions[region].symbols;
+            symbols.entry(name.into()).or_insert(Symbol { name: name.into(), ..symbol });
+        }
+    }
+
+    /// `ends` holds the index and the last item of each region of the procedure.
+    pub(super) fn mark_later_reads(
+        &self,
+        scope: &Scope,
+        ends: &[(usize, usize)],
+        regions: &mut [Region],
+    ) {
+        let own_end = scope.contains.unwrap_or(scope.items.end).min(scope.items.end);
+        let part = scope.first_executable.unwrap_or(own_end).min(own_end)..own_end;
+        let unread = self.items[part.start..scope.items.end]
+            .iter()
+            .any(|item| matches!(item, Item::Unread(_)));
+        let conditional = self.conditional_words(scope);
+        let (reads, points) =
+            flow::trace(self.items, part, &ends.iter().map(|&(_, last)| last).collect());
+        // Contained procedures, and names that `associate` stands for, read out of the trace's sight.
+        let is_hidden =
+            |at: usize, form: Form| at >= own_end || form == Form::Open(Block::Associate);
+        let mut hidden: HashSet<&str> = HashSet::new();
+        for at in scope.items.clone() {
+            let Some(statement) = self.items[at].statement().filter(|s| is_hidden(at, s.form))
+            else {
+                continue;
+            };
+            let is_its_own = |name: &&str| {
+                let inner = self.scopes.outward(self.scope_of[at]).map(|(_, inner)| inner);
+                let mut inner = inner.take_while(|inner| inner.items.start >= own_end);
+                inner.any(|inner| inner.declared.contains_key(*name))
+            };
+            let names = statement.tokens.roots().map(|(_, name)| name.text.as_str());
+            hidden.extend(names.filter(|name| !is_its_own(name)));
+        }
+        for &(region, last) in ends {
+            for (name, symbol) in &mut regions[region].symbols {
+                let escapes = symbol.dummy
+                    || symbol.global
+                    || symbol.saved
+                    || symbol.target
+                    || symbol.pointer
+                    || symbol.aliased;
+                let read = escapes
+                    || unread
+                    || conditional.contains(name)
+                    || hidden.contains(name.as_str())
+                    || scope.captured.contains(name.as_str())
+                    || points.get(&last).is_none_or(|point| reads.after(name, point));
+                symbol.read_after =
+                    (symbol.read_after || read || !symbol.declared) && !symbol.declared_inside;
+            }
+        }
+    }
+
+    /// The words of a procedure's `!$` lines, which are code when OpenMP is on.
+    fn conditional_words(&self, scope: &Scope) -> HashSet<String> {
+        let items = &self.items[scope.items.clone()];
+        let Some((first, last)) = items.first().zip(items.last()) else { return HashSet::new() };
+        let text = self.place.bytes.get(first.span().to(last.span()).range()).unwrap_or_default();
+        let code = text.split(|&byte| byte == b'\n').filter_map(|line| match line {
+            [b'c' | b'C' | b'*', b'$', rest @ ..] => Some(rest),
+            _ => line.trim_ascii_start().strip_prefix(b"!$"),
+        });
+        code.filter(|rest| rest.first().is_some_and(|byte| !byte.is_ascii_alphabetic()))
+            .flat_map(|rest| rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_'))
+            .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
+            .collect()
+    }
+}
+
+/// Marks the names of a region that `use` statements give to one variable.
+pub(super) fn mark_renamed(symbols: &mut BTreeMap<String, Symbol>, names: &Resolver) {
+    let mut by_origin = HashMap::<_, Vec<&mut Symbol>>::new();
+    for (name, symbol) in symbols.iter_mut().filter(|(_, s)| s.global && !s.constant) {
+        if let Some(origin) = names.origin(name) {
+            by_origin.entry(origin).or_default().push(symbol);
+        }
+    }
+    let twice = by_origin.into_values().filter(|symbols| symbols.len() > 1);
+    twice.flatten().for_each(|symbol| symbol.aliased = true);
+}
