@@ -114,7 +114,8 @@ fn c_word<'a>(tokens: &'a [Token], at: usize, names: &dyn Names) -> Found<'a> {
                     .unwrap_or(key + 1);
                 if tokens.word(end) != "::" {
                     // The grammar would take `(v) * v` and `(v[v]) - v` for casts.
-                    let opens = at > 0 && tokens[at - 1].is("(") && !tokens.word(end).ends_with('=');
+                    let opens =
+                        at > 0 && tokens[at - 1].is("(") && !tokens.word(end).ends_with('=');
                     return Some((if opens { "1" } else { "v" }, key, end));
                 }
                 key = end + 1;

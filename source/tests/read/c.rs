@@ -27,8 +27,14 @@ fn counted_loops_come_in_many_spellings() {
 
 #[test]
 fn a_loop_that_does_not_count_keeps_its_header_in_sight() {
-    assert_eq!(region("for (i = 1; i < n; i *= 2) x = 1;"), "{i = 1; while {if true {i Mul= 2}; x = 1}}");
-    assert_eq!(region("for (i = 0; i > n; i++) x = 1;"), "while {x = 1; ?i,n}");
+    assert_eq!(
+        region("for (i = 1; i < n; i *= 2) x = 1;"),
+        "{i = 1; while {if true {i Mul= 2}; x = 1}}"
+    );
+    assert_eq!(
+        region("for (i = 0; i > n; i++) x = 1;"),
+        "{i = 0; while {if true {i Add= 1}; x = 1}}"
+    );
     assert_eq!(region("do { x++; if (x) break; } while (x);"), "while {x Add= 1; if x {exit 1}}");
 }
 

@@ -17,9 +17,7 @@ struct Use {
 }
 
 pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
-    let one_gang =
-        region.directive.clause("num_gangs").is_some_and(|clause| clause.constant() == Some(1));
-    if region.construct != Construct::Parallel || one_gang {
+    if region.construct != Construct::Parallel || Grain::Gang.is_single(&region.directive) {
         return;
     }
     let repeats =

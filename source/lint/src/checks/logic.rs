@@ -87,7 +87,12 @@ fn overwritten_sum(report: &mut Report, counted: &Loop, name: &str, start: Span)
             )
         });
     }
-    let overwrites = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Assign { target, op: None, value } if target.as_name() == Some(name) && value.mentions(&counted.index));
+    let overwrites = |stmt: &&Stmt| match &stmt.kind {
+        StmtKind::Assign { target, op: None, value } => {
+            target.as_name() == Some(name) && value.mentions(&counted.index)
+        }
+        _ => false,
+    };
     if let Some(stmt) = counted.body.iter().find(overwrites).filter(|_| !leaves) {
         let message = format!(
             "`{name}` is assigned, not accumulated, so only the last pass of the `{}` loop counts",
@@ -108,10 +113,22 @@ fn stale_extreme(report: &mut Report, counted: &Loop, name: &str, start: Span) {
     for stmt in &counted.body {
         stmt.walk(&mut |inner| {
             let StmtKind::If { condition, .. } = &inner.kind else { return };
-            let ExprKind::Binary { op: BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge, left, right } = &condition.kind else { return };
-            if [left, right].iter().any(|side| side.as_name() == Some(name)) {
-                let message = format!("`{name}` never changes in the `{}` loop, so the search finds the last candidate and not the best", counted.index);
-                report.add(Code::StaleExtreme, condition.span, message, format!("also assign `{name}` in this branch")).label(start, "its only value");
+            let ExprKind::Binary { op, left, right } = &condition.kind else { return };
+            let orders = matches!(op, BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge);
+            if orders && [left, right].iter().any(|side| side.as_name() == Some(name)) {
+                let message = format!(
+                    "`{name}` never changes in the `{}` loop, so the search finds the last \
+                     candidate and not the best",
+                    counted.index
+                );
+                report
+                    .add(
+                        Code::StaleExtreme,
+                        condition.span,
+                        message,
+                        format!("also assign `{name}` in this branch"),
+                    )
+                    .label(start, "its only value");
             }
         });
     }

@@ -5,15 +5,13 @@ use acctune_source::{Clause, Loop, Region, Stmt, StmtKind};
 use super::Report;
 use crate::Code;
 
-/// GCC stores a constant number of gangs in 16 bits.
-const MOST_GANGS: i64 = 65_535;
-
 pub fn check(report: &mut Report, region: &Region) {
     if let Some(clause) = region.directive.clause("num_gangs")
-        && let Some(gangs) = clause.constant().filter(|&gangs| gangs > MOST_GANGS)
+        && let Some(most) = report.dialect.most_constant_gangs()
+        && let Some(gangs) = clause.constant().filter(|&gangs| gangs > most.into())
     {
         let message = format!("GCC cuts the constant {gangs} to 16 bits, and skips iterations");
-        let help = format!("use at most {MOST_GANGS} gangs, or take the number from a variable");
+        let help = format!("use at most {most} gangs, or take the number from a variable");
         report.add(Code::GangOverflow, clause.span, message, help);
     }
     region.walk(&mut |stmt| {

@@ -4,6 +4,7 @@ mod aim;
 mod barrier;
 mod bounds;
 mod collect;
+mod conflict;
 mod context;
 mod counts;
 mod coverage;
@@ -16,6 +17,7 @@ mod references;
 mod stated;
 pub(crate) mod syntax;
 mod values;
+mod variables;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +27,7 @@ use acctune_source::{Loop, RoutineLevel, SourceFile, Span, Stmt};
 use crate::Dialect;
 use aim::Aim;
 use bounds::Range;
+pub use conflict::{Conflict, Site};
 pub(crate) use context::Context;
 pub(crate) use counts::Ends;
 pub(crate) use dependence::{Relation, common_depth};
@@ -35,7 +38,8 @@ pub(crate) use reduction::{accumulation, chosen, flatten};
 pub(crate) use stated::DATA_CLAUSES;
 pub use stated::{Grain, Promise};
 use values::{Atoms, Mask, bit};
-pub use verdict::{Conflict, Site, VariableClass, Verdict};
+pub use variables::VariableClass;
+pub use verdict::Verdict;
 
 /// Who sees a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -244,6 +248,11 @@ impl<'a> Analysis<'a> {
         let facts = &self.loops[id];
         let before = |position| self.accesses.partition_point(|access| access.position < position);
         &self.accesses[before(facts.start)..before(facts.end)]
+    }
+
+    /// The loop that a statement is.
+    pub(crate) fn id_of(&self, stmt: &Stmt) -> Option<usize> {
+        self.loops.iter().position(|facts| std::ptr::eq(facts.stmt, stmt))
     }
 
     /// `inner` is `outer` or lies inside it.

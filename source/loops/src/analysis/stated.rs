@@ -27,7 +27,7 @@ impl Grain {
     }
 
     /// The construct asks for just one of this level.
-    pub(crate) fn is_single(self, construct: &Directive) -> bool {
+    pub fn is_single(self, construct: &Directive) -> bool {
         construct.clause(self.size_clause()).is_some_and(|size| size.constant() == Some(1))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use acctune_source::{Construct, RoutineLevel};
 
+use super::host::may_reach_host;
 use super::limits::conditionals;
 use super::placements::Group;
 use crate::analysis::{Access, Analysis, Grain, Operator, VariableClass};
@@ -46,19 +47,6 @@ pub(super) fn spelled(analysis: &Analysis, names: &[String]) -> Vec<String> {
         texts.find(|text| text.eq_ignore_ascii_case(name)).unwrap_or_else(|| name.clone())
     };
     names.iter().map(spell).collect()
-}
-
-/// The host's copy of a scalar may take the value that the region gives it.
-pub(super) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
-    let unread = analysis
-        .context
-        .symbol(root)
-        .is_some_and(|s| s.declared_inside || s.declared && !s.read_after);
-    let copied = analysis.context.region.construct == Construct::Kernels
-        && !analysis.context.stated.private.contains(root);
-    analysis.live.contains(root)
-        || unread && !analysis.context.stated.private_to_construct.contains(root)
-        || copied
 }
 
 /// An outermost reduction is copied back, and under `async` perhaps after its variable is gone.
@@ -134,8 +122,7 @@ fn group_needs(analysis: &Analysis, groups: &[Group], group: &Group) -> Option<N
                 let owners: Vec<_> =
                     inner.filter(|g| is_index(g, root) || class(g, root) == Some(own)).collect();
                 let mut uses = analysis.uses(root).filter(|access| access.loops.contains(&id));
-                let counter =
-                    analysis.context.fortran() && uses.clone().all(|a| a.is_index || !a.writes());
+                let counter = analysis.is_counter(uses.clone());
                 let here = uses.any(|access| {
                     !owners.iter().any(|owner| access.loops.contains(&owner.first()))
                 });

@@ -3,17 +3,14 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Construct, DirectiveKind};
+use acctune_source::Construct;
 
 use super::clauses::{Needs, spelled};
+use super::host::KEEPERS;
 use super::limits::LOOP_CLAUSES;
 use crate::analysis::syntax::root_of;
 use crate::analysis::{Access, Analysis, DATA_CLAUSES, Grain, Storage};
 use crate::write::{Item, Style};
-
-/// The directives that can leave a scalar on the device with a value of its own.
-pub(super) const KEEPERS: [DirectiveKind; 4] =
-    [DirectiveKind::Data, DirectiveKind::EnterData, DirectiveKind::Update, DirectiveKind::Declare];
 
 /// How much of the original construct a part stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +83,7 @@ pub(super) fn items(
             let implied = region.construct == Construct::Parallel && frame == Frame::Whole;
             if stated.mapped.contains(root) || implied { continue } else { 2 }
         } else if frame != Frame::Whole && stated.private.contains(root) && written(root) {
-            let counter = style.fortran() && uses.clone().all(|a| a.is_index || !a.writes());
+            let counter = analysis.is_counter(uses.clone());
             if !uses.clone().any(&loose)
                 || counter
                 || firstprivate(root)

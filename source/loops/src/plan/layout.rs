@@ -2,17 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{
-    Construct, DirectiveKind, Edit, Expr, ExprKind, Span, Stmt, StmtKind, TypeClass,
-};
+use acctune_source::{Construct, Edit, Expr, ExprKind, Span, Stmt, StmtKind};
 
-use super::arrays::ELEMENTAL;
-use super::clauses::{may_reach_host, spelled};
-use super::construct::KEEPERS;
+use super::host::{may_reach_host, suits_host};
 use super::limits::{conditionals, is_spliced};
-use crate::analysis::syntax::{are_apart, holds_loop, root_of, words};
-use crate::analysis::{Access, Analysis, DATA_CLAUSES, Storage};
-use crate::write::{Item, Piece, Style, Wording, edited, owns_lines, remove_directive};
+use crate::analysis::syntax::{are_apart, holds_loop, words};
+use crate::analysis::{Access, Analysis, Storage};
+use crate::write::{Style, owns_lines, remove_directive};
 
 /// Consecutive statements that run on the device.
 pub(super) struct Unit<'a> {
@@ -30,7 +26,7 @@ pub(super) struct Unit<'a> {
 pub(super) struct Layout<'a> {
     pub units: Vec<Unit<'a>>,
     /// Removes the directives of what now runs on the host.
-    edits: Vec<Edit>,
+    pub edits: Vec<Edit>,
     /// The sequential loops that now run on the host.
     pub host_loops: Vec<usize>,
     /// Some statement or condition now runs on the host.
@@ -159,64 +155,9 @@ fn handed_on(analysis: &Analysis, unit: &Unit) -> Result<BTreeSet<String>, Strin
     Ok(live)
 }
 
-/// The host has the same values for the accesses in `spans`, and may keep what they set.
-pub(super) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
-    let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
-    let suits = |access: &Access| {
-        let constant = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);
-        let own_input = !analysis.uses(&access.root).any(Access::writes)
-            && !analysis
-                .context
-                .region
-                .data_constructs
-                .iter()
-                .flat_map(|d| &d.clauses)
-                .flat_map(|c| &c.variables)
-                .any(|v| v.name == access.root)
-            && ["copy", "copyin"].iter().any(|name| {
-                analysis.context.region.directive.variables(name).any(|v| v.name == access.root)
-            });
-        let on_device = analysis.context.stated.mapped.contains(&access.root) && !own_input
-            || analysis.is_resident(&access.root, &KEEPERS);
-        let pointer = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.rank > 0);
-        let hidden = analysis.context.stated.private_to_construct.contains(&access.root)
-            && analysis.uses(&access.root).any(Access::writes);
-        access.storage == Storage::Scalar
-            && !access.atomic
-            && !pointer
-            && !may_be_array(analysis, access)
-            && !hidden
-            && (constant || !on_device)
-            && (!access.writes() || may_reach_host(analysis, &access.root))
-    };
-    !analysis.calls.iter().any(|call| within(call.span))
-        && analysis.accesses.iter().filter(|access| within(access.span)).all(suits)
-}
-
-/// A Fortran name that is declared out of sight, where a whole array could stand. The host's copy of
-/// an array may be stale.
-fn may_be_array(analysis: &Analysis, access: &Access) -> bool {
-    let context = &analysis.context;
-    if !context.fortran() || context.symbol(&access.root).is_some_and(|symbol| symbol.declared) {
-        return false;
-    }
-    let text = context.file.text(access.statement).to_ascii_lowercase();
-    let mut found = access.writes() && !access.is_index
-        || text.starts_with("where")
-        || text.starts_with("else") && text[4..].trim_start().starts_with("where");
-    let mut visit = |expr: &Expr| {
-        found |= expr.span.contains(access.span)
-            && matches!(&expr.kind, ExprKind::Call { name, .. } if !ELEMENTAL.contains(&name.as_str()));
-    };
-    for stmt in analysis.body {
-        stmt.walk(&mut |inner| inner.expressions().iter().for_each(|expr| expr.walk(&mut visit)));
-    }
-    found
-}
-
 impl<'a> Cutter<'a, '_> {
     fn is_search(&self, stmt: &Stmt) -> bool {
-        let id = self.analysis.loops.iter().position(|facts| std::ptr::eq(facts.stmt, stmt));
+        let id = self.analysis.id_of(stmt);
         id.is_some_and(|id| super::rewrite::outermost::is_search(self.analysis, self.style, id))
     }
 
@@ -298,7 +239,7 @@ impl<'a> Cutter<'a, '_> {
                     && self.list(otherwise, true, repeated).is_ok()
             }
             StmtKind::Loop(counted) if self.hoist_loops => {
-                let id = analysis.loops.iter().position(|facts| std::ptr::eq(facts.stmt, stmt));
+                let id = analysis.id_of(stmt);
                 let id = id.filter(|&id| {
                     !analysis.loops[id].is_parallel() && analysis.loops[id].runs_to_its_end()
                 });
@@ -324,140 +265,4 @@ impl<'a> Cutter<'a, '_> {
         }
         done
     }
-}
-
-impl Layout<'_> {
-    /// The `data` directive that keeps the transfers as they were, if the kernels need one.
-    /// `uses` holds the shared variables of each kernel, twice for one that is launched repeatedly.
-    pub fn wrapper(
-        &self,
-        analysis: &Analysis,
-        style: &Style,
-        uses: &[BTreeSet<String>],
-    ) -> Result<Option<Wording>, String> {
-        let (file, region) = (analysis.context.file, analysis.context.region);
-        let directive = &region.directive;
-        let moves = |name: &str| {
-            DATA_CLAUSES.contains(&name) && !matches!(name, "present" | "deviceptr" | "no_create")
-        };
-        let (mut written, mut read) = (Vec::new(), Vec::new());
-        let common: BTreeSet<&String> = uses
-            .iter()
-            .flatten()
-            .filter(|root| uses.iter().filter(|set| set.contains(*root)).count() > 1)
-            .collect();
-        for root in common.into_iter().filter(|root| {
-            !analysis.context.stated.mapped.contains(*root) && !directive.has("default")
-        }) {
-            let Some(symbol) = region.symbol(root) else { continue };
-            let writes =
-                analysis.accesses.iter().find(|access| access.root == *root).is_some_and(|own| {
-                    analysis.accesses.iter().any(|write| {
-                        write.writes() && (write.root == *root || analysis.may_overlap(write, own))
-                    })
-                });
-            let declared_on_device = analysis.is_resident(root, &[DirectiveKind::Declare]);
-            if symbol.constant
-                || declared_on_device
-                || !style.fortran() && (symbol.pointer || !symbol.declared)
-            {
-                continue;
-            }
-            if symbol.declared_inside
-                || analysis.calls.iter().any(|call| call.name == *root)
-                || symbol.rank == 0
-                    && symbol.class != TypeClass::Derived
-                    && symbol.declared
-                    && symbol.aliased
-            {
-                return Err(format!("`{root}` might be copied once for each kernel"));
-            }
-            if writes { &mut written } else { &mut read }.push(root.clone());
-        }
-        let explicit = directive.clauses.iter().any(|clause| moves(&clause.name));
-        if !explicit && written.is_empty() && read.is_empty() {
-            return Ok(None);
-        }
-        if directive.has("async") {
-            return Err(
-                "it is `async`, and a `data` construct around its kernels would not wait for them"
-                    .into(),
-            );
-        }
-        if directive.has("wait") {
-            return Err(
-                "its transfers must wait for another queue, which a `data` construct cannot do"
-                    .into(),
-            );
-        }
-        let kept = directive.clauses.iter().filter(|c| {
-            DATA_CLAUSES.contains(&c.name.as_str()) && c.name != "deviceptr" || c.name == "if"
-        });
-        let mut items: Vec<_> = kept
-            .filter_map(|clause| Item::copy(file, style, (directive, clause), |_| true))
-            .collect();
-        items.iter_mut().take(1).for_each(|first| first.starts_line = false);
-        for (name, roots) in
-            [("copyin", read), ("copy", written)].iter().filter(|(_, roots)| !roots.is_empty())
-        {
-            items.push(style.clause(name, spelled(analysis, roots).join(style.comma)).into());
-        }
-        Ok(Some(Wording { name: "data", items }))
-    }
-
-    /// The region's text, in which each unit has become its `contents`.
-    pub fn pieces(
-        &self,
-        analysis: &Analysis,
-        style: &Style,
-        wrapper: Option<&Wording>,
-        contents: Vec<Vec<Piece>>,
-    ) -> Vec<Piece> {
-        let (file, region) = (analysis.context.file, analysis.context.region);
-        let mut edits = self.edits.clone();
-        edits.push(match wrapper {
-            Some(data) => data.replace(file, style, &region.directive),
-            None => remove_directive(file, &region.directive),
-        });
-        edits.extend(region.end_directive.iter().map(|end| remove_directive(file, end)));
-        let text = |span: Span| {
-            let own: Vec<_> =
-                edits.iter().filter(|edit| span.contains(edit.span)).cloned().collect();
-            Piece::Text(edited(file, span, &own))
-        };
-        let brace = |unit: &Unit, brace: &str| {
-            Piece::Text(
-                style.statement(file.indent_at(unit.body[0].span.start), brace).into_bytes(),
-            )
-        };
-        let (mut pieces, mut done) = (Vec::new(), region.span.start);
-        for (unit, content) in self.units.iter().zip(contents) {
-            let enclosed = unit.nested
-                || region.braces.is_none() && (wrapper.is_some() || region.sole_statement);
-            let braced = !style.fortran() && content.len() > 1 && !unit.search && enclosed;
-            pieces.push(text(Span::new(done, unit.lines.start)));
-            pieces.extend(braced.then(|| brace(unit, "{")));
-            pieces.extend(content);
-            pieces.extend(braced.then(|| brace(unit, "}")));
-            done = unit.lines.end;
-        }
-        pieces.push(text(Span::new(done, region.span.end)));
-        if wrapper.is_some() && style.fortran() {
-            let end = Wording { name: "end data", items: Vec::new() };
-            pieces.push(Piece::Text(
-                end.line(style, file.indent_at(region.directive.span.start)).into_bytes(),
-            ));
-        }
-        pieces.retain(|piece| !matches!(piece, Piece::Text(text) if text.is_empty()));
-        pieces
-    }
-}
-
-/// The shared variables that some statements use.
-pub(super) fn shared_roots(analysis: &Analysis) -> BTreeSet<String> {
-    let shared = analysis
-        .accesses
-        .iter()
-        .filter(|access| access.storage == Storage::Shared && !access.path.is_empty());
-    shared.map(|access| root_of(&access.path).to_owned()).collect()
 }

@@ -5,13 +5,16 @@ mod clauses;
 mod collapse;
 mod construct;
 mod fission;
+mod host;
 mod interchange;
 mod layout;
 mod limits;
 mod part;
 mod placements;
 mod planner;
+mod refusals;
 mod rewrite;
+mod surround;
 mod untouched;
 
 use std::fmt;

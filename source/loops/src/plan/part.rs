@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use acctune_source::{Construct, Directive, Edit, Loop, RoutineLevel, Span, Stmt};
+use acctune_source::{Construct, Directive, Edit, Loop, Span, Stmt};
 
 use super::clauses::{Needs, needs};
 use super::construct::{self, Frame};
 use super::interchange::Move;
 use super::limits::is_spliced;
-use super::placements::{Group, arrangements, coalescing, may_lead, reorders, score, trip_of};
+use super::placements::{
+    Group, arrangements, coalescing, forced_vector_length, may_lead, reorders, score, trip_of,
+};
 use super::{arrays, collapse, interchange, rewrite};
 use crate::analysis::syntax::control_key;
 use crate::analysis::{Analysis, Grain, Promise, VariableClass};
@@ -171,11 +173,7 @@ pub(super) fn offer(
         reorders: reorders(analysis, |id| {
             swapped || groups.iter().any(|group| group.loops.contains(&id))
         }),
-        forced_vector_length: analysis
-            .calls
-            .iter()
-            .any(|call| call.level > Some(RoutineLevel::Seq))
-            .then_some(32),
+        forced_vector_length: forced_vector_length(analysis),
     };
     let score = score(analysis, groups, placement.coalescing);
     let mut form = Form { trip, ..form(analysis, source, groups, &needs) };

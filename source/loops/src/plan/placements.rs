@@ -1,6 +1,6 @@
 //! The ways to deal gang, worker and vector out to a nest's loops, and how promising each is.
 
-use acctune_source::{Loop, TypeClass};
+use acctune_source::{Loop, RoutineLevel, TypeClass};
 
 use super::collapse::may_overflow;
 use super::limits::conditionals;
@@ -260,6 +260,11 @@ pub(super) fn reorders(analysis: &Analysis, partitioned: impl Fn(usize) -> bool)
         };
         !exact && access.loops.iter().any(spread)
     })
+}
+
+/// A routine with vector loops of its own is compiled for one warp.
+pub(super) fn forced_vector_length(analysis: &Analysis) -> Option<u32> {
+    analysis.calls.iter().any(|call| call.level > Some(RoutineLevel::Seq)).then_some(32)
 }
 
 /// The trip count of collapsed loops, where the host can work it out just before they run.

@@ -7,13 +7,15 @@ use acctune_source::{Construct, SourceFile, Stmt};
 use super::clauses::needs;
 use super::construct::Frame;
 use super::fission::{Fission, fissions};
-use super::layout::{self, Layout, Unit, shared_roots};
+use super::layout::{self, Layout, Unit};
 use super::part::{self, Built, Source, derive};
-use super::placements::{Group, band, is_rectangular, tight_inner};
+use super::placements::Group;
+use super::surround::shared_roots;
 use super::{
-    Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, rewrite, untouched,
+    Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, refusals, rewrite,
+    untouched,
 };
-use crate::analysis::{Analysis, Grain, Race, Verdict};
+use crate::analysis::{Analysis, Grain, Race};
 use crate::write::{Piece, Style};
 use crate::{Dialect, Structure};
 
@@ -35,7 +37,7 @@ struct Planner<'a> {
 
 pub(super) fn build(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
     let mut planner = Planner::run(file, region, dialect, false);
-    planner.explain_loops();
+    planner.refusals.extend(refusals::of_loops(&planner.analysis));
     let outputs = planner.analysis.outputs();
     let Planner { level, held_back, structures, mut refusals, race, recipes, style, .. } = planner;
     refusals.sort_by_key(|refusal| refusal.conflict.first.span);
@@ -352,58 +354,6 @@ impl<'a> Planner<'a> {
         let name = if names.is_empty() { "nests".to_owned() } else { names.join("+") };
         self.push(name, steps, text, parts, layout.units.iter().all(|unit| !unit.nested));
         Ok(())
-    }
-
-    /// Records why each loop that is not parallel is not, and why tight loops do not collapse or swap.
-    fn explain_loops(&mut self) {
-        let analysis = &self.analysis;
-        let name = |id: usize| {
-            let (facts, line) = (&analysis.loops[id], analysis.line(analysis.loops[id].stmt.span));
-            facts.index().map_or(format!("the loop on line {line}"), |index| {
-                format!("the `{index}` loop on line {line}")
-            })
-        };
-        for (id, facts) in analysis.loops.iter().enumerate() {
-            if let Some(conflict) = facts.verdict.conflict() {
-                let proven = matches!(facts.verdict, Verdict::Forbidden(_));
-                self.refusals.push(Refusal {
-                    what: format!("run {} in parallel", name(id)),
-                    proven,
-                    conflict: conflict.clone(),
-                });
-            }
-            let Some(parent) =
-                facts.parent.filter(|&p| facts.is_parallel() && analysis.loops[p].is_parallel())
-            else {
-                continue;
-            };
-            let beside = analysis.loops[parent]
-                .counted()
-                .and_then(|outer| outer.body.iter().find(|stmt| stmt.span != facts.stmt.span));
-            let conflict = match beside {
-                Some(other) if tight_inner(analysis, parent).is_none() => {
-                    analysis.obstacle("the two do not nest tightly", other.span)
-                }
-                _ if !is_rectangular(analysis, &[parent], id) => {
-                    analysis.obstacle("its bounds change with the outer index", facts.stmt.span)
-                }
-                _ => continue,
-            };
-            if !band(analysis, parent).contains(&id) {
-                self.refusals.push(Refusal {
-                    what: format!("collapse {} into {}", name(id), name(parent)),
-                    proven: true,
-                    conflict,
-                });
-            }
-        }
-        for (id, conflict) in interchange::refusals(analysis) {
-            self.refusals.push(Refusal {
-                what: format!("move {} outwards", name(id)),
-                proven: false,
-                conflict,
-            });
-        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! The placement that keeps a region's loop directives and changes only its sizes.
 
-use acctune_source::{Construct, Loop, RoutineLevel};
+use acctune_source::{Construct, Loop};
 
 use super::limits::{is_spliced, redundant_effect};
 use super::part::Offer;
-use super::placements::{coalescing, reorders, trip_of};
+use super::placements::{coalescing, forced_vector_length, reorders, trip_of};
 use crate::analysis::syntax::same;
 use crate::analysis::{Analysis, Grain, Storage, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording};
@@ -161,11 +161,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         coalescing: coalescing(analysis, &lanes),
         trip_expressible: trip.is_some(),
         reorders: reorders(analysis, |id| !analysis.loops[id].grains.is_empty()),
-        forced_vector_length: analysis
-            .calls
-            .iter()
-            .any(|call| call.level > Some(RoutineLevel::Seq))
-            .then_some(32),
+        forced_vector_length: forced_vector_length(analysis),
     };
     let old = Box::new(directive.clone());
     let form = Form {

@@ -72,8 +72,7 @@ impl<'a, 'b> Candidate<'a, 'b> {
         for (root, class) in
             analysis.loops[self.id].variables.iter().filter(|(root, _)| !handled(root))
         {
-            let counter =
-                self.style.fortran() && analysis.uses(root).all(|a| a.is_index || !a.writes());
+            let counter = analysis.is_counter(analysis.uses(root));
             match class {
                 VariableClass::Private if counter || analysis.declares(self.id, root) => {}
                 VariableClass::Private => needs.private.push(root.clone()),

@@ -7,7 +7,7 @@ use super::location::Search;
 use crate::analysis::{Analysis, Grain};
 use crate::plan::clauses::Needs;
 use crate::plan::construct;
-use crate::plan::layout::suits_host;
+use crate::plan::host::suits_host;
 use crate::plan::part::{Built, Offer, Source};
 use crate::plan::placements::{coalescing, trip_of};
 use crate::write::{Form, Head, Item, Piece, Style, Wording};

@@ -1,0 +1,78 @@
+//! What the host may do in the device's place.
+
+use acctune_source::{Construct, DirectiveKind, Expr, ExprKind, Span};
+
+use super::arrays::ELEMENTAL;
+use crate::analysis::{Access, Analysis, Storage};
+
+/// The directives that can leave a scalar on the device with a value of its own.
+pub(super) const KEEPERS: [DirectiveKind; 4] =
+    [DirectiveKind::Data, DirectiveKind::EnterData, DirectiveKind::Update, DirectiveKind::Declare];
+
+/// The host's copy of a scalar may take the value that the region gives it.
+pub(super) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
+    let unread = analysis
+        .context
+        .symbol(root)
+        .is_some_and(|s| s.declared_inside || s.declared && !s.read_after);
+    let copied = analysis.context.region.construct == Construct::Kernels
+        && !analysis.context.stated.private.contains(root);
+    analysis.live.contains(root)
+        || unread && !analysis.context.stated.private_to_construct.contains(root)
+        || copied
+}
+
+/// The host has the same values for the accesses in `spans`, and may keep what they set.
+pub(super) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
+    let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
+    let suits = |access: &Access| {
+        let constant = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);
+        let own_input = !analysis.uses(&access.root).any(Access::writes)
+            && !analysis
+                .context
+                .region
+                .data_constructs
+                .iter()
+                .flat_map(|d| &d.clauses)
+                .flat_map(|c| &c.variables)
+                .any(|v| v.name == access.root)
+            && ["copy", "copyin"].iter().any(|name| {
+                analysis.context.region.directive.variables(name).any(|v| v.name == access.root)
+            });
+        let on_device = analysis.context.stated.mapped.contains(&access.root) && !own_input
+            || analysis.is_resident(&access.root, &KEEPERS);
+        let pointer = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.rank > 0);
+        let hidden = analysis.context.stated.private_to_construct.contains(&access.root)
+            && analysis.uses(&access.root).any(Access::writes);
+        access.storage == Storage::Scalar
+            && !access.atomic
+            && !pointer
+            && !may_be_array(analysis, access)
+            && !hidden
+            && (constant || !on_device)
+            && (!access.writes() || may_reach_host(analysis, &access.root))
+    };
+    !analysis.calls.iter().any(|call| within(call.span))
+        && analysis.accesses.iter().filter(|access| within(access.span)).all(suits)
+}
+
+/// A Fortran name that is declared out of sight, where a whole array could stand. The host's copy of
+/// an array may be stale.
+fn may_be_array(analysis: &Analysis, access: &Access) -> bool {
+    let context = &analysis.context;
+    if !context.fortran() || context.symbol(&access.root).is_some_and(|symbol| symbol.declared) {
+        return false;
+    }
+    let text = context.file.text(access.statement).to_ascii_lowercase();
+    let mut found = access.writes() && !access.is_index
+        || text.starts_with("where")
+        || text.starts_with("else") && text[4..].trim_start().starts_with("where");
+    let mut visit = |expr: &Expr| {
+        found |= expr.span.contains(access.span)
+            && matches!(&expr.kind, ExprKind::Call { name, .. } if !ELEMENTAL.contains(&name.as_str()));
+    };
+    for stmt in analysis.body {
+        stmt.walk(&mut |inner| inner.expressions().iter().for_each(|expr| expr.walk(&mut visit)));
+    }
+    found
+}
