@@ -2,6 +2,7 @@
 
 use acctune_source::{BinaryOp, Expr, ExprKind, Loop, UnaryOp};
 
+use super::poly::Poly;
 use super::syntax::{is_unsigned, same};
 use super::values::bit;
 use super::{Analysis, Context, DATA_CLAUSES, Storage};
@@ -110,8 +111,10 @@ impl Analysis<'_> {
         let all = loops.iter().fold(0, |mask, &id| mask | bit(self.loops[id].depth));
         let inside = loops.last().map_or(&[][..], |&id| self.inside(id));
         inside.iter().filter(|access| access.storage == Storage::Shared).any(|access| {
-            let moves = access.subscripts.iter().fold(0, |mask, s| mask | self.atoms.mask_of(s));
-            moves & all == all
+            let masks = access.subscripts.iter().flat_map(Poly::atoms).map(|a| self.atoms.mask(a));
+            // What is worked out from several indices, as a histogram's bin is, may repeat.
+            let single = masks.map(|mask| mask & all).filter(|mask| mask.is_power_of_two());
+            single.fold(0, |moves, mask| moves | mask) == all
         })
     }
 }

@@ -176,6 +176,6 @@ fn loops_are_not_collapsed_where_their_indices_may_not_count_all_iterations() {
     };
     assert!(collapses("int", "", "g[i][j]") && collapses("int", "", "a[i * n + j]"));
     assert!(!collapses("short", "", "g[i][j]"));
-    assert!(!collapses("int", "", "a[i] * a[j]"));
+    assert!(!collapses("int", "", "a[i] * a[j]") && !collapses("int", "", "a[x[i] ^ x[j]]"));
     assert!(collapses("long", "", "a[i] * a[j]") && collapses("int", "collapse(2)", "a[i] * a[j]"));
 }
