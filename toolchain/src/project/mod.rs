@@ -2,6 +2,7 @@
 
 mod config;
 mod configured;
+mod inputs;
 mod recipe;
 mod request;
 mod survey;
@@ -18,6 +19,7 @@ use acctune_process::Command;
 
 pub use config::CONFIG_FILE;
 pub use configured::Configured;
+use inputs::{add_inputs, content_mark};
 use recipe::Gatherer;
 pub(crate) use recipe::{Recipe, Unit};
 pub use request::ProjectOptions;
@@ -35,9 +37,6 @@ const CMAKE_COMMAND: &str = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && c
 
 /// From this size on, a file is data: copied once, and linked into each slot.
 pub(crate) const LARGE: u64 = 1 << 20;
-
-/// Where a copy keeps the files from outside the root that the program's arguments name.
-const OUTSIDE_INPUTS: &str = "acctune-inputs";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Builder {
@@ -170,26 +169,6 @@ impl Project {
         blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string()
     }
 
-    fn find_inputs(&mut self, literals: BTreeSet<String>, listed: &[PathBuf]) {
-        let words = self.run.iter().flat_map(|run| shlex::split(run)).flatten();
-        let words = words.chain(self.args.clone()).chain(literals);
-        let named =
-            words.map(|word| normalise(Path::new(word.rsplit(['=', '<']).next().unwrap_or(&word))));
-        let listed: Vec<_> = listed.iter().map(|path| normalise(path)).collect();
-        let files = self.tree.files().map(|(path, _)| path.clone());
-        let listed = files.filter(|path| listed.iter().any(|input| path.starts_with(input)));
-        let is_data = |path: &PathBuf| {
-            self.tree.file(path).is_some_and(|file| !file.executable && file.kept.is_none())
-        };
-        self.inputs = named.chain(listed).filter(is_data).collect();
-        for path in &self.inputs {
-            let small = self.tree.file(path).filter(|file| file.len < LARGE);
-            if let Some(Ok(bytes)) = small.map(|file| fs::read(&file.origin)) {
-                self.tree.keep(path, bytes);
-            }
-        }
-    }
-
     /// Returns the strings in the sources.
     fn read_sources(&mut self) -> Result<BTreeSet<String>> {
         let (mut texts, mut literals) = (Vec::new(), BTreeSet::new());
@@ -293,49 +272,6 @@ fn loose_sources(tree: &Tree, root: &Path) -> Result<Vec<PathBuf>> {
         )));
     }
     Ok(sources)
-}
-
-/// Adds the files that the configuration and the commands name, and returns the program's
-/// arguments as they are in a copy.
-fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> Result<Vec<String>> {
-    let Request { root, start, config, files_only, .. } = request;
-    for input in &config.inputs {
-        tree.add(&inside(&normalise(&root.join(input)), root)?, &root.join(input), rules)?;
-    }
-    let mut add = |path: &Path, origin: &Path| match tree.entries.contains_key(path) {
-        true => Ok(()),
-        false => tree.add(path, origin, rules),
-    };
-    let commands = config.run.iter().chain(&config.answer.check);
-    let words = commands.flat_map(|command| shlex::split(command)).flatten();
-    for word in words.chain(config.args.clone()) {
-        let value = word.rsplit(['=', '<']).next().unwrap_or(&word);
-        let path = normalise(Path::new(value));
-        let origin = [start, root].map(|base| base.join(&path)).into_iter().find(|p| p.exists());
-        let under_root = path.strip_prefix(root).ok().filter(|_| *files_only).unwrap_or(&path);
-        if let Some(origin) = origin.filter(|_| stays_inside(under_root)) {
-            add(under_root, &origin)?;
-        }
-    }
-    let mut args = config.args.clone();
-    for (index, arg) in args.iter_mut().enumerate() {
-        let origin = normalise(&start.join(&*arg));
-        // An absolute path into the root is relocated when the program runs.
-        let in_copy = stays_inside(Path::new(arg)) || Path::new(arg).starts_with(root);
-        if !in_copy && origin.is_file() {
-            let name = origin.file_name().unwrap_or_default();
-            let path = Path::new(OUTSIDE_INPUTS).join(index.to_string()).join(name);
-            add(&path, &origin)?;
-            *arg = path.to_string_lossy().into_owned();
-        }
-    }
-    Ok(args)
-}
-
-/// Hashes a small file, and takes the length of a large one for its content.
-fn content_mark(file: &File) -> (u64, Option<blake3::Hash>) {
-    let text = (file.len < 16 << 20).then(|| file.read().ok()).flatten();
-    (file.len, text.map(|text| blake3::hash(&text)))
 }
 
 fn is_build_file(path: &Path) -> bool {

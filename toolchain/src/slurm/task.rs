@@ -12,32 +12,31 @@ use acctune_process::{Command, Finished, Status};
 /// In bytes, of each stream.
 const OUTPUT_LIMIT: u64 = 64 << 20;
 
-fn push_word(script: &mut Vec<u8>, parts: &[&OsStr]) {
-    script.extend(b" '");
-    for &byte in parts.iter().flat_map(|part| part.as_bytes()) {
-        if byte == b'\'' { script.extend(br"'\''") } else { script.push(byte) }
-    }
-    script.push(b'\'');
+fn push_word(script: &mut Vec<u8>, parts: &[&OsStr]) -> io::Result<()> {
+    let word: Vec<u8> = parts.iter().flat_map(|part| part.as_bytes()).copied().collect();
+    script.push(b' ');
+    script.extend(&*shlex::bytes::try_quote(&word).map_err(io::Error::other)?);
+    Ok(())
 }
 
 fn script(command: &Command) -> io::Result<Vec<u8>> {
     let folder = std::path::absolute(command.get_dir().unwrap_or(Path::new(".")))?;
     let mut script = b"cd".to_vec();
-    push_word(&mut script, &[folder.as_os_str()]);
+    push_word(&mut script, &[folder.as_os_str()])?;
     script.extend(b" || exit 126\nexec env");
     for (name, _) in command.get_envs().filter(|(_, value)| value.is_none()) {
         script.extend(b" -u");
-        push_word(&mut script, &[name]);
+        push_word(&mut script, &[name])?;
     }
     script.extend(b" --");
     for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
-        push_word(&mut script, &[name, OsStr::new("="), value]);
+        push_word(&mut script, &[name, OsStr::new("="), value])?;
     }
     // `env` would take a program with `=` in its path for a variable.
     script.extend(br#" sh -c 'exec "$@"' sh"#);
-    push_word(&mut script, &[command.get_program()]);
+    push_word(&mut script, &[command.get_program()])?;
     for argument in command.get_args() {
-        push_word(&mut script, &[argument]);
+        push_word(&mut script, &[argument])?;
     }
     script.push(b'\n');
     Ok(script)

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use acctune_process::Command;
 
+use super::attempt::Attempt;
 use super::call::Call;
-use super::slot::Attempt;
 use super::{BuildOptions, Slot};
 use crate::compiler::{find_on_path, mpi_wrapper};
 use crate::project::{Recipe, Unit};

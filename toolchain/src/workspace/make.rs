@@ -3,19 +3,17 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::{env, fs};
 
 use acctune_process::Command;
-use regex::Regex;
 
+use super::attempt::Attempt;
 use super::call::{Call, is_probe};
+use super::log::{OUTSIDE, missing_tool, reaches_outside};
 use super::shim::{COMPILER_VARIABLES, inherited};
-use super::slot::Attempt;
 use super::snapshot::{Snapshot, is_linked};
 use super::{BuildOptions, Overlay, Slot, cmake, copy};
-use crate::compiler::DriverName;
 use crate::error::IoContext;
 use crate::{Compiler, Error, Language, Result, Settings};
 
@@ -168,32 +166,4 @@ impl Slot {
         }
         self.compiler().map_or(Ok(()), |compiler| compiler.check(&[], shared.target))
     }
-}
-
-const OUTSIDE: &str = "acctune copies only the project's folder; run it in one that holds all \
-                       that the build reads, with --build 'make -C SUBFOLDER'";
-
-fn reaches_outside(log: &str) -> bool {
-    log.lines()
-        .any(|line| line.contains("../") && (line.contains("No such") || line.contains("No rule")))
-}
-
-/// Reads "command not found", as shells and make say it, for the tools that a build is likely to
-/// lack.
-fn missing_tool(log: &str) -> Option<Error> {
-    static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?mi): ([\w.+-]+): (?:(?:command )?not found|No such file or directory)$")
-            .unwrap()
-    });
-    let mut tools = NOT_FOUND.captures_iter(log).map(|found| found[1].to_owned());
-    let tool = tools.find(|tool| {
-        let builder = ["make", "cmake", "ninja", "meson", "ftn"].contains(&tool.as_str());
-        builder
-            || tool.starts_with("mpi") && !tool.contains('.')
-            || DriverName::parse(tool).is_some()
-    })?;
-    Some(Error::lacking(format!(
-        "the build needs `{tool}`, which is not on PATH; install it or load its module, or have \
-         --build use another, as in --build 'make CC=gcc'"
-    )))
 }

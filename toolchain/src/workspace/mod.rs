@@ -1,11 +1,13 @@
 //! Copies of a project, in which variants are built and run.
 
+mod attempt;
 mod cache;
 mod call;
 mod cmake;
 mod compile;
 mod copy;
 mod folder;
+mod log;
 mod make;
 mod relocate;
 mod room;

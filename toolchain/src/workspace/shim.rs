@@ -71,9 +71,9 @@ fn hides_its_compiler(wrapper: &Path) -> bool {
 }
 
 fn quote(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted =
-        words.into_iter().map(|word| format!("'{}'", word.as_ref().replace('\'', r"'\''")));
-    quoted.collect::<Vec<_>>().join(" ")
+    let words: Vec<_> = words.into_iter().collect();
+    let joined = shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref));
+    joined.expect("only a zero byte cannot be quoted")
 }
 
 impl Shared {

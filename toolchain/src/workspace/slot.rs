@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
-use acctune_process::{Command, Status};
+use acctune_process::Command;
 
+use super::attempt::Attempt;
+use super::log::first_error;
 use super::snapshot::{Snapshot, is_library};
 use super::{Build, BuildOptions, CompileCommand, Overlay, Shared, copy, lock, room};
 use crate::error::IoContext;
@@ -34,50 +36,6 @@ pub struct Slot {
     /// The copy as the last build left it; `None` if that failed.
     pub(super) built: Option<Snapshot>,
     log: String,
-}
-
-/// The steps of one build, under one deadline and with one log.
-pub(super) struct Attempt {
-    pub log: String,
-    end: Option<Instant>,
-    /// A step was killed, and may have left half a file that looks up to date.
-    cut_short: bool,
-}
-
-impl Attempt {
-    /// The inner error says why the step failed.
-    pub fn run(&mut self, command: Command, who: &str) -> Result<Result<(), String>> {
-        let left = self.end.map(|end| end.saturating_duration_since(Instant::now()));
-        // The log is searched for English words, such as those for a full disk. This variable
-        // changes only the language of messages, and outranks the locale.
-        let command = command.env("LANGUAGE", "C");
-        let finished = command.deadline(left).output_limit(4 << 20).run()?;
-        self.log += &finished.stdout_text();
-        self.log += &finished.stderr_text();
-        self.cut_short |= !matches!(finished.status, Status::Exited(_));
-        match finished.status {
-            Status::Exited(0) => Ok(Ok(())),
-            Status::Interrupted => Err(Error::interrupted()),
-            status => Ok(Err(format!("{who} {status}"))),
-        }
-    }
-}
-
-/// The end of a log mostly holds what followed from this.
-fn first_error(log: &str) -> Option<String> {
-    let is_error = |line: &&str| {
-        ["error:", "Error:", "undefined reference", "-S-", "not found", "No such file", ": *** "]
-            .iter()
-            .any(|word| line.contains(word))
-    };
-    let line = log.lines().find(is_error)?;
-    // gfortran names the place some lines above the message.
-    let before = log.lines().take_while(|other| !is_error(other));
-    let is_place = |line: &&str| line.ends_with(':') && line.matches(':').count() == 3;
-    match before.filter(is_place).last().filter(|_| line.starts_with(['E', 'F'])) {
-        Some(place) => Some(format!("{place} {line}")),
-        None => Some(line.trim().into()),
-    }
 }
 
 impl Slot {
@@ -154,8 +112,7 @@ impl Slot {
         {
             self.start_afresh(overlay, options)?;
         }
-        let end = options.deadline.and_then(|limit| Instant::now().checked_add(limit));
-        let mut attempt = Attempt { log: String::new(), end, cut_short: false };
+        let mut attempt = Attempt::new(options.deadline);
         let outcome = match &shared.project.builder {
             Builder::Recipe(recipe) => self.compile(recipe, options, &mut attempt)?,
             Builder::Command(command) => self.make(command, overlay, options, &mut attempt)?,
