@@ -43,10 +43,13 @@ impl Joined {
                 continue;
             }
             let (kind, length) = next_token(&text[at..], fortran);
+            // An unclosed string takes in the blank that stands for its line's end, which lies in
+            // no file.
+            let last = at + text[at..at + length].trim_ascii_end().len() - 1;
             tokens.push(Token {
                 kind,
                 text: CompactString::from_utf8_lossy(&text[at..at + length]),
-                span: Span::new(self.origin[at], self.origin[at + length - 1] + 1),
+                span: Span::new(self.origin[at], self.origin[last] + 1),
                 spaced: at > 0 && is_blank(text[at - 1]),
                 expanded: false,
                 foreign: false,

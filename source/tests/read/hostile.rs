@@ -116,6 +116,17 @@ fn a_statement_that_stops_short_stays_within_its_region() {
 }
 
 #[test]
+fn an_unclosed_string_ends_within_its_line() {
+    for last in ["C$ACC SERIAL IF('A", "C$ACC SERIAL\n      X = 'A"] {
+        for end in ["", "\n", "\r\n"] {
+            let file = read("a.f", format!("{last}{end}"));
+            assert_spans_fit(&file);
+            assert!(file.directives[0].span.end <= last.len());
+        }
+    }
+}
+
+#[test]
 fn deep_nesting_is_refused_without_overflowing_the_stack() {
     let deep = 20 * limits::STATEMENT_DEPTH;
     let c = |inside: String| {
