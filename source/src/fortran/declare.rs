@@ -101,10 +101,12 @@ impl Scope {
                 }
             }
             "data" => {
-                for (_, name) in tokens.roots().skip(1) {
-                    self.declared
-                        .entry(name.text.clone())
-                        .and_modify(|declared| declared.symbol.saved = true);
+                let lists = tokens.from(1).split_outside("/").into_iter().step_by(2);
+                for entity in lists.flat_map(entities) {
+                    match self.declared.get_mut(&entity[0].text) {
+                        Some(declared) => declared.symbol.saved = true,
+                        None => _ = self.captured.insert(entity[0].text.clone()),
+                    }
                 }
             }
             "import" | "format" | "entry" | "sequence" | "enum" | "intrinsic" => {}
@@ -196,6 +198,8 @@ impl Scope {
                 }
             } else if let Some(declared) = self.declared.get_mut(&entity[0].text) {
                 declared.escapes = true;
+            } else {
+                self.captured.insert(entity[0].text.clone());
             }
         }
     }

@@ -7,6 +7,7 @@ use super::scan::Item;
 use super::statement::{Block, Form, Statement, assignment};
 use crate::liveness::{Liveness, Point, Reads};
 use crate::text::{Kind, Token, Tokens};
+use crate::{Directive, DirectiveKind};
 
 /// The reads of an executable part, and the point after each item of `ends`.
 pub fn trace(
@@ -18,13 +19,23 @@ pub fn trace(
     let mut points = HashMap::new();
     // For each open block, the item that ends its present arm, and whether it has a default arm.
     let mut open: Vec<(usize, bool)> = Vec::new();
+    let mut in_construct = false;
     let targets = jump_targets(&items[part.clone()]);
     if !targets.is_empty() {
         flow.jump();
     }
     for at in part {
         match &items[at] {
-            Item::Directive(raw) => flow.directive(raw),
+            Item::Directive(raw) => {
+                flow.directive(raw);
+                // These constructs write copies of scalars, and leave the host's as they were.
+                let Directive { kind, is_end, .. } = raw.directive;
+                let copies = matches!(kind, DirectiveKind::Parallel | DirectiveKind::Serial);
+                if copies && is_end == in_construct {
+                    in_construct = !is_end;
+                    if is_end { flow.close(false) } else { flow.open(false) }
+                }
+            }
             Item::Unread(_) => {}
             Item::Statement(statement) => {
                 if statement.label.is_some_and(|label| targets.contains(&label)) {

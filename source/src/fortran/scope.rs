@@ -67,7 +67,7 @@ pub struct Scope {
     pub public: HashSet<CompactString>,
     pub private: HashSet<CompactString>,
     pub saves_all: bool,
-    /// The names that its statement functions use.
+    /// The names that its statement functions use, and the undeclared ones of `data` and `namelist`.
     pub captured: HashSet<CompactString>,
     /// A statement that is certainly executable has been met.
     pub has_started: bool,

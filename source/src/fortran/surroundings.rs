@@ -86,6 +86,7 @@ impl Unit<'_> {
                     || symbol.aliased;
                 let read = escapes
                     || unread
+                    || scope.saves_all && symbol.declaration.is_none()
                     || conditional.contains(name)
                     || hidden.contains(name.as_str())
                     || scope.captured.contains(name.as_str())

@@ -2,7 +2,9 @@
 
 use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, Symbol, TypeClass};
 
-use super::syntax::{is_integer, is_long_integer, is_narrow_integer, is_unsigned, same};
+use super::syntax::{
+    is_integer, is_long_integer, is_narrow_integer, is_unsigned, is_wide_integer, same,
+};
 
 /// An operator of OpenACC's `reduction` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,7 +152,7 @@ fn is_held_whole(region: &Region, target: &Symbol, value: &Expr) -> bool {
         let plain = other.eq_ignore_ascii_case("integer") || !other.contains(['(', '*']);
         let roomy = is_long_integer(own) || plain && !is_long_integer(other);
         other.eq_ignore_ascii_case(own)
-            || !is_narrow_integer(own)
+            || is_wide_integer(own)
                 && (roomy && is_unsigned(own) == is_unsigned(other)
                     || is_narrow_integer(other) && !is_unsigned(own))
     };
@@ -161,9 +163,9 @@ fn is_held_whole(region: &Region, target: &Symbol, value: &Expr) -> bool {
             [then, otherwise].into_iter().all(|part| is_held_whole(region, target, part))
         }
         ExprKind::Call { name, .. } if matches!(name.as_str(), "int" | "nint" | "size") => {
-            !is_narrow_integer(own)
+            is_wide_integer(own)
         }
-        ExprKind::Unary { .. } | ExprKind::Binary { .. } if is_narrow_integer(own) => false,
+        ExprKind::Unary { .. } | ExprKind::Binary { .. } if !is_wide_integer(own) => false,
         _ => match value.path().and_then(|path| region.symbol(&path)) {
             Some(other) => other.class != TypeClass::Integer || fits(&other.type_spelling),
             None => value.children().into_iter().all(|part| is_held_whole(region, target, part)),

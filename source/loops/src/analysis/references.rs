@@ -89,6 +89,10 @@ impl<'a> Collector<'a, '_> {
         self.read(value);
         let place = if target.path().is_some() {
             self.place(target)
+        } else if let ExprKind::Conditional { condition, then, otherwise } = &target.kind {
+            self.read(condition);
+            self.pass(then);
+            return self.pass(otherwise);
         } else {
             target.children().into_iter().for_each(|inner| self.read(inner));
             Place::anywhere()

@@ -1,7 +1,8 @@
 //! What keeps a region from being rewritten, or from being remapped.
 
 use acctune_source::{
-    Construct, Directive, DirectiveKind, Language, ObstacleKind, RoutineLevel, Span, Stmt, StmtKind,
+    Construct, Directive, DirectiveKind, Expr, ExprKind, Language, ObstacleKind, RoutineLevel,
+    Span, Stmt, StmtKind,
 };
 
 use crate::analysis::syntax::holds_loop;
@@ -151,6 +152,9 @@ fn statement(analysis: &Analysis, stmt: &Stmt) -> Option<String> {
     let line = analysis.line(stmt.span);
     match &stmt.kind {
         StmtKind::Goto | StmtKind::Return => Some(format!("line {line} jumps")),
+        StmtKind::Assign { target: Expr { kind: ExprKind::Conditional { .. }, .. }, .. } => {
+            Some(format!("line {line} chooses which variable to set"))
+        }
         StmtKind::While { directive: Some(_), .. } => {
             Some(format!("the loop on line {line} has a directive but does not count"))
         }

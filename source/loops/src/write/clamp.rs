@@ -6,7 +6,7 @@ use acctune_source::{Expr, ExprKind, Loop, Region, SourceFile, Span, TypeClass};
 
 use super::count::Count;
 use crate::analysis::Ends;
-use crate::analysis::syntax::{bounds, is_integer, is_unsigned, operands};
+use crate::analysis::syntax::{bounds, is_integer, is_unsigned, is_wide_integer, operands};
 
 pub(crate) struct Clamp<'a> {
     pub file: &'a SourceFile,
@@ -40,7 +40,10 @@ impl Clamp<'_> {
             before.is_some_and(|c| b"<>=".contains(c)) || after.is_some_and(|c| b"<>".contains(c))
         };
         let types = &self.types(lower) | &self.types(upper);
-        let signs: BTreeSet<_> = types.iter().map(|spelling| is_unsigned(spelling)).collect();
+        // The sign of a type that a `typedef` names is only known to be its own.
+        let signs: BTreeSet<_> = (types.iter())
+            .map(|name| (is_unsigned(name), Some(name).filter(|name| !is_wide_integer(name))))
+            .collect();
         if signs.len() > 1 || !stands_alone(lower) || !stands_alone(upper) {
             return None;
         }

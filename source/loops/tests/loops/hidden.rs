@@ -237,3 +237,13 @@ fn bit_fields_share_their_bytes() {
     };
     assert!(!with("unsigned u : 1, v : 1") && with("unsigned u, v"));
 }
+
+#[test]
+fn a_last_value_outlives_a_parallel_region_and_needs_no_declaration_to_be_kept() {
+    let with = |before: &str, after: &str| fortran("", before, "u = a(i)\nb(i) = u", after);
+    assert!(!with("", "!$acc parallel\nu = 1\n!$acc end parallel\nprint *, u"));
+    assert!(with("", "!$acc parallel\nu = 1\nb(1) = u\n!$acc end parallel"));
+    assert!(!with("namelist /group/ u", "write (*, group)"));
+    assert!(!with("data u /1.0/\nprint *, u", "") && !with("save\nprint *, u", ""));
+    assert!(with("real w(3)\ndata (w(i), i = 1, 3) /3*1.0/", ""));
+}

@@ -6,7 +6,7 @@ use crate::support::{Planned, c, c_function, fortran, is_partitioned, planned, r
 
 /// A C++ region with `body` in a gang loop, after some types and `before`.
 fn cpp(before: &str, clauses: &str, body: &str) -> Planned {
-    let types = "struct View { double *p, w[4]; };\nstruct Link { View *next; };\n\
+    let types = "struct View { double *p, w[4]; int n; };\nstruct Link { View *next; };\n\
                  struct Triple { double &operator[](int); };";
     let head = "void f(int n, double *__restrict a, View *views, Link *links) {";
     let region = format!("#pragma acc parallel loop {clauses}\nfor (int i = 0; i < n; i++) {{");
@@ -142,4 +142,23 @@ fn a_tab_fills_six_columns_of_fixed_form() {
         planned.placements().iter().any(|name| name.contains("scalar-sum"))
     };
     assert!(sums(48) && !sums(49));
+}
+
+#[test]
+fn a_type_that_a_typedef_names_may_be_unsigned_or_narrow() {
+    let with = |index: &str, best: &str, record: &str| {
+        let search = format!("if (views[j].n >= best) {{\nbest = views[j].n;\n{record}\n}}");
+        let inner = format!("for ({index} j = 0; j < n; j++)\n{search}");
+        let body = format!("{best} best = 0;\nint at = 0;\n{inner}\na[i] = at + best;");
+        let types = "typedef unsigned place;\ntypedef short level;";
+        is_partitioned(&cpp(types, "gang", &body), "j")
+    };
+    assert!(with("int", "int", "at = j;") && !with("place", "int", "at = j;"));
+    assert!(with("int", "int", "") && !with("int", "level", ""));
+}
+
+#[test]
+fn a_choice_between_two_variables_to_set_keeps_its_loops_as_they_are() {
+    let planned = cpp("double u, v;", "private(u, v)", "(i & 1 ? u : v) = a[i];");
+    assert_eq!(planned.plan.level, Level::Sizes);
 }

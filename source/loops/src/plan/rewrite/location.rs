@@ -9,7 +9,7 @@ use acctune_source::{
 
 use super::{Candidate, Rewrite};
 use crate::analysis::syntax::{
-    are_apart, bounds, excerpt, is_integer, is_narrow_integer, is_unsigned,
+    are_apart, bounds, excerpt, is_integer, is_narrow_integer, is_unsigned, is_wide_integer,
 };
 use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
 use crate::plan::clauses::Needs;
@@ -109,7 +109,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let recorded =
             |access: &Access| assignments.iter().any(|(_, target, _)| target.span == access.span);
         let index = analysis.context.symbol(&counted.index)?;
-        let signed = !is_unsigned(&index.type_spelling);
+        let signed = is_wide_integer(&index.type_spelling) && !is_unsigned(&index.type_spelling);
         let first_wins = matches!(op, BinaryOp::Lt | BinaryOp::Gt);
         let sound = otherwise.is_empty()
             && !assignments.is_empty()
