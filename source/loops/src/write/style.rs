@@ -24,6 +24,8 @@ pub(crate) struct Style {
 const CUSTOMARY_WIDTH: usize = 80;
 /// How many bytes on either side of a region show how wide its author writes.
 const NEARBY: usize = 2000;
+/// How many of a file's directives show its habits. They are read again for each region.
+const SAMPLED: usize = 256;
 /// Wider lines are outliers that a directive should not imitate.
 const WIDEST: usize = 120;
 
@@ -41,7 +43,12 @@ impl Style {
         let own_lines = file.slice(region.span).split(|&byte| byte == b'\n');
         let limit = own_lines.filter_map(|line| super::room(file, line)).min();
         let width = longest.clamp(CUSTOMARY_WIDTH, WIDEST).min(limit.unwrap_or(usize::MAX));
-        let nearby = || [directive].into_iter().chain(&file.directives).filter(|d| !d.generated);
+        let nearby = || {
+            [directive]
+                .into_iter()
+                .chain(file.directives.iter().take(SAMPLED))
+                .filter(|d| !d.generated)
+        };
         let mut lists =
             nearby().flat_map(|d| &d.clauses).filter(|clause| clause.variables.len() > 1);
         let tight = lists.next().is_some_and(|clause| {
