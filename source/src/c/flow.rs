@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::declare::is_type_word;
 use super::scan::Stream;
 use super::syntax::{Node, Shape};
-use crate::Symbol;
 use crate::liveness::{Liveness, Point, Reads};
 use crate::text::{Token, Tokens};
+use crate::{Symbol, TypeClass};
 
 const ALLOCATORS: &[&str] = &["malloc", "calloc", "aligned_alloc", "acc_malloc", "new"];
 
@@ -80,6 +80,11 @@ impl<'a> Trace<'a> {
         let addressed = self.captures_all || self.addressed.contains(name);
         symbol.target = addressed;
         symbol.reassigned = symbol.pointer && self.allocated.contains_key(name);
+        symbol.exclusive = symbol.restrict
+            && symbol.dummy
+            && symbol.rank == 1
+            && matches!(symbol.class, TypeClass::Integer | TypeClass::Real)
+            && !(addressed || self.unread || self.bare.contains(name));
         symbol.fresh = symbol.pointer
             && !symbol.dummy
             && !symbol.global

@@ -1,5 +1,6 @@
 //! The C and C++ front end.
 
+mod contained;
 mod counted;
 mod declare;
 mod flow;
@@ -33,7 +34,8 @@ pub fn read(
     project: &Project,
 ) -> Findings {
     let (stream, dead, mut layout) = scan::scan(path, bytes, lines, language, project);
-    let Outline { mut scopes, definitions, routines, .. } = Outline::of(&stream);
+    let Outline { mut scopes, mut definitions, routines, .. } = Outline::of(&stream);
+    contained::mark(&mut definitions, &stream.tokens, &scopes);
     let mut found = Findings { dead, routines, ..Findings::default() };
     let mut visited = vec![false; stream.tokens.len()];
     let place = Place { bytes, lines, layout: &layout };

@@ -183,6 +183,7 @@ impl<'a> Outline<'a> {
                 module,
                 host: None,
                 is_program: false,
+                self_contained: false,
                 span: tokens[start..after].span(),
             };
             self.definitions.push(Definition {

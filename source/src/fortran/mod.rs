@@ -112,6 +112,7 @@ impl<'a> Unit<'a> {
             module: around(|outer| outer.kind == ScopeKind::Module),
             host: around(Scope::is_unit),
             is_program: scope.kind == ScopeKind::Program,
+            self_contained: false,
             span: self.items[scope.items.start]
                 .span()
                 .to(self.items[scope.items.end.max(1) - 1].span()),

@@ -128,6 +128,8 @@ pub struct Function {
     pub host: Option<String>,
     /// A Fortran main program.
     pub is_program: bool,
+    /// A C or C++ function that takes numbers by value, and reads and writes no other memory.
+    pub self_contained: bool,
     pub span: Span,
 }
 

@@ -44,6 +44,8 @@ pub struct Symbol {
     /// A C++ reference.
     pub reference: bool,
     pub restrict: bool,
+    /// A `restrict` parameter from which its function derives no other pointer.
+    pub exclusive: bool,
     /// A C pointer that its function only ever sets from an allocation of its own.
     pub fresh: bool,
     /// A C pointer that its function assigns to.

@@ -129,6 +129,12 @@ impl<'a> Context<'a> {
         self.fortran() && self.headings(name).is_some_and(|all| all.iter().all(promises))
     }
 
+    /// A function of this file whose value comes from its arguments alone.
+    pub fn is_self_contained(&self, name: &str) -> bool {
+        self.symbol(name).is_none()
+            && self.file.functions.iter().any(|own| own.self_contained && own.name == name)
+    }
+
     pub fn may_be_changed_by(&self, callee: &str, argument: &Expr) -> bool {
         let Some(path) = argument.path() else { return false };
         let fixed = |name: &str| self.symbol(name).is_some_and(|s| s.constant || s.read_only);
@@ -200,6 +206,9 @@ impl<'a> Context<'a> {
         let plain = |access: &Access| {
             known(&access.path).filter(|_| access.path == access.root && access.lead == 0)
         };
+        if [from, to].into_iter().filter_map(plain).any(|symbol| symbol.exclusive) {
+            return false;
+        }
         let (Some(pointer), Some(other)) = (plain(from), plain(to)) else { return true };
         // A local pointer may have been derived from a `restrict` one; a parameter cannot have been.
         let passed = |symbol: &Symbol| symbol.dummy && !symbol.reassigned;

@@ -313,6 +313,7 @@ impl<'a> Analysis<'a> {
             !call.name.is_empty()
                 && context.symbol(&call.name).is_none()
                 && !context.is_pure(&call.name)
+                && !context.is_self_contained(&call.name)
         };
         context.symbol(&read.root).is_none_or(|s| s.global && !s.constant && !s.read_only)
             && self.calls.iter().any(real)

@@ -136,6 +136,7 @@ impl Analysis<'_> {
         };
         let hides = |call: &&Call| {
             call.loops.contains(&id)
+                && !self.context.is_self_contained(&call.name)
                 && !(self.context.is_pure(&call.name)
                     && self.inside(id).iter().filter(|a| a.writes()).all(is_local))
         };

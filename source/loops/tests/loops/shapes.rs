@@ -98,3 +98,57 @@ fn a_pure_function_hides_only_reads_of_a_module() {
     assert!(with("pure", "a") && with("elemental", "a"));
     assert!(!with("", "a") && !with("impure elemental", "a") && !with("pure", "u"));
 }
+
+#[test]
+fn a_c_function_of_numbers_alone_hides_nothing() {
+    let with = |functions: &str| {
+        let nest = "#pragma acc kernels\nfor (int i = 0; i < 9; i++) a[i] = g(i, 2);";
+        let top = "typedef float real;\nconst int k = 3;\nint count;\nfloat u[9];";
+        let text = format!(
+            "{top}\n{functions}\n#pragma acc routine(g) seq\nvoid f(float *a) {{\n{nest}\n}}\n"
+        );
+        is_partitioned(&planned("a.cpp", text), "i")
+    };
+    for contained in [
+        "static real g(int v, const real w) { return v * w * k; }",
+        "int g(int v, int w) { int n = 0, m = (v, w); while (n < m && v) n++; return n; }",
+        "float h(float v) { return std::sqrt(v); }\nfloat g(int v, int w) { return fabsf(h(v)); }",
+    ] {
+        assert!(with(contained), "{contained}");
+    }
+    for open in [
+        "int g(int v, int w);",
+        "int g(int v, int w) { return count++; }",
+        "int g(int v, int w) { { int count; } return count; }",
+        "int g(int v, int w) { return unseen += v; }",
+        "int g(int v, int w) { int n = fmax(v, unseen); return n; }",
+        "int g(int v, int w) { return v, unseen++; }",
+        "int g(int v, int w) { static int n; return n++; }",
+        "int g(int v, int w) { int static n; return n++; }",
+        "int g(int v, int w) { return u[v]; }",
+        "int g(int v, int w) { return *u; }",
+        "int g(long v, int w) { return *(int *)v; }",
+        "int g(long v, int w) { int n, *p = v; return *p; }",
+        "int g(int &v, int w) { return v++; }",
+        "int g(int v, int w) { return rand(); }",
+        "int exp2(int v) { return count++; }\nint g(int v, int w) { return exp2(v); }",
+        "int g(int v, int w) { return v; }\nint g(long v, int w) { return count++; }",
+    ] {
+        assert!(!with(open), "{open}");
+    }
+}
+
+#[test]
+fn a_restrict_parameter_overlaps_only_what_may_be_derived_from_it() {
+    let with = |x: &str, read: &str| {
+        let nest =
+            format!("#pragma acc kernels\nfor (int i = 0; i < 9; i++) y[i] = {read}[i + 1];");
+        let heading = "struct m { float *val; };\nvoid f(struct m *m, float *restrict y)";
+        is_partitioned(&planned("a.c", format!("{heading} {{\n{x};\n{nest}\n}}\n")), "i")
+    };
+    assert!(with("float *x = m->val", "x") && with("y[0] = 0", "m->val"));
+    for derived in ["y", "y + 1", "&y[1]", "&(y[1])", "(float *)&y[1]", "0 ? 0 : &y[1]", "id(y)"] {
+        assert!(!with(&format!("float *x = {derived}"), "x"), "{derived}");
+        assert!(!with(&format!("m->val = {derived}"), "m->val"), "{derived}");
+    }
+}
