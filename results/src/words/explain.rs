@@ -22,6 +22,9 @@ const NEARLY_ALL_LANES: f64 = 24.0;
 /// Traffic or arithmetic that took less of the baseline's time cannot account for a gain.
 const TELLING_SHARE: f64 = 0.1;
 
+/// Occupancy that stays below this share of its limit is not held back by that limit.
+const NEAR_LIMIT: f64 = 0.5;
+
 /// What one multiprocessor of a data-centre GPU can hold.
 const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
 
@@ -228,7 +231,13 @@ impl Pair<'_> {
     }
 
     fn occupancy_rise(&self, kind: &str, (old, new): (f64, f64)) -> String {
-        let cause = self.lifted_limit().map(|cause| format!(", because {cause}"));
+        let cause = match self.old.occupancy {
+            Some(limit) if old < limit * NEAR_LIMIT => Some(format!(
+                "; the baseline kept too few threads at work to reach its limit of {}",
+                format_percent(limit)
+            )),
+            _ => self.lifted_limit().map(|cause| format!(", because {cause}")),
+        };
         let (old, new) = (format_percent(old), format_percent(new));
         format!("{kind} occupancy went from {old} to {new}{}", cause.unwrap_or_default())
     }

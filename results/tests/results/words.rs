@@ -101,6 +101,18 @@ fn launches_alone_explain_idle_multiprocessors_and_occupancy() {
 }
 
 #[test]
+fn registers_get_no_credit_where_the_baseline_stayed_far_below_their_limit() {
+    let achieving = |variant: Variant, share| {
+        let counters = Counters { achieved_occupancy: Some(share), ..Counters::default() };
+        Variant { counters: Some(counters.into()), ..variant }
+    };
+    let winner = achieving(variant("v", 80_000, 32, 1.0), 0.9);
+    let from = |share| why(&achieving(variant(BASELINE, 800_000, 96, 0.25), share), &winner);
+    assert!(from(0.24).contains("to 90%, because registers fell"), "{}", from(0.24));
+    assert!(from(0.02).contains("too few threads at work to reach its limit of 25%."));
+}
+
+#[test]
 fn a_gain_that_nothing_accounts_for_is_called_that() {
     let baseline = variant(BASELINE, 29_000, 32, 1.0);
     let mut winner = variant("v", 18_000, 32, 1.0);
