@@ -10,6 +10,8 @@ const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md");
 /// The variable that also rewrites the snapshots.
 const REWRITE: &str = "INSTA_UPDATE";
 
+const HEAD: &str = "\n| Argument | Meaning |\n|---|---|\n";
+
 const STATUSES: [(Exit, &str); 5] = [
     (Exit::Done, "Done, also where nothing faster was found"),
     (
@@ -60,10 +62,13 @@ fn section(text: &mut String, name: &str, command: &Command, shown: &mut Vec<(St
     for heading in headings {
         let mut rows = String::new();
         table(&mut rows, own().filter(|argument| argument.get_help_heading() == Some(heading)));
-        let _ = match shown.iter().find(|(earlier, _)| *earlier == rows) {
-            Some((_, of)) => {
-                writeln!(text, "\n{heading} options: those of [`{of}`](#{}).", of.replace(' ', "-"))
-            }
+        let same = |(earlier, of): &(String, String)| {
+            let more = rows.strip_prefix(earlier)?;
+            Some((format!("those of [`{of}`](#{})", of.replace(' ', "-")), more))
+        };
+        let _ = match shown.iter().find_map(same) {
+            Some((those, "")) => writeln!(text, "\n{heading} options: {those}."),
+            Some((those, more)) => write!(text, "\n{heading} options: {those}, and:\n{HEAD}{more}"),
             None => write!(text, "\n{heading} options:\n{rows}"),
         };
         shown.push((rows, name.into()));
@@ -79,7 +84,7 @@ fn section(text: &mut String, name: &str, command: &Command, shown: &mut Vec<(St
 fn table<'a>(text: &mut String, arguments: impl Iterator<Item = &'a Arg>) {
     let rows: String = arguments.map(row).collect();
     if !rows.is_empty() {
-        let _ = write!(text, "\n| Argument | Meaning |\n|---|---|\n{rows}");
+        let _ = write!(text, "{HEAD}{rows}");
     }
 }
 
