@@ -11,9 +11,8 @@ use crate::score::Target::{AtLeast, AtMost};
 /// The choices of a split region's parts multiply, to millions even in the quick space.
 const UNSPLIT: &str = "constraints = ['parts == 1']";
 
-/// Their variants take 10 to 50 ms on average, so that the default space would take up to a quarter
-/// of an hour. They get the quick one.
-const SLOW_CASES: [&str; 3] = ["life", "dft", "nearest"];
+/// Some of their variants take nearly a second, so they get the quick space and not the default one.
+const SLOW_CASES: [&str; 2] = ["life", "dft"];
 
 const SEEDS: &str = "15";
 

@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use acctune_wire::Site;
 
 use crate::cuda::{self, Cuda};
-use crate::{contained, launches, lock};
+use crate::{contained, launches, lock, runtime};
 
 const CREATE: i32 = 6;
 const LAUNCH_START: i32 = 18;
@@ -60,6 +60,10 @@ pub extern "C" fn acc_register_library(
     _unregister: *const c_void,
     _look_up: *const c_void,
 ) {
+    // Its events tell nothing that its driver calls and its PTX do not, and cost time.
+    if runtime::is_libgomp() {
+        return;
+    }
     for event in [CREATE, LAUNCH_START, DOWNLOAD_START, DOWNLOAD_END] {
         register(event, callback, REGISTER);
     }
@@ -106,7 +110,6 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
 /// # Safety
 /// Each name must be null or a C string.
 unsafe fn launching(symbol: *const c_char, file: *const c_char, line: i32) {
-    // libgomp knows no source.
     let (false, false, Ok(line @ 1..)) = (symbol.is_null(), file.is_null(), u32::try_from(line))
     else {
         return;

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use acctune_wire::{FromAgent, Launch, Passes, Reading};
 use cupti_sys::cupti::LaunchKernelParams;
@@ -61,9 +62,12 @@ pub fn count() -> u64 {
     LAUNCHES.get()
 }
 
-/// Whether any other thread has launched one.
-pub fn by_other_threads() -> bool {
-    ALL_LAUNCHES.load(Ordering::Relaxed) > count()
+/// Call with the turn. Other threads go on freeing, allocating and copying until their next launch,
+/// where they wait, and none of that may meet a snapshot.
+pub fn let_others_rest() {
+    if ALL_LAUNCHES.load(Ordering::Relaxed) > count() {
+        std::thread::sleep(Duration::from_millis(100));
+    }
 }
 
 pub fn name(cuda: Cuda, function: Object, symbol: &str) {
@@ -141,7 +145,8 @@ pub fn launching(agent: &'static Agent, context: Object, params: &mut LaunchKern
         admit(cuda, capture, params).then_some(capture.counters).flatten()
     });
     let listed = || agent.setup.counted.iter().find(|it| it.symbol == symbol && it.launch == index);
-    if let Some(passes) = replay_counts.or_else(|| Some(listed()?.passes)) {
+    let listed = || listed().inspect(|_| let_others_rest()).map(|it| it.passes);
+    if let Some(passes) = replay_counts.or_else(listed) {
         match counters::begin(agent, context, passes) {
             Ok(()) => COUNTING.set(Some((symbol, passes))),
             Err(error) => deliver(agent, symbol, passes, Err(error)),

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use acctune_wire::{FromAgent, Ran, Run, Stop, ToAgent};
 
@@ -16,9 +15,6 @@ use crate::launches::{self, Capture};
 use crate::turn::Turn;
 use crate::watch::Watch;
 use crate::{Agent, activity, blocks, channel, counters, linker, runtime};
-
-/// Other threads go on freeing, allocating and copying until their next launch, where they wait.
-const OTHERS_COME_TO_REST: Duration = Duration::from_millis(100);
 
 pub struct Replay {
     agent: &'static Agent,
@@ -41,9 +37,7 @@ impl Replay {
     pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch]) -> Option<Self> {
         let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
-            if launches::by_other_threads() {
-                std::thread::sleep(OTHERS_COME_TO_REST);
-            }
+            launches::let_others_rest();
             if blocks::any_managed() {
                 return Err("the program uses managed memory".into());
             }

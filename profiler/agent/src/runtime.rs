@@ -11,6 +11,10 @@ fn symbol(name: &CStr) -> Option<*mut c_void> {
     (!address.is_null()).then_some(address)
 }
 
+pub fn is_libgomp() -> bool {
+    symbol(c"GOACC_parallel_keyed").is_some()
+}
+
 /// The runtime starts the device on its first such question.
 pub fn is_present(address: usize, bytes: usize) -> bool {
     type IsPresent = extern "C" fn(usize, usize) -> i32;

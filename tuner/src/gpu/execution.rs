@@ -107,7 +107,6 @@ impl<'a> Launcher<'a> {
     ) -> Result<Execution<'a>, Error> {
         let inbox = Inbox::open(self.injection).map_err(Error::Socket)?;
         let command = command.envs(inbox.environment(!setup.stops.is_empty()));
-        // libgomp's events tell nothing that its driver calls and its PTX do not.
         let command = command.envs((!self.links_ptx).then(|| inbox.events_variable()));
         Ok(Execution {
             child: command.spawn()?,
