@@ -11,8 +11,8 @@ use crate::score::Target::{AtLeast, AtMost};
 /// The choices of a split region's parts multiply, to millions even in the quick space.
 const UNSPLIT: &str = "constraints = ['parts == 1']";
 
-/// Some of their variants take nearly a second, so they get the quick space and not the default one.
-const SLOW_CASES: [&str; 2] = ["life", "dft"];
+/// Its variants take up to a second, so its default space would take a quarter of an hour.
+const SLOW_CASE: &str = "life";
 
 const SEEDS: &str = "15";
 
@@ -30,7 +30,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
 
 fn check(bench: &mut Bench, case: Case) -> anyhow::Result<()> {
     let project = bench.project(case.name, case.program)?;
-    let preset = if SLOW_CASES.contains(&case.name) { "quick" } else { "default" };
+    let preset = if case.name == SLOW_CASE { "quick" } else { "default" };
     let space = format!("version = 1\npreset = '{preset}'\n{UNSPLIT}\n");
     std::fs::write(project.folder.join("space.toml"), space)?;
     let report = bench
