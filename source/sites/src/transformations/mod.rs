@@ -1,0 +1,7 @@
+//! The registry.
+
+use crate::offer::Transformation;
+
+/// In the order in which they are tuned, from the outside in: where the data lives, which kernels
+/// there are, and how they are launched.
+pub static TRANSFORMATIONS: &[&dyn Transformation] = &[];

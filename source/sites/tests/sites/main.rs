@@ -1,0 +1,2 @@
+mod revision;
+mod support;
