@@ -130,6 +130,14 @@ pub struct Program {
     /// Starting the driver, making a context and loading modules.
     pub startup_ns: u64,
     pub kernel_ns: u64,
+    /// The device span: from the first kernel's start to the last one's end. 0 if not measured.
+    #[serde(default)]
+    pub span_ns: u64,
+    #[serde(default)]
+    pub launches: u64,
+    /// The most device memory held at once.
+    #[serde(default)]
+    pub peak_device_bytes: u64,
     pub transfers: Transfers,
     /// Under MPI, each process that used a GPU. The fields above are those of the tuned rank.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -140,6 +148,10 @@ pub struct Program {
 pub struct Rank {
     pub rank: u32,
     pub kernel_ns: u64,
+    #[serde(default)]
+    pub span_ns: u64,
+    #[serde(default)]
+    pub launches: u64,
     pub transfers: Transfers,
 }
 
@@ -167,6 +179,12 @@ pub struct Kernel {
     pub entries: u64,
     /// The sum over those entries.
     pub total_ns: u64,
+    /// Its share of the device span: its kernels' times, and the gaps before them.
+    #[serde(default)]
+    pub span_ns: u64,
+    /// How many kernels those entries launch.
+    #[serde(default)]
+    pub launches: u64,
     /// The region's times in the program as written, as (time_ns, count) in rising order.
     pub histogram: Vec<(u64, u64)>,
     /// Copies that the region itself causes.
@@ -414,6 +432,9 @@ pub struct Confirmation {
 pub struct Totals {
     /// Null on the host.
     pub kernel_ns: Option<u64>,
+    /// The device span. Null on the host, and in reports that did not measure it.
+    #[serde(default)]
+    pub span_ns: Option<u64>,
     pub wall_ns: u64,
 }
 

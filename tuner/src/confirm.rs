@@ -64,6 +64,7 @@ pub fn confirm<'a>(
 
     let on_gpu = lab.machine.is_some();
     let before = Totals {
+        span_ns: lab.machine.as_ref().map(|_| baseline.program.span_ns),
         kernel_ns: on_gpu.then_some(baseline.program.kernel_ns),
         wall_ns: baseline.program.wall_ns,
     };

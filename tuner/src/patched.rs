@@ -115,6 +115,7 @@ impl Runs {
     pub fn totals(&self) -> Totals {
         Totals {
             kernel_ns: self.regions.as_ref().map(|_| self.program.kernel_ns),
+            span_ns: self.regions.as_ref().map(|_| self.program.span_ns),
             wall_ns: self.program.wall_ns,
         }
     }

@@ -1,6 +1,6 @@
 //! Puts the program as written on record: its totals, its kernels, and advice on its transfers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use acctune_profiler::Gpu;
@@ -33,26 +33,30 @@ pub struct Found {
 }
 
 pub fn program(seen: &Sightings, rank: u32, wall: Duration) -> Program {
-    let totals = |traces: Vec<&Trace>| {
+    let totals = |rank: u32| {
         let mut copies = Copies::default();
-        traces.iter().for_each(|trace| copies += trace.copies);
-        let kernels = traces.iter().flat_map(|trace| &trace.kernels);
-        (kernels.map(|kernel| kernel.total_ns).sum(), timing::transfers(copies))
+        seen.of_rank(rank).for_each(|trace| copies += trace.copies);
+        let kernels = || seen.of_rank(rank).flat_map(|trace| &trace.kernels);
+        Rank {
+            rank,
+            kernel_ns: kernels().map(|kernel| kernel.total_ns).sum(),
+            span_ns: seen.of_rank(rank).map(Trace::span_ns).sum(),
+            launches: kernels().map(|kernel| kernel.count).sum(),
+            transfers: timing::transfers(copies),
+        }
     };
-    let mut ranks: Vec<u32> = seen.traces.iter().filter_map(|(rank, _)| *rank).collect();
-    ranks.sort_unstable();
-    ranks.dedup();
-    let of_rank = |&rank: &u32| {
-        let (kernel_ns, transfers) = totals(seen.of_rank(rank).collect());
-        Rank { rank, kernel_ns, transfers }
-    };
-    let (kernel_ns, transfers) = totals(seen.of_rank(rank).collect());
+    let ranks: BTreeSet<u32> = seen.traces.iter().filter_map(|(rank, _)| *rank).collect();
+    let Rank { kernel_ns, span_ns, launches, transfers, .. } = totals(rank);
+    let peaks = seen.of_rank(rank).map(|trace| trace.peak_device_bytes);
     Program {
         wall_ns: nanoseconds(wall),
         startup_ns: seen.of_rank(rank).map(|trace| trace.startup_ns).sum(),
         kernel_ns,
+        span_ns,
+        launches,
+        peak_device_bytes: peaks.max().unwrap_or(0),
         transfers,
-        ranks: if ranks.len() > 1 { ranks.iter().map(of_rank).collect() } else { Vec::new() },
+        ranks: if ranks.len() > 1 { ranks.into_iter().map(totals).collect() } else { Vec::new() },
     }
 }
 
@@ -92,6 +96,8 @@ fn describe(origin: &Origin, trace: &RegionTrace, sources: &Sources, baseline: V
         symbols: trace.symbols(),
         entries: trace.hottest().map_or(0, |hottest| hottest.count),
         total_ns: trace.total_ns(),
+        span_ns: trace.span_ns(),
+        launches: trace.launches(),
         histogram: trace.histogram(),
         transfers: timing::transfers(trace.copies()),
         baseline: Variant { id: BASELINE.into(), evidence: Evidence::Program, ..baseline },

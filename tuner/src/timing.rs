@@ -34,6 +34,15 @@ impl RegionTrace {
         self.kernels.iter().map(|kernel| kernel.total_ns).sum()
     }
 
+    /// Its share of the device span.
+    pub fn span_ns(&self) -> u64 {
+        self.kernels.iter().map(|kernel| kernel.span_ns).sum()
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.kernels.iter().map(|kernel| kernel.count).sum()
+    }
+
     pub fn hottest(&self) -> Option<&KernelTrace> {
         self.kernels.iter().max_by_key(|kernel| kernel.total_ns)
     }

@@ -9,7 +9,7 @@ use cupti_sys::Handle;
 use cupti_sys::cupti::{self, CopyRecord, KernelRecord};
 
 use crate::summary::{Record, Summary};
-use crate::{Agent, channel, contained, events, launches, lock, tools};
+use crate::{Agent, blocks, channel, contained, events, launches, lock, tools};
 
 /// CUPTI clears each buffer, and replay takes a new one for every variant, so they stay small.
 const BUFFER_WORDS: usize = 32 * 1024;
@@ -73,6 +73,7 @@ pub fn finish(agent: &Agent) -> Trace {
         launches::add_local_memory(&mut kernel.launch);
     }
     trace.startup_ns = STARTUP_NS.load(Ordering::Relaxed);
+    trace.peak_device_bytes = blocks::peak_bytes();
     trace.sites = events::sites();
     trace
 }
@@ -100,7 +101,7 @@ unsafe extern "C" fn completed(_: Handle, _: u32, buffer: *mut u8, _: usize, val
         let mut sink = lock(&SINK);
         for (start, record) in records {
             match (&mut *sink, record) {
-                (Sink::Summary(summary), record) => summary.add(record),
+                (Sink::Summary(summary), record) => summary.add(start, record),
                 (Sink::Launches(all), Record::Launch(launch)) => all.push((start, launch)),
                 (Sink::Launches(_), _) => {}
             }

@@ -17,13 +17,13 @@ const ALWAYS: &[u32] = &[
     call::CTX_CREATE,
     call::PRIMARY_CTX_RETAIN,
     call::CTX_DESTROY,
-];
-const LAUNCHES: &[u32] = &[call::LAUNCH_KERNEL, call::LAUNCH_KERNEL_PER_THREAD_STREAM];
-const REPLAY: &[u32] = &[
     call::MEM_ALLOC,
     call::MEM_ALLOC_MANAGED,
     call::MEM_FREE,
     call::MODULE_GET_GLOBAL,
+];
+const LAUNCHES: &[u32] = &[call::LAUNCH_KERNEL, call::LAUNCH_KERNEL_PER_THREAD_STREAM];
+const REPLAY: &[u32] = &[
     call::MEMCPY_TO_HOST,
     call::MEMCPY_TO_HOST_ASYNC,
     call::FUNC_GET_ATTRIBUTE,
@@ -43,7 +43,7 @@ pub fn subscribe(cupti: &Cupti) -> Result<Handle, Problem> {
     }
 }
 
-/// A plain profile hears nothing per launch, which keeps it cheap.
+/// A run that is only timed hears of no launch or copy, which keeps it cheap.
 pub fn enable(agent: &Agent, subscriber: Handle) {
     let replays = !agent.setup.stops.is_empty();
     let groups =

@@ -26,6 +26,7 @@ mod turn;
 mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -39,14 +40,18 @@ struct Agent {
     cupti: Cupti,
     setup: Setup,
     started: Instant,
-    process: u32,
 }
 
 static AGENT: OnceLock<Agent> = OnceLock::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// The agent, except in a forked child, which shares our socket but not our CUDA state.
 fn agent() -> Option<&'static Agent> {
-    AGENT.get().filter(|agent| agent.process == std::process::id())
+    AGENT.get().filter(|_| !FORKED.load(Ordering::Relaxed))
+}
+
+extern "C" fn forked() {
+    FORKED.store(true, Ordering::Relaxed);
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -82,12 +87,14 @@ fn start() {
     else {
         return;
     };
-    let process = std::process::id();
-    let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started, process });
+    let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started });
     callbacks::enable(agent, subscriber);
     activity::start(agent);
-    // SAFETY: the library is never unloaded, so the handler outlives the process.
-    unsafe { libc::atexit(finish) };
+    // SAFETY: the library is never unloaded, so the handlers outlive the process.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(forked));
+        libc::atexit(finish);
+    }
 }
 
 fn load() -> Result<(Driver, Cupti, cupti_sys::Handle), Problem> {

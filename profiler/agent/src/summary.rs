@@ -1,6 +1,7 @@
 //! Sums up a run's launches and copies in memory that does not grow with their number.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use acctune_wire::{Band, Copies, KernelTrace, Launch, Trace};
 use hdrhistogram::Histogram;
@@ -28,6 +29,8 @@ pub struct Summary {
     uploads: Copies,
     /// The last kernel, and whether that launch already had a large copy.
     last: Option<(usize, bool)>,
+    /// From the earliest start of a kernel to the latest end.
+    span: Option<Range<u64>>,
     lost: u64,
 }
 
@@ -39,15 +42,15 @@ struct Kernel {
 }
 
 impl Summary {
-    pub fn add(&mut self, record: Record) {
+    pub fn add(&mut self, start: u64, record: Record) {
         match record {
-            Record::Launch(launch) => self.add_launch(launch),
+            Record::Launch(launch) => self.add_launch(start, launch),
             Record::Copy(copy) => self.add_copy(copy),
             Record::Lost => self.lost += 1,
         }
     }
 
-    fn add_launch(&mut self, launch: Launch) {
+    fn add_launch(&mut self, start: u64, launch: Launch) {
         let index = self.by_symbol.get(&launch.symbol).copied().unwrap_or_else(|| {
             self.by_symbol.insert(launch.symbol.clone(), self.kernels.len());
             self.kernels.push(Kernel::new());
@@ -55,7 +58,11 @@ impl Summary {
         });
         let uploads = std::mem::take(&mut self.uploads);
         let large = uploads.to_device_bytes >= LARGE_COPY_BYTES;
+        let before = self.span.take().unwrap_or(start..start);
+        let span = before.start.min(start)..before.end.max(start + launch.time_ns);
         let kernel = &mut self.kernels[index];
+        kernel.trace.span_ns += (span.end - span.start) - (before.end - before.start);
+        self.span = Some(span);
         kernel.trace.copies += uploads;
         kernel.trace.launches_with_copies += u64::from(large);
         kernel.add(launch);
@@ -138,12 +145,25 @@ mod tests {
     #[test]
     fn many_launches_keep_exact_totals_and_few_samples_from_the_whole_run() {
         let mut summary = Summary::default();
-        (0..100_000).for_each(|index| summary.add(launch("k", 1000 + index)));
+        (0..100_000).for_each(|index| summary.add(0, launch("k", 1000 + index)));
         let kernel = &summary.trace().kernels[0];
         assert_eq!((kernel.count, kernel.total_ns), (100_000, 5_099_950_000));
         assert_eq!(kernel.histogram.iter().map(|bin| bin.1).sum::<u64>(), 100_000);
         assert!((SAMPLES / 2..=SAMPLES).contains(&kernel.samples_ns.len()));
         assert!(*kernel.samples_ns.last().unwrap() > 99_000);
+    }
+
+    #[test]
+    fn the_shares_add_up_to_the_span_also_when_kernels_overlap_or_come_late() {
+        let mut summary = Summary::default();
+        let launches =
+            [(100, "a", 10), (150, "b", 30), (160, "a", 5), (170, "a", 20), (90, "c", 4)];
+        for (start, symbol, time_ns) in launches {
+            summary.add(start, launch(symbol, time_ns));
+        }
+        let trace = summary.trace();
+        let shares: Vec<u64> = trace.kernels.iter().map(|kernel| kernel.span_ns).collect();
+        assert_eq!((shares, trace.span_ns()), (vec![20, 70, 10], 100));
     }
 
     #[test]
@@ -155,7 +175,7 @@ mod tests {
         for record in
             [launch("a", 9), copy(0, 8), copy(1 << 20, 0), launch("b", 9), copy(0, 1 << 20)]
         {
-            summary.add(record);
+            summary.add(0, record);
         }
         let kernels = summary.trace().kernels;
         assert_eq!((kernels[0].copies.to_host_bytes, kernels[0].launches_with_copies), (8, 0));

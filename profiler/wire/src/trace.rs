@@ -26,6 +26,15 @@ pub struct Trace {
     pub lost: u64,
     /// By symbol, where the OpenACC runtime tells.
     pub sites: BTreeMap<String, Site>,
+    /// The most device memory that the process held at once.
+    pub peak_device_bytes: u64,
+}
+
+impl Trace {
+    /// The device span: from the first kernel's start to the last one's end.
+    pub fn span_ns(&self) -> u64 {
+        self.kernels.iter().map(|kernel| kernel.span_ns).sum()
+    }
 }
 
 /// The source line of a kernel's region.
@@ -42,6 +51,9 @@ pub struct KernelTrace {
     pub launch: Launch,
     pub count: u64,
     pub total_ns: u64,
+    /// Its share of the device span: each launch's time, and the gap since the last kernel ended.
+    /// Time in which two kernels overlap goes to the one that started first.
+    pub span_ns: u64,
     /// (time, count) in rising order.
     pub histogram: Vec<(u64, u64)>,
     /// Times at even steps through the run.

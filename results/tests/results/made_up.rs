@@ -159,7 +159,7 @@ pub fn events() -> Vec<Event> {
         startup_ns: 300_000_000,
         kernel_ns: rows.total_ns + scale.total_ns,
         transfers: rows.transfers,
-        ranks: Vec::new(),
+        ..Program::default()
     };
     let mut events = vec![
         started(),
@@ -217,7 +217,7 @@ pub fn events() -> Vec<Event> {
 }
 
 fn ending(toolchain: Toolchain) -> [Event; 3] {
-    let totals = |kernel_ns, wall_ns| Totals { kernel_ns: Some(kernel_ns), wall_ns };
+    let totals = |kernel_ns, wall_ns| Totals { kernel_ns: Some(kernel_ns), span_ns: None, wall_ns };
     let variant = "rows-j-12.4-32".into();
     let phase = |name: &str, time_ns| Phase { name: name.into(), time_ns };
     [

@@ -15,12 +15,13 @@ use crate::search::Track;
 pub struct Totals {
     /// 0 on the host.
     kernel_ns: u64,
+    span_ns: u64,
     wall_ns: u64,
 }
 
 impl Totals {
     pub fn of(program: &Program) -> Self {
-        Self { kernel_ns: program.kernel_ns, wall_ns: program.wall_ns }
+        Self { kernel_ns: program.kernel_ns, span_ns: program.span_ns, wall_ns: program.wall_ns }
     }
 }
 
@@ -49,6 +50,7 @@ fn scale_whole(wall: &mut Duration, seen: &mut Sightings, first: Totals, here: T
     let factor = Factor::between(first.kernel_ns, here.kernel_ns);
     for kernel in seen.traces.iter_mut().flat_map(|(_, trace)| &mut trace.kernels) {
         factor.apply([&mut kernel.total_ns, &mut kernel.launch.time_ns]);
+        Factor::between(first.span_ns, here.span_ns).apply([&mut kernel.span_ns]);
         factor.apply(&mut kernel.samples_ns);
         factor.apply(kernel.histogram.iter_mut().map(|(time, _)| time));
         factor.apply(kernel.bands.iter_mut().map(|band| &mut band.total_ns));
@@ -106,8 +108,13 @@ mod tests {
         let trace = Trace { kernels: vec![kernel], ..Trace::default() };
         let mut seen = Sightings { traces: vec![(None, trace)], ..Sightings::default() };
         let mut wall = Duration::from_secs(2);
-        let first = Totals { kernel_ns: 100, wall_ns: 3000 };
-        scale_whole(&mut wall, &mut seen, first, Totals { kernel_ns: 200, wall_ns: 1000 });
+        let first = Totals { kernel_ns: 100, span_ns: 0, wall_ns: 3000 };
+        scale_whole(
+            &mut wall,
+            &mut seen,
+            first,
+            Totals { kernel_ns: 200, span_ns: 0, wall_ns: 1000 },
+        );
         let kernel = &seen.traces[0].1.kernels[0];
         assert_eq!(
             (wall.as_secs(), kernel.total_ns, &kernel.samples_ns[..]),
