@@ -25,7 +25,7 @@ mod project;
 pub mod slurm;
 mod workspace;
 
-pub use compiler::{Compiler, Family, Settings, Target, find_compilers};
+pub use compiler::{Capabilities, Compiler, Family, Settings, Target, find_compilers};
 pub use error::{Error, ErrorKind, Result};
 pub use language::Language;
 pub use project::{CONFIG_FILE, Configured, Project, ProjectOptions};

@@ -7,7 +7,7 @@ use acctune_results::{
 };
 
 use crate::baseline::Baseline;
-use crate::lab::{Lab, gist};
+use crate::context::{Context, gist};
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
 use crate::search::Subject;
@@ -23,7 +23,7 @@ const WORTH_ANOTHER_TRY: f64 = 0.1;
 pub type Choice<'a> = (&'a Subject<'a>, Schedule);
 
 struct Confirming<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
 }
 
@@ -37,11 +37,11 @@ pub fn reorders(choices: &[Choice]) -> bool {
 
 /// Decides every subject, and writes the patch.
 pub fn confirm<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
 ) -> Result<(), Error> {
-    let confirming = Confirming { lab, baseline };
+    let confirming = Confirming { context, baseline };
     subjects.iter().for_each(|subject| subject.state().winners.truncate(TRIES));
     let mut attempt = 0;
     let (choices, proof) = loop {
@@ -51,7 +51,7 @@ pub fn confirm<'a>(
         if choices.is_empty() {
             break (choices, None);
         }
-        lab.recorder.progress("confirming the patch in a plain build", 0.92)?;
+        context.recorder.progress("confirming the patch in a plain build", 0.92)?;
         match confirming.try_patch(&choices)? {
             Ok((patched, runs)) if confirming.all_gain(&choices, &runs, attempt)? => {
                 break (choices, Some((patched, runs)));
@@ -62,7 +62,7 @@ pub fn confirm<'a>(
         attempt += 1;
     };
 
-    let on_gpu = lab.machine.is_some();
+    let on_gpu = context.machine.is_some();
     let before = Totals {
         span_ns: lab.machine.as_ref().map(|_| baseline.program.span_ns),
         kernel_ns: on_gpu.then_some(baseline.program.kernel_ns),
@@ -75,7 +75,7 @@ pub fn confirm<'a>(
         }
         (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
         confirmation.values_compared = baseline.reference.values();
-        crate::rounding::explain_patch(lab, baseline, &choices, &runs.answer)?;
+        crate::rounding::explain_patch(context, baseline, &choices, &runs.answer)?;
     }
     for subject in subjects {
         decide(
@@ -84,14 +84,14 @@ pub fn confirm<'a>(
         )?;
     }
     write_atomically(
-        &lab.recorder.folder().join(PATCH_FILE),
+        &context.recorder.folder().join(PATCH_FILE),
         &baseline.sources.patch(&rewrites(&choices)),
     )?;
-    toolchains::confirm(lab, baseline, subjects, &choices, proof, &mut confirmation)?;
+    toolchains::confirm(context, baseline, subjects, &choices, proof, &mut confirmation)?;
     if choices.is_empty() && confirmation.with_toolchain.is_none() {
         return Ok(());
     }
-    lab.recorder.emit([Event::Confirmed(confirmation)])
+    context.recorder.emit([Event::Confirmed(confirmation)])
 }
 
 impl<'a> Confirming<'a> {
@@ -101,12 +101,15 @@ impl<'a> Confirming<'a> {
         choices: &[Choice],
     ) -> Result<Result<(Patched<'a>, Runs), Measurement>, Error> {
         let baseline = self.baseline;
-        let mut patched =
-            match Patched::build(self.lab, baseline, rewrites(choices), &baseline.build_options())?
-            {
-                Ok(patched) => patched,
-                Err(log) => return Ok(Err(Measurement::failed(Outcome::BuildFailed, gist(&log)))),
-            };
+        let mut patched = match Patched::build(
+            self.context,
+            baseline,
+            rewrites(choices),
+            &baseline.build_options(),
+        )? {
+            Ok(patched) => patched,
+            Err(log) => return Ok(Err(Measurement::failed(Outcome::BuildFailed, gist(&log)))),
+        };
         let runs = patched.run(runs_to_confirm(baseline), reorders(choices), None)?;
         Ok(if !runs.answer.outcome.is_correct() {
             Err(runs.answer)
@@ -212,7 +215,7 @@ fn copies_cost_the_gain(before: &Program, after: &Program) -> bool {
 
 fn decide(subject: &Subject, chosen: Option<&Schedule>) -> Result<(), Error> {
     let id = subject.variant_id(chosen, &Toolchain::default());
-    let (verdict, reason) = subject.lab.recorder.read(|ledger| {
+    let (verdict, reason) = subject.context.recorder.read(|ledger| {
         let (report, index) = (ledger.report(), subject.found.index);
         let kernel = &report.kernels[index];
         let others = || kernel.variants.iter().filter(|variant| variant.id != BASELINE);

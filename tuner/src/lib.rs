@@ -5,10 +5,10 @@
 mod baseline;
 mod cluster;
 mod confirm;
+mod context;
 mod counters;
 mod error;
 mod gpu;
-mod lab;
 mod locate;
 mod machine;
 mod measurement;

@@ -9,7 +9,7 @@ use acctune_remarks::KernelName;
 use acctune_source::SourceFile;
 use acctune_wire::KernelTrace;
 
-use crate::gpu::Sightings;
+use crate::gpu::RunTrace;
 use crate::sources::{RegionId, Rewrites, Sources};
 use crate::timing::RegionTrace;
 
@@ -34,7 +34,7 @@ struct Locator<'a> {
 
 /// The launches of one MPI rank, by where they come from.
 pub fn by_origin(
-    seen: &Sightings,
+    seen: &RunTrace,
     rank: u32,
     sources: &Sources,
     rewrites: &Rewrites,

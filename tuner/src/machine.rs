@@ -9,15 +9,15 @@ use acctune_process::{Command, Finished};
 use acctune_profiler::{Gpu, Injection};
 use acctune_results::{Device, DeviceKind, Toolchain};
 use acctune_spaces::DeviceLimits;
-use acctune_toolchain::{Family, Target};
+use acctune_toolchain::{Capabilities, Target};
 use acctune_wire::Setup;
 
 use crate::Error;
-use crate::gpu::{Assembly, Launcher, Sightings, Station, Visitor, visit_all};
+use crate::gpu::{Assembly, GpuLock, Launcher, RunTrace, Visitor, visit_all};
 
 pub struct Machine {
     /// The first is the GPU that programs take by default. The others are idle, and of its model.
-    stations: Vec<Station>,
+    locks: Vec<GpuLock>,
     /// None for the GPU of a compute node, on which only a worker starts programs.
     injection: Option<Injection>,
     cache: PathBuf,
@@ -43,7 +43,7 @@ impl Machine {
         let cache = caches.map(|folder| folder.join("acctune/cubins"));
         let cache = cache.filter(|folder| std::fs::create_dir_all(folder).is_ok());
         Ok(Self {
-            stations: usable.map(Station::new).collect(),
+            locks: usable.map(GpuLock::new).collect(),
             cache: cache.unwrap_or_else(|| agent.with_file_name("cubins")),
             injection: Some(Injection { agent, cupti }),
             assemblers: OnceLock::new(),
@@ -55,25 +55,25 @@ impl Machine {
     /// Stands for a compute node.
     pub fn elsewhere(gpu: Gpu, intruders: u32, rank: u32) -> Self {
         let (injection, cache, assemblers) = Default::default();
-        Self { stations: vec![Station::new(gpu)], injection, cache, assemblers, rank, intruders }
+        Self { locks: vec![GpuLock::new(gpu)], injection, cache, assemblers, rank, intruders }
     }
 
     pub fn gpu(&self) -> &Gpu {
-        &self.stations[0].gpu
+        &self.locks[0].gpu
     }
 
     pub fn gpus(&self) -> usize {
-        self.stations.len()
+        self.locks.len()
     }
 
-    /// For programs of that compiler family on one of the GPUs.
-    pub fn launcher(&self, gpu: usize, family: Option<Family>) -> Launcher<'_> {
+    /// For programs of such a compiler on one of the GPUs.
+    pub fn launcher(&self, gpu: usize, capabilities: Capabilities) -> Launcher<'_> {
         Launcher {
-            station: &self.stations[gpu % self.stations.len()],
+            lock: &self.locks[gpu % self.locks.len()],
             injection: self.injection.as_ref().expect("the GPU is in this machine"),
             cache: &self.cache,
             rank: self.rank,
-            links_ptx: family == Some(Family::Gcc),
+            links_ptx: capabilities.links_ptx,
         }
     }
 
@@ -81,12 +81,12 @@ impl Machine {
     pub fn trace(
         &self,
         command: Command,
-        family: Option<Family>,
+        capabilities: Capabilities,
         assembly: Option<Assembly>,
         patience: Option<Duration>,
-    ) -> Result<(Finished, Sightings), Error> {
+    ) -> Result<(Finished, RunTrace), Error> {
         let setup = Setup { trace: true, ..Setup::default() };
-        let execution = self.launcher(0, family).start(command, setup, assembly)?;
+        let execution = self.launcher(0, capabilities).start(command, setup, assembly)?;
         execution.finish(patience.unwrap_or(Duration::MAX))
     }
 
@@ -94,18 +94,18 @@ impl Machine {
     pub fn replay(
         &self,
         gpu: usize,
-        family: Option<Family>,
+        capabilities: Capabilities,
         ceilings: bool,
         visitors: &mut [impl Visitor],
         patience: Duration,
         mut command: impl FnMut() -> Result<Command, Error>,
     ) -> Result<(), Error> {
-        let launcher = self.launcher(gpu, family);
-        let assembly = self.assembly(Vec::new()).filter(|_| family == Some(Family::Gcc));
+        let launcher = self.launcher(gpu, capabilities);
+        let assembly = self.assembly(Vec::new()).filter(|_| capabilities.links_ptx);
         visit_all(visitors, patience, |stops| {
             let mut command = command()?;
-            if launcher.station.gpu != *self.gpu() {
-                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.station.gpu.uuid);
+            if launcher.lock.gpu != *self.gpu() {
+                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.lock.gpu.uuid);
             }
             launcher.start(command, Setup { stops, ceilings, ..Setup::default() }, assembly.clone())
         })

@@ -7,8 +7,8 @@ use acctune_results::{Outcome, Program, Totals};
 use acctune_toolchain::{BuildOptions, Slot};
 
 use crate::baseline::Baseline;
+use crate::context::{Built, Context, Observed};
 use crate::gpu::Assembly;
-use crate::lab::{Built, Lab, Observed};
 use crate::locate::{self, Origin};
 use crate::measurement::Measurement;
 use crate::sources::{RegionId, Rewrites};
@@ -16,7 +16,7 @@ use crate::timing::RegionTrace;
 use crate::{Error, survey};
 
 pub struct Patched<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     rewrites: Rewrites,
     slot: Built<'a>,
@@ -36,13 +36,13 @@ pub struct Runs {
 impl<'a> Patched<'a> {
     /// The inner error is the log of a build that failed.
     pub fn build(
-        lab: &'a Lab<'a>,
+        context: &'a Context<'a>,
         baseline: &'a Baseline,
         rewrites: Rewrites,
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
-        let slot = lab.build(&baseline.overlay(&rewrites), options)?;
-        Ok(slot.map(|slot| Self { lab, baseline, rewrites, slot }))
+        let slot = context.build(&baseline.overlay(&rewrites), options)?;
+        Ok(slot.map(|slot| Self { context, baseline, rewrites, slot }))
     }
 
     /// Stops at the first run whose answer is not right.
@@ -54,8 +54,11 @@ impl<'a> Patched<'a> {
     ) -> Result<Runs, Error> {
         let mut runs = Runs::default();
         for _ in 0..count {
-            let observed =
-                self.lab.run(&mut self.slot, assembly.clone(), Some(self.baseline.patience()))?;
+            let observed = self.context.run(
+                &mut self.slot,
+                assembly.clone(),
+                Some(self.baseline.patience()),
+            )?;
             self.judge(&observed, reorders, &mut runs);
             if !runs.answer.outcome.is_correct() {
                 break;
@@ -70,7 +73,7 @@ impl<'a> Patched<'a> {
 
     /// Adds one run of this build to `runs`.
     pub fn judge(&self, observed: &Observed, reorders: bool, runs: &mut Runs) {
-        let (lab, rank) = (self.lab, self.lab.options.rank);
+        let (context, rank) = (self.context, self.context.options.rank);
         let mut answer = self.baseline.judge(&observed.run, reorders);
         if answer.outcome.is_correct() && observed.seen.cut_off > 0 {
             answer = Measurement::failed(
@@ -84,7 +87,7 @@ impl<'a> Patched<'a> {
             return;
         }
         let program = survey::program(&observed.seen, rank, observed.run.wall);
-        if lab.machine.is_some()
+        if context.machine.is_some()
             && (runs.regions.is_none() || program.kernel_ns < runs.program.kernel_ns)
         {
             let sources = &self.baseline.sources;

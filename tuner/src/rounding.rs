@@ -7,7 +7,7 @@ use acctune_toolchain::{Build, BuildOptions, Settings, Target, Workspace};
 use crate::Error;
 use crate::baseline::Baseline;
 use crate::confirm::{Choice, reorders, rewrites};
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::measurement::Measurement;
 use crate::sources::Rewrites;
 
@@ -22,26 +22,31 @@ fn options(baseline: &Baseline, fma: Option<bool>) -> BuildOptions {
     BuildOptions { settings: Settings { fma, ..Settings::default() }, ..baseline.build_options() }
 }
 
-/// A run of the rewritten program on the lab's device with FMA off; `None` if it does not build.
-fn run_unfused(lab: &Lab, baseline: &Baseline, rewrites: &Rewrites) -> Result<Option<Run>, Error> {
-    let Ok(mut slot) = lab.build(&baseline.overlay(rewrites), &options(baseline, Some(false)))?
+/// A run of the rewritten program on the run's device with FMA off; `None` if it does not build.
+fn run_unfused(
+    context: &Context,
+    baseline: &Baseline,
+    rewrites: &Rewrites,
+) -> Result<Option<Run>, Error> {
+    let Ok(mut slot) =
+        context.build(&baseline.overlay(rewrites), &options(baseline, Some(false)))?
     else {
         return Ok(None);
     };
-    Ok(Some(lab.run(&mut slot, None, Some(baseline.patience()))?.run))
+    Ok(Some(context.run(&mut slot, None, Some(baseline.patience()))?.run))
 }
 
 /// Whether two runs give the same answer to the last digit. `None` if either failed.
-fn agree(lab: &Lab, first: Option<Run>, second: Option<Run>) -> Option<bool> {
+fn agree(context: &Context, first: Option<Run>, second: Option<Run>) -> Option<bool> {
     let (first, second) =
         first.zip(second).filter(|(a, b)| a.status.success() && b.status.success())?;
-    let reference = Reference::learn(&[first], &lab.project.answer).ok()?;
+    let reference = Reference::learn(&[first], &context.project.answer).ok()?;
     Some(matches!(reference.judge(&second, true).verdict, Verdict::Identical))
 }
 
 /// Explains why the patched program's output is not the baseline's to the last digit.
 pub fn explain_patch(
-    lab: &Lab,
+    context: &Context,
     baseline: &Baseline,
     choices: &[Choice],
     answer: &Measurement,
@@ -49,14 +54,14 @@ pub fn explain_patch(
     let Some(difference) = answer.difference else { return Ok(()) };
     let cause = if baseline.reference.noise().is_some() {
         "The program as written also differs from run to run."
-    } else if reorders(choices) && !lab.options.compare_host {
+    } else if reorders(choices) && !context.options.compare_host {
         "The patch adds terms in another order. --compare-host also tests whether FMA plays a part."
     } else {
         let (original, patched) = (
-            run_unfused(lab, baseline, &Rewrites::new())?,
-            run_unfused(lab, baseline, &rewrites(choices))?,
+            run_unfused(context, baseline, &Rewrites::new())?,
+            run_unfused(context, baseline, &rewrites(choices))?,
         );
-        match agree(lab, original, patched) {
+        match agree(context, original, patched) {
             Some(true) => {
                 "With FMA switched off the difference goes away, so it is rounding in fused multiply-adds."
             }
@@ -67,23 +72,24 @@ pub fn explain_patch(
         }
     };
     let message = format!("the patched program's output differs {}. {cause}", size(difference));
-    lab.recorder.note("rounding", Severity::Note, None, message)
+    context.recorder.note("rounding", Severity::Note, None, message)
 }
 
 /// Runs the program as written on the CPU, and explains any difference from the GPU's output.
-pub fn compare_with_host(lab: &Lab, baseline: &Baseline) -> Result<(), Error> {
-    lab.recorder.progress("comparing with a run on the CPU", 0.08)?;
-    let mut slot = Workspace::new(lab.project, lab.recorder.folder(), Target::Host)?.slot();
+pub fn compare_with_host(context: &Context, baseline: &Baseline) -> Result<(), Error> {
+    context.recorder.progress("comparing with a run on the CPU", 0.08)?;
+    let mut slot = Workspace::new(context.project, context.recorder.folder(), Target::Host)?.slot();
     let mut on_host = |fma| -> Result<Option<Run>, Error> {
         let built = matches!(
             slot.build(&baseline.overlay(&Rewrites::new()), &options(baseline, fma))?,
             Build::Built
         );
         let patience = Some(HOST_PATIENCE * baseline.patience());
-        built.then(|| lab.run_on_host(&mut slot, patience)).transpose()
+        built.then(|| context.run_on_host(&mut slot, patience)).transpose()
     };
-    let note =
-        |severity, message: String| lab.recorder.note("host-difference", severity, None, message);
+    let note = |severity, message: String| {
+        context.recorder.note("host-difference", severity, None, message)
+    };
     let Some(host) = on_host(None)?.filter(|run| run.status.success()) else {
         return note(Severity::Note, "the output was not compared with the CPU's, because the program does not build or finish there".into());
     };
@@ -104,7 +110,7 @@ pub fn compare_with_host(lab: &Lab, baseline: &Baseline) -> Result<(), Error> {
             ),
         };
     };
-    let cause = match agree(lab, run_unfused(lab, baseline, &Rewrites::new())?, on_host(Some(false))?) {
+    let cause = match agree(context, run_unfused(context, baseline, &Rewrites::new())?, on_host(Some(false))?) {
         Some(true) => "With FMA switched off on both, the difference goes away: it is rounding in fused multiply-adds, not a bug.".to_owned(),
         None => "The program does not run with FMA switched off, so that was not tested.".to_owned(),
         Some(false) => format!("It stays with FMA switched off on both. {}", other_causes(baseline)),

@@ -43,7 +43,7 @@ pub fn run_with(
     let (command, setup) =
         (machine.command(words).inherit_streams(), Setup { trace: timed, ..Setup::default() });
     let (finished, seen) = machine
-        .launcher(0, Some(Family::Gcc))
+        .launcher(0, Family::Gcc.capabilities())
         .start(command, setup, assembly)?
         .finish(Duration::MAX)?;
     let entries: Vec<_> = seen.objects.iter().flat_map(|ptx| acctune_cuda::entries(ptx)).collect();

@@ -12,7 +12,7 @@ use acctune_results::{
 use acctune_wire::{Copies, Trace};
 
 use crate::Error;
-use crate::gpu::Sightings;
+use crate::gpu::RunTrace;
 use crate::locate::Origin;
 use crate::measurement::Measurement;
 use crate::record::{Recorder, nanoseconds};
@@ -32,7 +32,7 @@ pub struct Found {
     pub trace: RegionTrace,
 }
 
-pub fn program(seen: &Sightings, rank: u32, wall: Duration) -> Program {
+pub fn program(seen: &RunTrace, rank: u32, wall: Duration) -> Program {
     let totals = |rank: u32| {
         let mut copies = Copies::default();
         seen.of_rank(rank).for_each(|trace| copies += trace.copies);

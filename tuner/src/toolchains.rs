@@ -8,11 +8,11 @@ use acctune_results::{
     Confirmation, Evidence, Outcome, Severity, Toolchain, ToolchainChoice, beats,
 };
 use acctune_spaces::{CudaVersions, ToolchainAxes};
-use acctune_toolchain::{BuildOptions, Family, Settings, find_compilers};
+use acctune_toolchain::{BuildOptions, Settings, find_compilers};
 
 use crate::baseline::Baseline;
 use crate::confirm::{Choice, reorders, rewrites};
-use crate::lab::{Lab, gist};
+use crate::context::{Context, gist};
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
@@ -20,7 +20,7 @@ use crate::search::Subject;
 use crate::{Error, parallel};
 
 struct Trying<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     machine: &'a Machine,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
@@ -29,18 +29,18 @@ struct Trying<'a> {
 
 /// `proof` is the confirmed build of the patch, if there is one.
 pub fn confirm<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
     choices: &'a [Choice<'a>],
     proof: Option<(Patched<'a>, Runs)>,
     confirmation: &mut Confirmation,
 ) -> Result<(), Error> {
-    let Some(machine) = &lab.machine else { return Ok(()) };
-    let trying = Trying { lab, machine, baseline, subjects, choices };
+    let Some(machine) = &context.machine else { return Ok(()) };
+    let trying = Trying { context, machine, baseline, subjects, choices };
     let mut found = Vec::from_iter(trying.assemblers(proof)?);
     let builds = trying.build_settings()?;
-    for runs in parallel::map(builds, lab.options.jobs, |(toolchain, settings)| {
+    for runs in parallel::map(builds, context.options.jobs, |(toolchain, settings)| {
         trying.rebuild(&toolchain, settings)
     }) {
         found.extend(runs?);
@@ -95,7 +95,7 @@ impl<'a> Trying<'a> {
             _ if wishes.is_empty() => return Ok(None),
             Some((patched, runs)) => (patched, Some(runs)),
             None => match Patched::build(
-                self.lab,
+                self.context,
                 self.baseline,
                 rewrites(&[]),
                 &self.baseline.build_options(),
@@ -104,7 +104,7 @@ impl<'a> Trying<'a> {
                 Err(_) => return Ok(None),
             },
         };
-        self.lab.recorder.progress("confirming the toolchain settings", 0.96)?;
+        self.context.recorder.progress("confirming the toolchain settings", 0.96)?;
         while !wishes.is_empty() {
             let mut kernels = Vec::new();
             for (subject, toolchain) in &wishes {
@@ -142,14 +142,14 @@ impl<'a> Trying<'a> {
         let compiler = settings.compiler.as_ref().or(self.baseline.compiler.as_ref());
         let flags = compiler.map(|compiler| compiler.settings_flags(&settings)).unwrap_or_default();
         let options = BuildOptions { settings, ..self.baseline.build_options() };
-        let runs = match Patched::build(self.lab, self.baseline, rewrites(self.choices), &options)?
-        {
-            Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
-            Err(log) => {
-                let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
-                Runs { answer, ..Runs::default() }
-            }
-        };
+        let runs =
+            match Patched::build(self.context, self.baseline, rewrites(self.choices), &options)? {
+                Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
+                Err(log) => {
+                    let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
+                    Runs { answer, ..Runs::default() }
+                }
+            };
         let mut faster = Vec::new();
         for subject in self.subjects {
             faster.extend(
@@ -173,7 +173,7 @@ impl<'a> Trying<'a> {
             toolchains.extend(fma.iter().map(|&on| Toolchain { fma: Some(on), ..usual() }));
             toolchains
                 .extend(fast_math.iter().map(|&on| Toolchain { fast_math: Some(on), ..usual() }));
-            if self.baseline.family() != Some(Family::Nvhpc) {
+            if !self.baseline.capabilities().cuda_flags {
                 continue;
             }
             let bundled = self
@@ -214,7 +214,10 @@ impl<'a> Trying<'a> {
             let fitting = find_compilers().into_iter().filter(|compiler| {
                 let named = name == "all"
                     || format!("{}.", compiler.version).starts_with(&format!("{version}."));
-                named && compiler.offloads && Some(compiler.family) == self.baseline.family()
+                named
+                    && compiler.offloads
+                    && Some(compiler.family)
+                        == self.baseline.compiler.as_ref().map(|own| own.family)
             });
             let before = builds.len();
             builds.extend(fitting.map(|compiler| {
@@ -226,7 +229,7 @@ impl<'a> Trying<'a> {
                 let message = format!(
                     "the compiler `{name}` was not tried: `acctune toolchains` lists none such that offloads"
                 );
-                self.lab.recorder.note("no-toolchains", Severity::Warning, None, message)?;
+                self.context.recorder.note("no-toolchains", Severity::Warning, None, message)?;
             }
         }
         Ok(builds)

@@ -5,7 +5,7 @@ use acctune_source::SelectError;
 use acctune_toolchain::Project;
 
 use crate::baseline::Baseline;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::record::{Observer, Recorder};
 use crate::search::Subject;
 use crate::sources::Sources;
@@ -23,14 +23,16 @@ pub fn tune(
     check_names(&sources, search)?;
     let recorder = Recorder::new(&options.out, observer)?;
     let result = (|| {
-        let lab = recorder.phase("set-up", || Lab::new(project, options, controls, &recorder))?;
+        let context =
+            recorder.phase("set-up", || Context::new(project, options, controls, &recorder))?;
         let (strategy, objectives) = (search.strategy.clone(), search.objectives.clone());
         let header = Run { strategy, seed: search.seed, objectives, ..Run::default() };
         let baseline = std::thread::scope(|scope| {
             // Asking each ptxas for its version takes a moment, which the baseline hides.
-            scope.spawn(|| lab.machine.as_ref().map(|machine| machine.assemblers().len()));
-            recorder
-                .phase("baseline", || Baseline::measure(&lab, &sources, header, !search.fresh, 2))
+            scope.spawn(|| context.machine.as_ref().map(|machine| machine.assemblers().len()));
+            recorder.phase("baseline", || {
+                Baseline::measure(&context, &sources, header, !search.fresh, 2)
+            })
         })?;
         if let Some(suspect) = baseline.reference.suspect() {
             return Err(Error::Finding(format!(
@@ -41,14 +43,16 @@ pub fn tune(
         for note in baseline.reference.notes() {
             recorder.note("answer", Severity::Note, None, note)?;
         }
-        if options.compare_host && lab.machine.is_some() {
-            recorder
-                .phase("comparing with the CPU", || rounding::compare_with_host(&lab, &baseline))?;
+        if options.compare_host && context.machine.is_some() {
+            recorder.phase("comparing with the CPU", || {
+                rounding::compare_with_host(&context, &baseline)
+            })?;
         }
-        let subjects = recorder.phase("analysis", || search::subjects(&lab, &baseline, search))?;
+        let subjects =
+            recorder.phase("analysis", || search::subjects(&context, &baseline, search))?;
         close_others(&recorder, &subjects)?;
-        search::search(&lab, &baseline, &subjects, search)?;
-        recorder.phase("confirmation", || confirm::confirm(&lab, &baseline, &subjects))
+        search::search(&context, &baseline, &subjects, search)?;
+        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &subjects))
     })();
     recorder.finish(result)
 }

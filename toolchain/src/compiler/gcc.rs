@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Backend, Compiler, Dialect, Settings, Target, find, owned};
+use super::{Backend, Capabilities, Compiler, Dialect, Settings, Target, find, owned};
 use crate::Language;
 
 pub(super) struct Gcc;
@@ -27,6 +27,15 @@ fn isa(compiler: &Compiler, (major, minor): (u32, u32)) -> u32 {
 impl Backend for Gcc {
     fn name(&self) -> &'static str {
         "GCC"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            links_ptx: true,
+            run_time_sizes: true,
+            direct_copies: true,
+            cuda_flags: false,
+        }
     }
 
     fn driver_names(&self) -> &'static [[&'static str; 3]] {

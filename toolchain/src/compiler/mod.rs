@@ -2,6 +2,7 @@
 //!
 //! A new family is a [`Backend`] in a file of its own, and a variant of [`Family`].
 
+mod capabilities;
 mod find;
 mod gcc;
 mod nvhpc;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub use capabilities::Capabilities;
 pub use find::find_compilers;
 pub(crate) use find::{DriverName, choose, find_on_path, identify, mpi_wrapper, path_folders};
 
@@ -49,6 +51,10 @@ pub enum Family {
 impl Family {
     const ALL: [Self; 2] = [Self::Gcc, Self::Nvhpc];
 
+    pub fn capabilities(self) -> Capabilities {
+        self.backend().capabilities()
+    }
+
     pub(crate) fn backend(self) -> &'static dyn Backend {
         match self {
             Self::Gcc => &gcc::Gcc,
@@ -82,6 +88,7 @@ pub(crate) enum Dialect {
 /// What differs between families of compilers.
 pub(crate) trait Backend: Sync {
     fn name(&self) -> &'static str;
+    fn capabilities(&self) -> Capabilities;
     /// The names of the drivers for C, C++ and Fortran, in each of their spellings.
     fn driver_names(&self) -> &'static [[&'static str; 3]];
     /// The version, if this family printed `banner` for `--version`.
@@ -117,6 +124,11 @@ pub struct Compiler {
 impl Compiler {
     pub fn driver(&self, language: Language) -> Option<&Path> {
         self.drivers.get(&language).map(PathBuf::as_path)
+    }
+
+    /// Of a compiler that may not be known.
+    pub fn capabilities(compiler: Option<&Self>) -> Capabilities {
+        compiler.map_or(Capabilities::UNKNOWN, |compiler| compiler.family.capabilities())
     }
 
     pub fn major_version(&self) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Backend, Compiler, Dialect, Settings, Target, owned};
+use super::{Backend, Capabilities, Compiler, Dialect, Settings, Target, owned};
 use crate::Language;
 
 pub(super) struct Nvhpc;
@@ -10,6 +10,15 @@ pub(super) struct Nvhpc;
 impl Backend for Nvhpc {
     fn name(&self) -> &'static str {
         "NVHPC"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            links_ptx: false,
+            run_time_sizes: false,
+            direct_copies: false,
+            cuda_flags: true,
+        }
     }
 
     fn driver_names(&self) -> &'static [[&'static str; 3]] {

@@ -4,11 +4,11 @@ use acctune_loops::Dialect;
 use acctune_results::Severity;
 
 use crate::Error;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::sources::Sources;
 
-pub fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(), Error> {
-    let recorder = lab.recorder;
+pub fn note_findings(context: &Context, sources: &Sources, dialect: Dialect) -> Result<(), Error> {
+    let recorder = context.recorder;
     for (index, file) in sources.files.iter().enumerate() {
         for finding in acctune_lint::lint(file, dialect) {
             let severity = match finding.severity {
@@ -34,13 +34,13 @@ pub fn note_findings(lab: &Lab, sources: &Sources, dialect: Dialect) -> Result<(
             )?;
         }
     }
-    if let Some(remote) = &lab.remote {
+    if let Some(remote) = &context.remote {
         remote.note_limits()?;
     }
-    for warning in &lab.project.warnings {
+    for warning in &context.project.warnings {
         recorder.note("project", Severity::Warning, None, warning)?;
     }
-    if lab.machine.as_ref().is_some_and(|machine| machine.intruders > 0) {
+    if context.machine.as_ref().is_some_and(|machine| machine.intruders > 0) {
         let message = "another process is using the GPU, so times may be too long and may vary; \
                        choose a free one with CUDA_VISIBLE_DEVICES";
         recorder.note("gpu-busy", Severity::Warning, None, message)?;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use acctune_results::{Device, Run};
 use acctune_toolchain::{Compiler, Slot};
 
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::machine::{Machine, host_device};
 
 /// The parts of a run's header that need no project.
@@ -22,16 +22,16 @@ pub fn stamped(header: Run, device: Device, root: &Path, out: &Path) -> Run {
     }
 }
 
-pub fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
-    let project = lab.project;
+pub fn describe(context: &Context, slot: &Slot, header: Run) -> Run {
+    let project = context.project;
     let commands = slot.compile_commands();
     let command = commands
         .iter()
         .find(|command| project.sources.contains(&command.file))
         .or(commands.first());
-    let device = match &lab.remote {
+    let device = match &context.remote {
         Some(remote) => remote.device(),
-        None => lab.machine.as_ref().map_or_else(host_device, Machine::device),
+        None => context.machine.as_ref().map_or_else(host_device, Machine::device),
     };
     let copy = slot.root().to_string_lossy();
     Run {
@@ -46,8 +46,8 @@ pub fn describe(lab: &Lab, slot: &Slot, header: Run) -> Run {
         source_hash: project.source_hash.clone(),
         project_hash: project.identity(),
         commit: project.commit.clone(),
-        rank: lab.options.rank,
-        ..stamped(header, device, &project.root, lab.recorder.folder())
+        rank: context.options.rank,
+        ..stamped(header, device, &project.root, context.recorder.folder())
     }
 }
 

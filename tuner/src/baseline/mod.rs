@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use acctune_loops::Dialect;
 use acctune_results::{Event, Outcome, Program, Run};
 use acctune_toolchain::answer::{self, Reference, Verdict};
-use acctune_toolchain::{BuildOptions, Compiler, Family, Overlay};
+use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay};
 
 use findings::note_findings;
 use header::describe;
@@ -18,7 +18,7 @@ pub use header::stamped;
 pub use vet::vet;
 
 use crate::cluster::Totals;
-use crate::lab::{Lab, Observed, Original, gist};
+use crate::context::{Context, Observed, Original, gist};
 use crate::locate::{self, Origin};
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -49,34 +49,35 @@ impl Baseline {
     /// `header` holds the settings of the run that this begins. Tuning needs two `runs`, to tell
     /// timers from results.
     pub fn measure(
-        lab: &Lab,
+        context: &Context,
         unbuilt: &Sources,
         header: Run,
         resume: bool,
         runs: usize,
     ) -> Result<Self, Error> {
-        let (recorder, project) = (lab.recorder, lab.project);
+        let (recorder, project) = (context.recorder, context.project);
         recorder.progress("building the program as written", 0.02)?;
         let began = Instant::now();
-        let mut slot = lab
+        let mut slot = context
             .build(&unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
             .map_err(|log| does_not_build(&log))?;
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
-        recorder.start(describe(lab, &slot, header), resume)?;
-        note_findings(lab, &sources, dialect(compiler.as_ref()))?;
+        recorder.start(describe(context, &slot, header), resume)?;
+        note_findings(context, &sources, dialect(compiler.as_ref()))?;
 
         let mut observed = Vec::new();
         for count in 1..=runs {
             recorder
                 .progress(format!("running the program as written ({count} of {runs})"), 0.05)?;
-            let one = lab.run(&mut slot, None, None)?;
-            vet(&one.run, lab.machine.as_ref().map(|_| &one.seen), lab.options.rank)?;
+            let one = context.run(&mut slot, None, None)?;
+            vet(&one.run, context.machine.as_ref().map(|_| &one.seen), context.options.rank)?;
             observed.push(one);
         }
         let answers: Vec<_> = observed.iter().map(|one| one.run.clone()).collect();
-        let totals = |one: &Observed| survey::program(&one.seen, lab.options.rank, one.run.wall);
+        let totals =
+            |one: &Observed| survey::program(&one.seen, context.options.rank, one.run.wall);
         let wall = answers.iter().map(|run| run.wall).min().unwrap_or_default();
         let quickest = observed.into_iter().min_by_key(|one| (totals(one).kernel_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
@@ -84,13 +85,13 @@ impl Baseline {
         recorder.emit([Event::Profiled(program.clone())])?;
         if let Some(place) = quickest.place.clone() {
             let (overlay, totals) = (sources.overlay(&Rewrites::new()), Totals::of(&program));
-            lab.original.get_or_init(|| Original { overlay, place, totals });
+            context.original.get_or_init(|| Original { overlay, place, totals });
         }
 
-        let gpu = lab.machine.as_ref().map(Machine::gpu);
+        let gpu = context.machine.as_ref().map(Machine::gpu);
         let traces = match gpu {
             Some(_) => {
-                locate::by_origin(&quickest.seen, lab.options.rank, &sources, &Rewrites::new())
+                locate::by_origin(&quickest.seen, context.options.rank, &sources, &Rewrites::new())
             }
             None => sources
                 .ids()
@@ -117,8 +118,8 @@ impl Baseline {
         })
     }
 
-    pub fn family(&self) -> Option<Family> {
-        self.compiler.as_ref().map(|compiler| compiler.family)
+    pub fn capabilities(&self) -> Capabilities {
+        Compiler::capabilities(self.compiler.as_ref())
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -3,11 +3,11 @@
 use acctune_toolchain::answer;
 
 use crate::Error;
-use crate::gpu::Sightings;
-use crate::lab::gist;
+use crate::context::gist;
+use crate::gpu::RunTrace;
 
 /// Refuses a run that failed, or that should have used a GPU and did not.
-pub fn vet(run: &answer::Run, seen: Option<&Sightings>, rank: u32) -> Result<(), Error> {
+pub fn vet(run: &answer::Run, seen: Option<&RunTrace>, rank: u32) -> Result<(), Error> {
     let stderr = String::from_utf8_lossy(&run.stderr);
     if !run.status.success() {
         let said = gist(&if stderr.trim().is_empty() {

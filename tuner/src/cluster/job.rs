@@ -10,12 +10,12 @@ use std::{fs, io};
 use acctune_process::{Command, Finished, Status};
 use acctune_profiler::Gpu;
 use acctune_results::Device;
-use acctune_toolchain::Family;
+use acctune_toolchain::Capabilities;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Totals;
-use crate::gpu::Sightings;
+use crate::gpu::RunTrace;
 use crate::search::Script;
 use crate::{Error, ErrorKind};
 
@@ -30,7 +30,7 @@ pub struct Job {
     /// The GPU that the program was built for.
     pub model: Option<String>,
     pub rank: u32,
-    pub gcc: bool,
+    pub capabilities: Capabilities,
     pub work: Work,
 }
 
@@ -60,7 +60,7 @@ pub struct Ran {
     pub status: Status,
     pub truncated: bool,
     pub wall: Duration,
-    pub seen: Sightings,
+    pub seen: RunTrace,
     pub place: Place,
     /// Of the original at this place.
     pub original: Option<Totals>,
@@ -87,13 +87,6 @@ pub struct Invocation {
     arguments: Vec<OsString>,
     variables: Vec<(OsString, Option<OsString>)>,
     folder: Option<OsString>,
-}
-
-impl Job {
-    /// The only family that a run is treated differently for.
-    pub fn family(&self) -> Option<Family> {
-        self.gcc.then_some(Family::Gcc)
-    }
 }
 
 impl Ran {

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use acctune_process::{Command, Finished};
 use acctune_results::{Device, DeviceKind, Severity};
-use acctune_toolchain::{Family, Slot};
+use acctune_toolchain::{Capabilities, Compiler, Slot};
 
 use array::Arrays;
 pub use job::Place;
@@ -20,8 +20,8 @@ pub use scale::Totals;
 use scale::{Firsts, scale_run};
 pub use worker::work;
 
-use crate::gpu::{Sightings, Visitor};
-use crate::lab::{Observed, Original};
+use crate::context::{Observed, Original};
+use crate::gpu::{RunTrace, Visitor};
 use crate::machine::Machine;
 use crate::parallel::lock;
 use crate::record::Recorder;
@@ -65,7 +65,7 @@ impl<'a> Remote<'a> {
         }?;
         let (node, firsts) = Default::default();
         let mut remote = Self { arrays, recorder, rank: options.rank, node, firsts };
-        let job = remote.job(on_gpu, None, Work::Describe);
+        let job = remote.job(on_gpu, Capabilities::UNKNOWN, Work::Describe);
         (remote.node, _) = remote.arrays.run(vec![(job, Vec::new())])?.remove(0)?;
         Ok(Some(remote))
     }
@@ -106,15 +106,15 @@ impl<'a> Remote<'a> {
         self.recorder.note("slurm-scaled", Severity::Note, None, message)
     }
 
-    fn job(&self, on_gpu: bool, family: Option<Family>, work: Work) -> Job {
+    fn job(&self, on_gpu: bool, capabilities: Capabilities, work: Work) -> Job {
         let model = self.node.gpu.as_ref().map(|gpu| gpu.name.clone());
-        Job { on_gpu, model, rank: self.rank, gcc: family == Some(Family::Gcc), work }
+        Job { on_gpu, model, rank: self.rank, capabilities, work }
     }
 
     /// Runs a program that is already built, and times its kernels.
-    pub fn trace(&self, command: &Command) -> Result<(Finished, Sightings), Error> {
+    pub fn trace(&self, command: &Command) -> Result<(Finished, RunTrace), Error> {
         let work = Work::Run { program: command.into(), original: None, patience: None };
-        let jobs = vec![(self.job(true, None, work), Vec::new())];
+        let jobs = vec![(self.job(true, Capabilities::UNKNOWN, work), Vec::new())];
         let (ran, worker) = self.arrays.run::<Ran>(jobs)?.remove(0)?;
         Ok((ran.finished(worker), ran.seen))
     }
@@ -126,7 +126,7 @@ impl<'a> Remote<'a> {
     ) -> Result<Vec<Result<Observed, Error>>, Error> {
         let mut jobs = Vec::new();
         for Whole { slot, on_gpu, original } in &mut wholes {
-            let family = slot.compiler().map(|compiler| compiler.family);
+            let capabilities = Compiler::capabilities(slot.compiler());
             let (program, mut slots) = ((&slot.run_command()?).into(), vec![&mut **slot]);
             let mut beside = None;
             if let Some((copy, original)) = original {
@@ -134,7 +134,7 @@ impl<'a> Remote<'a> {
                 slots.push(copy);
             }
             let work = Work::Run { program, original: beside, patience };
-            jobs.push((self.job(*on_gpu, family, work), slots));
+            jobs.push((self.job(*on_gpu, capabilities, work), slots));
         }
         let answers = self.arrays.run::<Ran>(jobs)?;
         let observe = |(whole, answer): (Whole, array::Returned<Ran>)| {
@@ -152,7 +152,7 @@ impl<'a> Remote<'a> {
     pub fn replay(
         &self,
         trials: Vec<Trial>,
-        family: Option<Family>,
+        capabilities: Capabilities,
         patience: Duration,
     ) -> Result<Vec<Result<Scripts, Error>>, Error> {
         let (mut jobs, mut shapes) = (Vec::new(), Vec::new());
@@ -163,7 +163,7 @@ impl<'a> Remote<'a> {
             let (program, scripts) =
                 ((&slot.run_command()?).into(), scripts.into_iter().flatten().collect());
             let work = Work::Replay { program, scripts, patience };
-            jobs.push((self.job(true, family, work), vec![slot]));
+            jobs.push((self.job(true, capabilities, work), vec![slot]));
         }
         let answers = self.arrays.run::<Played>(jobs)?;
         let regroup = |(shape, answer): (Vec<(Option<u32>, usize)>, array::Returned<Played>)| {

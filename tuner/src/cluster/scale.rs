@@ -7,7 +7,7 @@ use acctune_results::Program;
 use serde::{Deserialize, Serialize};
 
 use super::job::{Place, Ran};
-use crate::gpu::Sightings;
+use crate::gpu::RunTrace;
 use crate::search::Track;
 
 /// The times of one run of the program as written.
@@ -45,7 +45,7 @@ pub fn scale_run(ran: &mut Ran, first: Totals) -> bool {
     true
 }
 
-fn scale_whole(wall: &mut Duration, seen: &mut Sightings, first: Totals, here: Totals) {
+fn scale_whole(wall: &mut Duration, seen: &mut RunTrace, first: Totals, here: Totals) {
     *wall = wall.mul_f64(Factor::between(first.wall_ns, here.wall_ns).0);
     let factor = Factor::between(first.kernel_ns, here.kernel_ns);
     for kernel in seen.traces.iter_mut().flat_map(|(_, trace)| &mut trace.kernels) {
@@ -106,7 +106,7 @@ mod tests {
     fn kernels_and_wall_time_are_scaled_apart() {
         let kernel = KernelTrace { total_ns: 60, samples_ns: vec![20, 40], ..Default::default() };
         let trace = Trace { kernels: vec![kernel], ..Trace::default() };
-        let mut seen = Sightings { traces: vec![(None, trace)], ..Sightings::default() };
+        let mut seen = RunTrace { traces: vec![(None, trace)], ..RunTrace::default() };
         let mut wall = Duration::from_secs(2);
         let first = Totals { kernel_ns: 100, span_ns: 0, wall_ns: 3000 };
         scale_whole(

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Totals;
 use super::job::{self, Answer, Invocation, Job, Node, Place, Played, Ran, Work};
-use crate::gpu::Sightings;
+use crate::gpu::RunTrace;
 use crate::machine::{Machine, host_device};
 use crate::{Error, survey};
 
@@ -37,8 +37,8 @@ pub fn work(path: &Path, agent: &[u8]) -> Result<Option<Finished>, Error> {
         }
         Work::Replay { program, mut scripts, patience } => {
             let machine = worker.machine.as_ref().expect("only a GPU's jobs replay");
-            let (family, command) = (worker.job.family(), || Ok(program.command()));
-            let played = machine.replay(0, family, false, &mut scripts, patience, command);
+            let (capabilities, command) = (worker.job.capabilities, || Ok(program.command()));
+            let played = machine.replay(0, capabilities, false, &mut scripts, patience, command);
             std::thread::sleep(SIGNAL_LAG);
             answer(path, played.map(|()| Played { scripts, place: worker.place() }))
         }
@@ -137,10 +137,12 @@ impl Worker {
         &self,
         program: &Invocation,
         patience: Option<Duration>,
-    ) -> Result<(Finished, Sightings), Error> {
+    ) -> Result<(Finished, RunTrace), Error> {
         let (finished, seen) = match &self.machine {
-            Some(machine) => machine.trace(program.command(), self.job.family(), None, patience)?,
-            None => (program.command().deadline(patience).run()?, Sightings::default()),
+            Some(machine) => {
+                machine.trace(program.command(), self.job.capabilities, None, patience)?
+            }
+            None => (program.command().deadline(patience).run()?, RunTrace::default()),
         };
         if !matches!(finished.status, Status::Exited(0) | Status::TimedOut) {
             std::thread::sleep(SIGNAL_LAG);

@@ -13,7 +13,7 @@ use acctune_wire::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::station::{Station, Ticket};
+use super::lock::{GpuLock, Lease};
 use crate::Error;
 
 /// How often to look whether the program has ended.
@@ -27,7 +27,7 @@ pub type Assembly = Arc<dyn Fn(&str) -> Settings + Send + Sync>;
 /// What all runs on one GPU share.
 #[derive(Clone, Copy)]
 pub struct Launcher<'a> {
-    pub station: &'a Station,
+    pub lock: &'a GpuLock,
     pub injection: &'a Injection,
     pub cache: &'a Path,
     /// The MPI rank that is replayed and counted.
@@ -57,7 +57,7 @@ pub enum Step {
 
 /// What the agents saw of a whole run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sightings {
+pub struct RunTrace {
     /// Each process that started CUDA and exited properly, with its MPI rank.
     pub traces: Vec<(Option<u32>, Trace)>,
     /// How many others started CUDA.
@@ -66,7 +66,7 @@ pub struct Sightings {
     pub objects: Vec<String>,
 }
 
-impl Sightings {
+impl RunTrace {
     /// A process outside MPI belongs to every rank.
     pub fn of_rank(&self, rank: u32) -> impl Iterator<Item = &Trace> {
         self.traces
@@ -77,9 +77,9 @@ impl Sightings {
 }
 
 pub struct Execution<'a> {
-    // The child comes first, so that it is dead before its ticket lets the next one in.
+    // The child comes first, so that it is dead before its lease lets the next one in.
     child: Child,
-    ticket: Option<Ticket<'a>>,
+    lease: Option<Lease<'a>>,
     launcher: Launcher<'a>,
     inbox: Inbox,
     setup: Setup,
@@ -110,7 +110,7 @@ impl<'a> Launcher<'a> {
         let command = command.envs((!self.links_ptx).then(|| inbox.events_variable()));
         Ok(Execution {
             child: command.spawn()?,
-            ticket: None,
+            lease: None,
             launcher: self,
             inbox,
             setup: Setup { assembles: assembly.is_some(), ..setup },
@@ -165,7 +165,7 @@ impl Execution<'_> {
 
     /// Lets the program run to its end, or kills it after `patience`. Its wall time leaves out the
     /// time that it was held.
-    pub fn finish(mut self, patience: Duration) -> Result<(Finished, Sightings), Error> {
+    pub fn finish(mut self, patience: Duration) -> Result<(Finished, RunTrace), Error> {
         let mut timed_out = false;
         loop {
             match self.next(patience)? {
@@ -187,7 +187,7 @@ impl Execution<'_> {
         }
         finished.wall = finished.wall.saturating_sub(self.held);
         let cut_off = self.ranks.len() - self.traces.len();
-        Ok((finished, Sightings { traces: self.traces, cut_off, objects: self.objects }))
+        Ok((finished, RunTrace { traces: self.traces, cut_off, objects: self.objects }))
     }
 
     fn serve(&mut self, Incoming { peer, message }: Incoming) -> Result<Option<Step>, Error> {
@@ -252,10 +252,10 @@ impl Execution<'_> {
         let mut cubins = Vec::new();
         if let Some(assembly) = &self.assembly {
             // Assembling needs no GPU, so another program may have its turn meanwhile.
-            self.ticket.take_if(|ticket| !ticket.has_turn());
+            self.lease.take_if(|lease| !lease.has_turn());
             let began = Instant::now();
             let texts: Vec<&str> = objects.iter().map(String::as_str).collect();
-            let arch = self.launcher.station.gpu.compute_capability;
+            let arch = self.launcher.lock.gpu.compute_capability;
             let assembled =
                 acctune_cuda::assemble(&texts, arch, &**assembly, None, self.launcher.cache)?;
             cubins.clone_from(&assembled.cubins);
@@ -273,9 +273,9 @@ impl Execution<'_> {
     /// Waits until the program may start or, with `turn`, may use the GPU.
     fn hold(&mut self, turn: bool) {
         let began = Instant::now();
-        let ticket = self.ticket.get_or_insert_with(|| self.launcher.station.start());
+        let lease = self.lease.get_or_insert_with(|| self.launcher.lock.start());
         if turn {
-            ticket.take_turn();
+            lease.take_turn();
         }
         self.held += began.elapsed();
     }
@@ -283,7 +283,7 @@ impl Execution<'_> {
     fn release(&mut self, peer: &Peer) {
         self.working.remove(&peer.id);
         if self.working.is_empty() {
-            self.ticket = None;
+            self.lease = None;
         }
     }
 }

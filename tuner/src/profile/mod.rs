@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use acctune_results::{DeviceKind, Event, Mode, Report, Run};
 use acctune_source::{ParseOptions, SourceTree};
-use acctune_toolchain::{Project, answer};
+use acctune_toolchain::{Capabilities, Project, answer};
 
 use counting::Counting;
 
 use crate::baseline::{self, Baseline};
 use crate::cluster::Remote;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::record::{Observer, Recorder};
@@ -53,25 +53,27 @@ pub fn profile_with(
 ) -> Result<Report, Error> {
     let (recorder, controls) = (Recorder::new(&options.out, observer)?, Controls::default());
     let result = (|| {
-        let lab = recorder.phase("set-up", || Lab::new(project, options, &controls, &recorder))?;
+        let context =
+            recorder.phase("set-up", || Context::new(project, options, &controls, &recorder))?;
         let sources = Sources::of(project, &[])?;
-        let baseline =
-            recorder.phase("baseline", || Baseline::measure(&lab, &sources, header(), false, 1))?;
-        let Some(machine) = &lab.machine else { return Ok(()) };
+        let baseline = recorder
+            .phase("baseline", || Baseline::measure(&context, &sources, header(), false, 1))?;
+        let Some(machine) = &context.machine else { return Ok(()) };
         if options.counters
-            && lab.remote.is_none()
+            && context.remote.is_none()
             && let Ok(mut slot) =
-                lab.build(&baseline.overlay(&Rewrites::new()), &baseline.build_options())?
+                context.build(&baseline.overlay(&Rewrites::new()), &baseline.build_options())?
         {
-            let launcher = machine.launcher(0, baseline.family());
+            let launcher = machine.launcher(0, baseline.capabilities());
             let counting = Counting { launcher, caches, wall: baseline.wall(), to_the_end: false };
             recorder.phase("counters", || {
                 counting.record(&recorder, &baseline.kernels, || Ok(slot.run_command()?))
             })?;
         }
         if options.compare_host || (options.counters && baseline.wall() < QUICK) {
-            recorder
-                .phase("comparing with the CPU", || rounding::compare_with_host(&lab, &baseline))?;
+            recorder.phase("comparing with the CPU", || {
+                rounding::compare_with_host(&context, &baseline)
+            })?;
         }
         Ok(())
     })();
@@ -116,7 +118,7 @@ pub fn profile_program_with(
         let command = machine.command(words);
         let (finished, seen) = recorder.phase("baseline", || match &remote {
             Some(remote) => remote.trace(&command),
-            None => machine.trace(command.clone(), None, None, None),
+            None => machine.trace(command.clone(), Capabilities::UNKNOWN, None, None),
         })?;
         let run = answer::Run::from(finished);
         baseline::vet(&run, Some(&seen), options.rank)?;
@@ -136,7 +138,7 @@ pub fn profile_program_with(
         } else if options.counters {
             // It runs in the user's folder, where stopping it early could leave its files cut off.
             let counting = Counting {
-                launcher: machine.launcher(0, None),
+                launcher: machine.launcher(0, Capabilities::UNKNOWN),
                 caches,
                 wall: run.wall,
                 to_the_end: true,

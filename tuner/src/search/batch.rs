@@ -12,8 +12,8 @@ use super::{Subject, knobs};
 use crate::Error;
 use crate::baseline::Baseline;
 use crate::cluster::{Remote, Trial};
+use crate::context::{Built, Context, gist};
 use crate::gpu::{TrialRegion, Visitor};
-use crate::lab::{Built, Lab, gist};
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::parallel::{self, lock};
@@ -61,7 +61,7 @@ pub fn deal(assignments: Vec<Assignment>, count: usize) -> Vec<Batch> {
 
 #[derive(Clone, Copy)]
 pub struct Round<'a> {
-    pub lab: &'a Lab<'a>,
+    pub context: &'a Context<'a>,
     pub machine: &'a Machine,
     pub baseline: &'a Baseline,
     /// It runs beside another round, whose time covers it.
@@ -86,7 +86,7 @@ impl<'a> Round<'a> {
     ) -> Result<(), Error> {
         let (began, clock) = (Instant::now(), Mutex::<Clock>::default());
         let visitors = |batch: Batch<'a>| batch.into_iter().map(visitor).collect::<Vec<V>>();
-        let result = match &self.lab.remote {
+        let result = match &self.context.remote {
             None => self.all(batches, &|batch, slot| self.here(visitors(batch), slot, &clock)),
             Some(remote) => self.build_all(batches).and_then(|built| {
                 lock(&clock).first_build = Some(Instant::now());
@@ -96,8 +96,8 @@ impl<'a> Round<'a> {
         };
         if !self.aside {
             let built = lock(&clock).first_build.unwrap_or_else(Instant::now);
-            self.lab.recorder.spent("building variants", built - began);
-            self.lab.recorder.spent("measuring variants", built.elapsed());
+            self.context.recorder.spent("building variants", built - began);
+            self.context.recorder.spent("measuring variants", built.elapsed());
         }
         result
     }
@@ -113,7 +113,7 @@ impl<'a> Round<'a> {
                 Err(log) => self.all(self.narrow(batch, &log)?, then),
             }
         };
-        parallel::map(batches, self.lab.options.jobs, one).into_iter().collect()
+        parallel::map(batches, self.context.options.jobs, one).into_iter().collect()
     }
 
     fn here(
@@ -130,12 +130,13 @@ impl<'a> Round<'a> {
             if self.baseline.processes == 1 { clock.trials - 1 } else { 0 }
         };
         let ceilings = self
-            .lab
+            .context
             .recorder
             .read(|ledger| ledger.report().run.device.peak_bytes_per_second.is_none());
-        let (family, patience) = (self.baseline.family(), self.baseline.patience());
-        self.machine
-            .replay(gpu, family, ceilings, &mut visitors, patience, || Ok(slot.run_command()?))
+        let (capabilities, patience) = (self.baseline.capabilities(), self.baseline.patience());
+        self.machine.replay(gpu, capabilities, ceilings, &mut visitors, patience, || {
+            Ok(slot.run_command()?)
+        })
     }
 
     fn build_all(&self, batches: Vec<Batch<'a>>) -> Result<Vec<(Batch<'a>, Built<'a>)>, Error> {
@@ -157,8 +158,11 @@ impl<'a> Round<'a> {
             slot,
             scripts: visitors.iter().map(Scripted::scripts).collect(),
         });
-        let played =
-            remote.replay(trials.collect(), self.baseline.family(), self.baseline.patience())?;
+        let played = remote.replay(
+            trials.collect(),
+            self.baseline.capabilities(),
+            self.baseline.patience(),
+        )?;
         let adopt = |((mut visitors, _), played): ((Vec<_>, _), Result<Vec<Vec<_>>, Error>)| {
             for (visitor, scripts) in visitors.iter_mut().zip(played?) {
                 for (size, script) in scripts.into_iter().enumerate() {
@@ -199,7 +203,7 @@ impl<'a> Round<'a> {
                 crate::gpu::complete_file(file.language, bytes);
             }
         }
-        self.lab.build(&overlay, &self.baseline.build_options())
+        self.context.build(&overlay, &self.baseline.build_options())
     }
 
     /// Splits a batch that does not build, until the fault lies with one variant or with the

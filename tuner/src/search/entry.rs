@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use acctune_loops::{Output, Schedule};
-use acctune_toolchain::Family;
 use acctune_wire::Stop;
 use serde::{Deserialize, Serialize};
 
@@ -83,9 +82,9 @@ impl<'a> Entries<'a> {
             best_ns: state.best_ns,
             witness: self.witness.clone().filter(|_| subject.original_time() > WORTH_A_WITNESS),
             outputs: subject.plan.outputs().outputs.clone(),
-            rounding: Rounding { chosen: subject.lab.project.answer.tolerance },
+            rounding: Rounding { chosen: subject.context.project.answer.tolerance },
             once: subject.found.trace.hottest().is_some_and(|kernel| kernel.count == 1),
-            staged_copies: self.baseline.family() != Some(Family::Gcc),
+            staged_copies: !self.baseline.capabilities().direct_copies,
             expected: subject.original_time(),
         }
     }

@@ -7,7 +7,6 @@ use acctune_cuda::AssembleError;
 use acctune_loops::Schedule;
 use acctune_results::{Evidence, Outcome, Severity, Toolchain, beats};
 use acctune_spaces::CudaVersions;
-use acctune_toolchain::Family;
 
 use super::Subject;
 use super::entry::{Entry, case};
@@ -47,7 +46,7 @@ impl<'a> Extras<'a> {
         let subject = self.subject;
         let share = subject.found.trace.total_ns() as f64 / self.baseline.program.kernel_ns as f64;
         let Some(machine) =
-            subject.lab.machine.as_ref().filter(|_| share >= LEAST_SHARE || subject.named)
+            subject.context.machine.as_ref().filter(|_| share >= LEAST_SHARE || subject.named)
         else {
             return Ok(());
         };
@@ -55,10 +54,10 @@ impl<'a> Extras<'a> {
             Some(unit) => (Some(&schedules[unit]), case(subject, unit, &schedules[unit], false)),
             None => (None, Case::original()),
         };
-        if self.baseline.family() == Some(Family::Gcc) {
+        if self.baseline.capabilities().links_ptx {
             self.sweep(machine, pick(winner), entry, replayer)?;
         }
-        if !subject.lab.options.counters || replayer.is_broken() {
+        if !subject.context.options.counters || replayer.is_broken() {
             return Ok(());
         }
         let front = subject
@@ -74,12 +73,12 @@ impl<'a> Extras<'a> {
         let (counted, cases): (Vec<_>, Vec<_>) = units.map(pick).filter(is_quick).unzip();
         let readings = match replayer.count(&cases)? {
             Ok(readings) => readings,
-            Err(why) => return counters::unavailable(subject.lab.recorder, &why),
+            Err(why) => return counters::unavailable(subject.context.recorder, &why),
         };
         for (schedule, launches) in counted.into_iter().zip(readings) {
             subject.record_counters(schedule, counters::of_launches(&launches))?;
         }
-        counters::record_ceilings(subject.lab.recorder, replayer.execution.ceilings.take())
+        counters::record_ceilings(subject.context.recorder, replayer.execution.ceilings.take())
     }
 
     fn sweep(
@@ -102,7 +101,7 @@ impl<'a> Extras<'a> {
         if objects.iter().any(|ptx| acctune_cuda::has_mutable_globals(ptx)) {
             let message = "other CUDA versions and register caps were not tried, because a second \
                            copy of the module would have its own `declare` variables";
-            return subject.lab.recorder.note("no-toolchains", Severity::Note, None, message);
+            return subject.context.recorder.note("no-toolchains", Severity::Note, None, message);
         }
         let samples = if time < QUICK { SAMPLES } else { 2 };
         let usual = replayer.measure(&case, samples, false, entry.patience)?;
@@ -110,9 +109,9 @@ impl<'a> Extras<'a> {
         let (usual_ns, launches) = (best_ns, &usual.samples[0]);
         let symbols: Vec<&str> = launches.iter().map(|launch| launch.symbol.as_str()).collect();
         let objects: Vec<&str> = objects.iter().map(String::as_str).collect();
-        let launcher = machine.launcher(0, None);
+        let launcher = machine.launcher(0, self.baseline.capabilities());
         let assembled =
-            parallel::map(toolchains, subject.lab.options.jobs, |(toolchain, settings)| {
+            parallel::map(toolchains, subject.context.options.jobs, |(toolchain, settings)| {
                 let arch = machine.gpu().compute_capability;
                 (
                     toolchain,
@@ -187,7 +186,7 @@ impl<'a> Extras<'a> {
                             "CUDA {version} was not tried: no ptxas of that version suits this driver. \
                              See `acctune toolchains`"
                         );
-                        self.subject.lab.recorder.note(
+                        self.subject.context.recorder.note(
                             "no-toolchains",
                             Severity::Warning,
                             None,

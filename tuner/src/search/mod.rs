@@ -30,7 +30,7 @@ pub use select::subjects;
 pub use subject::Subject;
 
 use crate::baseline::Baseline;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::{Error, SearchOptions};
 
 /// Schedules that differ only in run-time sizes may fill no more of a race than this.
@@ -40,16 +40,16 @@ const OUT_OF_REACH: f64 = 2.0;
 
 /// Searches until the budget is spent, and leaves each subject's winners in its state.
 pub fn search<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
     options: &SearchOptions,
 ) -> Result<(), Error> {
-    let mut pace = Pace::new(lab, baseline, subjects, options);
+    let mut pace = Pace::new(context, baseline, subjects, options);
     subjects.iter().for_each(Subject::resume);
     let replaying = || subjects.iter().filter(|subject| subject.replays()).collect::<Vec<_>>();
-    if let Some(machine) = &lab.machine {
-        let round = Round { lab, machine, baseline, aside: false };
+    if let Some(machine) = &context.machine {
+        let round = Round { context, machine, baseline, aside: false };
         let race = |round: &Round<'a>, pace: &Pace, last: bool| -> Result<(), Error> {
             let active = replaying();
             let field = |subject: &&'a Subject<'a>| Assignment {
@@ -103,7 +103,9 @@ pub fn search<'a>(
         };
         let work = others.iter().zip(counts).flat_map(propose).collect();
         let began = Instant::now();
-        lab.recorder.phase("one run per variant", || whole::measure(lab, baseline, work))?;
+        context
+            .recorder
+            .phase("one run per variant", || whole::measure(context, baseline, work))?;
         pace.round_took(began.elapsed());
     }
     others.into_iter().for_each(whole::pick_winners);
@@ -132,7 +134,7 @@ fn units(subject: &Subject, dialect: Dialect, points: Vec<Point>) -> Vec<Unit> {
 /// The schedules to race: the fastest, spread over their builds. The last race also takes the
 /// Pareto front, and any other only what has not been raced.
 fn field(subject: &Subject, count: usize, last: bool) -> Vec<Unit> {
-    let front = if last && subject.lab.options.counters { subject.front() } else { Vec::new() };
+    let front = if last && subject.context.options.counters { subject.front() } else { Vec::new() };
     let state = subject.state();
     let reach = state.best_ns.map_or(0.0, |best| best as f64 * OUT_OF_REACH);
     let mut ranking = state.ranking();

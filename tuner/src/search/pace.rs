@@ -9,7 +9,7 @@ use super::Subject;
 use super::batch::{Assignment, Round};
 use super::screen::Allowance;
 use crate::baseline::Baseline;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::{Budget, Error, SearchOptions};
 
 /// About what GCC takes for one copy of a region: for each kernel in it, and for each line.
@@ -58,7 +58,7 @@ enum Limit {
 }
 
 pub struct Pace<'a> {
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
     limit: Limit,
@@ -99,7 +99,7 @@ fn affordable(copies: f64, subject: &Subject, among: &[&Subject]) -> usize {
 
 impl<'a> Pace<'a> {
     pub fn new(
-        lab: &'a Lab<'a>,
+        context: &'a Context<'a>,
         baseline: &'a Baseline,
         subjects: &'a [Subject<'a>],
         options: &SearchOptions,
@@ -125,10 +125,10 @@ impl<'a> Pace<'a> {
             ),
             None => Limit::Usual,
         };
-        let began = lab.recorder.elapsed();
+        let began = context.recorder.elapsed();
         let learns = !["exhaustive", "random"].contains(&options.strategy.as_str());
         Self {
-            lab,
+            context,
             baseline,
             subjects,
             limit,
@@ -149,7 +149,7 @@ impl<'a> Pace<'a> {
     fn has_time_for(&self, rounds: u32) -> bool {
         let Limit::Deadline(deadline) = self.limit else { return true };
         let confirming = self.baseline.build_time + 2 * self.baseline.wall();
-        self.lab.recorder.elapsed() + rounds * self.last_round + confirming <= deadline
+        self.context.recorder.elapsed() + rounds * self.last_round + confirming <= deadline
     }
 
     fn has_more(subject: &Subject) -> bool {
@@ -176,13 +176,15 @@ impl<'a> Pace<'a> {
                 subjects.retain(|subject| {
                     self.rounds < *USUAL_ROUNDS.start() || !subject.state().strategy.settled()
                 });
-                let quick = self.lab.recorder.elapsed() - self.began + self.last_round < USUAL_TIME;
+                let quick =
+                    self.context.recorder.elapsed() - self.began + self.last_round < USUAL_TIME;
                 let wanted = if quick { USUAL_ROUNDS.end() } else { USUAL_ROUNDS.start() };
                 self.rounds < *wanted && !Self::originals_are_slow(&subjects)
             }
         };
         self.rounds += 1;
-        Ok((worthwhile && !subjects.is_empty() && self.lab.controls.proceed()?).then_some(subjects))
+        Ok((worthwhile && !subjects.is_empty() && self.context.controls.proceed()?)
+            .then_some(subjects))
     }
 
     pub fn request(&self, subject: &Subject, active: &[&Subject]) -> Request<'static> {
@@ -215,7 +217,7 @@ impl<'a> Pace<'a> {
         match self.limit {
             Limit::Points(_) => Allowance { refill: self.learns.into(), time: None },
             Limit::Deadline(deadline) if !self.learns => {
-                let left = deadline.saturating_sub(self.lab.recorder.elapsed());
+                let left = deadline.saturating_sub(self.context.recorder.elapsed());
                 // A third is left for the builds and the races.
                 Allowance {
                     refill: 0,
@@ -229,7 +231,8 @@ impl<'a> Pace<'a> {
     /// Whether the best so far are raced while this round is screened, which saves waiting for
     /// one more set of builds.
     pub fn qualifies_meanwhile(&mut self) -> bool {
-        let meanwhile = self.limit == Limit::Usual && self.rounds > 1 && self.lab.remote.is_none();
+        let meanwhile =
+            self.limit == Limit::Usual && self.rounds > 1 && self.context.remote.is_none();
         self.qualified |= meanwhile;
         meanwhile
     }
@@ -241,7 +244,7 @@ impl<'a> Pace<'a> {
             Limit::Deadline(_) => self.has_time_for(RACES),
             Limit::Usual => !self.qualified && !Self::originals_are_slow(subjects),
         };
-        let now = wanted && !subjects.is_empty() && self.lab.controls.proceed()?;
+        let now = wanted && !subjects.is_empty() && self.context.controls.proceed()?;
         self.qualified |= now;
         Ok(now)
     }
@@ -281,7 +284,7 @@ impl<'a> Pace<'a> {
         let starting =
             round.start_cost(&subjects).max(COMPILE_KERNEL) / round.machine.gpus() as u32;
         Ok((compiling.div_duration_f64(starting).sqrt().round() as usize)
-            .clamp(1, self.lab.options.jobs))
+            .clamp(1, self.context.options.jobs))
     }
 
     /// How many variants each kernel gets in another round of whole runs, if there is one.
@@ -304,7 +307,7 @@ impl<'a> Pace<'a> {
         }
         let count = |subject: &&Subject| match Self::has_more(subject) {
             true => portion(
-                self.lab.options.jobs.clamp(2, USUAL_WHOLE_RUNS / 2) as f64,
+                self.context.options.jobs.clamp(2, USUAL_WHOLE_RUNS / 2) as f64,
                 subject,
                 subjects,
             )
@@ -313,7 +316,7 @@ impl<'a> Pace<'a> {
         };
         let counts: Vec<usize> = subjects.iter().map(count).collect();
         let in_time = self.whole_rounds == 0 || self.has_time_for(1);
-        if counts.iter().all(|&count| count == 0) || !in_time || !self.lab.controls.proceed()? {
+        if counts.iter().all(|&count| count == 0) || !in_time || !self.context.controls.proceed()? {
             return Ok(None);
         }
         self.whole_rounds += 1;
@@ -322,7 +325,7 @@ impl<'a> Pace<'a> {
     }
 
     fn progress(&self, activity: String) -> Result<(), Error> {
-        let recorder = self.lab.recorder;
+        let recorder = self.context.recorder;
         let tried = || {
             let variants =
                 |kernel: &acctune_results::Kernel| kernel.variants.len().saturating_sub(1);

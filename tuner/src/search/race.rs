@@ -214,7 +214,7 @@ impl Visitor for Race<'_> {
             if !failed.contains(&unit) {
                 record(subject, &self.schedules[unit], size, measurement)?;
             }
-            subject.lab.controls.proceed().map(drop)
+            subject.context.controls.proceed().map(drop)
         })?;
         if !self.tracks[size].is_over() {
             return Ok(());

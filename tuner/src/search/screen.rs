@@ -112,7 +112,7 @@ impl Visitor for Screening<'_> {
     fn visit(&mut self, stop: Stop, replayer: &mut Replayer) -> Result<(), Error> {
         let Some(entry) = self.entries.enter(stop, replayer)? else { return Ok(()) };
         let subject = self.subject;
-        while subject.lab.controls.proceed()?
+        while subject.context.controls.proceed()?
             && let Some((unit, point)) = self.next()
         {
             let (began, schedule, open) =

@@ -4,7 +4,7 @@ use acctune_results::{BASELINE, Event, Verdict};
 
 use super::Subject;
 use crate::baseline::Baseline;
-use crate::lab::Lab;
+use crate::context::Context;
 use crate::locate::Origin;
 use crate::sources::RegionId;
 use crate::survey::Found;
@@ -21,7 +21,7 @@ const HOT_DESPITE_COPYING: f64 = 0.03;
 
 /// The kernels that the user named, or the hot ones, as far as they can be tuned.
 pub fn subjects<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     options: &SearchOptions,
 ) -> Result<Vec<Subject<'a>>, Error> {
@@ -40,7 +40,7 @@ pub fn subjects<'a>(
         regions.retain(|(_, found)| {
             let share = found.trace.total_ns() as f64 / baseline.program.kernel_ns as f64;
             let copying = found.trace.copies().time_ns > MOSTLY_COPYING * found.trace.total_ns();
-            lab.machine.is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
+            context.machine.is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
         });
     } else {
         let mut named = Vec::new();
@@ -62,7 +62,7 @@ pub fn subjects<'a>(
         ));
     }
 
-    let subjects = parallel::map(regions, lab.options.jobs, |(id, found)| {
+    let subjects = parallel::map(regions, context.options.jobs, |(id, found)| {
         let plan = acctune_loops::plan(&sources.files[id.file], id.region, baseline.dialect());
         let (verdict, reason) = if let Some(race) = &plan.race {
             (
@@ -73,7 +73,7 @@ pub fn subjects<'a>(
             let held_back: Vec<_> = plan.held_back.iter().map(ToString::to_string).collect();
             (Verdict::NotTuned, format!("it cannot be rewritten: {}", held_back.join("; ")))
         } else {
-            match Subject::new(lab, baseline, options, (id, found), plan)? {
+            match Subject::new(context, baseline, options, (id, found), plan)? {
                 Ok(subject) => return Ok(Some(subject)),
                 Err(why) if options.kernels.is_empty() => (Verdict::NotTuned, why),
                 Err(why) => return Err(Error::Input(format!("{}: {why}", sources.get(id).1.id()))),
@@ -81,7 +81,7 @@ pub fn subjects<'a>(
         };
         let decided =
             Event::Decided { kernel: found.index, verdict, best: BASELINE.into(), reason };
-        lab.recorder.emit([decided]).map(|()| None)
+        context.recorder.emit([decided]).map(|()| None)
     });
     subjects.into_iter().filter_map(Result::transpose).collect()
 }

@@ -13,8 +13,8 @@ use acctune_spaces::{KernelSpace, Point, ToolchainAxes};
 use acctune_strategies::{Observation, Request, Strategy};
 
 use crate::baseline::Baseline;
+use crate::context::Context;
 use crate::gpu::Proof;
-use crate::lab::Lab;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::parallel::lock;
@@ -28,7 +28,7 @@ use crate::{Error, SearchOptions};
 const WARM_START: usize = 12;
 
 pub struct Subject<'a> {
-    pub lab: &'a Lab<'a>,
+    pub context: &'a Context<'a>,
     pub found: &'a Found,
     pub id: RegionId,
     pub file: &'a SourceFile,
@@ -73,7 +73,7 @@ pub struct Timed {
 impl<'a> Subject<'a> {
     /// The inner error says why the region has nothing to try.
     pub fn new(
-        lab: &'a Lab<'a>,
+        context: &'a Context<'a>,
         baseline: &'a Baseline,
         options: &SearchOptions,
         (id, found): (RegionId, &'a Found),
@@ -82,12 +82,13 @@ impl<'a> Subject<'a> {
         let sources = &baseline.sources;
         let spec =
             options.spec.for_kernel(|name| sources.select(name).is_ok_and(|named| named == id));
-        let limits = lab.machine.as_ref().map(Machine::limits).unwrap_or_default();
+        let limits = context.machine.as_ref().map(Machine::limits).unwrap_or_default();
         let space = match KernelSpace::new(&plan.structures, &spec, &limits, baseline.dialect()) {
             Ok(space) => Arc::new(space),
             Err(empty) => return Ok(Err(empty.to_string())),
         };
-        let text = lab.recorder.read(|ledger| ledger.report().kernels[found.index].text.clone());
+        let text =
+            context.recorder.read(|ledger| ledger.report().kernels[found.index].text.clone());
         let state = State {
             method: Method::Replay,
             strategy: acctune_strategies::strategy(&options.strategy, space.clone(), options.seed)?,
@@ -105,10 +106,10 @@ impl<'a> Subject<'a> {
         let (file, sizes, state) =
             (&sources.files[id.file], found.trace.sizes(), Mutex::new(state));
         let (axes, named) = (spec.toolchains, !options.kernels.is_empty());
-        let subject = Self { lab, found, id, file, plan, space, axes, sizes, named, state };
+        let subject = Self { context, found, id, file, plan, space, axes, sizes, named, state };
         subject.warm_start(options);
         match &subject.plan.outputs().not_replayable {
-            _ if lab.machine.is_none() || !options.replay => {
+            _ if context.machine.is_none() || !options.replay => {
                 subject.use_method(Method::RunPerVariant)?
             }
             Some(why) => subject.fall_back(why)?,
@@ -128,7 +129,7 @@ impl<'a> Subject<'a> {
     /// Takes over what an unfinished run measured, and counts it against the quota.
     pub fn resume(&self) {
         let mut state = self.state();
-        self.lab.recorder.read(|ledger| {
+        self.context.recorder.read(|ledger| {
             for variant in &ledger.report().kernels[self.found.index].variants {
                 if let Some(schedule) = self.schedule_of(variant) {
                     state.learn(self, &schedule, variant);
@@ -160,7 +161,7 @@ impl<'a> Subject<'a> {
         self.state().method = method;
         let planned =
             Event::Planned { kernel: self.found.index, method, space_size: self.space.size() };
-        self.lab.recorder.emit([planned])
+        self.context.recorder.emit([planned])
     }
 
     /// Gives replay up for this kernel.
@@ -182,7 +183,7 @@ impl<'a> Subject<'a> {
 
     pub fn note(&self, code: &str, severity: Severity, message: String) -> Result<(), Error> {
         let line = self.file.regions[self.id.region].line;
-        self.lab.recorder.note(code, severity, Some((&self.file.path, line)), message)
+        self.context.recorder.note(code, severity, Some((&self.file.path, line)), message)
     }
 
     /// The time of one entry as written, at the costliest size.
@@ -266,7 +267,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn recorded(&self, id: &str) -> Option<Variant> {
-        self.lab.recorder.read(|ledger| ledger.variant(self.found.index, id).cloned())
+        self.context.recorder.read(|ledger| ledger.variant(self.found.index, id).cloned())
     }
 
     /// Journals a measurement, which replaces any earlier one, and learns from it.
@@ -277,7 +278,7 @@ impl<'a> Subject<'a> {
         measurement: &Measurement,
         evidence: Evidence,
     ) -> Result<(), Error> {
-        let (kernel, recorder) = (self.found.index, self.lab.recorder);
+        let (kernel, recorder) = (self.found.index, self.context.recorder);
         let id = self.variant_id(schedule, toolchain);
         let parameters =
             schedule.map(|schedule| self.space.parameters(schedule)).unwrap_or_default();
@@ -286,7 +287,7 @@ impl<'a> Subject<'a> {
             toolchain: toolchain.clone(),
             evidence,
             at_ns: nanoseconds(recorder.elapsed()),
-            ..timing::variant(measurement, self.lab.machine.as_ref().map(Machine::gpu))
+            ..timing::variant(measurement, self.context.machine.as_ref().map(Machine::gpu))
         };
         if let Some(earlier) = self.recorded(&id) {
             (variant.at_ns, variant.counters) = (earlier.at_ns, earlier.counters);
@@ -331,7 +332,7 @@ impl<'a> Subject<'a> {
         let Some(mut variant) = self.recorded(BASELINE) else { return Ok(()) };
         variant.earlier_ns.insert(Evidence::Replayed, time_ns);
         let kernel = self.found.index;
-        self.lab.recorder.emit([Event::Measured { kernel, variant: Box::new(variant) }])
+        self.context.recorder.emit([Event::Measured { kernel, variant: Box::new(variant) }])
     }
 
     pub fn record_counters(
@@ -340,12 +341,12 @@ impl<'a> Subject<'a> {
         counters: Counters,
     ) -> Result<(), Error> {
         let id = self.variant_id(schedule, &Toolchain::default());
-        crate::counters::record(self.lab.recorder, self.found.index, &id, counters)
+        crate::counters::record(self.context.recorder, self.found.index, &id, counters)
     }
 
     /// The schedules of the Pareto front, fastest first.
     pub fn front(&self) -> Vec<Schedule> {
-        self.lab.recorder.read(|ledger| {
+        self.context.recorder.read(|ledger| {
             let ids = &ledger.report().kernels[self.found.index].pareto;
             ids.iter()
                 .filter_map(|id| self.schedule_of(ledger.variant(self.found.index, id)?))
@@ -360,7 +361,12 @@ impl<'a> Subject<'a> {
         reason: String,
     ) -> Result<(), Error> {
         let best = self.variant_id(best, &Toolchain::default());
-        self.lab.recorder.emit([Event::Decided { kernel: self.found.index, verdict, best, reason }])
+        self.context.recorder.emit([Event::Decided {
+            kernel: self.found.index,
+            verdict,
+            best,
+            reason,
+        }])
     }
 }
 

@@ -5,7 +5,7 @@ use acctune_results::{BASELINE, Evidence, Outcome, beats};
 
 use super::Subject;
 use crate::baseline::Baseline;
-use crate::lab::{Lab, gist};
+use crate::context::{Context, gist};
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs};
 use crate::sources::Rewrites;
@@ -14,14 +14,14 @@ use crate::{Error, parallel};
 /// Measures the schedules, which may be of several kernels, building as many at once as there are
 /// cores. On a cluster their runs are one job array.
 pub fn measure<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     work: Vec<(&Subject, Schedule)>,
 ) -> Result<(), Error> {
-    let jobs = lab.options.jobs;
-    if lab.remote.is_none() {
+    let jobs = context.options.jobs;
+    if context.remote.is_none() {
         let one = |(subject, schedule): (&Subject, Schedule)| {
-            let Some(mut patched) = build(lab, baseline, subject, &schedule)? else {
+            let Some(mut patched) = build(context, baseline, subject, &schedule)? else {
                 return Ok(());
             };
             record(subject, &schedule, &patched.run(1, subject.reorders(&schedule), None)?)
@@ -29,11 +29,13 @@ pub fn measure<'a>(
         return parallel::map(work, jobs, one).into_iter().collect();
     }
     let builds = parallel::map(work.iter().collect(), jobs, |(subject, schedule)| {
-        Ok(build(lab, baseline, subject, schedule)?.map(|patched| ((*subject, schedule), patched)))
+        Ok(build(context, baseline, subject, schedule)?
+            .map(|patched| ((*subject, schedule), patched)))
     });
     let built: Vec<_> = builds.into_iter().collect::<Result<_, Error>>()?;
     let (variants, mut built): (Vec<_>, Vec<_>) = built.into_iter().flatten().unzip();
-    let observed = lab.run_each(built.iter_mut().map(Patched::slot), Some(baseline.patience()))?;
+    let observed =
+        context.run_each(built.iter_mut().map(Patched::slot), Some(baseline.patience()))?;
     let mut result = Ok(());
     for (((subject, schedule), patched), observed) in variants.iter().zip(&built).zip(observed) {
         result = result.and(observed.and_then(|observed| {
@@ -47,16 +49,16 @@ pub fn measure<'a>(
 
 /// `None` if the search has been stopped, or the build failed.
 fn build<'a>(
-    lab: &'a Lab<'a>,
+    context: &'a Context<'a>,
     baseline: &'a Baseline,
     subject: &Subject,
     schedule: &Schedule,
 ) -> Result<Option<Patched<'a>>, Error> {
-    if !lab.controls.proceed()? {
+    if !context.controls.proceed()? {
         return Ok(None);
     }
     let rewrites = Rewrites::from([(subject.id, subject.render(schedule))]);
-    match Patched::build(lab, baseline, rewrites, &baseline.build_options())? {
+    match Patched::build(context, baseline, rewrites, &baseline.build_options())? {
         Ok(patched) => Ok(Some(patched)),
         Err(log) => {
             let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));

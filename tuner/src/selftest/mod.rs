@@ -14,8 +14,8 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::Error;
+use crate::context::gist;
 use crate::gpu::{Case, Replayer, Rounding, TrialRegion, Visitor, visit_all};
-use crate::lab::gist;
 use crate::machine::Machine;
 
 const PROGRAMS: [(&str, Language, &str); 3] = [
@@ -135,7 +135,7 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
 /// Builds the planted programs with the machine's GCC, and judges every variant in them.
 pub fn self_test(agent: &[u8]) -> Result<Vec<Planted>, Error> {
     let machine = Machine::find(agent, 0)?;
-    let launcher = machine.launcher(0, Some(Family::Gcc));
+    let launcher = machine.launcher(0, Family::Gcc.capabilities());
     let mut all = Vec::new();
     for (file, language, template) in PROGRAMS {
         let (source, mut regions) = plant(file, language, template);

@@ -7,7 +7,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use acctune_profiler::Gpu;
 
-pub struct Station {
+pub struct GpuLock {
     pub gpu: Gpu,
     state: Mutex<State>,
     changed: Condvar,
@@ -19,13 +19,13 @@ struct State {
     taken: bool,
 }
 
-/// A program's standing at a station, given up on drop.
-pub struct Ticket<'a> {
-    station: &'a Station,
+/// A program's hold on the lock, given up on drop.
+pub struct Lease<'a> {
+    lock: &'a GpuLock,
     has_turn: bool,
 }
 
-impl Station {
+impl GpuLock {
     pub fn new(gpu: Gpu) -> Self {
         Self { gpu, state: Mutex::default(), changed: Condvar::new() }
     }
@@ -38,13 +38,13 @@ impl Station {
     }
 
     /// Waits until a program may make its context.
-    pub fn start(&self) -> Ticket<'_> {
+    pub fn start(&self) -> Lease<'_> {
         self.once(|state| !state.taken).starting += 1;
-        Ticket { station: self, has_turn: false }
+        Lease { lock: self, has_turn: false }
     }
 }
 
-impl Ticket<'_> {
+impl Lease<'_> {
     pub fn has_turn(&self) -> bool {
         self.has_turn
     }
@@ -52,22 +52,22 @@ impl Ticket<'_> {
     /// Waits until the program has the GPU to itself.
     pub fn take_turn(&mut self) {
         if !self.has_turn {
-            self.station.once(|_| true).starting -= 1;
-            self.station.changed.notify_all();
-            self.station.once(|state| !state.taken && state.starting == 0).taken = true;
+            self.lock.once(|_| true).starting -= 1;
+            self.lock.changed.notify_all();
+            self.lock.once(|state| !state.taken && state.starting == 0).taken = true;
             self.has_turn = true;
         }
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let mut state = self.station.once(|_| true);
+        let mut state = self.lock.once(|_| true);
         if self.has_turn {
             state.taken = false;
         } else {
             state.starting -= 1;
         }
-        self.station.changed.notify_all();
+        self.lock.changed.notify_all();
     }
 }

@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use acctune_results::DeviceKind;
 use acctune_toolchain::answer::Run;
-use acctune_toolchain::{Build, BuildOptions, Overlay, Project, Slot, Target, Workspace};
+use acctune_toolchain::{Build, BuildOptions, Compiler, Overlay, Project, Slot, Target, Workspace};
 
 use crate::cluster::{Place, Remote, Totals, Whole};
-use crate::gpu::{Assembly, Sightings};
+use crate::gpu::{Assembly, RunTrace};
 use crate::machine::Machine;
 use crate::parallel::{self, lock};
 use crate::record::Recorder;
 use crate::{Controls, Error, RunOptions};
 
-pub struct Lab<'a> {
+pub struct Context<'a> {
     pub project: &'a Project,
     pub options: &'a RunOptions,
     pub controls: &'a Controls,
@@ -32,7 +32,7 @@ pub struct Lab<'a> {
     host: Mutex<()>,
 }
 
-/// A built copy, which goes back to the lab for later builds to start from.
+/// A built copy, which goes back to the context for later builds to start from.
 pub struct Built<'a> {
     slot: Option<Slot>,
     idle: &'a Mutex<Vec<Slot>>,
@@ -42,7 +42,7 @@ pub struct Built<'a> {
 pub struct Observed {
     pub run: Run,
     /// Empty on the host.
-    pub seen: Sightings,
+    pub seen: RunTrace,
     /// Where it ran, if on a cluster.
     pub place: Option<Place>,
 }
@@ -54,7 +54,7 @@ pub struct Original {
     pub totals: Totals,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Context<'a> {
     pub fn new(
         project: &'a Project,
         options: &'a RunOptions,
@@ -111,12 +111,12 @@ impl<'a> Lab<'a> {
         let (run, seen) = match (&self.remote, &self.machine) {
             (Some(_), _) => return self.run_each([slot], patience)?.remove(0),
             (None, Some(machine)) => {
-                let family = slot.compiler().map(|compiler| compiler.family);
+                let capabilities = Compiler::capabilities(slot.compiler());
                 let (finished, seen) =
-                    machine.trace(slot.run_command()?, family, assembly, patience)?;
+                    machine.trace(slot.run_command()?, capabilities, assembly, patience)?;
                 (slot.observe(finished)?, seen)
             }
-            (None, None) => (self.run_on_host(slot, patience)?, Sightings::default()),
+            (None, None) => (self.run_on_host(slot, patience)?, RunTrace::default()),
         };
         Ok(Observed { run, seen, place: None })
     }
