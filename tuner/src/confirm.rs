@@ -1,17 +1,20 @@
 //! Proves the winners in a plain build of the whole program. Only what passes goes into the patch.
 
-use acctune_loops::Schedule;
+use std::collections::BTreeMap;
+
 use acctune_results::{
     BASELINE, Confirmation, Event, Outcome, PATCH_FILE, Program, Severity, Toolchain, Totals,
     Verdict, beats, explain, format_count, write_atomically,
 };
 
 use crate::baseline::Baseline;
-use crate::context::{Context, gist};
+use crate::context::Context;
+use crate::executor::gist;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
-use crate::search::Subject;
-use crate::sources::Rewrites;
+use crate::searched::Searched;
+use crate::sources::{RegionId, Rewrites};
+use crate::variants::{VariantSource, build_name, variant_id};
 use crate::{Error, toolchains};
 
 /// How many of a kernel's winners may fail before it stays as written.
@@ -19,75 +22,82 @@ const TRIES: usize = 3;
 /// A kernel with less of the time gets no second try, which would cost another build and run.
 const WORTH_ANOTHER_TRY: f64 = 0.1;
 
-/// A kernel, and the schedule that the patch gives it.
-pub type Choice<'a> = (&'a Subject<'a>, Schedule);
+/// A kernel, and the source that the patch gives it.
+pub type Choice<'a> = (&'a Searched<'a>, &'a VariantSource);
 
 struct Confirming<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
+    /// Each region's winners that have not failed yet.
+    left: BTreeMap<RegionId, &'a [VariantSource]>,
 }
 
 pub fn rewrites(choices: &[Choice]) -> Rewrites {
-    choices.iter().map(|(subject, schedule)| (subject.id, subject.render(schedule))).collect()
+    choices.iter().map(|(region, source)| (region.id, source.text.clone())).collect()
 }
 
 pub fn reorders(choices: &[Choice]) -> bool {
-    choices.iter().any(|(subject, schedule)| subject.reorders(schedule))
+    choices.iter().any(|(_, source)| source.reorders)
 }
 
-/// Decides every subject, and writes the patch.
+pub fn name(choices: &[Choice]) -> String {
+    build_name(choices.iter().map(|(region, source)| (region.found.index, *source)))
+}
+
+/// Decides every region, and writes the patch.
 pub fn confirm<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
-    subjects: &'a [Subject<'a>],
+    regions: &'a [Searched<'a>],
 ) -> Result<(), Error> {
-    let confirming = Confirming { context, baseline };
-    subjects.iter().for_each(|subject| subject.state().winners.truncate(TRIES));
+    let left = regions.iter().map(|it| (it.id, &it.winners[..it.winners.len().min(TRIES)]));
+    let mut confirming = Confirming { context, baseline, left: left.collect() };
     let mut attempt = 0;
     let (choices, proof) = loop {
-        let first =
-            |subject: &'a Subject<'a>| Some((subject, subject.state().winners.first()?.clone()));
-        let choices: Vec<Choice> = subjects.iter().filter_map(first).collect();
+        let first = |region: &'a Searched<'a>| Some((region, confirming.left[&region.id].first()?));
+        let choices: Vec<Choice> = regions.iter().filter_map(first).collect();
         if choices.is_empty() {
             break (choices, None);
         }
         context.recorder.progress("confirming the patch in a plain build", 0.92)?;
         match confirming.try_patch(&choices)? {
-            Ok((patched, runs)) if confirming.all_gain(&choices, &runs, attempt)? => {
-                break (choices, Some((patched, runs)));
+            Ok((patched, runs)) => {
+                if confirming.all_gain(&choices, &runs, attempt)? {
+                    break (choices, Some((patched, runs)));
+                }
             }
-            Ok(_) => {}
             Err(failure) => confirming.reject_culprits(&choices, failure)?,
         }
         attempt += 1;
     };
 
-    let on_gpu = context.machine.is_some();
+    let on_gpu = context.machine().is_some();
     let before = Totals {
-        span_ns: lab.machine.as_ref().map(|_| baseline.program.span_ns),
+        span_ns: on_gpu.then_some(baseline.program.span_ns),
         kernel_ns: on_gpu.then_some(baseline.program.kernel_ns),
         wall_ns: baseline.program.wall_ns,
     };
     let mut confirmation = Confirmation { before, after: before, ..Confirmation::default() };
     if let Some((_, runs)) = &proof {
-        for (subject, schedule) in &choices {
-            subject.record_whole(schedule, &runs.of(subject.id))?;
+        for (region, source) in &choices {
+            region.record(context, Some(source), &Toolchain::default(), &runs.of(region.id))?;
         }
         (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
         confirmation.values_compared = baseline.reference.values();
         crate::rounding::explain_patch(context, baseline, &choices, &runs.answer)?;
     }
-    for subject in subjects {
+    for region in regions {
         decide(
-            subject,
-            choices.iter().find(|(own, _)| own.id == subject.id).map(|(_, schedule)| schedule),
+            context,
+            region,
+            choices.iter().find(|(own, _)| own.id == region.id).map(|(_, source)| *source),
         )?;
     }
     write_atomically(
         &context.recorder.folder().join(PATCH_FILE),
         &baseline.sources.patch(&rewrites(&choices)),
     )?;
-    toolchains::confirm(context, baseline, subjects, &choices, proof, &mut confirmation)?;
+    toolchains::confirm(context, baseline, regions, &choices, proof, &mut confirmation)?;
     if choices.is_empty() && confirmation.with_toolchain.is_none() {
         return Ok(());
     }
@@ -95,6 +105,16 @@ pub fn confirm<'a>(
 }
 
 impl<'a> Confirming<'a> {
+    fn drop_first(&mut self, region: &Searched) {
+        self.left.entry(region.id).and_modify(|left| *left = &left[1..]);
+    }
+
+    fn warn(&self, region: &Searched, message: String) -> Result<(), Error> {
+        let (file, region) = self.baseline.sources.get(region.id);
+        let at = Some((file.path.as_path(), region.line));
+        self.context.recorder.note("unconfirmed", Severity::Warning, at, message)
+    }
+
     /// The inner error says why the patch will not do.
     fn try_patch(
         &self,
@@ -104,6 +124,7 @@ impl<'a> Confirming<'a> {
         let mut patched = match Patched::build(
             self.context,
             baseline,
+            &name(choices),
             rewrites(choices),
             &baseline.build_options(),
         )? {
@@ -125,13 +146,13 @@ impl<'a> Confirming<'a> {
 
     /// Drops the schedules that the whole program does not bear out. After the first attempt a tie
     /// may stay, or noise would keep a large patch from ever settling.
-    fn all_gain(&self, choices: &[Choice], runs: &Runs, attempt: usize) -> Result<bool, Error> {
+    fn all_gain(&mut self, choices: &[Choice], runs: &Runs, attempt: usize) -> Result<bool, Error> {
         let mut all = true;
-        for (subject, schedule) in choices {
+        for (region, source) in choices {
             let (before, after) = match &runs.regions {
                 Some(_) => (
-                    subject.found.trace.total_ns(),
-                    runs.trace(subject.id).map_or(u64::MAX, |trace| trace.total_ns()),
+                    region.found.trace.total_ns(),
+                    runs.trace(region.id).map_or(u64::MAX, |trace| trace.total_ns()),
                 ),
                 None => (
                     self.baseline.program.wall_ns,
@@ -144,13 +165,17 @@ impl<'a> Confirming<'a> {
                 continue;
             }
             all = false;
-            subject.record_whole(schedule, &runs.of(subject.id))?;
-            let mut state = subject.state();
+            region.record(
+                self.context,
+                Some(source),
+                &Toolchain::default(),
+                &runs.of(region.id),
+            )?;
             // Its runners-up were no faster in replay, so they only have a chance if replay misled.
             if minor || runs.regions.is_none() || !beats(before, after) {
-                state.winners.clear();
+                self.left.insert(region.id, &[]);
             } else {
-                state.winners.remove(0);
+                self.drop_first(region);
             }
         }
         Ok(all)
@@ -158,19 +183,14 @@ impl<'a> Confirming<'a> {
 
     /// Finds by halving which of the choices make a patch fail. Where each half passes alone, the
     /// kernels that matter least give way.
-    fn reject_culprits(&self, choices: &[Choice], failure: Measurement) -> Result<(), Error> {
-        if let [(subject, schedule)] = choices {
-            subject.record_whole(schedule, &failure)?;
-            subject.state().winners.remove(0);
-            let (id, why) = (
-                subject.variant_id(Some(schedule), &Toolchain::default()),
-                failure.detail.unwrap_or_default(),
-            );
-            return subject.note(
-                "unconfirmed",
-                Severity::Warning,
-                format!("variant {id} failed in the whole program and was dropped: {why}"),
-            );
+    fn reject_culprits(&mut self, choices: &[Choice], failure: Measurement) -> Result<(), Error> {
+        if let [(region, source)] = choices {
+            region.record(self.context, Some(source), &Toolchain::default(), &failure)?;
+            self.drop_first(region);
+            let (id, why) = (&source.id, failure.detail.unwrap_or_default());
+            let message =
+                format!("variant {id} failed in the whole program and was dropped: {why}");
+            return self.warn(region, message);
         }
         let (first, second) = choices.split_at(choices.len() / 2);
         let mut found = false;
@@ -180,12 +200,11 @@ impl<'a> Confirming<'a> {
                 found = true;
             }
         }
-        for (subject, _) in second.iter().filter(|_| !found) {
-            subject.state().winners.clear();
+        for (region, _) in second.iter().filter(|_| !found) {
+            self.left.insert(region.id, &[]);
             let why = failure.detail.as_deref().unwrap_or_default();
-            subject.note(
-                "unconfirmed",
-                Severity::Warning,
+            self.warn(
+                region,
                 format!(
                     "left as written, because its best variant fails together with others: {why}"
                 ),
@@ -213,10 +232,14 @@ fn copies_cost_the_gain(before: &Program, after: &Program) -> bool {
             > before.kernel_ns.saturating_sub(after.kernel_ns) as f64
 }
 
-fn decide(subject: &Subject, chosen: Option<&Schedule>) -> Result<(), Error> {
-    let id = subject.variant_id(chosen, &Toolchain::default());
-    let (verdict, reason) = subject.context.recorder.read(|ledger| {
-        let (report, index) = (ledger.report(), subject.found.index);
+fn decide(
+    context: &Context,
+    region: &Searched,
+    chosen: Option<&VariantSource>,
+) -> Result<(), Error> {
+    let id = variant_id(chosen, &Toolchain::default());
+    let (verdict, reason) = context.recorder.read(|ledger| {
+        let (report, index) = (ledger.report(), region.found.index);
         let kernel = &report.kernels[index];
         let others = || kernel.variants.iter().filter(|variant| variant.id != BASELINE);
         let correct = others().filter(|variant| variant.outcome.is_correct()).count();
@@ -241,5 +264,10 @@ fn decide(subject: &Subject, chosen: Option<&Schedule>) -> Result<(), Error> {
             ),
         }
     });
-    subject.decide(verdict, chosen, reason)
+    context.recorder.emit([Event::Decided {
+        kernel: region.found.index,
+        verdict,
+        best: id,
+        reason,
+    }])
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use acctune_results::{Outcome, Program, Totals};
-use acctune_toolchain::{BuildOptions, Slot};
+use acctune_toolchain::BuildOptions;
 
 use crate::baseline::Baseline;
-use crate::context::{Built, Context, Observed};
+use crate::context::Context;
+use crate::executor::{Built, Observed};
 use crate::gpu::Assembly;
 use crate::locate::{self, Origin};
 use crate::measurement::Measurement;
@@ -38,10 +39,11 @@ impl<'a> Patched<'a> {
     pub fn build(
         context: &'a Context<'a>,
         baseline: &'a Baseline,
+        name: &str,
         rewrites: Rewrites,
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
-        let slot = context.build(&baseline.overlay(&rewrites), options)?;
+        let slot = context.build(name, &baseline.overlay(&rewrites), options)?;
         Ok(slot.map(|slot| Self { context, baseline, rewrites, slot }))
     }
 
@@ -67,7 +69,7 @@ impl<'a> Patched<'a> {
         Ok(runs)
     }
 
-    pub fn slot(&mut self) -> &mut Slot {
+    pub fn slot(&mut self) -> &mut Built<'a> {
         &mut self.slot
     }
 
@@ -87,7 +89,7 @@ impl<'a> Patched<'a> {
             return;
         }
         let program = survey::program(&observed.seen, rank, observed.run.wall);
-        if context.machine.is_some()
+        if context.machine().is_some()
             && (runs.regions.is_none() || program.kernel_ns < runs.program.kernel_ns)
         {
             let sources = &self.baseline.sources;

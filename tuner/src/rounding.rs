@@ -1,13 +1,14 @@
 //! Says how far two answers are apart, and tests whether fused multiply-adds are the cause.
 
-use acctune_results::{Difference, Outcome, Severity};
+use acctune_results::{BASELINE, Difference, Outcome, Severity};
 use acctune_toolchain::answer::{Reference, Run, Verdict};
-use acctune_toolchain::{Build, BuildOptions, Settings, Target, Workspace};
+use acctune_toolchain::{BuildOptions, Settings, Target};
 
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::confirm::{Choice, reorders, rewrites};
+use crate::confirm::{Choice, name, reorders, rewrites};
 use crate::context::Context;
+use crate::executor::{Builder, WholeRun};
 use crate::measurement::Measurement;
 use crate::sources::Rewrites;
 
@@ -26,10 +27,13 @@ fn options(baseline: &Baseline, fma: Option<bool>) -> BuildOptions {
 fn run_unfused(
     context: &Context,
     baseline: &Baseline,
-    rewrites: &Rewrites,
+    choices: &[Choice],
 ) -> Result<Option<Run>, Error> {
-    let Ok(mut slot) =
-        context.build(&baseline.overlay(rewrites), &options(baseline, Some(false)))?
+    let Ok(mut slot) = context.build(
+        &name(choices),
+        &baseline.overlay(&rewrites(choices)),
+        &options(baseline, Some(false)),
+    )?
     else {
         return Ok(None);
     };
@@ -57,10 +61,8 @@ pub fn explain_patch(
     } else if reorders(choices) && !context.options.compare_host {
         "The patch adds terms in another order. --compare-host also tests whether FMA plays a part."
     } else {
-        let (original, patched) = (
-            run_unfused(context, baseline, &Rewrites::new())?,
-            run_unfused(context, baseline, &rewrites(choices))?,
-        );
+        let (original, patched) =
+            (run_unfused(context, baseline, &[])?, run_unfused(context, baseline, choices)?);
         match agree(context, original, patched) {
             Some(true) => {
                 "With FMA switched off the difference goes away, so it is rounding in fused multiply-adds."
@@ -78,14 +80,15 @@ pub fn explain_patch(
 /// Runs the program as written on the CPU, and explains any difference from the GPU's output.
 pub fn compare_with_host(context: &Context, baseline: &Baseline) -> Result<(), Error> {
     context.recorder.progress("comparing with a run on the CPU", 0.08)?;
-    let mut slot = Workspace::new(context.project, context.recorder.folder(), Target::Host)?.slot();
-    let mut on_host = |fma| -> Result<Option<Run>, Error> {
-        let built = matches!(
-            slot.build(&baseline.overlay(&Rewrites::new()), &options(baseline, fma))?,
-            Build::Built
-        );
+    let builder = Builder::new(context.project, context.recorder.folder(), Target::Host)?;
+    let on_host = |fma| -> Result<Option<Run>, Error> {
+        let overlay = baseline.overlay(&Rewrites::new());
+        let Ok(mut built) = builder.build(BASELINE, &overlay, &options(baseline, fma))? else {
+            return Ok(None);
+        };
+        let run = WholeRun { built: &mut built, on_host: true, assembly: None };
         let patience = Some(HOST_PATIENCE * baseline.patience());
-        built.then(|| context.run_on_host(&mut slot, patience)).transpose()
+        Ok(Some(context.executor.run(&builder, vec![run], patience)?.remove(0)?.run))
     };
     let note = |severity, message: String| {
         context.recorder.note("host-difference", severity, None, message)
@@ -110,7 +113,7 @@ pub fn compare_with_host(context: &Context, baseline: &Baseline) -> Result<(), E
             ),
         };
     };
-    let cause = match agree(context, run_unfused(context, baseline, &Rewrites::new())?, on_host(Some(false))?) {
+    let cause = match agree(context, run_unfused(context, baseline, &[])?, on_host(Some(false))?) {
         Some(true) => "With FMA switched off on both, the difference goes away: it is rounding in fused multiply-adds, not a bug.".to_owned(),
         None => "The program does not run with FMA switched off, so that was not tested.".to_owned(),
         Some(false) => format!("It stays with FMA switched off on both. {}", other_causes(baseline)),

@@ -3,27 +3,26 @@
 //! Under GCC the search has already tried assemblers, which are swapped in as the program runs.
 //! Every other setting needs a build of its own, and holds for all kernels alike.
 
-use acctune_loops::Schedule;
-use acctune_results::{
-    Confirmation, Evidence, Outcome, Severity, Toolchain, ToolchainChoice, beats,
-};
+use acctune_results::{Confirmation, Outcome, Severity, Toolchain, ToolchainChoice, beats};
 use acctune_spaces::{CudaVersions, ToolchainAxes};
 use acctune_toolchain::{BuildOptions, Settings, find_compilers};
 
 use crate::baseline::Baseline;
-use crate::confirm::{Choice, reorders, rewrites};
-use crate::context::{Context, gist};
+use crate::confirm::{Choice, name, reorders, rewrites};
+use crate::context::Context;
+use crate::executor::gist;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
-use crate::search::Subject;
+use crate::searched::Searched;
+use crate::variants::{VariantSource, recorded, variant_id};
 use crate::{Error, parallel};
 
 struct Trying<'a> {
     context: &'a Context<'a>,
     machine: &'a Machine,
     baseline: &'a Baseline,
-    subjects: &'a [Subject<'a>],
+    regions: &'a [Searched<'a>],
     choices: &'a [Choice<'a>],
 }
 
@@ -31,13 +30,13 @@ struct Trying<'a> {
 pub fn confirm<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
-    subjects: &'a [Subject<'a>],
+    regions: &'a [Searched<'a>],
     choices: &'a [Choice<'a>],
     proof: Option<(Patched<'a>, Runs)>,
     confirmation: &mut Confirmation,
 ) -> Result<(), Error> {
-    let Some(machine) = &context.machine else { return Ok(()) };
-    let trying = Trying { context, machine, baseline, subjects, choices };
+    let Some(machine) = context.machine() else { return Ok(()) };
+    let trying = Trying { context, machine, baseline, regions, choices };
     let mut found = Vec::from_iter(trying.assemblers(proof)?);
     let builds = trying.build_settings()?;
     for runs in parallel::map(builds, context.options.jobs, |(toolchain, settings)| {
@@ -58,45 +57,46 @@ pub fn confirm<'a>(
 type Gains = Option<(Runs, Vec<ToolchainChoice>)>;
 
 impl<'a> Trying<'a> {
-    fn chosen(&self, subject: &Subject) -> Option<&Schedule> {
-        self.choices.iter().find(|(own, _)| own.id == subject.id).map(|(_, schedule)| schedule)
+    fn chosen(&self, region: &Searched) -> Option<&VariantSource> {
+        self.choices.iter().find(|(own, _)| own.id == region.id).map(|(_, source)| *source)
     }
 
     /// Records a kernel's run under a toolchain, and gives the choice if that made it faster.
     fn judge(
         &self,
-        subject: &Subject,
+        region: &Searched,
         toolchain: &Toolchain,
         runs: &Runs,
     ) -> Result<Option<ToolchainChoice>, Error> {
-        let (schedule, measurement) = (self.chosen(subject), runs.of(subject.id));
-        subject.record(schedule, toolchain, &measurement, Evidence::Program)?;
-        let usual = subject
-            .recorded(&subject.variant_id(schedule, &Toolchain::default()))
-            .and_then(|it| it.time_ns);
+        let (source, measurement) = (self.chosen(region), runs.of(region.id));
+        region.record(self.context, source, toolchain, &measurement)?;
+        let usual = variant_id(source, &Toolchain::default());
+        let usual = recorded(self.context, region.found.index, &usual).and_then(|it| it.time_ns);
         let faster =
             measurement.time_ns().zip(usual).is_some_and(|(time, usual)| beats(time, usual));
         Ok(faster.then(|| ToolchainChoice {
-            kernel: subject.found.index,
-            variant: subject.variant_id(schedule, toolchain),
-            symbols: runs.trace(subject.id).map(|trace| trace.symbols()).unwrap_or_default(),
+            kernel: region.found.index,
+            variant: variant_id(source, toolchain),
+            symbols: runs.trace(region.id).map(|trace| trace.symbols()).unwrap_or_default(),
             toolchain: toolchain.clone(),
             flags: Vec::new(),
         }))
     }
 
     fn assemblers(&self, proof: Option<(Patched<'a>, Runs)>) -> Result<Gains, Error> {
-        let wish = |subject: &'a Subject<'a>| {
-            let (schedule, toolchain) = subject.state().assembled.clone()?;
-            (schedule.as_ref() == self.chosen(subject)).then_some((subject, toolchain))
+        let wish = |region: &'a Searched<'a>| {
+            let (id, toolchain) = region.assembled.clone()?;
+            (id == variant_id(self.chosen(region), &Toolchain::default()))
+                .then_some((region, toolchain))
         };
-        let mut wishes: Vec<_> = self.subjects.iter().filter_map(wish).collect();
+        let mut wishes: Vec<_> = self.regions.iter().filter_map(wish).collect();
         let (mut patched, plain) = match proof {
             _ if wishes.is_empty() => return Ok(None),
             Some((patched, runs)) => (patched, Some(runs)),
             None => match Patched::build(
                 self.context,
                 self.baseline,
+                &name(&[]),
                 rewrites(&[]),
                 &self.baseline.build_options(),
             )? {
@@ -107,11 +107,11 @@ impl<'a> Trying<'a> {
         self.context.recorder.progress("confirming the toolchain settings", 0.96)?;
         while !wishes.is_empty() {
             let mut kernels = Vec::new();
-            for (subject, toolchain) in &wishes {
+            for (region, toolchain) in &wishes {
                 let trace = plain
                     .as_ref()
-                    .and_then(|runs| runs.trace(subject.id))
-                    .unwrap_or(&subject.found.trace);
+                    .and_then(|runs| runs.trace(region.id))
+                    .unwrap_or(&region.found.trace);
                 let settings = self.machine.assembling(toolchain);
                 kernels.extend(
                     trace
@@ -126,13 +126,13 @@ impl<'a> Trying<'a> {
                 self.machine.assembly(kernels),
             )?;
             let judged =
-                wishes.iter().map(|(subject, toolchain)| self.judge(subject, toolchain, &runs));
+                wishes.iter().map(|(region, toolchain)| self.judge(region, toolchain, &runs));
             let kept: Vec<_> = judged.filter_map(Result::transpose).collect::<Result<_, _>>()?;
             if kept.len() == wishes.len() {
                 return Ok(Some((runs, kept)));
             }
-            wishes.retain(|(subject, _)| {
-                kept.iter().any(|choice| choice.kernel == subject.found.index)
+            wishes.retain(|(region, _)| {
+                kept.iter().any(|choice| choice.kernel == region.found.index)
             });
         }
         Ok(None)
@@ -142,18 +142,23 @@ impl<'a> Trying<'a> {
         let compiler = settings.compiler.as_ref().or(self.baseline.compiler.as_ref());
         let flags = compiler.map(|compiler| compiler.settings_flags(&settings)).unwrap_or_default();
         let options = BuildOptions { settings, ..self.baseline.build_options() };
-        let runs =
-            match Patched::build(self.context, self.baseline, rewrites(self.choices), &options)? {
-                Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
-                Err(log) => {
-                    let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
-                    Runs { answer, ..Runs::default() }
-                }
-            };
+        let runs = match Patched::build(
+            self.context,
+            self.baseline,
+            &name(self.choices),
+            rewrites(self.choices),
+            &options,
+        )? {
+            Ok(mut patched) => patched.run(runs_to_confirm(self.baseline), true, None)?,
+            Err(log) => {
+                let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
+                Runs { answer, ..Runs::default() }
+            }
+        };
         let mut faster = Vec::new();
-        for subject in self.subjects {
+        for region in self.regions {
             faster.extend(
-                self.judge(subject, toolchain, &runs)?
+                self.judge(region, toolchain, &runs)?
                     .map(|choice| ToolchainChoice { flags: flags.clone(), ..choice }),
             );
         }
@@ -164,7 +169,7 @@ impl<'a> Trying<'a> {
     fn build_settings(&self) -> Result<Vec<(Toolchain, Settings)>, Error> {
         let mut toolchains = Vec::new();
         for ToolchainAxes { cuda, compiler, max_registers, opt_level, fma, fast_math } in
-            self.subjects.iter().map(|it| &it.axes)
+            self.regions.iter().map(|it| &it.axes)
         {
             let usual = Toolchain::default;
             toolchains.extend(

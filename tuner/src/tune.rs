@@ -1,13 +1,12 @@
 //! A tuning run from start to end: baseline, search, confirmation.
 
-use acctune_results::{BASELINE, Event, Report, Run, Severity, Verdict};
+use acctune_results::{Report, Run, Severity};
 use acctune_source::SelectError;
 use acctune_toolchain::Project;
 
 use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::record::{Observer, Recorder};
-use crate::search::Subject;
 use crate::sources::Sources;
 use crate::{Controls, Error, RunOptions, SearchOptions, confirm, rounding, search};
 
@@ -29,7 +28,7 @@ pub fn tune(
         let header = Run { strategy, seed: search.seed, objectives, ..Run::default() };
         let baseline = std::thread::scope(|scope| {
             // Asking each ptxas for its version takes a moment, which the baseline hides.
-            scope.spawn(|| context.machine.as_ref().map(|machine| machine.assemblers().len()));
+            scope.spawn(|| context.machine().map(|machine| machine.assemblers().len()));
             recorder.phase("baseline", || {
                 Baseline::measure(&context, &sources, header, !search.fresh, 2)
             })
@@ -43,34 +42,15 @@ pub fn tune(
         for note in baseline.reference.notes() {
             recorder.note("answer", Severity::Note, None, note)?;
         }
-        if options.compare_host && context.machine.is_some() {
+        if options.compare_host && context.machine().is_some() {
             recorder.phase("comparing with the CPU", || {
                 rounding::compare_with_host(&context, &baseline)
             })?;
         }
-        let subjects =
-            recorder.phase("analysis", || search::subjects(&context, &baseline, search))?;
-        close_others(&recorder, &subjects)?;
-        search::search(&context, &baseline, &subjects, search)?;
-        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &subjects))
+        let regions = search::search(&context, &baseline, search)?;
+        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &regions))
     })();
     recorder.finish(result)
-}
-
-/// A resumed run may leave out kernels that were under way. They are not in its patch.
-fn close_others(recorder: &Recorder, subjects: &[Subject]) -> Result<(), Error> {
-    let verdicts: Vec<_> =
-        recorder.read(|ledger| ledger.report().kernels.iter().map(|it| it.verdict).collect());
-    let others = verdicts.into_iter().enumerate().filter(|(kernel, verdict)| {
-        matches!(verdict, Verdict::Searching | Verdict::Faster)
-            && subjects.iter().all(|subject| subject.found.index != *kernel)
-    });
-    recorder.emit(others.map(|(kernel, _)| Event::Decided {
-        kernel,
-        verdict: Verdict::NotTuned,
-        best: BASELINE.into(),
-        reason: "its search was interrupted, and the run went on without it".into(),
-    }))
 }
 
 /// Refuses what is certainly wrong before anything is built. The build's flags may yet settle

@@ -34,13 +34,11 @@ pub fn note_findings(context: &Context, sources: &Sources, dialect: Dialect) -> 
             )?;
         }
     }
-    if let Some(remote) = &context.remote {
-        remote.note_limits()?;
-    }
+    context.executor.note_limits()?;
     for warning in &context.project.warnings {
         recorder.note("project", Severity::Warning, None, warning)?;
     }
-    if context.machine.as_ref().is_some_and(|machine| machine.intruders > 0) {
+    if context.machine().is_some_and(|machine| machine.intruders > 0) {
         let message = "another process is using the GPU, so times may be too long and may vary; \
                        choose a free one with CUDA_VISIBLE_DEVICES";
         recorder.note("gpu-busy", Severity::Warning, None, message)?;

@@ -7,7 +7,6 @@ use acctune_results::{Device, Run};
 use acctune_toolchain::{Compiler, Slot};
 
 use crate::context::Context;
-use crate::machine::{Machine, host_device};
 
 /// The parts of a run's header that need no project.
 pub fn stamped(header: Run, device: Device, root: &Path, out: &Path) -> Run {
@@ -29,10 +28,7 @@ pub fn describe(context: &Context, slot: &Slot, header: Run) -> Run {
         .iter()
         .find(|command| project.sources.contains(&command.file))
         .or(commands.first());
-    let device = match &context.remote {
-        Some(remote) => remote.device(),
-        None => context.machine.as_ref().map_or_else(host_device, Machine::device),
-    };
+    let device = context.executor.device();
     let copy = slot.root().to_string_lossy();
     Run {
         compiler: slot.compiler().map(Compiler::to_string).unwrap_or_default(),

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use acctune_loops::Dialect;
-use acctune_results::{Event, Outcome, Program, Run};
+use acctune_results::{BASELINE, Event, Outcome, Program, Run};
 use acctune_toolchain::answer::{self, Reference, Verdict};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay};
 
@@ -17,8 +17,8 @@ use header::describe;
 pub use header::stamped;
 pub use vet::vet;
 
-use crate::cluster::Totals;
-use crate::context::{Context, Observed, Original, gist};
+use crate::context::Context;
+use crate::executor::{Observed, Original, gist};
 use crate::locate::{self, Origin};
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -59,7 +59,7 @@ impl Baseline {
         recorder.progress("building the program as written", 0.02)?;
         let began = Instant::now();
         let mut slot = context
-            .build(&unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
+            .build(BASELINE, &unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
             .map_err(|log| does_not_build(&log))?;
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
@@ -72,7 +72,7 @@ impl Baseline {
             recorder
                 .progress(format!("running the program as written ({count} of {runs})"), 0.05)?;
             let one = context.run(&mut slot, None, None)?;
-            vet(&one.run, context.machine.as_ref().map(|_| &one.seen), context.options.rank)?;
+            vet(&one.run, context.machine().map(|_| &one.seen), context.options.rank)?;
             observed.push(one);
         }
         let answers: Vec<_> = observed.iter().map(|one| one.run.clone()).collect();
@@ -84,11 +84,11 @@ impl Baseline {
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
         recorder.emit([Event::Profiled(program.clone())])?;
         if let Some(place) = quickest.place.clone() {
-            let (overlay, totals) = (sources.overlay(&Rewrites::new()), Totals::of(&program));
-            context.original.get_or_init(|| Original { overlay, place, totals });
+            let (overlay, program) = (sources.overlay(&Rewrites::new()), program.clone());
+            context.executor.calibrate(Original { overlay, place, program });
         }
 
-        let gpu = context.machine.as_ref().map(Machine::gpu);
+        let gpu = context.machine().map(Machine::gpu);
         let traces = match gpu {
             Some(_) => {
                 locate::by_origin(&quickest.seen, context.options.rank, &sources, &Rewrites::new())

@@ -3,7 +3,7 @@
 use acctune_toolchain::answer;
 
 use crate::Error;
-use crate::context::gist;
+use crate::executor::gist;
 use crate::gpu::RunTrace;
 
 /// Refuses a run that failed, or that should have used a GPU and did not.

@@ -15,14 +15,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Totals;
+use crate::executor::Place;
 use crate::gpu::RunTrace;
 use crate::search::Script;
 use crate::{Error, ErrorKind};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// What times depend on: a GPU's UUID or, for the CPU, a node's name.
-pub type Place = String;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {

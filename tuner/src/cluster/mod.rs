@@ -6,44 +6,38 @@ mod scale;
 mod worker;
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use acctune_process::{Command, Finished};
-use acctune_results::{Device, DeviceKind, Severity};
-use acctune_toolchain::{Capabilities, Compiler, Slot};
+use acctune_results::{BASELINE, Device, DeviceKind, Severity};
+use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Slot};
 
 use array::Arrays;
-pub use job::Place;
 use job::{Job, Node, Played, Ran, Work};
 pub use scale::Totals;
 use scale::{Firsts, scale_run};
 pub use worker::work;
 
-use crate::context::{Observed, Original};
+use crate::executor::{Builder, Executor, Observed, Original, WholeRun, gist};
 use crate::gpu::{RunTrace, Visitor};
 use crate::machine::Machine;
-use crate::parallel::lock;
+use crate::parallel::{self, lock};
 use crate::record::Recorder;
 use crate::search::Script;
 use crate::{Error, RunOptions};
 
 /// The compute nodes, as the login node knows them.
-pub struct Remote<'a> {
+pub struct Slurm<'a> {
     arrays: Arrays<'a>,
     recorder: &'a Recorder<'a>,
     rank: u32,
     /// The one that took the first job.
     node: Node,
+    machine: Option<Machine>,
+    jobs: usize,
+    original: OnceLock<Original>,
     firsts: Mutex<Firsts>,
-}
-
-/// A build to be run to its end.
-pub struct Whole<'s> {
-    pub slot: &'s mut Slot,
-    pub on_gpu: bool,
-    /// A copy of the program as written, for this task alone.
-    pub original: Option<(&'s mut Slot, &'s Original)>,
 }
 
 /// A trial build, with scripts for each of its regions by problem size.
@@ -54,7 +48,7 @@ pub struct Trial<'s> {
 
 type Scripts = Vec<Vec<Script>>;
 
-impl<'a> Remote<'a> {
+impl<'a> Slurm<'a> {
     /// `None` without `--slurm`. With it, a first job asks what a node has.
     pub fn open(options: &RunOptions, recorder: &'a Recorder<'a>) -> Result<Option<Self>, Error> {
         let on_gpu = options.device == DeviceKind::Gpu;
@@ -63,19 +57,25 @@ impl<'a> Remote<'a> {
             Some(none) if none.is_empty() && on_gpu => Arrays::new(&["--gpus=1".into()], recorder),
             Some(given) => Arrays::new(given, recorder),
         }?;
-        let (node, firsts) = Default::default();
-        let mut remote = Self { arrays, recorder, rank: options.rank, node, firsts };
+        let (node, machine, original, firsts) = Default::default();
+        let mut remote = Self {
+            arrays,
+            recorder,
+            rank: options.rank,
+            node,
+            machine,
+            jobs: options.jobs,
+            original,
+            firsts,
+        };
         let job = remote.job(on_gpu, Capabilities::UNKNOWN, Work::Describe);
         (remote.node, _) = remote.arrays.run(vec![(job, Vec::new())])?.remove(0)?;
+        remote.machine = remote.node_machine();
         Ok(Some(remote))
     }
 
-    pub fn device(&self) -> Device {
-        self.node.device.clone()
-    }
-
     /// `None` under `--device host`.
-    pub fn machine(&self) -> Option<Machine> {
+    pub fn node_machine(&self) -> Option<Machine> {
         Some(Machine::elsewhere(self.node.gpu.clone()?, self.node.intruders, self.rank))
     }
 
@@ -89,15 +89,6 @@ impl<'a> Remote<'a> {
              give --out a shared folder whose path has only letters, digits and . _ - +",
             self.arrays.shared.display()
         )))
-    }
-
-    pub fn note_limits(&self) -> Result<(), Error> {
-        let message = "with --slurm there are no hardware counters, and under GCC no other CUDA \
-                       versions or register caps; for those, run acctune inside srun or sbatch";
-        match self.node.gpu {
-            Some(_) => self.recorder.note("slurm-limits", Severity::Note, None, message),
-            None => Ok(()),
-        }
     }
 
     fn note_scaling(&self) -> Result<(), Error> {
@@ -117,35 +108,6 @@ impl<'a> Remote<'a> {
         let jobs = vec![(self.job(true, Capabilities::UNKNOWN, work), Vec::new())];
         let (ran, worker) = self.arrays.run::<Ran>(jobs)?.remove(0)?;
         Ok((ran.finished(worker), ran.seen))
-    }
-
-    pub fn run(
-        &self,
-        mut wholes: Vec<Whole>,
-        patience: Option<Duration>,
-    ) -> Result<Vec<Result<Observed, Error>>, Error> {
-        let mut jobs = Vec::new();
-        for Whole { slot, on_gpu, original } in &mut wholes {
-            let capabilities = Compiler::capabilities(slot.compiler());
-            let (program, mut slots) = ((&slot.run_command()?).into(), vec![&mut **slot]);
-            let mut beside = None;
-            if let Some((copy, original)) = original {
-                beside = Some(((&copy.run_command()?).into(), original.place.clone()));
-                slots.push(copy);
-            }
-            let work = Work::Run { program, original: beside, patience };
-            jobs.push((self.job(*on_gpu, capabilities, work), slots));
-        }
-        let answers = self.arrays.run::<Ran>(jobs)?;
-        let observe = |(whole, answer): (Whole, array::Returned<Ran>)| {
-            let (mut ran, worker) = answer?;
-            if whole.original.is_some_and(|(_, original)| scale_run(&mut ran, original.totals)) {
-                self.note_scaling()?;
-            }
-            let run = whole.slot.observe(ran.finished(worker))?;
-            Ok(Observed { run, seen: ran.seen, place: Some(ran.place) })
-        };
-        Ok(wholes.into_iter().zip(answers).map(observe).collect())
     }
 
     /// Gives each trial's scripts back, played.
@@ -181,5 +143,77 @@ impl<'a> Remote<'a> {
             Ok(regions)
         };
         Ok(shapes.into_iter().zip(answers).map(regroup).collect())
+    }
+}
+
+impl Executor for Slurm<'_> {
+    fn machine(&self) -> Option<&Machine> {
+        self.machine.as_ref()
+    }
+
+    fn device(&self) -> Device {
+        self.node.device.clone()
+    }
+
+    fn slurm(&self) -> Option<&Slurm<'_>> {
+        Some(self)
+    }
+
+    fn queues(&self) -> bool {
+        true
+    }
+
+    fn note_limits(&self) -> Result<(), Error> {
+        let message = "with --slurm there are no hardware counters, and under GCC no other CUDA \
+                       versions or register caps; for those, run acctune inside srun or sbatch";
+        match self.node.gpu {
+            Some(_) => self.recorder.note("slurm-limits", Severity::Note, None, message),
+            None => Ok(()),
+        }
+    }
+
+    fn calibrate(&self, original: Original) {
+        self.original.get_or_init(|| original);
+    }
+
+    /// The runs are one job array, and each takes a copy of the original along.
+    fn run(
+        &self,
+        builder: &Builder,
+        mut runs: Vec<WholeRun>,
+        patience: Option<Duration>,
+    ) -> Result<Vec<Result<Observed, Error>>, Error> {
+        let originals = runs.iter().map(|run| self.original.get().filter(|_| !run.on_host));
+        let copies = parallel::map(originals.collect(), self.jobs, |original| {
+            let Some(original) = original else { return Ok(None) };
+            let copy = builder.build(BASELINE, &original.overlay, &BuildOptions::default())?;
+            let copy = copy.map_err(|log| {
+                Error::Input(format!("the program as written no longer builds:\n{}", gist(&log)))
+            })?;
+            Ok(Some((copy, original.place.clone())))
+        });
+        let mut copies = copies.into_iter().collect::<Result<Vec<_>, Error>>()?;
+        let mut jobs = Vec::new();
+        for (WholeRun { built, on_host, .. }, copy) in runs.iter_mut().zip(&mut copies) {
+            let capabilities = Compiler::capabilities(built.compiler());
+            let program = (&built.run_command()?).into();
+            let (mut slots, mut original): (Vec<&mut Slot>, _) = (vec![built], None);
+            if let Some((copy, place)) = copy {
+                original = Some(((&copy.run_command()?).into(), place.clone()));
+                slots.push(copy);
+            }
+            let work = Work::Run { program, original, patience };
+            jobs.push((self.job(self.machine.is_some() && !*on_host, capabilities, work), slots));
+        }
+        let answers = self.arrays.run::<Ran>(jobs)?;
+        let observe = |(whole, answer): (WholeRun, array::Returned<Ran>)| {
+            let (mut ran, worker) = answer?;
+            if self.original.get().is_some_and(|it| scale_run(&mut ran, Totals::of(&it.program))) {
+                self.note_scaling()?;
+            }
+            let run = whole.built.observe(ran.finished(worker))?;
+            Ok(Observed { run, seen: ran.seen, place: Some(ran.place) })
+        };
+        Ok(runs.into_iter().zip(answers).map(observe).collect())
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use acctune_results::Program;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Place, Ran};
+use super::job::Ran;
+use crate::executor::Place;
 use crate::gpu::RunTrace;
 use crate::search::Track;
 

@@ -8,7 +8,8 @@ use acctune_profiler::GpuError;
 use serde::Serialize;
 
 use super::Totals;
-use super::job::{self, Answer, Invocation, Job, Node, Place, Played, Ran, Work};
+use super::job::{self, Answer, Invocation, Job, Node, Played, Ran, Work};
+use crate::executor::Place;
 use crate::gpu::RunTrace;
 use crate::machine::{Machine, host_device};
 use crate::{Error, survey};

@@ -5,15 +5,16 @@ mod counting;
 use std::path::Path;
 use std::time::Duration;
 
-use acctune_results::{DeviceKind, Event, Mode, Report, Run};
+use acctune_results::{BASELINE, DeviceKind, Event, Mode, Report, Run};
 use acctune_source::{ParseOptions, SourceTree};
 use acctune_toolchain::{Capabilities, Project, answer};
 
 use counting::Counting;
 
 use crate::baseline::{self, Baseline};
-use crate::cluster::Remote;
+use crate::cluster::Slurm;
 use crate::context::Context;
+use crate::executor::Executor;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::record::{Observer, Recorder};
@@ -58,11 +59,14 @@ pub fn profile_with(
         let sources = Sources::of(project, &[])?;
         let baseline = recorder
             .phase("baseline", || Baseline::measure(&context, &sources, header(), false, 1))?;
-        let Some(machine) = &context.machine else { return Ok(()) };
+        let Some(machine) = context.machine() else { return Ok(()) };
         if options.counters
-            && context.remote.is_none()
-            && let Ok(mut slot) =
-                context.build(&baseline.overlay(&Rewrites::new()), &baseline.build_options())?
+            && context.executor.local_machine().is_some()
+            && let Ok(mut slot) = context.build(
+                BASELINE,
+                &baseline.overlay(&Rewrites::new()),
+                &baseline.build_options(),
+            )?
         {
             let launcher = machine.launcher(0, baseline.capabilities());
             let counting = Counting { launcher, caches, wall: baseline.wall(), to_the_end: false };
@@ -100,8 +104,8 @@ pub fn profile_program_with(
     }
     let recorder = Recorder::new(&options.out, observer)?;
     let result = (|| {
-        let remote = recorder.phase("set-up", || Remote::open(options, &recorder))?;
-        let machine = match remote.as_ref().and_then(Remote::machine) {
+        let remote = recorder.phase("set-up", || Slurm::open(options, &recorder))?;
+        let machine = match remote.as_ref().and_then(Slurm::node_machine) {
             Some(machine) => machine,
             None => recorder.phase("set-up", || Machine::find(options.agent, options.rank))?,
         };

@@ -11,8 +11,9 @@ use super::script::Scripted;
 use super::{Subject, knobs};
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::cluster::{Remote, Trial};
-use crate::context::{Built, Context, gist};
+use crate::cluster::{Slurm, Trial};
+use crate::context::Context;
+use crate::executor::{Built, gist};
 use crate::gpu::{TrialRegion, Visitor};
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -86,7 +87,7 @@ impl<'a> Round<'a> {
     ) -> Result<(), Error> {
         let (began, clock) = (Instant::now(), Mutex::<Clock>::default());
         let visitors = |batch: Batch<'a>| batch.into_iter().map(visitor).collect::<Vec<V>>();
-        let result = match &self.context.remote {
+        let result = match self.context.executor.slurm() {
             None => self.all(batches, &|batch, slot| self.here(visitors(batch), slot, &clock)),
             Some(remote) => self.build_all(batches).and_then(|built| {
                 lock(&clock).first_build = Some(Instant::now());
@@ -151,7 +152,7 @@ impl<'a> Round<'a> {
     /// Sends the trials off as one job array, and keeps all that comes back even if some fail.
     fn on_cluster(
         &self,
-        remote: &Remote,
+        remote: &Slurm,
         mut built: Vec<(Vec<impl Scripted>, Built)>,
     ) -> Result<(), Error> {
         let trials = built.iter_mut().map(|(visitors, slot)| Trial {
@@ -203,7 +204,7 @@ impl<'a> Round<'a> {
                 crate::gpu::complete_file(file.language, bytes);
             }
         }
-        self.context.build(&overlay, &self.baseline.build_options())
+        self.context.build("trial", &overlay, &self.baseline.build_options())
     }
 
     /// Splits a batch that does not build, until the fault lies with one variant or with the

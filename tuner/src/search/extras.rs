@@ -46,7 +46,7 @@ impl<'a> Extras<'a> {
         let subject = self.subject;
         let share = subject.found.trace.total_ns() as f64 / self.baseline.program.kernel_ns as f64;
         let Some(machine) =
-            subject.context.machine.as_ref().filter(|_| share >= LEAST_SHARE || subject.named)
+            subject.context.machine().filter(|_| share >= LEAST_SHARE || subject.named)
         else {
             return Ok(());
         };

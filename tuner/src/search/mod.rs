@@ -26,11 +26,11 @@ use race::Race;
 pub use race::Track;
 use screen::Screening;
 pub use script::Script;
-pub use select::subjects;
-pub use subject::Subject;
+use subject::Subject;
 
 use crate::baseline::Baseline;
 use crate::context::Context;
+use crate::searched::Searched;
 use crate::{Error, SearchOptions};
 
 /// Schedules that differ only in run-time sizes may fill no more of a race than this.
@@ -38,8 +38,20 @@ const MOST_PER_BUILD: usize = 4;
 /// A schedule screened this much slower than the best is not worth compiling exactly.
 const OUT_OF_REACH: f64 = 2.0;
 
-/// Searches until the budget is spent, and leaves each subject's winners in its state.
+/// Searches the regions that the user named, or the hot ones, until the budget is spent.
 pub fn search<'a>(
+    context: &'a Context<'a>,
+    baseline: &'a Baseline,
+    options: &SearchOptions,
+) -> Result<Vec<Searched<'a>>, Error> {
+    let subjects =
+        context.recorder.phase("analysis", || select::subjects(context, baseline, options))?;
+    select::close_others(context.recorder, &subjects)?;
+    spend(context, baseline, &subjects, options)?;
+    Ok(subjects.iter().map(Subject::searched).collect())
+}
+
+fn spend<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     subjects: &'a [Subject<'a>],
@@ -48,7 +60,7 @@ pub fn search<'a>(
     let mut pace = Pace::new(context, baseline, subjects, options);
     subjects.iter().for_each(Subject::resume);
     let replaying = || subjects.iter().filter(|subject| subject.replays()).collect::<Vec<_>>();
-    if let Some(machine) = &context.machine {
+    if let Some(machine) = context.machine() {
         let round = Round { context, machine, baseline, aside: false };
         let race = |round: &Round<'a>, pace: &Pace, last: bool| -> Result<(), Error> {
             let active = replaying();

@@ -232,7 +232,7 @@ impl<'a> Pace<'a> {
     /// one more set of builds.
     pub fn qualifies_meanwhile(&mut self) -> bool {
         let meanwhile =
-            self.limit == Limit::Usual && self.rounds > 1 && self.context.remote.is_none();
+            self.limit == Limit::Usual && self.rounds > 1 && !self.context.executor.queues();
         self.qualified |= meanwhile;
         meanwhile
     }

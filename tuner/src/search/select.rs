@@ -6,6 +6,7 @@ use super::Subject;
 use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::locate::Origin;
+use crate::record::Recorder;
 use crate::sources::RegionId;
 use crate::survey::Found;
 use crate::{Error, SearchOptions, parallel};
@@ -40,7 +41,7 @@ pub fn subjects<'a>(
         regions.retain(|(_, found)| {
             let share = found.trace.total_ns() as f64 / baseline.program.kernel_ns as f64;
             let copying = found.trace.copies().time_ns > MOSTLY_COPYING * found.trace.total_ns();
-            context.machine.is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
+            context.machine().is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
         });
     } else {
         let mut named = Vec::new();
@@ -84,4 +85,20 @@ pub fn subjects<'a>(
         context.recorder.emit([decided]).map(|()| None)
     });
     subjects.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// A resumed run may leave out kernels that were under way. They are not in its patch.
+pub fn close_others(recorder: &Recorder, subjects: &[Subject]) -> Result<(), Error> {
+    let verdicts: Vec<_> =
+        recorder.read(|ledger| ledger.report().kernels.iter().map(|it| it.verdict).collect());
+    let others = verdicts.into_iter().enumerate().filter(|(kernel, verdict)| {
+        matches!(verdict, Verdict::Searching | Verdict::Faster)
+            && subjects.iter().all(|subject| subject.found.index != *kernel)
+    });
+    recorder.emit(others.map(|(kernel, _)| Event::Decided {
+        kernel,
+        verdict: Verdict::NotTuned,
+        best: BASELINE.into(),
+        reason: "its search was interrupted, and the run went on without it".into(),
+    }))
 }

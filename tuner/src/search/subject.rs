@@ -5,9 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use acctune_loops::{Placement, Plan, Schedule};
-use acctune_results::{
-    BASELINE, Counters, Event, Evidence, LineTable, Method, Severity, Toolchain, Variant, Verdict,
-};
+use acctune_results::{BASELINE, Counters, Event, Evidence, Method, Severity, Toolchain, Variant};
 use acctune_source::SourceFile;
 use acctune_spaces::{KernelSpace, Point, ToolchainAxes};
 use acctune_strategies::{Observation, Request, Strategy};
@@ -18,10 +16,11 @@ use crate::gpu::Proof;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::parallel::lock;
-use crate::record::nanoseconds;
+use crate::searched::Searched;
 use crate::sources::RegionId;
 use crate::survey::Found;
-use crate::timing::{self, Size};
+use crate::timing::Size;
+use crate::variants::{self, VariantLog, VariantSource};
 use crate::{Error, SearchOptions};
 
 /// How many of an earlier run's best schedules are tried first.
@@ -61,7 +60,7 @@ pub struct State {
     pub winners: Vec<Schedule>,
     /// Assembler settings that speed up a schedule, or with `None` the region as written.
     pub assembled: Option<(Option<Schedule>, Toolchain)>,
-    lines: LineTable,
+    log: VariantLog,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,13 +81,11 @@ impl<'a> Subject<'a> {
         let sources = &baseline.sources;
         let spec =
             options.spec.for_kernel(|name| sources.select(name).is_ok_and(|named| named == id));
-        let limits = context.machine.as_ref().map(Machine::limits).unwrap_or_default();
+        let limits = context.machine().map(Machine::limits).unwrap_or_default();
         let space = match KernelSpace::new(&plan.structures, &spec, &limits, baseline.dialect()) {
             Ok(space) => Arc::new(space),
             Err(empty) => return Ok(Err(empty.to_string())),
         };
-        let text =
-            context.recorder.read(|ledger| ledger.report().kernels[found.index].text.clone());
         let state = State {
             method: Method::Replay,
             strategy: acctune_strategies::strategy(&options.strategy, space.clone(), options.seed)?,
@@ -101,7 +98,7 @@ impl<'a> Subject<'a> {
             best_ns: None,
             winners: Vec::new(),
             assembled: None,
-            lines: LineTable::from_text(&text),
+            log: VariantLog::open(context, found.index),
         };
         let (file, sizes, state) =
             (&sources.files[id.file], found.trace.sizes(), Mutex::new(state));
@@ -109,7 +106,7 @@ impl<'a> Subject<'a> {
         let subject = Self { context, found, id, file, plan, space, axes, sizes, named, state };
         subject.warm_start(options);
         match &subject.plan.outputs().not_replayable {
-            _ if context.machine.is_none() || !options.replay => {
+            _ if context.machine().is_none() || !options.replay => {
                 subject.use_method(Method::RunPerVariant)?
             }
             Some(why) => subject.fall_back(why)?,
@@ -246,24 +243,25 @@ impl<'a> Subject<'a> {
 
     /// `None` is the region as written.
     pub fn variant_id(&self, schedule: Option<&Schedule>, toolchain: &Toolchain) -> String {
-        let Toolchain { cuda, compiler, max_registers, opt_level, fma, fast_math } = toolchain;
-        let switch = |on: &Option<bool>, name: &str| {
-            on.map(|on| format!("{}{name}", if on { "" } else { "no" }))
-        };
-        let words =
-            [
-                Some(schedule.map_or_else(
-                    || BASELINE.to_owned(),
-                    |schedule| self.space.variant_id(schedule),
-                )),
-                compiler.as_ref().map(|name| name.to_lowercase().replace(' ', "")),
-                cuda.as_ref().map(|version| format!("cuda{version}")),
-                max_registers.map(|cap| format!("r{cap}")),
-                opt_level.map(|level| format!("O{level}")),
-                switch(fma, "fma"),
-                switch(fast_math, "fastmath"),
-            ];
-        words.into_iter().flatten().collect::<Vec<_>>().join("+")
+        variants::variant_id(schedule.map(|it| self.source(it)).as_ref(), toolchain)
+    }
+
+    pub fn source(&self, schedule: &Schedule) -> VariantSource {
+        VariantSource {
+            id: self.space.variant_id(schedule),
+            parameters: self.space.parameters(schedule),
+            text: self.render(schedule),
+            reorders: self.reorders(schedule),
+        }
+    }
+
+    pub fn searched(&self) -> Searched<'a> {
+        let state = self.state();
+        let assembled = state.assembled.clone().map(|(schedule, toolchain)| {
+            (self.variant_id(schedule.as_ref(), &Toolchain::default()), toolchain)
+        });
+        let winners = state.winners.iter().map(|it| self.source(it)).collect();
+        Searched { id: self.id, found: self.found, winners, assembled, axes: self.axes.clone() }
     }
 
     pub fn recorded(&self, id: &str) -> Option<Variant> {
@@ -278,48 +276,14 @@ impl<'a> Subject<'a> {
         measurement: &Measurement,
         evidence: Evidence,
     ) -> Result<(), Error> {
-        let (kernel, recorder) = (self.found.index, self.context.recorder);
-        let id = self.variant_id(schedule, toolchain);
-        let parameters =
-            schedule.map(|schedule| self.space.parameters(schedule)).unwrap_or_default();
-        let mut variant = Variant {
-            schedule: parameters,
-            toolchain: toolchain.clone(),
-            evidence,
-            at_ns: nanoseconds(recorder.elapsed()),
-            ..timing::variant(measurement, self.context.machine.as_ref().map(Machine::gpu))
-        };
-        if let Some(earlier) = self.recorded(&id) {
-            (variant.at_ns, variant.counters) = (earlier.at_ns, earlier.counters);
-            let times = earlier.time_ns.map(|time| (earlier.evidence, time));
-            let times = earlier.earlier_ns.into_iter().chain(times);
-            variant.earlier_ns = times.filter(|(weaker, _)| *weaker < evidence).collect();
-            // Replay compares every element, and a program prints only a few.
-            if variant.outcome.is_correct()
-                && variant.difference.is_none()
-                && earlier.difference.is_some()
-            {
-                (variant.outcome, variant.difference) = (earlier.outcome, earlier.difference);
-            }
-        }
-        variant.id = id;
-        let source = schedule.map(|schedule| self.render(schedule));
-        // Held until the events are written, so that lines reach the journal in their order.
+        let source = schedule.map(|schedule| self.source(schedule));
         let mut state = self.state();
-        let mut events = Vec::new();
-        if let Some(source) = source {
-            let interned = state.lines.intern(&source);
-            variant.source = interned.runs;
-            events.extend(
-                (!interned.new_lines.is_empty())
-                    .then_some(Event::Lines { kernel, lines: interned.new_lines }),
-            );
-        }
+        let variant =
+            state.log.record(self.context, source.as_ref(), toolchain, measurement, evidence)?;
         if let Some(schedule) = schedule.filter(|_| toolchain.is_default()) {
             state.learn(self, schedule, &variant);
         }
-        events.push(Event::Measured { kernel, variant: Box::new(variant) });
-        recorder.emit(events)
+        Ok(())
     }
 
     /// The same for a plain build of the whole program.
@@ -352,21 +316,6 @@ impl<'a> Subject<'a> {
                 .filter_map(|id| self.schedule_of(ledger.variant(self.found.index, id)?))
                 .collect()
         })
-    }
-
-    pub fn decide(
-        &self,
-        verdict: Verdict,
-        best: Option<&Schedule>,
-        reason: String,
-    ) -> Result<(), Error> {
-        let best = self.variant_id(best, &Toolchain::default());
-        self.context.recorder.emit([Event::Decided {
-            kernel: self.found.index,
-            verdict,
-            best,
-            reason,
-        }])
     }
 }
 

@@ -5,10 +5,12 @@ use acctune_results::{BASELINE, Evidence, Outcome, beats};
 
 use super::Subject;
 use crate::baseline::Baseline;
-use crate::context::{Context, gist};
+use crate::context::Context;
+use crate::executor::gist;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs};
 use crate::sources::Rewrites;
+use crate::variants::build_name;
 use crate::{Error, parallel};
 
 /// Measures the schedules, which may be of several kernels, building as many at once as there are
@@ -19,7 +21,7 @@ pub fn measure<'a>(
     work: Vec<(&Subject, Schedule)>,
 ) -> Result<(), Error> {
     let jobs = context.options.jobs;
-    if context.remote.is_none() {
+    if !context.executor.queues() {
         let one = |(subject, schedule): (&Subject, Schedule)| {
             let Some(mut patched) = build(context, baseline, subject, &schedule)? else {
                 return Ok(());
@@ -57,8 +59,9 @@ fn build<'a>(
     if !context.controls.proceed()? {
         return Ok(None);
     }
+    let name = build_name([(subject.found.index, &subject.source(schedule))]);
     let rewrites = Rewrites::from([(subject.id, subject.render(schedule))]);
-    match Patched::build(context, baseline, rewrites, &baseline.build_options())? {
+    match Patched::build(context, baseline, &name, rewrites, &baseline.build_options())? {
         Ok(patched) => Ok(Some(patched)),
         Err(log) => {
             let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));

@@ -14,7 +14,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::Error;
-use crate::context::gist;
+use crate::executor::gist;
 use crate::gpu::{Case, Replayer, Rounding, TrialRegion, Visitor, visit_all};
 use crate::machine::Machine;
 

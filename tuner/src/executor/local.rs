@@ -1,0 +1,55 @@
+//! Runs programs on this machine.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use acctune_toolchain::Compiler;
+
+use super::builder::Builder;
+use super::interface::{Executor, Observed, WholeRun};
+use crate::Error;
+use crate::gpu::RunTrace;
+use crate::machine::Machine;
+use crate::parallel::lock;
+
+pub struct Local {
+    machine: Option<Machine>,
+    /// Host runs are timed by the clock, so they take turns.
+    host: Mutex<()>,
+}
+
+impl Local {
+    pub fn new(machine: Option<Machine>) -> Self {
+        Self { machine, host: Mutex::default() }
+    }
+}
+
+impl Executor for Local {
+    fn machine(&self) -> Option<&Machine> {
+        self.machine.as_ref()
+    }
+
+    fn local_machine(&self) -> Option<&Machine> {
+        self.machine()
+    }
+
+    fn run(
+        &self,
+        _: &Builder,
+        runs: Vec<WholeRun>,
+        patience: Option<Duration>,
+    ) -> Result<Vec<Result<Observed, Error>>, Error> {
+        let run = |WholeRun { built, on_host, assembly }| {
+            let Some(machine) = self.machine().filter(|_| !on_host) else {
+                let _turn = lock(&self.host);
+                let run = built.run(patience)?;
+                return Ok(Observed { run, seen: RunTrace::default(), place: None });
+            };
+            let capabilities = Compiler::capabilities(built.compiler());
+            let (finished, seen) =
+                machine.trace(built.run_command()?, capabilities, assembly, patience)?;
+            Ok(Observed { run: built.observe(finished)?, seen, place: None })
+        };
+        Ok(runs.into_iter().map(run).collect())
+    }
+}
