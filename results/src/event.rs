@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Confirmation, Device, Kernel, Method, Note, Phase, Program, Run, Status, Variant, Verdict,
+    Confirmation, Device, Kernel, Method, Note, Phase, Program, Revised, Run, Site, Status, Text,
+    Variant, Verdict,
 };
 
 /// One line of the journal. `kernel` counts the `Found` events before it, from 0.
@@ -22,6 +23,18 @@ pub enum Event {
     Profiled(Program),
     /// A kernel with its baseline, hottest first. `best`, `pareto` and `variants` are left empty.
     Found(Box<Kernel>),
+    /// The next site, or a newer state of an earlier one. `index` counts the sites from 0.
+    Site {
+        index: usize,
+        site: Box<Site>,
+    },
+    /// The sites are decided, and the kernel starts afresh from what they left of it.
+    Revised {
+        kernel: usize,
+        revised: Revised,
+        text: Text,
+        baseline: Box<Variant>,
+    },
     /// The search of a kernel starts, or changes its method.
     Planned {
         kernel: usize,

@@ -77,6 +77,20 @@ impl Ledger {
             Event::Device(device) => self.report.run.device = device,
             Event::Profiled(program) => self.report.program = Some(program),
             Event::Found(kernel) => self.add_kernel(*kernel),
+            Event::Site { index, site } => match self.report.sites.get_mut(index) {
+                Some(known) => *known = *site,
+                None => self.report.sites.push(*site),
+            },
+            Event::Revised { kernel, revised, text, baseline } => {
+                let objectives = self.report.run.objectives.clone();
+                self.update(kernel, |kernel, index| {
+                    (kernel.revised, kernel.text) = (Some(revised), text);
+                    kernel.variants.clear();
+                    *index = Index::of(kernel, &objectives);
+                    kernel.best = Variant::default();
+                    index.upsert(kernel, Variant { id: BASELINE.into(), ..*baseline });
+                });
+            }
             Event::Planned { kernel, method, space_size } => {
                 self.update(kernel, |kernel, index| {
                     kernel.method = method;

@@ -24,6 +24,9 @@ pub struct Report {
     pub program: Option<Program>,
     /// Ordered by their share of the time, largest first.
     pub kernels: Vec<Kernel>,
+    /// The changes that reach beyond one region, in the order in which they were tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<Site>,
     pub confirmation: Option<Confirmation>,
     pub notes: Vec<Note>,
     /// Where acctune's own time went.
@@ -203,6 +206,92 @@ pub struct Kernel {
     /// In the order first measured, the baseline among them.
     pub variants: Vec<Variant>,
     pub text: Text,
+    /// How the chosen sites left it. `baseline`, `text` and the variants then start from there,
+    /// while the figures above stay those of the program as written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revised: Option<Revised>,
+}
+
+/// A region in the program with every site's winner in it, before its schedule is tuned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revised {
+    /// Indices of the sites that changed its own text. Its variants need them.
+    pub sites: Vec<usize>,
+    /// The index of the kernel that it was fused into, which holds their cost and their variants.
+    pub fused_into: Option<usize>,
+    pub cost: Cost,
+}
+
+/// What some regions take of one whole run. On the host, `span_ns` is the run's wall time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cost {
+    /// Their share of the device span: their kernels, and the gaps before them.
+    pub span_ns: u64,
+    pub kernel_ns: u64,
+    pub launches: u64,
+    /// In both directions.
+    pub copied_bytes: u64,
+}
+
+/// What is tuned together: a run of neighbouring regions, or host code with the regions it reaches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Site {
+    /// The transformation, `_` and the line. Two files can hold the same id.
+    pub id: String,
+    /// Such as `fusion`.
+    pub transformation: String,
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    /// Indices into the report's kernels.
+    pub kernels: Vec<usize>,
+    pub verdict: Verdict,
+    /// Why `best` wins or the site was left alone, in plain words.
+    pub reason: String,
+    /// With the winners of the transformations before this one.
+    pub before: Cost,
+    /// The id of the candidate that is in the patch.
+    pub best: Option<String>,
+    pub candidates: Vec<Candidate>,
+    /// The changes that were not offered, each with its reason.
+    pub refusals: Vec<String>,
+    /// Indices of the earlier sites whose winners its candidates build on.
+    pub needs: Vec<usize>,
+    /// Where the proof of its candidates rests on code outside their hunks: a digest of each file,
+    /// without its blank and comment lines.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rests_on: BTreeMap<String, String>,
+}
+
+/// One way to change a site, and what came of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    /// Unique within its site, and the same in every run for the same steps.
+    pub id: String,
+    /// In words.
+    pub steps: Vec<String>,
+    /// Null unless it was tried.
+    pub outcome: Option<Outcome>,
+    /// The site's cost in each whole run that held this candidate and gave the right output.
+    pub costs: Vec<Cost>,
+    /// For a failure: the end of the log, or the mismatch.
+    pub detail: Option<String>,
+    pub hunks: Vec<Hunk>,
+}
+
+/// Whole lines of a file and what replaces them. All lines keep their line ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Hunk {
+    pub file: String,
+    /// Where `old` starts, with the winners of the transformations before this one in the file.
+    pub line: u32,
+    /// Each `char` stands for one byte, because the source is not UTF-8.
+    pub latin1: bool,
+    /// Enough of the lines on each side to find the place again.
+    pub above: String,
+    pub old: String,
+    pub new: String,
+    pub below: String,
 }
 
 /// How a kernel's variants were measured.
@@ -241,6 +330,9 @@ pub struct Text {
     /// The other lines of the file at which the baseline's text also starts, in rising order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<u32>,
+    /// The lines that end where a variant's `declarations` go, enough to find the place again.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub above_declarations: String,
 }
 
 /// One way to run a region, and what came of it.
@@ -280,6 +372,9 @@ pub struct Variant {
     /// replaces the baseline's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<(u32, u32)>,
+    /// Whole lines that it adds to the declarations of the procedure around the region.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declarations: Vec<String>,
     /// When it was first measured, from the start of the run.
     #[serde(default)]
     pub at_ns: u64,
@@ -423,9 +518,32 @@ pub struct Confirmation {
     pub before: Totals,
     /// With the patch alone.
     pub after: Totals,
+    /// What each of the report's kernels takes with the patch alone; empty on the host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<Cost>,
     /// With the patch and the toolchain settings in `toolchains`, where those gain more.
     pub with_toolchain: Option<Totals>,
     pub toolchains: Vec<ToolchainChoice>,
+    /// Each change that was confirmed, the largest gain first, with those left out of the patch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Worth>,
+}
+
+/// What one change to the source is worth in the whole program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Worth {
+    /// An index into the report's sites, for a site's candidate.
+    pub site: Option<usize>,
+    /// An index into the report's kernels, for a kernel's variant.
+    pub kernel: Option<usize>,
+    /// The candidate's or the variant's.
+    pub id: String,
+    /// Lines removed or added, whichever are more.
+    pub lines: u32,
+    /// How much shorter it makes the device span, or on the host the wall time.
+    pub saves_ns: u64,
+    /// It is in the patch.
+    pub kept: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! Small questions about a report and its parts.
 
-use crate::model::{DeviceKind, Kernel, Report, Toolchain, Variant};
+use crate::model::{Candidate, Cost, DeviceKind, Kernel, Report, Site, Toolchain, Variant};
 
 /// Starting CUDA varies by a good part of itself. What a start takes beyond this is the driver
 /// compiling the program, which is steady.
@@ -52,6 +52,42 @@ impl Variant {
     /// The time of a variant that gave the right output.
     pub fn correct_time_ns(&self) -> Option<u64> {
         self.time_ns.filter(|_| self.outcome.is_correct())
+    }
+}
+
+impl Site {
+    pub fn candidate(&self, id: &str) -> Option<&Candidate> {
+        self.candidates.iter().find(|candidate| candidate.id == id)
+    }
+
+    /// The candidate that is in the patch.
+    pub fn winner(&self) -> Option<&Candidate> {
+        self.candidate(self.best.as_ref()?)
+    }
+}
+
+impl Candidate {
+    /// That of its quickest run.
+    pub fn cost(&self) -> Option<Cost> {
+        self.costs.iter().copied().min_by_key(|cost| cost.span_ns)
+    }
+}
+
+impl Cost {
+    /// The time between kernels: launches, copies and host work.
+    pub fn gaps_ns(&self) -> u64 {
+        self.span_ns.saturating_sub(self.kernel_ns)
+    }
+}
+
+impl std::iter::Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), |sum, cost| Self {
+            span_ns: sum.span_ns.saturating_add(cost.span_ns),
+            kernel_ns: sum.kernel_ns.saturating_add(cost.kernel_ns),
+            launches: sum.launches.saturating_add(cost.launches),
+            copied_bytes: sum.copied_bytes.saturating_add(cost.copied_bytes),
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::{Kernel, Report};
+use crate::model::{Kernel, Report, Revised};
 use crate::sanitize;
 
 /// How many candidates a message lists.
@@ -34,10 +34,15 @@ impl Report {
         Err(UnknownKernel { problem, name: name.to_owned(), candidates })
     }
 
-    /// Drops every kernel but the one at `index`, and the confirmation, which was of them all.
+    /// Drops every kernel but the one at `index`, and the confirmation and the sites, which were of
+    /// them all.
     pub fn keep_kernel(&mut self, index: usize) {
         if self.kernels.len() > 1 {
             self.confirmation = None;
+            self.sites.clear();
+            for revised in self.kernels.iter_mut().flat_map(|kernel| &mut kernel.revised) {
+                *revised = Revised { cost: revised.cost, ..Revised::default() };
+            }
         }
         self.kernels = self.kernels.drain(..).skip(index).take(1).collect();
     }

@@ -10,7 +10,9 @@ impl Event {
                 let all = [&mut kernel.baseline, &mut kernel.best];
                 all.into_iter().chain(&mut kernel.variants).for_each(Variant::make_finite);
             }
-            Self::Measured { variant, .. } => variant.make_finite(),
+            Self::Measured { variant, .. } | Self::Revised { baseline: variant, .. } => {
+                variant.make_finite();
+            }
             Self::Progress(progress) if !progress.done.is_finite() => progress.done = 0.0,
             _ => {}
         }

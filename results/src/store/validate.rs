@@ -1,7 +1,7 @@
 //! Checks the indices in a report or a journal, which may come from anyone.
 
 use crate::event::Event;
-use crate::model::{Confirmation, Kernel, Report, Variant};
+use crate::model::{Confirmation, Kernel, Report, Revised, Site, Variant};
 
 /// The most text that one variant may stand for. Runs can repeat lines, so without a limit a
 /// small file could ask for any amount of memory.
@@ -10,6 +10,9 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 pub(super) fn report(report: &Report) -> Result<(), String> {
     let mut counts = Counts::default();
     report.kernels.iter().try_for_each(|kernel| counts.add_kernel(kernel))?;
+    report.sites.iter().enumerate().try_for_each(|(index, site)| counts.add_site(index, site))?;
+    let mut revised = report.kernels.iter().flat_map(|kernel| &kernel.revised);
+    revised.try_for_each(|revised| counts.check_revised(revised))?;
     report.confirmation.iter().try_for_each(|confirmation| counts.check_choices(confirmation))
 }
 
@@ -18,13 +21,25 @@ pub(super) fn report(report: &Report) -> Result<(), String> {
 pub(super) struct Counts {
     /// For each kernel, the bytes before each line of its text and after the last.
     line_starts: Vec<Vec<u64>>,
+    sites: usize,
 }
 
 impl Counts {
     pub fn admit(&mut self, event: &Event) -> Result<(), String> {
         match event {
-            Event::Started { .. } => self.line_starts.clear(),
-            Event::Found(kernel) => self.add_kernel(kernel)?,
+            Event::Started { .. } => *self = Self::default(),
+            Event::Found(kernel) => {
+                self.add_kernel(kernel)?;
+                kernel.revised.iter().try_for_each(|revised| self.check_revised(revised))?;
+            }
+            Event::Site { index, site } => self.add_site(*index, site)?,
+            Event::Revised { kernel, revised, text, baseline } => {
+                self.check_revised(revised)?;
+                let starts = self.kernel(*kernel)?;
+                starts.truncate(1);
+                extend(starts, &text.lines);
+                check_source(starts, baseline)?;
+            }
             Event::Lines { kernel, lines } => extend(self.kernel(*kernel)?, lines),
             Event::Measured { kernel, variant } => check_source(self.kernel(*kernel)?, variant)?,
             Event::Planned { kernel, .. } | Event::Decided { kernel, .. } => {
@@ -54,7 +69,33 @@ impl Counts {
     }
 
     fn check_choices(&mut self, confirmation: &Confirmation) -> Result<(), String> {
-        confirmation.toolchains.iter().try_for_each(|choice| self.kernel(choice.kernel).map(drop))
+        let changes = || confirmation.changes.iter();
+        changes().flat_map(|change| change.site).try_for_each(|site| before(site, self.sites))?;
+        let toolchains = confirmation.toolchains.iter().map(|choice| choice.kernel);
+        self.check_kernels(toolchains.chain(changes().flat_map(|change| change.kernel)))
+    }
+
+    fn check_kernels(&mut self, kernels: impl IntoIterator<Item = usize>) -> Result<(), String> {
+        kernels.into_iter().try_for_each(|kernel| self.kernel(kernel).map(drop))
+    }
+
+    fn add_site(&mut self, index: usize, site: &Site) -> Result<(), String> {
+        before(index, self.sites + 1)?;
+        site.needs.iter().try_for_each(|&needed| before(needed, index))?;
+        self.sites = self.sites.max(index + 1);
+        self.check_kernels(site.kernels.iter().copied())
+    }
+
+    fn check_revised(&mut self, revised: &Revised) -> Result<(), String> {
+        revised.sites.iter().try_for_each(|&site| before(site, self.sites))?;
+        self.check_kernels(revised.fused_into)
+    }
+}
+
+fn before(site: usize, count: usize) -> Result<(), String> {
+    match site < count {
+        true => Ok(()),
+        false => Err(format!("it refers to site {site}, where only {count} come before")),
     }
 }
 

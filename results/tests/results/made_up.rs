@@ -228,6 +228,7 @@ fn ending(toolchain: Toolchain) -> [Event; 3] {
             after: totals(2_016_000, 385_000_000),
             with_toolchain: Some(totals(1_848_000, 384_000_000)),
             toolchains: vec![ToolchainChoice { variant, toolchain, ..ToolchainChoice::default() }],
+            ..Confirmation::default()
         }),
         Event::Noted(Note {
             code: "made-up".into(),
