@@ -344,6 +344,9 @@ pub struct Variant {
     /// Parameter names and values: `structure`, `placement`, `num_gangs`, `num_workers`,
     /// `vector_length`. Those of a split region's later parts end in `_2`, `_3` and so on.
     pub schedule: BTreeMap<String, Value>,
+    /// What its structure and placements do. Absent for the baseline, and in reports of release 0.1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<acctune_steps::Steps>,
     pub toolchain: Toolchain,
     /// The median per region entry; null unless it was measured.
     pub time_ns: Option<u64>,

@@ -15,6 +15,7 @@ use crate::{Error, timing};
 pub struct VariantSource {
     pub id: String,
     pub parameters: BTreeMap<String, Value>,
+    pub steps: acctune_loops::Steps,
     /// It replaces the region's.
     pub text: Vec<u8>,
     /// It may round differently.
@@ -73,6 +74,7 @@ impl VariantLog {
         let mut variant = Variant {
             id: variant_id(source, toolchain),
             schedule: source.map(|source| source.parameters.clone()).unwrap_or_default(),
+            steps: source.map(|source| source.steps.clone()),
             toolchain: toolchain.clone(),
             evidence,
             at_ns: nanoseconds(recorder.elapsed()),

@@ -40,7 +40,7 @@ pub enum Shown {
 #[derive(Serialize)]
 struct Structure<'a> {
     name: &'a str,
-    steps: &'a [String],
+    steps: Vec<String>,
     size: u64,
     /// For each part, the placements that are in the space.
     placements: Vec<Vec<&'a str>>,
@@ -98,7 +98,7 @@ impl<'a> Listing<'a> {
             });
             self.structures.push(Structure {
                 name: &structure.name,
-                steps: &structure.steps,
+                steps: acctune_loops::sentences(&structure.steps),
                 size: sizes.fold(1, u64::saturating_mul),
                 placements: placements.collect(),
             });

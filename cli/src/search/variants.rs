@@ -86,8 +86,8 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
         if let Some(folder) = &arguments.emit {
             let rewrites = schedules
                 .iter()
-                .map(|schedule| (space.variant_id(schedule), plan.render(&file, schedule)));
-            let written = emit::write(folder, &file, file.regions[region].span, rewrites)?;
+                .map(|schedule| (space.variant_id(schedule), plan.rewritten(&file, schedule)));
+            let written = emit::write(folder, &file, &file.regions[region], rewrites)?;
             (schedules, paths) = (schedules.into_iter().zip(written))
                 .filter_map(|(schedule, path)| Some((schedule, path?)))
                 .unzip();

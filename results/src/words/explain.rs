@@ -1,6 +1,7 @@
 //! Why a variant is faster than the baseline, as far as the measurements show.
 
-use super::schedule::describe_loops;
+use acctune_steps::{LoopName, Step, describe_loops};
+
 use super::{counted, format_decimal};
 use crate::model::{Counters, Device, DeviceKind, Kernel, Launch, Limiter, Variant};
 use crate::{
@@ -183,10 +184,10 @@ impl Pair<'_> {
     fn vector_change(&self, adjacent: bool) -> Option<String> {
         let (old, new) = (vector_loops(self.old), vector_loops(self.new));
         // Lanes run along the last of several collapsed loops.
-        let innermost = |loops: &[String]| -> Vec<String> {
-            loops.iter().filter_map(|name| name.rsplit('*').next().map(str::to_owned)).collect()
+        let innermost = |loops: &[Vec<LoopName>]| -> Vec<LoopName> {
+            loops.iter().filter_map(|names| names.last().cloned()).collect()
         };
-        let words = |loops: &[String]| {
+        let words = |loops: &[Vec<LoopName>]| {
             loops.iter().map(|name| describe_loops(name)).collect::<Vec<_>>().join(" and ")
         };
         if new.is_empty() || innermost(&old) == innermost(&new) {
@@ -339,15 +340,12 @@ fn threads(launch: &Launch) -> u64 {
     launch.gangs.saturating_mul(gang_size(launch))
 }
 
-/// The loops that carry `vector`, from placements such as `i:gang j:vector` or `k*i:gang,vector`.
-fn vector_loops(variant: &Variant) -> Vec<String> {
+/// Each set of collapsed loops that carries `vector`.
+fn vector_loops(variant: &Variant) -> Vec<Vec<LoopName>> {
     let mut found = Vec::new();
-    for placement in (1..=variant.parts()).filter_map(|part| variant.parameter("placement", part)) {
-        for (loops, levels) in placement.to_string().split(' ').filter_map(|w| w.split_once(':')) {
-            if levels.split(',').any(|level| level == "vector") && !found.iter().any(|f| f == loops)
-            {
-                found.push(loops.to_owned());
-            }
+    for partition in variant.typed_steps().parts.iter().flatten().filter_map(Step::partition) {
+        if partition.vector && !found.contains(&partition.loops) {
+            found.push(partition.loops.clone());
         }
     }
     found

@@ -3,6 +3,7 @@
 mod describe;
 mod explain;
 pub(crate) mod layout;
+mod old_names;
 pub(crate) mod profile;
 mod sanitize;
 mod schedule;

@@ -1,12 +1,14 @@
 //! A variant's schedule in words.
 
+use std::borrow::Cow;
+
+use acctune_steps::{Steps, describe_steps};
+
+use super::old_names;
 use crate::model::{BASELINE, Value, Variant};
 use crate::sanitize;
 
 const SIZES: [&str; 3] = ["num_gangs", "num_workers", "vector_length"];
-
-/// The name of the structure that changes no loop.
-const AS_WRITTEN: &str = "as-written";
 
 impl std::fmt::Display for Value {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -30,12 +32,12 @@ impl Variant {
     /// As [`describe`](Self::describe), without the toolchain.
     pub fn describe_schedule(&self) -> String {
         let mut phrases = Vec::new();
-        let steps =
-            |name: String| name.split('+').map(describe_step).collect::<Vec<_>>().join(", ");
-        phrases.extend(self.structure().map(steps));
+        let steps = self.typed_steps();
+        let structure = describe_steps(&steps.structure).join(", ");
+        phrases.extend((!structure.is_empty()).then_some(structure));
         let parts = self.parts();
         for part in 1..=parts {
-            let words = self.describe_part(part);
+            let words = self.describe_part(&steps, part);
             match parts {
                 _ if words.is_empty() => {}
                 1 => phrases.push(words),
@@ -54,9 +56,17 @@ impl Variant {
         })
     }
 
-    /// The name of the structure, unless the loops are as written.
-    pub(crate) fn structure(&self) -> Option<String> {
-        self.schedule.get("structure").map(Value::to_string).filter(|name| name != AS_WRITTEN)
+    /// Its steps, which an old report holds only in its names.
+    pub fn typed_steps(&self) -> Cow<'_, Steps> {
+        let name = |key, part| self.parameter(key, part).map(Value::to_string);
+        let recovered = || Steps {
+            structure: name("structure", 1)
+                .map_or_else(Vec::new, |name| old_names::structure(&name)),
+            parts: (1..=self.parts())
+                .map(|part| old_names::placement(&name("placement", part).unwrap_or_default()))
+                .collect(),
+        };
+        self.steps.as_ref().map_or_else(|| Cow::Owned(recovered()), Cow::Borrowed)
     }
 
     /// How many parts the schedule names.
@@ -72,12 +82,9 @@ impl Variant {
         }
     }
 
-    fn describe_part(&self, part: usize) -> String {
-        let mut phrases = Vec::new();
-        if let Some(placement) = self.parameter("placement", part).map(Value::to_string) {
-            let words = placement.split_whitespace().filter(|&word| word != AS_WRITTEN);
-            phrases.extend(words.map(describe_placed));
-        }
+    fn describe_part(&self, steps: &Steps, part: usize) -> String {
+        let mut phrases =
+            steps.parts.get(part - 1).map_or_else(Vec::new, |own| describe_steps(own));
         for name in SIZES {
             phrases.extend(self.parameter(name, part).and_then(|value| describe_size(name, value)));
         }
@@ -91,50 +98,6 @@ fn split_part(name: &str) -> (&str, usize) {
         Some((stem, usize::from(number.parse::<u8>().ok().filter(|&part| part > 1)?)))
     });
     numbered.unwrap_or((name, 1))
-}
-
-/// One step of a structure's name. One that this release does not know stays as it is.
-fn describe_step(step: &str) -> String {
-    let numbered = step.rsplit_once('-').filter(|(_, line)| line.parse::<u32>().is_ok());
-    match numbered.unwrap_or((step, "")) {
-        ("split", line) => format!("split before line {line}"),
-        ("free", line) => format!("a kernel for the loop on line {line}"),
-        ("free-all", line) => format!("a kernel for each loop in that on line {line}"),
-        ("host", line) => format!("the loop on line {line} on the host"),
-        ("nests", "") => "a kernel for each nest".to_owned(),
-        ("scalar-sum", "") => "summed in a scalar".to_owned(),
-        ("two-pass", "") => "searched by two reductions".to_owned(),
-        _ => match step.strip_prefix("lanes") {
-            Some(count) => format!("searched by {count} lanes"),
-            None => step.to_owned(),
-        },
-    }
-}
-
-/// One word of a placement, such as `k*i:gang,vector` or `j*i:gang,vector,tile32x4`.
-fn describe_placed(word: &str) -> String {
-    let Some((loops, levels)) = word.split_once(':') else { return describe_step(word) };
-    let tile = levels.split(',').find_map(|level| level.strip_prefix("tile"));
-    let levels: Vec<&str> = levels.split(',').filter(|level| !level.starts_with("tile")).collect();
-    let loops = match tile {
-        Some(sizes) => format!("{} tiles of {}", sizes.replace('x', "×"), name_loops(loops)),
-        None => describe_loops(loops),
-    };
-    format!("{} on {loops}", levels.join(" "))
-}
-
-/// `k*i` is two loops collapsed into one.
-pub(crate) fn describe_loops(loops: &str) -> String {
-    format!("{}{}", if loops.contains('*') { "collapsed " } else { "" }, name_loops(loops))
-}
-
-/// `i@12` is the `i` loop on line 12, where there are several.
-fn name_loops(loops: &str) -> String {
-    let name = |label: &str| match label.split_once('@') {
-        Some((index, line)) => format!("{index} (line {line})"),
-        None => label.to_owned(),
-    };
-    loops.split('*').map(name).collect::<Vec<_>>().join("×")
 }
 
 /// Nothing for a size that is left to the compiler.

@@ -2,7 +2,7 @@
 //!
 //! The factors here only order the first measurements; the strategy corrects them from then on.
 
-use acctune_loops::{Dialect, Gangs, Placement, Sizes};
+use acctune_loops::{Capabilities, Gangs, Placement, Sizes};
 
 use super::limits::{DeviceLimits, WARP};
 
@@ -15,16 +15,13 @@ const SHAPES: [Shape; 3] = [(512.0, 512.0), (16384.0, 128.0), (4194304.0, 8.0)];
 /// Features assume long loops, so that no two launches look the same for want of iterations.
 const ROOMY: Shape = (1048576.0, 1024.0);
 
-/// Gangs per multiprocessor that GCC's runtime launches when left to itself.
-const GCC_AUTO_GANGS: f64 = 128.0;
-
 /// A placement with its sizes, and where it is to run.
 #[derive(Clone, Copy)]
 pub(super) struct Launch<'a> {
     pub placement: &'a Placement,
     pub sizes: Sizes,
     pub device: &'a DeviceLimits,
-    pub dialect: Dialect,
+    pub compiler: &'a Capabilities,
 }
 
 impl Launch<'_> {
@@ -53,7 +50,7 @@ impl Launch<'_> {
 /// How a launch would occupy the device.
 struct Estimate<'a> {
     placement: &'a Placement,
-    dialect: Dialect,
+    compiler: &'a Capabilities,
     multiprocessors: f64,
     gangs: f64,
     workers: f64,
@@ -95,7 +92,7 @@ pub(super) fn gang_count(placement: &Placement, sizes: Sizes) -> Option<u64> {
 
 impl<'a> Estimate<'a> {
     fn new(
-        Launch { placement, sizes, device, dialect }: Launch<'a>,
+        Launch { placement, sizes, device, compiler }: Launch<'a>,
         (outer, inner): Shape,
     ) -> Self {
         let multiprocessors = f64::from(device.multiprocessors.max(1));
@@ -113,12 +110,12 @@ impl<'a> Estimate<'a> {
             })
         });
         let shared = sharing(placement, sizes) as f64;
-        let gangs = match (sizes.gangs, dialect) {
+        let gangs = match (sizes.gangs, compiler.default_gangs_per_multiprocessor) {
             _ if placement.gang.is_none() => 1.0,
             (Gangs::Fixed(count), _) => f64::from(count),
             (Gangs::PerTrip(each), _) => (trips[0] / shared / f64::from(each)).ceil(),
-            (Gangs::Auto, Dialect::Gcc) => GCC_AUTO_GANGS * multiprocessors,
-            (Gangs::Auto, Dialect::Nvhpc) => (trips[0] / shared).ceil(),
+            (Gangs::Auto, Some(each)) => f64::from(each) * multiprocessors,
+            (Gangs::Auto, None) => (trips[0] / shared).ceil(),
         };
 
         // From the lanes outwards, each level takes its share of what is left of its loop.
@@ -138,7 +135,7 @@ impl<'a> Estimate<'a> {
         let resident = (f64::from(device.max_threads_per_multiprocessor) / threads).floor();
         Self {
             placement,
-            dialect,
+            compiler,
             multiprocessors,
             gangs,
             workers,
@@ -189,7 +186,7 @@ impl<'a> Estimate<'a> {
         let Placement { worker, vector, .. } = self.placement;
         // A warp reduces by shuffles; anything wider goes through shared memory.
         let wide = Self::reduces(vector) && self.lanes > WARP.into();
-        if self.dialect != Dialect::Gcc || !self.nested() {
+        if !self.compiler.serial_reductions || !self.nested() {
             let lanes = if wide { 0.04 * self.lanes.log2() } else { 0.0 };
             return lanes + if Self::reduces(worker) { 0.05 } else { 0.0 };
         }
@@ -204,7 +201,7 @@ impl<'a> Estimate<'a> {
     /// As a logarithm.
     fn slowdown(&self) -> f64 {
         let placement = self.placement;
-        let gcc = self.dialect == Dialect::Gcc;
+        let Capabilities { serial_reductions, blocked_gangs, .. } = *self.compiler;
         let when = |condition: bool, cost: f64| if condition { cost } else { 0.0 };
 
         // Hiding memory latency takes some hundreds of running threads on each multiprocessor.
@@ -213,7 +210,7 @@ impl<'a> Estimate<'a> {
         let strided = f64::from(1.0 - placement.coalescing.clamp(0.0, 1.0));
         let scattered = (2.0 * strided / self.neighbours()).ln_1p();
         // Under GCC each gang adds its share in a compare-and-swap loop on one address.
-        let crowd = self.gangs / self.multiprocessors / if gcc { 8.0 } else { 512.0 };
+        let crowd = self.gangs / self.multiprocessors / if serial_reductions { 8.0 } else { 512.0 };
         let atomics = when(Self::reduces(&placement.gang), 0.7 * crowd.ln_1p());
         let barriers = self.combining();
         let restarts = when(self.nested(), (self.lanes / self.vector_trip).min(1.0).ln_1p())
@@ -225,7 +222,7 @@ impl<'a> Estimate<'a> {
         // Lengths in between rarely win, and each costs a compile.
         let odd = when(!(self.lanes as u32).is_power_of_two(), 0.05);
         // Gangs that take turns along a loop stay close in memory, which GCC's blocks do not.
-        let blocked = when(gcc && !placement.name.contains(",static"), 0.03);
+        let blocked = when(blocked_gangs && !placement.is_round_robin(), 0.03);
         let unfilled = 0.8 * starved + 0.5 * self.tail().ln();
         unfilled + scattered + atomics + barriers + restarts + idle + indexing + odd + blocked
     }

@@ -1,12 +1,9 @@
 //! Which launch sizes the device and the compiler take as they are.
 
-use acctune_loops::Dialect;
+use acctune_loops::Capabilities;
 
 /// Threads that run in step.
 pub(super) const WARP: u32 = 32;
-
-/// GCC gives each worker with a vector wider than a warp one of 16 barriers, and keeps one itself.
-const GCC_WIDE_WORKERS: u32 = 15;
 
 /// What the space needs to know of the GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +30,7 @@ impl DeviceLimits {
     /// Whether a kernel is launched with these sizes, rather than refused or given others.
     pub(super) fn takes(
         &self,
-        dialect: Dialect,
+        compiler: &Capabilities,
         workers: Option<u32>,
         vector: Option<u32>,
     ) -> bool {
@@ -41,6 +38,6 @@ impl DeviceLimits {
         let (workers, vector) = (workers.unwrap_or(1), vector.unwrap_or(WARP));
         vector % WARP == 0
             && workers.saturating_mul(vector) <= self.max_threads_per_gang
-            && (dialect != Dialect::Gcc || vector == WARP || workers <= GCC_WIDE_WORKERS)
+            && (vector == WARP || compiler.most_wide_workers.is_none_or(|most| workers <= most))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_loops::{Gangs, PartSchedule, Schedule, Sizes};
+use acctune_loops::{Gangs, PartSchedule, Schedule, Sizes, Steps};
 use acctune_results::Value;
 
 use super::KernelSpace;
@@ -44,6 +44,11 @@ impl KernelSpace {
             );
         }
         values
+    }
+
+    /// What the schedule does to the region, as a report holds it.
+    pub fn steps(&self, schedule: &Schedule) -> Steps {
+        self.structures[schedule.structure].steps_of(schedule)
     }
 
     /// The inverse of [`Self::parameters`]. `None` if the region has no such structure or placement.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use acctune_loops::{Dialect, Gangs, PartSchedule, Placement, Sizes, Structure};
+use acctune_loops::{Capabilities, Dialect, Gangs, PartSchedule, Placement, Sizes, Structure};
 use rand::{Rng, SeedableRng};
 
 use super::estimate::{Launch, gang_count};
@@ -21,7 +21,7 @@ const COUNTED: u64 = 1 << 20;
 pub(super) struct Setting {
     spec: Spec,
     device: DeviceLimits,
-    dialect: Dialect,
+    compiler: &'static Capabilities,
     /// Counts that follow the trip count come first, so that placements without one can skip them.
     gangs: Vec<Gangs>,
     per_trip: u64,
@@ -31,7 +31,7 @@ pub(super) struct Setting {
 
 impl Setting {
     pub fn new(spec: &Spec, device: &DeviceLimits, dialect: Dialect) -> Self {
-        let long = spec.gangs.long;
+        let (long, compiler) = (spec.gangs.long, dialect.capabilities());
         let mut gangs: Vec<_> = (spec.gangs.listed.iter())
             .map(|value| match *value {
                 GangValue::Plain(gangs) => gangs,
@@ -39,7 +39,7 @@ impl Setting {
                     Gangs::Fixed(each.saturating_mul(device.multiprocessors).clamp(1, MOST_GANGS))
                 }
             })
-            .map(|gangs| match (gangs, dialect.most_constant_gangs()) {
+            .map(|gangs| match (gangs, compiler.most_constant_gangs) {
                 (Gangs::Fixed(count), Some(most)) => Gangs::Fixed(count.min(most)),
                 _ => gangs,
             })
@@ -48,7 +48,7 @@ impl Setting {
         gangs.sort_by_key(|&gangs| Self::order(gangs));
         gangs.dedup();
         let per_trip = gangs.partition_point(|gangs| matches!(gangs, Gangs::PerTrip(_))) as u64;
-        Self { spec: spec.clone(), device: *device, dialect, gangs, per_trip, long }
+        Self { spec: spec.clone(), device: *device, compiler, gangs, per_trip, long }
     }
 
     fn order(gangs: Gangs) -> (u8, i64) {
@@ -129,7 +129,7 @@ impl PartSpace {
         structure: Arc<Structure>,
         part: usize,
     ) -> Result<Self, Lack> {
-        let Setting { spec, device, dialect, .. } = &*setting;
+        let Setting { spec, device, compiler, .. } = &*setting;
         let all = &structure.parts[part].placements;
         let names: Vec<_> = all.iter().map(|placement| placement.name.as_str()).collect();
         let mut placements = select(&spec.placements, &names);
@@ -154,9 +154,8 @@ impl PartSpace {
             let lengths = if forced.is_empty() { &spec.vector_lengths } else { forced };
             for vector in options(placement.vector.is_some(), lengths) {
                 let mut workers = options(placement.worker.is_some(), &spec.workers);
-                workers.retain(|&workers| device.takes(*dialect, workers, vector));
-                // NVIDIA's compilers build the size of a gang into the kernel.
-                let together = if *dialect == Dialect::Gcc { usize::MAX } else { 1 };
+                workers.retain(|&workers| device.takes(compiler, workers, vector));
+                let together = if compiler.run_time_sizes { usize::MAX } else { 1 };
                 builds.extend(workers.chunks(together).map(|workers| Build {
                     placement: index,
                     vector,
@@ -256,8 +255,8 @@ impl PartSpace {
 
     fn launch(&self, choice: Choice) -> Launch<'_> {
         let PartSchedule { placement, sizes } = self.schedule(choice);
-        let Setting { device, dialect, .. } = &*self.setting;
-        Launch { placement: self.placement(placement), sizes, device, dialect: *dialect }
+        let Setting { device, compiler, .. } = &*self.setting;
+        Launch { placement: self.placement(placement), sizes, device, compiler }
     }
 }
 

@@ -18,8 +18,7 @@ pub fn placement(name: &str, coalescing: f32) -> Placement {
         tile: Vec::new(),
         coalescing,
         trip_expressible: true,
-        reorders: false,
-        forced_vector_length: None,
+        ..Placement::default()
     }
 }
 

@@ -1,14 +1,22 @@
 //! Finds the legal schedules of a region and writes them as source.
 //!
-//! [`analysis`] works out what each loop reads and writes. [`plan`] derives the region's structures
-//! and placements from that, and its [`Plan`] writes any of them as edits of the author's own text.
-//! Nothing here starts a process or touches the disk.
+//! [`analysis`] works out what each loop reads and writes. Each file in `transformations` says what
+//! it can make of such code. [`plan`] puts those changes together into the region's structures and
+//! placements, and its [`Plan`] writes any of them as edits of the author's own text. Nothing here
+//! starts a process or touches the disk.
 
 pub mod analysis;
+mod dialect;
+mod nest;
 mod plan;
 mod schedule;
+mod transformation;
+mod transformations;
 mod write;
 
+pub use acctune_steps::{Step, Steps, sentences};
 pub use analysis::{Conflict, Race, RaceKind};
-pub use plan::{Assessment, Level, Plan, Refusal, assess, plan};
+pub use dialect::{Capabilities, Dialect};
+pub use plan::{Assessment, Level, Plan, assess, plan};
 pub use schedule::*;
+pub use transformation::Refusal;

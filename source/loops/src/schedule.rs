@@ -4,33 +4,29 @@
 //! kernel. Every part then takes one of its [`Placement`]s and its [`Sizes`], independently of the
 //! other parts.
 
+use std::collections::BTreeSet;
+
+use acctune_source::{Edit, Region};
+use acctune_steps::{Step, Steps};
 use serde::{Deserialize, Serialize};
-
-/// The compiler whose rules a schedule must obey.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    #[default]
-    Gcc,
-    Nvhpc,
-}
-
-impl Dialect {
-    /// The largest `num_gangs` that may be a constant. GCC keeps 16 bits of it for the launch, yet
-    /// divides the loop by all of it, so a larger one silently skips iterations.
-    pub fn most_constant_gangs(self) -> Option<u32> {
-        (self == Self::Gcc).then_some(u16::MAX.into())
-    }
-}
 
 /// One legal way to arrange the region's loops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Structure {
-    /// Short, stable and unique within the region, such as `as-written` or `split-39+swap-i-k`.
+    /// Short, stable and unique within the region, such as `as-written` or `host-12+split-39`. It is
+    /// printed from the steps.
     pub name: String,
-    /// The transformations in words, in the order that they are applied.
-    pub steps: Vec<String>,
+    pub steps: Vec<Step>,
     pub parts: Vec<Part>,
+}
+
+impl Structure {
+    /// Its own steps, and those of the placements that `schedule` chooses.
+    pub fn steps_of(&self, schedule: &Schedule) -> Steps {
+        let parts = self.parts.iter().zip(&schedule.parts);
+        let parts = parts.map(|(part, chosen)| part.placements[chosen.placement].steps.clone());
+        Steps { structure: self.steps.clone(), parts: parts.collect() }
+    }
 }
 
 /// The loops of a structure that become one GPU kernel.
@@ -41,10 +37,12 @@ pub struct Part {
 }
 
 /// Which of a part's loops get gang, worker and vector, and which are collapsed or tiled.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Placement {
-    /// Stable and unique within the part, such as `k*i:gang,vector` or `i:gang j:vector`.
+    /// Stable and unique within the part, such as `k*i:gang,vector` or `i:gang j:vector`. It is
+    /// printed from the steps.
     pub name: String,
+    pub steps: Vec<Step>,
     pub gang: Option<Spread>,
     pub worker: Option<Spread>,
     pub vector: Option<Spread>,
@@ -61,6 +59,13 @@ pub struct Placement {
     pub reorders: bool,
     /// The only vector length that works, as when the loop calls a vector routine.
     pub forced_vector_length: Option<u32>,
+}
+
+impl Placement {
+    /// Its gangs take the iterations of their loop in turn.
+    pub fn is_round_robin(&self) -> bool {
+        self.steps.iter().filter_map(Step::partition).any(|partition| partition.round_robin)
+    }
 }
 
 /// What one level of parallelism is spread over.
@@ -117,6 +122,26 @@ pub struct Schedule {
     pub structure: usize,
     /// One for each of the structure's parts.
     pub parts: Vec<PartSchedule>,
+}
+
+/// A region's new source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Rewritten {
+    /// Replaces the region's span.
+    pub text: Vec<u8>,
+    /// Fortran declarations that the enclosing procedure needs, each in whole lines. Within a
+    /// procedure one name always has the same declaration, so the sets of any variants can be joined.
+    pub declarations: BTreeSet<String>,
+}
+
+impl Rewritten {
+    /// The edits of the file that holds `region`.
+    pub fn edits(&self, region: &Region) -> Vec<Edit> {
+        let lines: String = self.declarations.iter().map(String::as_str).collect();
+        let point = region.declaration_point.filter(|_| !lines.is_empty());
+        let declared = point.map(|point| Edit::insert(point, lines));
+        declared.into_iter().chain([Edit::replace(region.span, self.text.clone())]).collect()
+    }
 }
 
 /// Expressions that stand in for one part's sizes in a trial build, which sets them at run time.

@@ -250,6 +250,7 @@ impl<'a> Subject<'a> {
         VariantSource {
             id: self.space.variant_id(schedule),
             parameters: self.space.parameters(schedule),
+            steps: self.space.steps(schedule),
             text: self.render(schedule),
             reorders: self.reorders(schedule),
         }

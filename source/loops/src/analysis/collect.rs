@@ -11,7 +11,6 @@ use super::poly::Poly;
 use super::syntax::{bounds, control_key, same};
 use super::values::{Atoms, Values, bit};
 use super::{Access, Call, Context, LoopFacts, Operator, Promise, Storage, reduction};
-use crate::Dialect;
 
 pub(super) struct Collector<'a, 'c> {
     pub context: &'c Context<'a>,
@@ -289,7 +288,7 @@ impl<'a> Collector<'a, '_> {
         let fractional = fractional && !self.context.fortran();
         let own_bound = bounds(counted).any(|bound| bound.mentions(&counted.index));
         // GCC rejects a directive on a C loop that tests with `!=`.
-        let unequal = self.context.dialect == Dialect::Gcc
+        let unequal = !self.context.dialect.capabilities().unequal_tests
             && counted.directive.is_none()
             && !self.context.fortran()
             && self.context.file.text(counted.header).contains("!=");

@@ -9,7 +9,7 @@ use acctune_source::{
 use super::syntax::{excerpt, root_of};
 use super::values::inner_subscripts;
 use super::{Access, Analysis, Effect, Storage};
-use crate::{Dialect, Output, Outputs};
+use crate::{Output, Outputs};
 
 impl Analysis<'_> {
     /// The access is to a copy that a clause, a declaration or a rule for loop indices made.
@@ -53,7 +53,7 @@ impl Analysis<'_> {
                 return false;
             }
             let on_entry = uses.clone().filter(own).any(|a| !a.writes() && a.covered_from == 0);
-            let inferred = self.context.dialect == Dialect::Nvhpc
+            let inferred = self.context.dialect.capabilities().infers_reductions
                 && uses.clone().all(|access| access.reduction.is_some());
             let read_after = self.context.symbol(root).is_none_or(|s| s.read_after || !s.declared);
             stated.mapped.contains(root)

@@ -9,7 +9,6 @@ use super::values::bit;
 use super::{
     Access, Analysis, Conflict, Effect, Grain, Operator, Promise, Storage, VariableClass, Verdict,
 };
-use crate::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -153,7 +152,7 @@ impl Analysis<'_> {
             let header = self.loops[id].counted().and_then(|counted| stated.header(counted));
             header.is_some_and(|header| header.reductions.iter().any(|name| name == root))
         };
-        let gcc = self.context.dialect == Dialect::Gcc;
+        let compiler = self.context.dialect.capabilities();
         let always = |access: &Access| access.guard <= facts.depth + 1 && !facts.skips;
         let private = format!("put `private({root})` on the `{}` loop", facts.index()?);
         match class {
@@ -161,7 +160,8 @@ impl Analysis<'_> {
                 let on_construct =
                     self.context.region.directive.variables("reduction").any(|v| v.name == root);
                 let enough = lists(id) || on_construct && facts.grains == [Grain::Gang];
-                (gcc && !enough).then(|| self.missing_reduction(id, write, read, operator))
+                (!compiler.infers_reductions && !enough)
+                    .then(|| self.missing_reduction(id, write, read, operator))
             }
             VariableClass::LiveOut
                 if stated.mapped.contains(root) && !self.is_private_copy(write) =>
@@ -176,7 +176,9 @@ impl Analysis<'_> {
                     )
                 })
             }
-            VariableClass::Private if gcc && facts.grains.contains(&Grain::Gang) => {
+            VariableClass::Private
+                if compiler.shares_inner_reductions && facts.grains.contains(&Grain::Gang) =>
+            {
                 let reduced = |a: &&Access| a.writes() && a.loops.iter().any(|&inner| lists(inner));
                 let update = within.clone().filter(reduced).find(|a| !self.is_private_copy(a))?;
                 let reason =

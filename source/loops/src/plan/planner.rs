@@ -1,367 +1,217 @@
 //! Puts a region's structures together, and decides its level.
 
-use std::collections::BTreeSet;
+use acctune_source::{Construct, Span};
+use acctune_steps::Step;
 
-use acctune_source::{Construct, SourceFile, Stmt};
-
-use super::clauses::needs;
-use super::construct::Frame;
-use super::fission::{Fission, fissions};
-use super::layout::{self, Layout, Unit};
-use super::part::{self, Built, Source, derive};
-use super::placements::Group;
-use super::surround::shared_roots;
-use super::{
-    Assessment, Level, Plan, Recipe, Refusal, arrays, interchange, limits, refusals, rewrite,
-    untouched,
+use super::kernels::{Cut, choices};
+use super::level::Level;
+use super::part::{self, can_reorder, has_gangs, lane_loops};
+use super::recipe::{Recipe, structure};
+use super::untouched;
+use crate::Structure;
+use crate::analysis::{Analysis, Race, Verdict};
+use crate::nest::draft::{Draft, Frame, Settled};
+use crate::nest::group::describe_loop;
+use crate::nest::layout::{Layout, is_one_nest};
+use crate::nest::limits;
+use crate::nest::offer::Built;
+use crate::transformation::{Findings, Refusal, Transformation};
+use crate::transformations::{
+    CONSTRUCTS, GROUPS, KERNELS, LANE_LOOPS, LAYOUTS, ORDERS, STATEMENTS,
 };
-use crate::analysis::{Analysis, Grain, Race};
 use crate::write::{Piece, Style};
-use crate::{Dialect, Structure};
 
 /// The most structures that one region offers.
 const MOST_STRUCTURES: usize = 24;
 
-struct Planner<'a> {
-    analysis: Analysis<'a>,
-    style: Style,
+pub(super) struct Planner<'a> {
+    analysis: &'a Analysis<'a>,
+    style: &'a Style,
     /// Only the level is wanted, so no placement is written out.
     quick: bool,
-    level: Level,
-    held_back: Vec<String>,
+    /// The steps that every structure starts with, unless it is the region as written.
+    first_steps: Vec<Step>,
     refusals: Vec<Refusal>,
-    race: Option<Race>,
-    structures: Vec<Structure>,
-    recipes: Vec<Recipe>,
-}
-
-pub(super) fn build(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
-    let mut planner = Planner::run(file, region, dialect, false);
-    planner.refusals.extend(refusals::of_loops(&planner.analysis));
-    let outputs = planner.analysis.outputs();
-    let Planner { level, held_back, structures, mut refusals, race, recipes, style, .. } = planner;
-    refusals.sort_by_key(|refusal| refusal.conflict.first.span);
-    refusals.dedup();
-    Plan { level, held_back, structures, refusals, race, outputs, recipes, style, region, dialect }
-}
-
-pub(super) fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment {
-    let Planner { level, held_back, .. } = Planner::run(file, region, dialect, true);
-    Assessment { level, held_back }
-}
-
-/// Some loop of these statements can take the gangs, as they stand or after an interchange.
-fn has_gangs(analysis: &Analysis, frame: Frame) -> bool {
-    let leads = |head: usize| needs(analysis, &[Group::new(&[head], &[Grain::Gang])]).is_some();
-    part::head(analysis, frame).is_some_and(leads)
+    pub level: Level,
+    pub held_back: Vec<String>,
+    pub race: Option<Race>,
+    pub offered: Vec<(Structure, Recipe)>,
 }
 
 impl<'a> Planner<'a> {
-    fn run(file: &'a SourceFile, region: usize, dialect: Dialect, quick: bool) -> Self {
-        let analysis = Analysis::of(file, region, dialect);
+    pub fn run(analysis: &'a Analysis<'a>, style: &'a Style, quick: bool) -> Self {
+        let race = analysis.races().into_iter().next();
+        let mut held_back = limits::against_any_change(analysis);
+        held_back.extend(race.as_ref().map(|race| format!("it has a race: {race}")));
         let mut planner = Self {
-            style: Style::of(file, &file.regions[region]),
-            held_back: limits::against_any_change(&analysis),
-            race: analysis.races().into_iter().next(),
             analysis,
+            style,
             quick,
-            level: Level::Profile,
+            first_steps: Vec::new(),
             refusals: Vec::new(),
-            structures: Vec::new(),
-            recipes: Vec::new(),
+            level: Level::Profile,
+            held_back,
+            race,
+            offered: Vec::new(),
         };
-        planner
-            .held_back
-            .extend(planner.race.as_ref().map(|race| format!("it has a race: {race}")));
         if planner.held_back.is_empty() {
             planner.explore();
         }
         planner
     }
 
+    /// Why each loop that is not parallel is not, and what the transformations refused.
+    pub fn all_refusals(&self) -> Vec<Refusal> {
+        let (analysis, settled) = (self.analysis, Settled::default());
+        let draft = Draft::new(self.style, &settled, analysis.context.region.span);
+        let mut all = self.refusals.clone();
+        all.extend(analysis.loops.iter().enumerate().filter_map(|(id, facts)| {
+            Some(Refusal {
+                conflict: facts.verdict.conflict()?.clone(),
+                what: format!("run {} in parallel", describe_loop(analysis, id)),
+                proven: matches!(facts.verdict, Verdict::Forbidden(_)),
+            })
+        }));
+        all.extend(Findings::of(GROUPS, analysis, &draft).refusals);
+        all.extend(Findings::of(ORDERS, analysis, &draft).refusals);
+        all.extend(Findings::of(LANE_LOOPS, analysis, &draft).refusals);
+        all.sort_by_key(|refusal| refusal.conflict.first.span);
+        all.dedup();
+        all
+    }
+
     fn explore(&mut self) {
-        self.held_back = limits::against_remapping(&self.analysis);
+        let region = self.analysis.context.region;
+        self.held_back = limits::against_remapping(self.analysis);
         let understood = self.held_back.is_empty();
-        let whole = understood
-            && layout::is_one_nest(&self.analysis)
-            && has_gangs(&self.analysis, Frame::Whole);
-        let kernels = self.analysis.context.region.construct == Construct::Kernels;
-        if whole {
-            self.keep_whole();
-        }
+        let settled = if understood { self.settle() } else { None };
+        let draft = settled.as_ref().map(|settled| Draft::new(self.style, settled, region.span));
+        let whole =
+            draft.is_some() && is_one_nest(self.analysis) && has_gangs(self.analysis, Frame::Whole);
+        let kernels = region.construct == Construct::Kernels;
         if !whole && !kernels {
             self.keep_untouched();
         }
-        if understood && !(self.quick && self.level == Level::Restructure) {
-            for hoist_loops in [false, true].into_iter().take(if whole { 1 } else { 2 }) {
-                let outcome = layout::cut(&self.analysis, &self.style, hoist_loops)
-                    .and_then(|layout| self.split(&layout, whole, hoist_loops));
-                self.held_back
-                    .extend(outcome.err().map(|reason| format!("it cannot be split: {reason}")));
+        if let Some(draft) = &draft {
+            if whole {
+                self.keep_whole(draft);
+            }
+            if !(self.quick && self.level == Level::Restructure) {
+                self.cut(draft, whole);
             }
         }
         if self.level == Level::Profile && kernels {
             self.keep_untouched();
         }
+        self.explain(understood);
+    }
+
+    /// Makes the construct `parallel`. `None` where it cannot be.
+    fn settle(&mut self) -> Option<Settled> {
+        let (analysis, mut settled) = (self.analysis, Settled::default());
+        let region = analysis.context.region;
+        if region.construct == Construct::Parallel {
+            return Some(settled);
+        }
+        let draft = Draft::new(self.style, &settled, region.span);
+        let Findings { mut changes, refusals, .. } = Findings::of(CONSTRUCTS, analysis, &draft);
+        self.held_back.extend(refusals.iter().map(Refusal::to_string));
+        let conversion = changes.pop()?;
+        self.first_steps.push(conversion.step);
+        settled.resident = conversion.resident;
+        (settled.one_kernel, settled.several_kernels) =
+            (self.claimed(STATEMENTS), self.claimed(KERNELS));
+        Some(settled)
+    }
+
+    fn claimed<Change>(&self, all: &[&dyn Transformation<Change>]) -> Vec<Span> {
+        let mut spans = Vec::new();
+        self.analysis.context.region.walk(&mut |stmt| {
+            if all.iter().any(|own| own.claims(self.analysis, self.style, stmt)) {
+                spans.push(stmt.span);
+            }
+        });
+        spans
+    }
+
+    /// Leaves in `held_back` what keeps the region from the next level.
+    fn explain(&mut self, understood: bool) {
+        let analysis = self.analysis;
         if self.level == Level::Restructure {
-            self.held_back.clear();
-        } else if self.level < Level::Remap && understood {
-            let outermost = self.analysis.loops.iter().filter(|facts| facts.depth == 0);
-            let first =
-                outermost.filter_map(|facts| Some((facts, facts.verdict.conflict()?))).next();
-            self.held_back.extend(first.map(|(facts, conflict)| {
-                format!(
-                    "the loop on line {} is not parallel: {conflict}",
-                    self.analysis.line(facts.stmt.span)
-                )
+            return self.held_back.clear();
+        }
+        if self.level < Level::Remap && understood {
+            let mut outermost = analysis.loops.iter().filter(|facts| facts.depth == 0);
+            self.held_back.extend(outermost.find_map(|facts| {
+                let (line, conflict) = (analysis.line(facts.stmt.span), facts.verdict.conflict()?);
+                Some(format!("the loop on line {line} is not parallel: {conflict}"))
             }));
         }
         self.held_back.dedup();
-        if self.held_back.is_empty() && self.level < Level::Restructure {
-            self.held_back.push(
-                if self.level == Level::Remap {
-                    "no loop can be split or swapped"
-                } else {
-                    "no loop can take the gangs"
-                }
-                .into(),
-            );
+        if self.held_back.is_empty() {
+            self.held_back.push(match self.level {
+                Level::Remap => "no loop can be split or swapped".into(),
+                _ => "no loop can take the gangs".into(),
+            });
         }
     }
 
-    fn push(
-        &mut self,
-        name: String,
-        mut steps: Vec<String>,
-        pieces: Vec<Piece>,
-        parts: Vec<Built>,
-        straight: bool,
-    ) {
-        if self.structures.len() >= MOST_STRUCTURES
-            || self.structures.iter().any(|other| other.name == name)
-        {
-            return;
+    fn push(&mut self, new: (Structure, Recipe)) {
+        let known = self.offered.iter().any(|(other, _)| other.name == new.0.name);
+        if self.offered.len() < MOST_STRUCTURES && !known {
+            self.offered.push(new);
         }
-        if self.analysis.context.region.construct == Construct::Kernels && name != "as-written" {
-            steps.insert(0, "turn `kernels` into `parallel`".into());
-        }
-        let (parts, forms) = parts.into_iter().map(|built| (built.part, built.forms)).unzip();
-        self.structures.push(Structure { name, steps, parts });
-        self.recipes.push(Recipe { pieces, forms, straight });
+    }
+
+    fn push_one_part(&mut self, steps: Vec<Step>, built: Option<Built>) {
+        self.push(structure(steps, vec![Piece::Part], built.into_iter().collect(), true));
     }
 
     fn keep_untouched(&mut self) {
-        match untouched::offer(&self.analysis, &self.style) {
+        match untouched::offer(self.analysis, self.style) {
             Ok(offer) => {
                 self.level = self.level.max(Level::Sizes);
-                self.push(
-                    "as-written".into(),
-                    Vec::new(),
-                    vec![Piece::Part],
-                    Built::of(vec![offer]).into_iter().collect(),
-                    true,
-                );
+                self.push_one_part(Vec::new(), Built::of(vec![offer]));
             }
             Err(reason) => self.held_back.push(reason),
         }
     }
 
-    fn keep_whole(&mut self) {
-        let analysis = &self.analysis;
-        let region = analysis.context.region;
-        self.level = if interchange::orders(analysis).is_empty()
-            && !rewrite::applies(analysis, &self.style)
-        {
-            Level::Remap
-        } else {
-            Level::Restructure
-        };
-        if self.quick {
-            return;
+    fn keep_whole(&mut self, draft: &Draft) {
+        let analysis = self.analysis;
+        let changes = can_reorder(analysis, draft) || !lane_loops(analysis, draft).is_empty();
+        self.level = if changes { Level::Restructure } else { Level::Remap };
+        if !self.quick {
+            self.push_one_part(self.first_steps.clone(), part::build(analysis, draft));
         }
-        let source = Source::new(&self.style, Frame::Whole, region.span, Vec::new());
-        let built = part::build(analysis, &source);
-        let name = if region.construct == Construct::Kernels { "parallel" } else { "as-written" };
-        self.push(name.into(), Vec::new(), vec![Piece::Part], built.into_iter().collect(), true);
+    }
+
+    fn cut(&mut self, draft: &Draft, whole: bool) {
+        let found = Findings::of(LAYOUTS, self.analysis, draft);
+        let mut reasons: Vec<_> = found.refusals.into_iter().map(|it| it.conflict.reason).collect();
+        for layout in &found.changes {
+            reasons.extend(self.offer_layout(layout, draft, whole).err());
+        }
+        self.held_back.extend(reasons.iter().map(|why| format!("it cannot be split: {why}")));
     }
 
     /// Offers the layout as it is, unless the region is `whole` already, and with each fission.
-    fn split(&mut self, layout: &Layout<'a>, whole: bool, hoist_loops: bool) -> Result<(), String> {
-        if hoist_loops && layout.host_loops.is_empty() {
-            return Ok(());
-        }
-        let nests: Vec<Analysis> = layout
-            .units
-            .iter()
-            .map(|unit| derive(&self.analysis, unit.body, unit.live.clone()))
-            .collect();
-        let useful = |nest: &Analysis| {
-            has_gangs(nest, Frame::Piece)
-                || matches!(nest.body, [only] if arrays::is_assignment(nest, only))
-                || !interchange::orders(nest).is_empty()
-        };
-        let mut choices: Vec<Vec<Option<&Fission>>> = Vec::new();
-        if !whole && (layout.units.iter().any(|unit| unit.search) || nests.iter().any(useful)) {
-            choices.push(vec![None; nests.len()]);
-        }
-        let mut refused = Vec::new();
-        let most = if self.quick && !choices.is_empty() {
-            0
-        } else {
-            MOST_STRUCTURES.div_ceil(nests.len().max(1))
-        };
-        let mut all: Vec<Vec<Fission>> =
-            nests
-                .iter()
-                .zip(&layout.units)
-                .map(|(nest, unit)| {
-                    if most == 0 || unit.search {
-                        vec![]
-                    } else {
-                        fissions(nest, most, &mut refused)
-                    }
-                })
-                .collect();
-        for (nest, options) in nests.iter().zip(&mut all) {
-            let gains = |fission: &Fission| {
-                fission
-                    .pieces
-                    .iter()
-                    .any(|piece| useful(&derive(nest, &piece.body, nest.live.clone())))
-            };
-            if self.quick {
-                *options = std::mem::take(options).into_iter().find(gains).into_iter().collect();
-            } else {
-                options.retain(gains);
+    /// `Err` where all of those fail.
+    fn offer_layout(&mut self, layout: &Layout, draft: &Draft, whole: bool) -> Result<(), String> {
+        let cut = Cut::new(self.analysis, draft, layout);
+        let plain = (!whole && cut.stands_alone()).then(|| vec![None; layout.stretches.len()]);
+        let most = if self.quick && plain.is_some() { 0 } else { MOST_STRUCTURES };
+        let fissions = cut.fissions(most, if self.quick { 1 } else { most }, &mut self.refusals);
+        let mut offer = |choice| {
+            let wrapper = cut.wrapper(&choice)?;
+            self.level = Level::Restructure;
+            if !self.quick {
+                self.push(cut.assemble(&choice, wrapper.as_ref(), self.first_steps.clone())?);
             }
-        }
-        self.refusals.extend(refused.into_iter().map(|(what, conflict)| Refusal {
-            what,
-            proven: false,
-            conflict,
-        }));
-        let frees = |options: &'_ Vec<Fission>| {
-            options.first().is_some_and(|first| first.name.starts_with("free"))
-        };
-        if all.iter().filter(|options| frees(options)).count() > 1 {
-            choices.push(
-                all.iter().map(|options| options.first().filter(|_| frees(options))).collect(),
-            );
-        }
-        for (n, options) in all.iter().enumerate() {
-            choices.extend(
-                options
-                    .iter()
-                    .map(|fission| (0..nests.len()).map(|m| (m == n).then_some(fission)).collect()),
-            );
-        }
-        let mut kept = Parts::new(nests.len());
-        let outcomes: Vec<_> =
-            choices.iter().map(|choice| self.assemble(layout, &nests, choice, &mut kept)).collect();
-        if outcomes.iter().any(Result::is_ok) {
             Ok(())
-        } else {
-            outcomes.into_iter().next().unwrap_or(Ok(()))
-        }
-    }
-
-    fn assemble(
-        &mut self,
-        layout: &Layout,
-        nests: &[Analysis],
-        choice: &[Option<&Fission>],
-        kept: &mut Parts,
-    ) -> Result<(), String> {
-        let derived = |nest, body| derive(nest, body, nest.live.clone());
-        let mut uses: Vec<BTreeSet<String>> = Vec::new();
-        let mut pieces: Vec<Vec<Analysis>> = Vec::new();
-        for ((unit, nest), fission) in layout.units.iter().zip(nests).zip(choice) {
-            let own: Vec<_> = fission
-                .iter()
-                .flat_map(|f| &f.pieces)
-                .map(|piece| derived(nest, &piece.body[..] as &[Stmt]))
-                .collect();
-            let roots: Vec<_> = if own.is_empty() {
-                vec![shared_roots(nest)]
-            } else {
-                own.iter().map(shared_roots).collect()
-            };
-            uses.extend(
-                roots
-                    .iter()
-                    .cycle()
-                    .take(roots.len() * (1 + usize::from(unit.repeated || unit.search)))
-                    .cloned(),
-            );
-            pieces.push(own);
-        }
-        let wrapper = layout.wrapper(&self.analysis, &self.style, &uses)?;
-        self.level = Level::Restructure;
-        if self.quick {
-            return Ok(());
-        }
-        let frame = if wrapper.is_some() { Frame::Wrapped } else { Frame::Piece };
-        let style = &self.style;
-        let source = |unit: &Unit, edits| Source::new(style, frame, unit.lines, edits);
-        let mut parts = Vec::new();
-        let mut contents: Vec<_> =
-            pieces.iter().map(|own| vec![Piece::Part; own.len().max(1)]).collect();
-        for (n, unit) in layout.units.iter().enumerate() {
-            if let Some(fission) = choice[n] {
-                parts.extend(
-                    fission
-                        .pieces
-                        .iter()
-                        .zip(&pieces[n])
-                        .map(|(piece, own)| part::build(own, &source(unit, piece.edits.clone()))),
-                );
-            } else if unit.search {
-                let (text, own) = rewrite::outermost::kernels(&nests[n], &source(unit, Vec::new()))
-                    .ok_or("its search cannot be rewritten")?;
-                contents[n] = text;
-                parts.extend(own.into_iter().map(Some));
-            } else {
-                let slot = &mut kept.0[n][usize::from(wrapper.is_some())];
-                parts.push(
-                    slot.get_or_insert_with(|| part::build(&nests[n], &source(unit, Vec::new())))
-                        .clone(),
-                );
-            }
-        }
-        let parts: Vec<Built> = parts
-            .into_iter()
-            .collect::<Option<_>>()
-            .ok_or("one of its kernels has no legal placement")?;
-
-        let text = layout.pieces(&self.analysis, style, wrapper.as_ref(), contents);
-        let (mut names, mut steps) = (Vec::new(), Vec::new());
-        for &id in &layout.host_loops {
-            let line = self.analysis.line(self.analysis.loops[id].stmt.span);
-            names.push(format!("host-{line}"));
-            steps.push(format!("run the loop on line {line} on the host"));
-        }
-        for unit in layout.units.iter().filter(|unit| unit.search) {
-            steps.push(format!(
-                "find the best value and its place in the loop on line {} by two reductions",
-                self.analysis.line(unit.body[0].span)
-            ));
-        }
-        if layout.units.len() > 1 {
-            steps.push("give each nest a kernel of its own".into());
-        }
-        names.extend(choice.iter().flatten().map(|fission| fission.name.clone()));
-        steps.extend(choice.iter().flatten().map(|fission| fission.step.clone()));
-        let name = if names.is_empty() { "nests".to_owned() } else { names.join("+") };
-        self.push(name, steps, text, parts, layout.units.iter().all(|unit| !unit.nested));
-        Ok(())
-    }
-}
-
-/// The part of each unit that is not split, once built: without and with a `data` construct.
-struct Parts(Vec<[Option<Option<Built>>; 2]>);
-
-impl Parts {
-    fn new(units: usize) -> Self {
-        Self(vec![[None, None]; units])
+        };
+        let outcomes: Vec<_> =
+            plain.into_iter().chain(choices(&fissions)).map(&mut offer).collect();
+        outcomes.into_iter().reduce(|first, next| next.or(first)).unwrap_or(Ok(()))
     }
 }

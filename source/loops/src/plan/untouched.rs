@@ -2,13 +2,14 @@
 
 use acctune_source::{Construct, Loop};
 
-use super::limits::{is_spliced, redundant_effect};
-use super::part::Offer;
-use super::placements::{coalescing, forced_vector_length, reorders, trip_of};
 use crate::analysis::syntax::same;
 use crate::analysis::{Analysis, Grain, Storage, VariableClass};
+use crate::nest::group::{forced_vector_length, reorders, trip_of};
+use crate::nest::limits::{conditionals, is_spliced, redundant_effect};
+use crate::nest::offer::Offer;
+use crate::nest::score::coalescing;
 use crate::write::{Form, Head, Item, Style, Wording};
-use crate::{Dialect, Placement, Spread};
+use crate::{Placement, Spread};
 
 /// The loops that share one directive, for each directive that partitions.
 fn nests(analysis: &Analysis) -> Vec<Vec<usize>> {
@@ -104,7 +105,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         // The compiler chooses the loops here, and GCC only ever uses gangs for them.
         let open = Some(Spread { depth: 0, trip: None, reduces: false });
         (gang, worker) = (open.clone(), None);
-        vector = open.filter(|_| analysis.context.dialect == Dialect::Nvhpc);
+        vector = open.filter(|_| analysis.context.dialect.capabilities().vectorises_kernels);
     } else if Grain::Gang.is_single(directive) && !gangs_are_unrelated(analysis, &at(Grain::Gang))
         || redundant_effect(analysis).is_some()
     {
@@ -135,9 +136,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
     let tiled = loop_directives().any(|d| d.has("tile"));
     let trip = match (&at(Grain::Gang)[..], region.construct) {
         ([only], Construct::Parallel)
-            if gang.is_some()
-                && !tiled
-                && super::limits::conditionals(analysis).next().is_none() =>
+            if gang.is_some() && !tiled && conditionals(analysis).next().is_none() =>
         {
             trip_of(analysis, only)
         }
@@ -152,7 +151,8 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
     let lanes: Vec<usize> =
         at(Grain::Vector).iter().filter_map(|nest| nest.last().copied()).collect();
     let placement = Placement {
-        name: "as-written".into(),
+        name: String::new(),
+        steps: Vec::new(),
         gang,
         worker,
         vector,
@@ -171,7 +171,6 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         wording: Wording { name, items },
         sizes_at: if sized { before } else { 0 },
         trip,
-        steps: Vec::new(),
         temporaries: Vec::new(),
     };
     Ok(Offer { placement, form, score: 0.0 })

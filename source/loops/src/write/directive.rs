@@ -3,6 +3,7 @@
 use acctune_source::{Clause, Directive, Edit, Language, SourceFile, Span};
 
 use super::Style;
+use super::lines::words;
 
 /// One clause.
 #[derive(Clone, Debug)]
@@ -111,24 +112,6 @@ fn comments<'a>(file: &'a SourceFile, directive: &Directive) -> Vec<&'a [u8]> {
 
 fn columns(indent: &str) -> usize {
     indent.chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
-}
-
-/// Pieces, with their trailing blanks, between which a line may break.
-pub(super) fn words(text: &str) -> Vec<&str> {
-    let (mut pieces, mut start, mut quote) = (Vec::new(), 0, None);
-    for (at, c) in text.char_indices() {
-        match (quote, c) {
-            (Some(open), _) => quote = (open != c).then_some(open),
-            (None, '"' | '\'') => quote = Some(c),
-            (None, ' ' | ',' | '%' | '(') if !text[at + 1..].starts_with([' ', '/']) => {
-                pieces.push(&text[start..=at]);
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    pieces.push(&text[start..]);
-    pieces
 }
 
 impl Style {

@@ -46,3 +46,21 @@ pub(crate) fn remove_directive(file: &SourceFile, directive: &Directive) -> Edit
     let blanks = file.bytes[directive.span.end..].iter().take_while(|byte| b" \t".contains(byte));
     Edit::delete(Span::new(directive.span.start, directive.span.end + blanks.count()))
 }
+
+/// Pieces, with their trailing blanks, between which a line may break.
+pub(super) fn words(text: &str) -> Vec<&str> {
+    let (mut pieces, mut start, mut quote) = (Vec::new(), 0, None);
+    for (at, c) in text.char_indices() {
+        match (quote, c) {
+            (Some(open), _) => quote = (open != c).then_some(open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, ' ' | ',' | '%' | '(') if !text[at + 1..].starts_with([' ', '/']) => {
+                pieces.push(&text[start..=at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    pieces.push(&text[start..]);
+    pieces
+}

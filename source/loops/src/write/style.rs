@@ -2,6 +2,8 @@
 
 use acctune_source::{Language, Region, SourceFile, Span};
 
+use super::lines::{room, words};
+
 #[derive(Clone, Debug)]
 pub(crate) struct Style {
     pub language: Language,
@@ -41,7 +43,7 @@ impl Style {
         let lines = file.slice(around).split(|&byte| byte == b'\n');
         let longest = lines.map(|line| line.trim_ascii_end().len()).max().unwrap_or(0);
         let own_lines = file.slice(region.span).split(|&byte| byte == b'\n');
-        let limit = own_lines.filter_map(|line| super::room(file, line)).min();
+        let limit = own_lines.filter_map(|line| room(file, line)).min();
         let width = longest.clamp(CUSTOMARY_WIDTH, WIDEST).min(limit.unwrap_or(usize::MAX));
         let nearby = || {
             [directive]
@@ -115,7 +117,7 @@ impl Style {
         } else {
             usize::MAX
         };
-        for (count, word) in super::directive::words(text).into_iter().enumerate() {
+        for (count, word) in words(text).into_iter().enumerate() {
             if count > 0 && line.len() + word.trim_end().len() > room {
                 let (mark, lead) = self.statement_break(indent);
                 result += &format!("{}{mark}{}", line.trim_end(), self.line_end);

@@ -4,7 +4,7 @@ use acctune_source::{Directive, Edit, SourceFile, Span, apply_edits};
 
 use super::{Item, Style, Temporary, Trip, Wording};
 use crate::analysis::Grain;
-use crate::{Dialect, Gangs, OpenSizes, Placement, Sizes, Spread};
+use crate::{Capabilities, Dialect, Gangs, OpenSizes, Placement, Sizes, Spread};
 
 /// A stretch of a structure's text.
 #[derive(Clone, Debug)]
@@ -34,8 +34,6 @@ pub(crate) struct Form {
     /// Where the sizes go among the wording's items.
     pub sizes_at: usize,
     pub trip: Option<Trip>,
-    /// Transformations that belong to this placement alone, in words.
-    pub steps: Vec<String>,
     /// Declared in a scope around the part.
     pub temporaries: Vec<Temporary>,
 }
@@ -104,10 +102,9 @@ impl Form {
             (Some(level), Some(gang)) if level.depth == gang.depth => u64::from(size.max(1)),
             _ => 1,
         };
-        let default_lanes = if dialect == Dialect::Gcc { 32 } else { 128 };
+        let Capabilities { default_lanes, most_constant_gangs: most, .. } = *dialect.capabilities();
         let threads = sharing(&placement.worker, sizes.workers.unwrap_or(1))
             * sharing(&placement.vector, vector.unwrap_or(default_lanes));
-        let most = dialect.most_constant_gangs();
         let gangs = match (open, sizes.gangs) {
             (Some(open), _) => {
                 let trip =

@@ -5,6 +5,7 @@ mod collapse;
 mod dependences;
 mod generator;
 mod hidden;
+mod layers;
 mod outputs;
 mod property;
 mod races;

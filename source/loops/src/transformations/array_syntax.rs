@@ -1,21 +1,31 @@
 //! Writes a Fortran array assignment in `kernels` as the loops that it stands for.
 
 use acctune_source::{Edit, Expr, ExprKind, Stmt, StmtKind};
+use acctune_steps::{LoopName, Step};
 
-use super::clauses::Needs;
-use super::construct;
-use super::part::{Offer, Source};
 use crate::analysis::syntax::excerpt;
 use crate::analysis::{Analysis, Ends, Grain, Storage};
-use crate::write::{Clamp, Form, Head, Item, Temporary, Trip, Wording, edited};
-use crate::{Dialect, Placement, Spread};
+use crate::nest::clauses::Needs;
+use crate::nest::construct;
+use crate::nest::draft::Draft;
+use crate::nest::host::ELEMENTAL;
+use crate::nest::limits::is_pinned;
+use crate::nest::offer::{Offer, partition};
+use crate::transformation::{Findings, Transformation};
+use crate::write::{Clamp, Form, Head, Item, Style, Temporary, Trip, Wording, edited};
+use crate::{Placement, Spread};
 
-/// Intrinsics that apply to each element by itself.
-pub(super) const ELEMENTAL: [&str; 27] = [
-    "abs", "min", "max", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "atan2",
-    "tanh", "real", "dble", "int", "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge",
-    "iand", "ior", "ieor", "conjg",
-];
+pub(super) struct ArraySyntax;
+
+impl Transformation<Offer> for ArraySyntax {
+    fn find(&self, analysis: &Analysis, draft: &Draft, found: &mut Findings<Offer>) {
+        offers(analysis, draft).into_iter().for_each(|offer| found.proven(offer));
+    }
+
+    fn claims(&self, analysis: &Analysis, _: &Style, stmt: &Stmt) -> bool {
+        scalarize(analysis, stmt).is_some()
+    }
+}
 
 /// One dimension that a reference spans.
 struct Dimension {
@@ -197,7 +207,7 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
     let fixed = file.language == acctune_source::Language::FortranFixed
         && file.slice(stmt.span).contains(&b'\n');
     if !file.language.is_fortran()
-        || super::limits::is_pinned(analysis)
+        || is_pinned(analysis)
         || !safe
         || shadowed
         || commented
@@ -212,7 +222,7 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
         Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new() };
     scalarizer.visit(target, true)?;
     scalarizer.visit(value, false)?;
-    if analysis.context.dialect == Dialect::Gcc {
+    if !analysis.context.dialect.capabilities().collapses_negative_counts {
         // As for any collapsed loops, all but one of the counts must be kept from going negative.
         for dimension in scalarizer.space.iter_mut().filter(|d| d.may_be_negative).skip(1) {
             dimension.upper = dimension.clamped.take()?;
@@ -222,17 +232,13 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
     distinct.then_some(scalarizer)
 }
 
-pub(super) fn is_assignment(analysis: &Analysis, stmt: &Stmt) -> bool {
-    scalarize(analysis, stmt).is_some()
-}
-
 /// The placements of a part that is one array assignment; none for any other.
-pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
+fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
     let [stmt] = analysis.body else { return Vec::new() };
     let Some(Scalarizer { indices, space, edits, .. }) = scalarize(analysis, stmt) else {
         return Vec::new();
     };
-    let (file, style) = (analysis.context.file, source.style);
+    let (file, style) = (analysis.context.file, draft.style);
     let indent =
         |depth: usize| format!("{}{}", file.indent_at(stmt.span.start), style.step.repeat(depth));
     let mut opening = String::new();
@@ -253,7 +259,7 @@ pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
         .rev()
         .map(|depth| style.statement(&indent(depth), &style.keyword("end do")))
         .collect();
-    let comment = file.slice(acctune_source::Span::new(stmt.span.end, source.lines.end));
+    let comment = file.slice(acctune_source::Span::new(stmt.span.end, draft.lines.end));
     let comment = if comment.trim_ascii().starts_with(b"!") {
         [indent(0).as_bytes(), comment.trim_ascii_start()].concat()
     } else {
@@ -268,7 +274,8 @@ pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
         });
     let trip = (!looked_up)
         .then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
-    let names: Vec<_> = indices.iter().rev().map(|index| index.name.as_str()).collect();
+    let name = |index: &Temporary| LoopName { index: index.name.clone(), line: None };
+    let loops: Vec<_> = indices.iter().rev().map(name).collect();
     let offer = |grains: &[Grain]| {
         let spread = |grain| {
             grains.contains(&grain).then_some(Spread { depth: 0, trip: None, reduces: false })
@@ -277,9 +284,13 @@ pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
         let mut items: Vec<Item> = levels.iter().map(|level| style.keyword(level).into()).collect();
         items.extend((space.len() > 1).then(|| style.clause("collapse", space.len()).into()));
         let sizes_at = items.len();
-        items.extend(construct::items(analysis, style, source.frame, &Needs::default(), |_| false));
+        items.extend(construct::items(analysis, draft, &Needs::default(), |_| false));
         let placement = Placement {
-            name: format!("{}:{}", names.join("*"), levels.join(",")),
+            name: String::new(),
+            steps: vec![
+                Step::ArrayLoops { line: analysis.line(stmt.span) },
+                Step::Partition(partition(loops.clone(), grains)),
+            ],
             gang: spread(Grain::Gang),
             worker: spread(Grain::Worker),
             vector: spread(Grain::Vector),
@@ -291,16 +302,12 @@ pub(super) fn offers(analysis: &Analysis, source: &Source) -> Vec<Offer> {
             forced_vector_length: None,
         };
         let form = Form {
-            lines: source.lines,
-            edits: vec![Edit::replace(source.lines, text.clone())],
-            head: Head::Inserted(source.lines.start, style.indent_above(file, stmt.span.start)),
+            lines: draft.lines,
+            edits: vec![Edit::replace(draft.lines, text.clone())],
+            head: Head::Inserted(draft.lines.start, style.indent_above(file, stmt.span.start)),
             wording: Wording { name: "parallel loop", items },
             sizes_at,
             trip: trip.clone(),
-            steps: vec![format!(
-                "write the array assignment on line {} as loops",
-                analysis.line(stmt.span)
-            )],
             temporaries: indices.clone(),
         };
         Offer { placement, form, score: 4.0 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use acctune_source::{DirectiveKind, Span, TypeClass};
 
 use super::clauses::spelled;
-use super::layout::{Layout, Unit};
+use super::layout::{Layout, Stretch};
 use crate::analysis::syntax::root_of;
 use crate::analysis::{Analysis, DATA_CLAUSES, Storage};
 use crate::write::{Item, Piece, Style, Wording, edited, remove_directive};
 
-impl Layout<'_> {
+impl Layout {
     /// The `data` directive that keeps the transfers as they were, if the kernels need one.
     /// `uses` holds the shared variables of each kernel, twice for one that is launched repeatedly.
     pub fn wrapper(
@@ -89,7 +89,7 @@ impl Layout<'_> {
         Ok(Some(Wording { name: "data", items }))
     }
 
-    /// The region's text, in which each unit has become its `contents`.
+    /// The region's text, in which each stretch has become its `contents`.
     pub fn pieces(
         &self,
         analysis: &Analysis,
@@ -109,21 +109,21 @@ impl Layout<'_> {
                 edits.iter().filter(|edit| span.contains(edit.span)).cloned().collect();
             Piece::Text(edited(file, span, &own))
         };
-        let brace = |unit: &Unit, brace: &str| {
+        let brace = |stretch: &Stretch, brace: &str| {
             Piece::Text(
-                style.statement(file.indent_at(unit.body[0].span.start), brace).into_bytes(),
+                style.statement(file.indent_at(stretch.body[0].span.start), brace).into_bytes(),
             )
         };
         let (mut pieces, mut done) = (Vec::new(), region.span.start);
-        for (unit, content) in self.units.iter().zip(contents) {
-            let enclosed = unit.nested
+        for (stretch, content) in self.stretches.iter().zip(contents) {
+            let enclosed = stretch.nested
                 || region.braces.is_none() && (wrapper.is_some() || region.sole_statement);
-            let braced = !style.fortran() && content.len() > 1 && !unit.search && enclosed;
-            pieces.push(text(Span::new(done, unit.lines.start)));
-            pieces.extend(braced.then(|| brace(unit, "{")));
+            let braced = !style.fortran() && content.len() > 1 && !stretch.several && enclosed;
+            pieces.push(text(Span::new(done, stretch.lines.start)));
+            pieces.extend(braced.then(|| brace(stretch, "{")));
             pieces.extend(content);
-            pieces.extend(braced.then(|| brace(unit, "}")));
-            done = unit.lines.end;
+            pieces.extend(braced.then(|| brace(stretch, "}")));
+            done = stretch.lines.end;
         }
         pieces.push(text(Span::new(done, region.span.end)));
         if wrapper.is_some() && style.fortran() {
@@ -138,7 +138,7 @@ impl Layout<'_> {
 }
 
 /// The shared variables that some statements use.
-pub(super) fn shared_roots(analysis: &Analysis) -> BTreeSet<String> {
+pub(crate) fn shared_roots(analysis: &Analysis) -> BTreeSet<String> {
     let shared = analysis
         .accesses
         .iter()

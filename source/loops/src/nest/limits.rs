@@ -11,7 +11,7 @@ use crate::analysis::{
 };
 
 /// The clauses that a placement writes afresh.
-pub(super) const LOOP_CLAUSES: [&str; 10] = [
+pub(crate) const LOOP_CLAUSES: [&str; 10] = [
     "gang",
     "worker",
     "vector",
@@ -29,7 +29,7 @@ const CONSTRUCT_CLAUSES: [&str; 8] =
     ["num_gangs", "num_workers", "vector_length", "firstprivate", "async", "wait", "if", "default"];
 
 /// Why no text may change.
-pub(super) fn against_any_change(analysis: &Analysis) -> Vec<String> {
+pub(crate) fn against_any_change(analysis: &Analysis) -> Vec<String> {
     let region = analysis.context.region;
     let fixed = [ObstacleKind::Generated, ObstacleKind::Malformed, ObstacleKind::Entangled];
     let mut reasons = described(analysis, |kind, _| fixed.contains(&kind));
@@ -54,7 +54,7 @@ fn described(analysis: &Analysis, wanted: impl Fn(ObstacleKind, Span) -> bool) -
     obstacles.map(|o| format!("{} on line {}", o.message, analysis.line(o.span))).collect()
 }
 
-pub(super) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = Span> + 'a {
+pub(crate) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = Span> + 'a {
     let obstacles = analysis.context.region.obstacles.iter();
     obstacles
         .filter(|obstacle| obstacle.kind == ObstacleKind::Conditional)
@@ -63,14 +63,14 @@ pub(super) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = S
 
 /// Other builds read these lines differently, so the statements must stay as they are: an `#if`
 /// lies among them, or OpenMP directives for a build without OpenACC.
-pub(super) fn is_pinned(analysis: &Analysis) -> bool {
+pub(crate) fn is_pinned(analysis: &Analysis) -> bool {
     let text = analysis.context.file.slice(analysis.context.region.span);
     conditionals(analysis).next().is_some()
         || text.windows(4).any(|word| word[0] == b'$' && word[1..].eq_ignore_ascii_case(b"omp"))
 }
 
 /// The construct's own directive cannot be printed anew.
-pub(super) fn is_spliced(analysis: &Analysis) -> bool {
+pub(crate) fn is_spliced(analysis: &Analysis) -> bool {
     let region = analysis.context.region;
     region
         .obstacles
@@ -79,7 +79,7 @@ pub(super) fn is_spliced(analysis: &Analysis) -> bool {
 }
 
 /// Why the directives of its loops must stay as they are.
-pub(super) fn against_remapping(analysis: &Analysis) -> Vec<String> {
+pub(crate) fn against_remapping(analysis: &Analysis) -> Vec<String> {
     let region = analysis.context.region;
     let own = &region.directive;
     let untouched =
@@ -265,7 +265,7 @@ fn clause_fault(analysis: &Analysis, id: usize) -> Option<String> {
     Some(format!("`{root}` is not a scalar that the loop on line {line} only accumulates into"))
 }
 
-pub(super) fn is_gang_loop(analysis: &Analysis, id: usize) -> bool {
+pub(crate) fn is_gang_loop(analysis: &Analysis, id: usize) -> bool {
     analysis.loops[id].grains.contains(&Grain::Gang)
 }
 
@@ -277,7 +277,7 @@ fn has_many_gangs(analysis: &Analysis) -> bool {
 }
 
 /// Code outside every gang loop that changes what the gangs share.
-pub(super) fn redundant_effect(analysis: &Analysis) -> Option<Span> {
+pub(crate) fn redundant_effect(analysis: &Analysis) -> Option<Span> {
     let outside = |loops: &[usize]| !loops.iter().any(|&id| is_gang_loop(analysis, id));
     let shared = |access: &Access| {
         access.storage == Storage::Shared

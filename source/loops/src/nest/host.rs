@@ -2,15 +2,21 @@
 
 use acctune_source::{Construct, DirectiveKind, Expr, ExprKind, Span};
 
-use super::arrays::ELEMENTAL;
 use crate::analysis::{Access, Analysis, Storage};
 
+/// Intrinsics that apply to each element by itself.
+pub(crate) const ELEMENTAL: [&str; 27] = [
+    "abs", "min", "max", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "atan", "atan2",
+    "tanh", "real", "dble", "int", "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge",
+    "iand", "ior", "ieor", "conjg",
+];
+
 /// The directives that can leave a scalar on the device with a value of its own.
-pub(super) const KEEPERS: [DirectiveKind; 4] =
+pub(crate) const KEEPERS: [DirectiveKind; 4] =
     [DirectiveKind::Data, DirectiveKind::EnterData, DirectiveKind::Update, DirectiveKind::Declare];
 
 /// The host's copy of a scalar may take the value that the region gives it.
-pub(super) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
+pub(crate) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
     let unread = analysis
         .context
         .symbol(root)
@@ -23,7 +29,7 @@ pub(super) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
 }
 
 /// The host has the same values for the accesses in `spans`, and may keep what they set.
-pub(super) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
+pub(crate) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
     let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
     let suits = |access: &Access| {
         let constant = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);

@@ -1,20 +1,34 @@
 //! A loop that accumulates into one array element, rewritten as a reduction into a scalar.
 
 use acctune_source::{Edit, Expr, ExprKind, StmtKind};
+use acctune_steps::Step;
 
-use super::{Candidate, Rewrite};
 use crate::analysis::syntax::{bounds, same, stands_alone};
-use crate::analysis::{Access, Operator, Relation, Storage, Stride, accumulation, flatten};
+use crate::analysis::{
+    Access, Analysis, Operator, Relation, Storage, Stride, accumulation, flatten,
+};
+use crate::nest::draft::Draft;
+use crate::nest::inner::{LaneLoop, SequentialLoop};
+use crate::transformation::{Findings, Transformation};
 use crate::write::edited;
 
-pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
-    let Candidate { analysis, style, id, .. } = *candidate;
+pub(super) struct ScalarSum;
+
+impl Transformation<LaneLoop> for ScalarSum {
+    fn find(&self, analysis: &Analysis, draft: &Draft, found: &mut Findings<LaneLoop>) {
+        let all = SequentialLoop::inner(analysis, draft.style).filter_map(|own| rewrite(&own));
+        all.for_each(|change| found.proven(change));
+    }
+}
+
+fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
+    let SequentialLoop { analysis, style, id, .. } = *sequential;
     let file = analysis.context.file;
     let inside = analysis.inside(id);
-    let mut needs = candidate.needs(|_| false)?;
+    let mut needs = sequential.needs(|_| false)?;
     let (mut before, mut after, mut edits) = (String::new(), String::new(), Vec::new());
     let (mut temporaries, mut replaced, mut reorders) = (Vec::new(), Vec::new(), false);
-    for stmt in flatten(&candidate.counted.body) {
+    for stmt in flatten(&sequential.counted.body) {
         let StmtKind::Assign { target, op, value } = &stmt.kind else { continue };
         let write = inside
             .iter()
@@ -24,7 +38,7 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         };
         let operator = accumulation(analysis.context.region, target, *op, value)?;
         let changes = |name: &str| {
-            name == candidate.counted.index || analysis.loops[id].variables.contains_key(name)
+            name == sequential.counted.index || analysis.loops[id].variables.contains_key(name)
         };
         let mut steady = true;
         target.walk(&mut |part| steady &= !part.as_name().is_some_and(changes));
@@ -38,7 +52,7 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
         let element = file.text(target.span);
         let apart = target.span.end <= value.span.start && !element.contains('\n');
         if !steady
-            || !is_own_when_empty(candidate, target, inside.iter().filter(|a| is_own(a)))
+            || !is_own_when_empty(sequential, target, inside.iter().filter(|a| is_own(a)))
             || disturbed
             || !apart
             || !analysis.is_element(write)
@@ -54,10 +68,10 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
             (temporaries.len() + 1).to_string()
         };
         let temporary =
-            candidate.temporary(&format!("{stem}_{suffix}{count}"), &write.path, None)?;
+            sequential.temporary(&format!("{stem}_{suffix}{count}"), &write.path, None)?;
 
-        before += &style.assignment(candidate.indent, &temporary.name, &element);
-        after += &style.assignment(candidate.indent, &element, &temporary.name);
+        before += &style.assignment(sequential.indent, &temporary.name, &element);
+        after += &style.assignment(sequential.indent, &element, &temporary.name);
         edits.extend(
             mentions.iter().map(|mention| Edit::replace(mention.span, temporary.name.clone())),
         );
@@ -75,31 +89,20 @@ pub(super) fn rewrite(candidate: &Candidate) -> Option<Rewrite> {
     if temporaries.is_empty() || others().any(|a| others().any(|b| meet(a, b))) {
         return None;
     }
-    let opening = before + &candidate.vector_directive(&needs);
-    Some(Rewrite {
-        id,
-        name: "scalar-sum".into(),
-        step: format!(
-            "accumulate in a scalar in the loop on line {}",
-            analysis.line(candidate.counted.header)
-        ),
-        text: [opening.into_bytes(), edited(file, candidate.lines, &edits), after.into_bytes()]
-            .concat(),
-        temporaries,
-        lanes: None,
-        reorders,
-        cost: 0.0,
-    })
+    let opening = before + &sequential.vector_directive(&needs);
+    let text = [opening.into_bytes(), edited(file, sequential.lines, &edits), after.into_bytes()];
+    let step = Step::ScalarSum { line: sequential.line() };
+    Some(LaneLoop { reorders, ..sequential.rewritten(step, text.concat(), temporaries) })
 }
 
 /// The new text reads and stores the element even where the loop runs no iteration. For that
 /// iteration of the outer loops, `y[i - 1]` may be out of bounds or another thread's.
 fn is_own_when_empty<'a>(
-    candidate: &Candidate,
+    sequential: &SequentialLoop,
     target: &Expr,
     mut accesses: impl Iterator<Item = &'a Access>,
 ) -> bool {
-    let (analysis, mut plain, mut varies) = (candidate.analysis, true, false);
+    let (analysis, mut plain, mut varies) = (sequential.analysis, true, false);
     let indexed = |name: &str| analysis.loops.iter().any(|facts| facts.index() == Some(name));
     let computed = |name: &str| analysis.uses(name).any(Access::writes);
     target.walk(&mut |part| {
@@ -108,7 +111,7 @@ fn is_own_when_empty<'a>(
             plain &= subscripts.iter().all(is_index);
         }
     });
-    for bound in bounds(candidate.counted) {
+    for bound in bounds(sequential.counted) {
         bound.walk(&mut |part| varies |= part.as_name().is_some_and(computed));
     }
     plain || !varies || accesses.any(|read| !read.writes() && read.covered_from > 0)

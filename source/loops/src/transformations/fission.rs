@@ -6,12 +6,16 @@
 use std::collections::BTreeSet;
 
 use acctune_source::{Declarator, Edit, Expr, Span, Stmt, StmtKind};
+use acctune_steps::{Step, sentences};
 
-use super::limits::is_pinned;
 use crate::analysis::syntax::{are_apart, holds_loop, words};
 use crate::analysis::{
     Access, Analysis, Conflict, Effect, Relation, Storage, VariableClass, common_depth,
 };
+use crate::nest::changes::{Fission, NestCopy};
+use crate::nest::draft::Draft;
+use crate::nest::limits::is_pinned;
+use crate::transformation::{Findings, Transformation};
 use crate::write::owns_lines;
 
 /// The most cuts between plain statements that one list of statements is given.
@@ -20,21 +24,8 @@ const MOST_PLAIN_CUTS: usize = 6;
 /// The most accesses that are compared in pairs for one cut.
 const MOST_COMPARED: usize = 600;
 
-/// One copy of the nest.
-pub(super) struct Piece {
-    pub body: Vec<Stmt>,
-    pub edits: Vec<Edit>,
-}
-
-pub(super) struct Fission {
-    /// Such as `split-39`.
-    pub name: String,
-    pub step: String,
-    pub pieces: Vec<Piece>,
-}
-
 /// A statement that goes into a copy whole.
-struct Unit<'a> {
+struct Movable<'a> {
     stmt: &'a Stmt,
     /// Its place in the list that is cut; before or after all of that list for an outer statement.
     place: isize,
@@ -45,61 +36,63 @@ struct Unit<'a> {
 struct Cuttable<'a, 'b> {
     analysis: &'b Analysis<'a>,
     id: usize,
-    units: Vec<Unit<'a>>,
+    units: Vec<Movable<'a>>,
     /// For each access, its unit; `None` in the headers of the loops that are copied.
     owners: Vec<Option<usize>>,
     /// One write to each shared variable.
     written: Vec<&'b Access>,
 }
 
-/// What was tried and could not be done, in words, and why.
-pub(super) type Refused = Vec<(String, Conflict)>;
+pub(super) struct Distribute;
 
-/// Up to `most` legal fissions of the nest that is all of `analysis`, those that free a loop first.
-pub(super) fn fissions(analysis: &Analysis, most: usize, refused: &mut Refused) -> Vec<Fission> {
-    let mut caches = false;
-    analysis
-        .body
-        .iter()
-        .for_each(|s| s.walk(&mut |inner| caches |= matches!(inner.kind, StmtKind::Directive(_))));
-    let unnamed = analysis.accesses.iter().any(|access| analysis.keeps_address(access));
-    if caches
-        || unnamed
-        || is_pinned(analysis)
-        || !matches!(analysis.body, [only] if only.as_loop().is_some())
-    {
-        return Vec::new();
-    }
-    let lists: Vec<_> =
-        (0..analysis.loops.len()).filter_map(|id| Cuttable::new(analysis, id)).collect();
-    let mut found: Vec<Fission> = Vec::new();
-    let mut seen = Vec::new();
-    for frees_loop in [true, false] {
-        for list in &lists {
-            for proposal in list.proposals(frees_loop) {
-                let mut tries = proposal.groupings.iter().map(|grouping| list.distribute(grouping));
-                let first = tries.next().expect("a proposal has a grouping");
-                match first.or_else(|conflict| tries.find(Result::is_ok).unwrap_or(Err(conflict))) {
-                    Ok(members) if members.len() > 1 && !seen.contains(&members) => {
-                        let pieces = members.iter().map(|kept| list.piece(kept)).collect();
-                        found.push(Fission { name: proposal.name, step: proposal.step, pieces });
-                        seen.push(members);
+impl Transformation<Fission> for Distribute {
+    /// The fissions of the nest that is all of `analysis`, those that free a loop first.
+    fn find(&self, analysis: &Analysis, _: &Draft, found: &mut Findings<Fission>) {
+        let mut caches = false;
+        analysis.body.iter().for_each(|s| {
+            s.walk(&mut |inner| caches |= matches!(inner.kind, StmtKind::Directive(_)))
+        });
+        let unnamed = analysis.accesses.iter().any(|access| analysis.keeps_address(access));
+        if caches
+            || unnamed
+            || is_pinned(analysis)
+            || !matches!(analysis.body, [only] if only.as_loop().is_some())
+        {
+            return;
+        }
+        let lists: Vec<_> =
+            (0..analysis.loops.len()).filter_map(|id| Cuttable::new(analysis, id)).collect();
+        let mut seen = Vec::new();
+        for frees_loop in [true, false] {
+            for list in &lists {
+                for proposal in list.proposals(frees_loop) {
+                    let mut tries =
+                        proposal.groupings.iter().map(|grouping| list.distribute(grouping));
+                    let first = tries.next().expect("a proposal has a grouping");
+                    match first
+                        .or_else(|conflict| tries.find(Result::is_ok).unwrap_or(Err(conflict)))
+                    {
+                        Ok(members) if members.len() > 1 && !seen.contains(&members) => {
+                            let copies = members.iter().map(|kept| list.piece(kept)).collect();
+                            found.proven(Fission { step: proposal.step, frees_loop, copies });
+                            seen.push(members);
+                        }
+                        Err(conflict) if frees_loop => {
+                            found.unknown(sentences([&proposal.step]).concat(), *conflict)
+                        }
+                        _ => {}
                     }
-                    Err(conflict) if frees_loop => refused.push((proposal.step, *conflict)),
-                    _ => {}
-                }
-                if found.len() >= most {
-                    return found;
+                    if found.is_full() {
+                        return;
+                    }
                 }
             }
         }
     }
-    found
 }
 
 struct Proposal {
-    name: String,
-    step: String,
+    step: Step,
     /// The copy that each unit goes to. The first legal one is taken.
     groupings: Vec<Vec<usize>>,
 }
@@ -108,8 +101,11 @@ impl<'a, 'b> Cuttable<'a, 'b> {
     fn new(analysis: &'b Analysis<'a>, id: usize) -> Option<Self> {
         let file = analysis.context.file;
         let own = &analysis.loops[id].counted().filter(|counted| counted.body.len() > 1)?.body;
-        let mut units: Vec<_> =
-            own.iter().zip(0..).map(|(stmt, place)| Unit { stmt, place, floats: false }).collect();
+        let mut units: Vec<_> = own
+            .iter()
+            .zip(0..)
+            .map(|(stmt, place)| Movable { stmt, place, floats: false })
+            .collect();
         let mut inner = id;
         loop {
             let facts = &analysis.loops[inner];
@@ -125,7 +121,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             let list = &analysis.loops[parent].counted()?.body;
             let at = list.iter().position(|stmt| std::ptr::eq(stmt, facts.stmt))?;
             let beside = |stmts: &'a [Stmt], place| {
-                stmts.iter().map(move |stmt| Unit { stmt, place, floats: false })
+                stmts.iter().map(move |stmt| Movable { stmt, place, floats: false })
             };
             units = beside(&list[..at], -1)
                 .chain(units)
@@ -202,7 +198,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             self.units.iter().map(|unit| group(unit.place)).collect::<Vec<_>>()
         };
         let own = self.units.iter().filter(|unit| (0..isize::MAX).contains(&unit.place));
-        let line = |unit: &Unit| analysis.line(unit.stmt.span);
+        let line = |unit: &Movable| analysis.line(unit.stmt.span);
         if !frees_loop {
             let cuts: Vec<_> = own.filter(|unit| !unit.floats).skip(1).collect();
             // A parallel loop gains from a cut only by needing fewer registers, so a short one gets few.
@@ -213,21 +209,19 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             };
             let gap = cuts.len().div_ceil(worth.clamp(1, MOST_PLAIN_CUTS)).max(1);
             let spaced = cuts.iter().skip(gap / 2).step_by(gap);
-            let cut = |unit: &&Unit| Proposal {
-                name: format!("split-{}", line(unit)),
-                step: format!("split the `{index}` loop before line {}", line(unit)),
+            let cut = |unit: &&Movable| Proposal {
+                step: Step::Split { index: index.to_owned(), line: line(unit) },
                 groupings: vec![grouping(&|place| usize::from(place >= unit.place))],
             };
             return spaced.map(cut).collect();
         }
         let loops: Vec<_> = own.filter(|unit| unit.stmt.as_loop().is_some()).collect();
-        let free = |unit: &&Unit| {
+        let free = |unit: &&Movable| {
             let by = |groups: [usize; 3]| {
                 grouping(&|place| groups[(place.cmp(&unit.place) as isize + 1) as usize])
             };
             Proposal {
-                name: format!("free-{}", line(unit)),
-                step: format!("give the loop on line {} a kernel of its own", line(unit)),
+                step: Step::FreeLoop { line: line(unit) },
                 groupings: vec![by([1, 0, 1]), by([0, 1, 0]), by([0, 1, 2])],
             }
         };
@@ -240,8 +234,10 @@ impl<'a, 'b> Cuttable<'a, 'b> {
                     .sum()
             };
             proposals.push(Proposal {
-                name: format!("free-all-{}", analysis.line(analysis.loops[self.id].stmt.span)),
-                step: format!("give each loop inside the `{index}` loop a kernel of its own"),
+                step: Step::FreeAll {
+                    index: index.to_owned(),
+                    line: analysis.line(analysis.loops[self.id].stmt.span),
+                },
                 groupings: vec![grouping(&rank)],
             });
         }
@@ -409,8 +405,8 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         Ok(())
     }
 
-    fn piece(&self, kept: &BTreeSet<Span>) -> Piece {
-        let mut piece = Piece { body: self.analysis.body.to_vec(), edits: Vec::new() };
+    fn piece(&self, kept: &BTreeSet<Span>) -> NestCopy {
+        let mut piece = NestCopy { body: self.analysis.body.to_vec(), edits: Vec::new() };
         self.prune(&mut piece.body[0], kept, &mut piece.edits);
         piece
     }

@@ -4,31 +4,35 @@
 //! the others keep their order, so every dependence keeps its direction.
 
 use acctune_source::{Loop, SourceFile, Span, Stmt, StmtKind};
+use acctune_steps::Step;
 
-use super::limits::is_pinned;
-use super::placements::{coalescing, is_rectangular, tight_inner};
 use crate::analysis::syntax::bounds;
 use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
+use crate::nest::changes::Order;
+use crate::nest::draft::{Draft, Move};
+use crate::nest::group::{describe_loop, is_rectangular, tight_nest};
+use crate::nest::limits::is_pinned;
+use crate::nest::score::coalescing;
+use crate::transformation::{Findings, Transformation};
 use crate::write::room;
 
-/// The text that says which values an index takes goes into another loop's header.
-#[derive(Clone, Copy)]
-pub(super) struct Move {
-    pub from: Span,
-    pub to: Span,
-}
+pub(super) struct Interchange;
 
-/// A nest with its loops in another order.
-pub(super) struct Order {
-    pub body: Vec<Stmt>,
-    pub moves: Vec<Move>,
-    pub step: String,
-}
-
-/// The outermost loop and those that nest tightly inside it.
-pub(super) fn tight_nest(analysis: &Analysis) -> Vec<usize> {
-    let alone = matches!(analysis.body, [only] if only.as_loop().is_some());
-    std::iter::successors(alone.then_some(0), |&id| tight_inner(analysis, id)).collect()
+impl Transformation<Order> for Interchange {
+    fn find(&self, analysis: &Analysis, _: &Draft, found: &mut Findings<Order>) {
+        let nest = movable(analysis);
+        let mut free = Vec::new();
+        for n in (0..nest.len()).filter(|&n| analysis.loops[nest[n]].is_parallel()) {
+            match bond(analysis, &nest, n) {
+                None => free.push(n),
+                Some(conflict) => {
+                    let what = format!("move {} outwards", describe_loop(analysis, nest[n]));
+                    found.unknown(what, conflict);
+                }
+            }
+        }
+        orders(analysis, &nest, &free).into_iter().for_each(|order| found.proven(order));
+    }
 }
 
 /// The loops of the tight nest whose headers could trade places, dependences aside.
@@ -81,36 +85,23 @@ fn bond(analysis: &Analysis, nest: &[usize], n: usize) -> Option<Conflict> {
     }
 }
 
-/// The parallel loops that a dependence ties beneath a sequential one.
-pub(super) fn refusals(analysis: &Analysis) -> Vec<(usize, Conflict)> {
-    let nest = movable(analysis);
-    let parallel = (0..nest.len()).filter(|&n| analysis.loops[nest[n]].is_parallel());
-    parallel.filter_map(|n| Some((nest[n], bond(analysis, &nest, n)?))).collect()
-}
-
 /// Free loops first; and then with the one that walks memory best last among them, or first.
-pub(super) fn orders(analysis: &Analysis) -> Vec<Order> {
-    let nest = movable(analysis);
-    if nest.len() < 2 {
-        return Vec::new();
-    }
-    let is_free =
-        |n: &usize| analysis.loops[nest[*n]].is_parallel() && bond(analysis, &nest, *n).is_none();
-    let (free, bound): (Vec<usize>, Vec<usize>) = (0..nest.len()).partition(is_free);
+fn orders(analysis: &Analysis, nest: &[usize], free: &[usize]) -> Vec<Order> {
+    let bound: Vec<_> = (0..nest.len()).filter(|n| !free.contains(n)).collect();
     let quality = |n: &usize| coalescing(analysis, &[nest[*n]]);
     let Some(best) = free.iter().copied().max_by(|a, b| quality(a).total_cmp(&quality(b))) else {
         return Vec::new();
     };
     let others: Vec<_> = free.iter().copied().filter(|&n| n != best).collect();
     let mut orders = vec![
-        [&free[..], &bound].concat(),
+        [free, &bound].concat(),
         [&others[..], &[best], &bound].concat(),
         [&[best], &others[..], &bound].concat(),
     ];
     orders.retain(|order| !order.is_sorted());
     orders.sort();
     orders.dedup();
-    orders.iter().filter_map(|order| permute(analysis, &nest, order)).collect()
+    orders.iter().filter_map(|order| permute(analysis, nest, order)).collect()
 }
 
 /// The text that says which values the index takes: `for (…)`, or `i = 1, n`.
@@ -153,12 +144,8 @@ fn permute(analysis: &Analysis, nest: &[usize], order: &[usize]) -> Option<Order
         (counted.start, counted.limit, counted.step) = (start.clone(), limit.clone(), step.clone());
         list = &mut counted.body;
     }
-    let names: Vec<_> = order.iter().map(|&from| format!("`{}`", loops[from].index)).collect();
-    let step = format!(
-        "put the loops from line {} in the order {}",
-        analysis.line(loops[0].header),
-        names.join(", ")
-    );
+    let order = order.iter().map(|&from| loops[from].index.clone()).collect();
+    let step = Step::Interchange { line: analysis.line(loops[0].header), order };
     Some(Order { body, moves, step })
 }
 

@@ -4,27 +4,28 @@ use std::collections::BTreeSet;
 
 use acctune_source::{Construct, Edit, Expr, ExprKind, Span, Stmt, StmtKind};
 
+use super::draft::{Draft, Settled};
 use super::host::{may_reach_host, suits_host};
 use super::limits::{conditionals, is_spliced};
 use crate::analysis::syntax::{are_apart, holds_loop, words};
 use crate::analysis::{Access, Analysis, Storage};
-use crate::write::{Style, owns_lines, remove_directive};
+use crate::write::{owns_lines, remove_directive};
 
 /// Consecutive statements that run on the device.
-pub(super) struct Unit<'a> {
-    pub body: &'a [Stmt],
+pub(crate) struct Stretch {
+    pub body: Vec<Stmt>,
     pub lines: Span,
     /// It lies under an `if` or a loop of the host's.
     pub nested: bool,
     pub repeated: bool,
-    /// It is a search that becomes two kernels.
-    pub search: bool,
+    /// It becomes several kernels, with the host's statements around them.
+    pub several: bool,
     /// The scalars whose values it must hand on.
     pub live: BTreeSet<String>,
 }
 
-pub(super) struct Layout<'a> {
-    pub units: Vec<Unit<'a>>,
+pub(crate) struct Layout {
+    pub stretches: Vec<Stretch>,
     /// Removes the directives of what now runs on the host.
     pub edits: Vec<Edit>,
     /// The sequential loops that now run on the host.
@@ -35,14 +36,14 @@ pub(super) struct Layout<'a> {
 
 struct Cutter<'a, 'b> {
     analysis: &'b Analysis<'a>,
-    style: &'b Style,
-    hoist_loops: bool,
-    layout: Layout<'a>,
+    settled: &'b Settled,
+    hoists: &'b dyn Fn(usize) -> bool,
+    layout: Layout,
 }
 
 /// The region is one nest, with at most some temporaries and conditions around it that every gang
 /// can work out for itself.
-pub(super) fn is_one_nest(analysis: &Analysis) -> bool {
+pub(crate) fn is_one_nest(analysis: &Analysis) -> bool {
     let steady = |read: &Access| {
         !analysis.is_open_to_calls(read)
             && !analysis.accesses.iter().any(|a| a.writes() && analysis.may_overlap(read, a))
@@ -61,27 +62,35 @@ pub(super) fn is_one_nest(analysis: &Analysis) -> bool {
         && analysis.accesses.iter().filter(|access| access.loops.is_empty()).all(harmless)
 }
 
-/// With `hoist_loops`, sequential loops around parallel ones go to the host too.
-pub(super) fn cut<'a>(
-    analysis: &Analysis<'a>,
-    style: &Style,
-    hoist_loops: bool,
-) -> Result<Layout<'a>, String> {
+/// The loops that `hoists` accepts go to the host too, where they lie around parallel ones.
+pub(crate) fn cut(
+    analysis: &Analysis,
+    draft: &Draft,
+    hoists: &dyn Fn(usize) -> bool,
+) -> Result<Layout, String> {
     if conditionals(analysis).next().is_some() || is_spliced(analysis) {
         return Err("an `#if` or a macro clause lies inside it".into());
     }
-    let layout =
-        Layout { units: Vec::new(), edits: Vec::new(), host_loops: Vec::new(), uses_host: false };
-    let mut cutter = Cutter { analysis, style, hoist_loops, layout };
+    let layout = Layout {
+        stretches: Vec::new(),
+        edits: Vec::new(),
+        host_loops: Vec::new(),
+        uses_host: false,
+    };
+    let mut cutter = Cutter { analysis, settled: draft.settled, hoists, layout };
     cutter.list(analysis.body, false, false)?;
     let mut layout = cutter.layout;
-    for unit in &mut layout.units {
-        unit.live = handed_on(analysis, unit)?;
+    for stretch in &mut layout.stretches {
+        stretch.live = handed_on(analysis, stretch)?;
     }
     let directive = &analysis.context.region.directive;
-    let several =
-        layout.units.len() > 1 || layout.uses_host || layout.units.iter().any(|unit| unit.search);
-    if several && directive.has("async") && layout.units.iter().any(|unit| !unit.live.is_empty()) {
+    let several = layout.stretches.len() > 1
+        || layout.uses_host
+        || layout.stretches.iter().any(|stretch| stretch.several);
+    if several
+        && directive.has("async")
+        && layout.stretches.iter().any(|stretch| !stretch.live.is_empty())
+    {
         return Err(
             "it is `async`, so the host could not wait for the scalars that its kernels set".into(),
         );
@@ -120,11 +129,11 @@ fn has_effects(expr: &Expr) -> bool {
         || expr.children().into_iter().any(has_effects)
 }
 
-/// The scalars that a unit sets for later code, or for its own next launch.
-fn handed_on(analysis: &Analysis, unit: &Unit) -> Result<BTreeSet<String>, String> {
+/// The scalars that a stretch sets for later code, or for its own next launch.
+fn handed_on(analysis: &Analysis, stretch: &Stretch) -> Result<BTreeSet<String>, String> {
     let inside = |access: &Access| {
-        unit.lines.contains(access.span)
-            || unit.body.iter().any(|s| s.span.contains(access.statement))
+        stretch.lines.contains(access.span)
+            || stretch.body.iter().any(|s| s.span.contains(access.statement))
     };
     let own: Vec<_> = analysis.accesses.iter().filter(|access| inside(access)).collect();
     let start = own.first().map_or(0, |first| {
@@ -132,12 +141,12 @@ fn handed_on(analysis: &Analysis, unit: &Unit) -> Result<BTreeSet<String>, Strin
             .loops
             .iter()
             .map(|&id| &analysis.loops[id])
-            .find(|facts| unit.lines.contains(facts.stmt.span));
+            .find(|facts| stretch.lines.contains(facts.stmt.span));
         around.map_or(first.position, |facts| facts.start)
     });
     let mut live = BTreeSet::new();
     for write in own.iter().filter(|access| access.writes() && access.storage != Storage::Shared) {
-        let again = |read: &Access| unit.repeated && read.covered_from + 1 < start;
+        let again = |read: &Access| stretch.repeated && read.covered_from + 1 < start;
         let needed = analysis
             .uses(&write.root)
             .any(|read| (!inside(read) || again(read)) && analysis.reaches(write, read));
@@ -156,21 +165,10 @@ fn handed_on(analysis: &Analysis, unit: &Unit) -> Result<BTreeSet<String>, Strin
 }
 
 impl<'a> Cutter<'a, '_> {
-    fn is_search(&self, stmt: &Stmt) -> bool {
-        let id = self.analysis.id_of(stmt);
-        id.is_some_and(|id| super::rewrite::outermost::is_search(self.analysis, self.style, id))
-    }
-
     fn has_parallel_loop(&self, stmt: &Stmt) -> bool {
-        let analysis = self.analysis;
-        let mut found = analysis
-            .loops
-            .iter()
-            .any(|facts| facts.is_parallel() && stmt.span.contains(facts.stmt.span));
-        if analysis.context.region.construct == Construct::Kernels {
-            stmt.walk(&mut |inner| found = found || super::arrays::is_assignment(analysis, inner));
-        }
-        found
+        let parallel = self.analysis.loops.iter().filter(|facts| facts.is_parallel());
+        let mut spans = parallel.map(|facts| &facts.stmt.span).chain(&self.settled.one_kernel);
+        spans.any(|span| stmt.span.contains(*span))
     }
 
     fn list(&mut self, body: &'a [Stmt], nested: bool, repeated: bool) -> Result<(), String> {
@@ -204,20 +202,20 @@ impl<'a> Cutter<'a, '_> {
                 ));
             }
             // Neighbours that have no parallel loop share one kernel.
-            let search = self.is_search(stmt);
-            let serial = !self.has_parallel_loop(stmt) && !search;
+            let several = self.settled.several_kernels.contains(&stmt.span);
+            let serial = !self.has_parallel_loop(stmt) && !several;
             let first = run.filter(|_| serial).unwrap_or(n);
             if first < n {
-                self.layout.units.pop();
+                self.layout.stretches.pop();
             }
             run = serial.then_some(first);
             let lines = file.lines.whole_lines(body[first].full_span().to(stmt.full_span()));
-            self.layout.units.push(Unit {
-                body: &body[first..=n],
+            self.layout.stretches.push(Stretch {
+                body: body[first..=n].to_vec(),
                 lines,
                 nested,
                 repeated,
-                search,
+                several,
                 live: BTreeSet::new(),
             });
         }
@@ -228,7 +226,7 @@ impl<'a> Cutter<'a, '_> {
     fn control(&mut self, stmt: &'a Stmt, repeated: bool) -> bool {
         let analysis = self.analysis;
         let marks =
-            (self.layout.units.len(), self.layout.edits.len(), self.layout.host_loops.len());
+            (self.layout.stretches.len(), self.layout.edits.len(), self.layout.host_loops.len());
         let done = match &stmt.kind {
             StmtKind::Block(body) => self.list(body, true, repeated).is_ok(),
             StmtKind::If { condition, then, otherwise } => {
@@ -238,11 +236,8 @@ impl<'a> Cutter<'a, '_> {
                     && self.list(then, true, repeated).is_ok()
                     && self.list(otherwise, true, repeated).is_ok()
             }
-            StmtKind::Loop(counted) if self.hoist_loops => {
-                let id = analysis.id_of(stmt);
-                let id = id.filter(|&id| {
-                    !analysis.loops[id].is_parallel() && analysis.loops[id].runs_to_its_end()
-                });
+            StmtKind::Loop(counted) => {
+                let id = analysis.id_of(stmt).filter(|&id| (self.hoists)(id));
                 let own = counted
                     .directive
                     .iter()
@@ -252,14 +247,12 @@ impl<'a> Cutter<'a, '_> {
                     own.map(|directive| remove_directive(analysis.context.file, directive)),
                 );
                 self.layout.host_loops.extend(id);
-                id.is_some()
-                    && suits_host(self.analysis, &[counted.header])
-                    && self.list(&counted.body, true, true).is_ok()
+                id.is_some() && self.list(&counted.body, true, true).is_ok()
             }
             _ => false,
         };
         if !done {
-            self.layout.units.truncate(marks.0);
+            self.layout.stretches.truncate(marks.0);
             self.layout.edits.truncate(marks.1);
             self.layout.host_loops.truncate(marks.2);
         }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use acctune_source::{Construct, RoutineLevel};
 
+use super::group::Group;
 use super::host::may_reach_host;
 use super::limits::conditionals;
-use super::placements::Group;
 use crate::analysis::{Access, Analysis, Grain, Operator, VariableClass};
 use crate::write::{Item, Style};
 
 /// What one group's directive must say about variables.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Needs {
+pub(crate) struct Needs {
     pub private: Vec<String>,
     pub reductions: BTreeMap<Operator, Vec<String>>,
 }
@@ -37,7 +37,7 @@ impl Needs {
 }
 
 /// The names in the case that the author gave them.
-pub(super) fn spelled(analysis: &Analysis, names: &[String]) -> Vec<String> {
+pub(crate) fn spelled(analysis: &Analysis, names: &[String]) -> Vec<String> {
     let spell = |name: &String| {
         let uses =
             analysis.accesses.iter().filter(|access| access.root == *name && !access.is_index);
@@ -89,7 +89,7 @@ fn finest_allowed(analysis: &Analysis, id: usize) -> Option<Grain> {
 }
 
 /// One entry for each group, or `None` where no clauses would make the arrangement right.
-pub(super) fn needs(analysis: &Analysis, groups: &[Group]) -> Option<Vec<Needs>> {
+pub(crate) fn needs(analysis: &Analysis, groups: &[Group]) -> Option<Vec<Needs>> {
     let mut all: Vec<Needs> =
         groups.iter().map(|group| group_needs(analysis, groups, group)).collect::<Option<_>>()?;
     if conditionals(analysis).next().is_some() {

@@ -6,29 +6,17 @@ use std::collections::BTreeSet;
 use acctune_source::Construct;
 
 use super::clauses::{Needs, spelled};
-use super::host::KEEPERS;
+use super::draft::{Draft, Frame};
 use super::limits::LOOP_CLAUSES;
 use crate::analysis::syntax::root_of;
-use crate::analysis::{Access, Analysis, DATA_CLAUSES, Grain, Storage};
-use crate::write::{Item, Style};
-
-/// How much of the original construct a part stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Frame {
-    /// All of it, in its own place.
-    Whole,
-    /// One of several, each of which repeats the data clauses that it needs.
-    Piece,
-    /// One of several inside a `data` construct that has taken the data clauses over.
-    Wrapped,
-}
+use crate::analysis::{Access, Analysis, DATA_CLAUSES, Grain};
+use crate::write::Item;
 
 /// `head` is what the same directive says for its loop. `loose` tells the accesses that lie outside
 /// every partitioned loop.
-pub(super) fn items(
+pub(crate) fn items(
     analysis: &Analysis,
-    style: &Style,
-    frame: Frame,
+    &Draft { style, settled, frame, .. }: &Draft,
     head: &Needs,
     loose: impl Fn(&Access) -> bool,
 ) -> Vec<Item> {
@@ -76,8 +64,10 @@ pub(super) fn items(
     let firstprivate = |root: &str| directive.variables("firstprivate").any(|v| v.name == root);
     for root in used {
         let uses = analysis.uses(root);
-        let Some(first) = uses.clone().next() else { continue };
-        let list = if head.names(root) || region.symbol(root).is_some_and(|s| s.constant) {
+        let list = if uses.clone().next().is_none()
+            || head.names(root)
+            || region.symbol(root).is_some_and(|s| s.constant)
+        {
             continue;
         } else if analysis.live.contains(root) && written(root) {
             let implied = region.construct == Construct::Parallel && frame == Frame::Whole;
@@ -87,18 +77,14 @@ pub(super) fn items(
             if !uses.clone().any(&loose)
                 || counter
                 || firstprivate(root)
-                || stated.mapped.contains(root) && frame == Frame::Piece
+                || stated.mapped.contains(root) && frame == Frame::Bare
             {
                 continue;
             }
             usize::from(uses.clone().any(|access| !access.writes() && access.covered_from == 0))
-        } else if region.construct == Construct::Kernels
-            && first.storage == Storage::Scalar
-            && region.symbol(root).is_some_and(|symbol| symbol.rank == 0)
-            && !stated.mapped.contains(root)
+        } else if settled.resident.contains(root)
             && uses.clone().any(|access| !access.writes() && access.covered_from == 0)
             && !written(root)
-            && analysis.is_resident(root, &KEEPERS)
         {
             // `kernels` reads the device's copy of a scalar, where `parallel` would take the host's.
             3

@@ -1,43 +1,40 @@
-//! A search for the least or greatest value and its place, rewritten so that lanes can share it.
+//! A search for the least or greatest value and its place, and the text that its rewrites share.
 //!
-//! Both forms keep which of equal values wins: the first under `<` and `>`, the last under `<=` and
+//! Every rewrite keeps which of equal values wins: the first under `<` and `>`, the last under `<=` and
 //! `>=`. The starting value can win too, and then the place is left as it was.
 
 use acctune_source::{
     BinaryOp, Edit, Expr, ExprKind, Language, SourceFile, Span, Stmt, StmtKind, TypeClass,
 };
 
-use super::{Candidate, Rewrite};
+use super::clauses::Needs;
+use super::inner::SequentialLoop;
 use crate::analysis::syntax::{
     are_apart, bounds, excerpt, is_integer, is_narrow_integer, is_unsigned, is_wide_integer,
 };
 use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
-use crate::plan::clauses::Needs;
 use crate::write::{Temporary, edited, owns_lines};
 
-/// The numbers of lanes that may each keep their own best, with how much each is expected to lose.
-const LANES: [(u32, f32); 3] = [(128, 0.0), (256, 0.01), (32, 0.02)];
-
 /// `if (value < best) { best = value; place = index; }`.
-pub(super) struct Search<'a, 'b, 'c> {
-    candidate: &'c Candidate<'a, 'b>,
+pub(crate) struct Search<'a, 'b, 'c> {
+    pub sequential: &'c SequentialLoop<'a, 'b>,
     test: &'a Stmt,
-    value: &'a Expr,
-    target: &'a Expr,
+    pub value: &'a Expr,
+    pub target: &'a Expr,
     /// The target as it is spelt.
-    best: String,
+    pub best: String,
     operator: Operator,
     first_wins: bool,
     /// The assignments that record the place.
     records: Vec<&'a Stmt>,
-    needs: Needs,
+    pub needs: Needs,
     /// The index of the winner, and the value that the search started from.
-    at: Temporary,
-    start: Temporary,
+    pub at: Temporary,
+    pub start: Temporary,
 }
 
 /// A search as two loops that each reduce.
-pub(super) struct Passes {
+pub(crate) struct Passes {
     /// The clauses and the text of each loop.
     pub loops: [(Needs, Vec<u8>); 2],
     /// The statements before, between and after them.
@@ -45,18 +42,16 @@ pub(super) struct Passes {
     pub temporaries: Vec<Temporary>,
 }
 
-pub(super) fn rewrites(candidate: &Candidate) -> Option<Vec<Rewrite>> {
-    let search = Search::of(candidate)?;
-    let best = search.target.as_name()?;
-    (candidate.analysis.loops[0].variables.get(best) == Some(&VariableClass::Private))
-        .then_some(())?;
-    let by_lanes = LANES.into_iter().filter_map(|(lanes, cost)| search.by_lanes(lanes, cost));
-    Some(by_lanes.chain([search.in_two_passes()]).collect())
-}
-
 impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
-    pub fn of(candidate: &'c Candidate<'a, 'b>) -> Option<Self> {
-        flatten(&candidate.counted.body).into_iter().find_map(|stmt| Self::new(candidate, stmt))
+    pub fn of(sequential: &'c SequentialLoop<'a, 'b>) -> Option<Self> {
+        flatten(&sequential.counted.body).into_iter().find_map(|stmt| Self::new(sequential, stmt))
+    }
+
+    /// The same inside a parallel loop, each iteration of which has a best value of its own.
+    pub fn inner(sequential: &'c SequentialLoop<'a, 'b>) -> Option<Self> {
+        let search = Self::of(sequential)?;
+        let class = sequential.analysis.loops[0].variables.get(search.target.as_name()?);
+        (class == Some(&VariableClass::Private)).then_some(search)
     }
 
     /// What the statements around the two passes use.
@@ -64,12 +59,12 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         self.records
             .iter()
             .map(|stmt| stmt.span)
-            .chain([self.target.span, self.candidate.counted.header])
+            .chain([self.target.span, self.sequential.counted.header])
             .collect()
     }
 
-    fn new(candidate: &'c Candidate<'a, 'b>, test: &'a Stmt) -> Option<Self> {
-        let Candidate { analysis, id, counted, .. } = *candidate;
+    fn new(sequential: &'c SequentialLoop<'a, 'b>, test: &'a Stmt) -> Option<Self> {
+        let SequentialLoop { analysis, id, counted, .. } = *sequential;
         let file = analysis.context.file;
         let StmtKind::If { condition, then, otherwise } = &test.kind else { return None };
         let ExprKind::Binary { op, .. } = &condition.kind else { return None };
@@ -120,12 +115,12 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             && inside.iter().all(|access| {
                 access.storage != Storage::Shared || !access.writes() || recorded(access)
             })
-            && is_stored_exactly(candidate, value, best)
+            && is_stored_exactly(sequential, value, best)
             && counted.constant_step() == Some(1)
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
             && (signed || first_wins)
             && target.span.end <= value.span.start
-            && can_be_reprinted(candidate, test)
+            && can_be_reprinted(sequential, test)
             && owns_lines(file, test.span)
             && (!file.language.is_fortran()
                 || ["min", "max"].iter().all(|name| analysis.context.symbol(name).is_none()));
@@ -134,34 +129,34 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         };
         sound.then_some(())?;
         Some(Self {
-            candidate,
+            sequential,
             test,
             value,
             target,
             best: file.text(target.span).into_owned(),
             operator: chosen(condition, value, target)?,
             first_wins,
-            needs: candidate.needs(handled)?,
+            needs: sequential.needs(handled)?,
             records: assignments.iter().map(|(stmt, _, _)| *stmt).collect(),
-            at: candidate.temporary(&format!("{best}_at"), &counted.index, None)?,
-            start: candidate.temporary(&format!("{best}_before"), best, None)?,
+            at: sequential.temporary(&format!("{best}_at"), &counted.index, None)?,
+            start: sequential.temporary(&format!("{best}_before"), best, None)?,
         })
     }
 
-    fn text(&self, span: Span) -> String {
-        let text = excerpt(self.candidate.analysis.context.file, span);
-        if self.candidate.style.fortran() { text.replace('&', "") } else { text }
+    pub fn text(&self, span: Span) -> String {
+        let text = excerpt(self.sequential.analysis.context.file, span);
+        if self.sequential.style.fortran() { text.replace('&', "") } else { text }
     }
 
     /// An operand, in parentheses unless it is a name or a number.
-    fn operand(&self, expr: &Expr) -> String {
+    pub fn operand(&self, expr: &Expr) -> String {
         let simple = matches!(expr.kind, ExprKind::Int(_)) || expr.path().is_some();
         if simple { self.text(expr.span) } else { format!("({})", self.text(expr.span)) }
     }
 
     /// A value of `at` that no iteration has, and that loses every tie.
-    fn nowhere(&self) -> String {
-        let counted = self.candidate.counted;
+    pub fn nowhere(&self) -> String {
+        let counted = self.sequential.counted;
         match (self.first_wins, counted.inclusive, &counted.start.kind) {
             (true, true, _) => format!("{} + 1", self.operand(&counted.limit)),
             (true, false, _) => self.operand(&counted.limit),
@@ -175,18 +170,18 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
     }
 
     /// `a` is a better value than `b`.
-    fn beats(&self, a: &str, b: &str) -> String {
+    pub fn beats(&self, a: &str, b: &str) -> String {
         format!("{a} {} {b}", if self.operator == Operator::Min { '<' } else { '>' })
     }
 
     /// `a` is the index that wins a tie with `b`.
-    fn precedes(&self, a: &str, b: &str) -> String {
+    pub fn precedes(&self, a: &str, b: &str) -> String {
         format!("{a} {} {b}", if self.first_wins { '<' } else { '>' })
     }
 
     /// The loop, with `test` in place of its own and with `more` edits.
-    fn with_test(&self, test: String, more: Vec<Edit>) -> Vec<u8> {
-        let file = self.candidate.analysis.context.file;
+    pub fn with_test(&self, test: String, more: Vec<Edit>) -> Vec<u8> {
+        let file = self.sequential.analysis.context.file;
         let lines = file.lines.whole_lines(self.test.span);
         let mut text = Vec::new();
         for line in file.slice(lines).split_inclusive(|&byte| byte == b'\n') {
@@ -197,25 +192,25 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         }
         text.extend(test.into_bytes());
         let edits = [vec![Edit::replace(lines, text)], more].concat();
-        edited(file, self.candidate.lines, &edits)
+        edited(file, self.sequential.lines, &edits)
     }
 
-    fn test_indent(&self) -> &str {
-        self.candidate.analysis.context.file.indent_at(self.test.span.start)
+    pub fn test_indent(&self) -> &str {
+        self.sequential.analysis.context.file.indent_at(self.test.span.start)
     }
 
-    fn condition(&self) -> String {
+    pub fn condition(&self) -> String {
         self.text(self.test.expressions()[0].span)
     }
 
     /// Records the winner's place, if `also` holds and some iteration won.
-    fn conclusion(&self, also: Option<String>) -> String {
-        let (file, style) = (self.candidate.analysis.context.file, self.candidate.style);
+    pub fn conclusion(&self, also: Option<String>) -> String {
+        let (file, style) = (self.sequential.analysis.context.file, self.sequential.style);
         let record = |stmt: &&Stmt| {
             let mut edits = Vec::new();
             for expr in stmt.expressions() {
                 expr.walk(&mut |part| {
-                    let is_index = part.as_name() == Some(&self.candidate.counted.index);
+                    let is_index = part.as_name() == Some(&self.sequential.counted.index);
                     edits.extend(is_index.then(|| Edit::replace(part.span, self.at.name.clone())));
                 });
             }
@@ -228,36 +223,15 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         let found = self.precedes(&self.at.name, &self.nowhere());
         let condition = also.map_or(found.clone(), |also| style.both(&also, &found));
         style.conditional(
-            self.candidate.indent,
+            self.sequential.indent,
             &condition,
             &self.records.iter().map(record).collect::<Vec<_>>(),
         )
     }
 
-    fn rewrite(
-        &self,
-        name: String,
-        how: &str,
-        text: Vec<u8>,
-        temporaries: Vec<Temporary>,
-    ) -> Rewrite {
-        let line = self.candidate.analysis.line(self.candidate.counted.header);
-        let step = format!("find `{}` and its place in the loop on line {line} {how}", self.best);
-        Rewrite {
-            id: self.candidate.id,
-            name,
-            step,
-            text,
-            temporaries,
-            lanes: None,
-            reorders: false,
-            cost: 0.1,
-        }
-    }
-
     /// One reduction finds the value, and a second the winning index among those that have it.
     pub fn passes(&self) -> Passes {
-        let Candidate { style, indent, counted, .. } = *self.candidate;
+        let SequentialLoop { style, indent, counted, .. } = *self.sequential;
         let (best, at, value) = (&self.best, &self.at.name, self.text(self.value.span));
         let (indent_of_test, index) = (self.test_indent(), &counted.index);
         let pass = |operator: Operator, name: &str, test: String| {
@@ -276,7 +250,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             style.fortran().then(|| style.clause(name, format!("{kept}, {new}")))
         };
         // The test passes over a NaN, which `min` and `max` may return.
-        let whole = is_integer(self.target, self.candidate.analysis.context.region);
+        let whole = is_integer(self.target, self.sequential.analysis.context.region);
         let find_value = match intrinsic(self.operator, best, &value).filter(|_| whole) {
             Some(call) => style.assignment(indent_of_test, best, &call),
             None => {
@@ -304,98 +278,6 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             temporaries: [&self.at].into_iter().chain(start).cloned().collect(),
         }
     }
-
-    fn in_two_passes(&self) -> Rewrite {
-        let Passes { loops, around: [before, between, after], temporaries } = self.passes();
-        let [first, second] = loops.map(|(needs, text)| {
-            [self.candidate.vector_directive(&needs).into_bytes(), text].concat()
-        });
-        let text = [before.into_bytes(), first, between.into_bytes(), second, after.into_bytes()];
-        self.rewrite("two-pass".into(), "by two reductions", text.concat(), temporaries)
-    }
-
-    /// Each lane searches every `lanes`-th iteration, and then one thread compares their winners.
-    fn by_lanes(&self, lanes: u32, cost: f32) -> Option<Rewrite> {
-        let Candidate { analysis, style, indent, counted, .. } = *self.candidate;
-        let (file, best, at) = (analysis.context.file, &self.best, &self.at.name);
-        let like = self.target.as_name()?;
-        let lane = self.candidate.temporary("lane", &counted.index, None)?;
-        let values = self.candidate.temporary(&format!("lane_{best}"), like, Some(lanes))?;
-        let places =
-            self.candidate.temporary(&format!("lane_{best}_at"), &counted.index, Some(lanes))?;
-        let (own_value, own_place) =
-            (style.element(&values.name, &lane.name), style.element(&places.name, &lane.name));
-        // Lanes count from 1 in Fortran and from 0 in C.
-        let first = match self.text(counted.start.span).as_str() {
-            origin if origin == if style.fortran() { "1" } else { "0" } => lane.name.clone(),
-            _ => format!(
-                "{} + {}{}",
-                self.operand(&counted.start),
-                lane.name,
-                if style.fortran() { " - 1" } else { "" }
-            ),
-        };
-        let stride = if style.fortran() {
-            let end = bounds(counted).last()?.span.end;
-            Edit::replace(Span::new(counted.limit.span.end, end), format!(", {lanes}"))
-        } else {
-            let last = counted.header.start
-                + file.slice(counted.header).iter().rposition(|&byte| byte == b';')?;
-            Edit::replace(
-                Span::new(last, counted.header.end),
-                format!("; {} += {lanes})", counted.index),
-            )
-        };
-        let keep = [
-            format!("{best} = {}", self.text(self.value.span)),
-            format!("{at} = {}", counted.index),
-        ];
-        let test = style.conditional(self.test_indent(), &self.condition(), &keep);
-        let own_search = style
-            .indented(self.with_test(test, vec![Edit::replace(counted.start.span, first), stride]));
-        let mut needs = self.needs.clone();
-        needs.private.extend([like.to_owned(), at.clone()]);
-        needs
-            .private
-            .extend((!style.fortran() && !counted.declares_index).then(|| counted.index.clone()));
-        let inner = format!("{indent}{}", style.step);
-        let reset = |indent: &str| {
-            style.assignment(indent, best, &self.start.name)
-                + &style.assignment(indent, at, &self.nowhere())
-        };
-        let ties = style.both(&format!("{own_value} == {best}"), &self.precedes(&own_place, at));
-        let wins = style.either(&self.beats(&own_value, best), &format!("({ties})"));
-        let (open, close) = style.counting(indent, &lane.name, lanes);
-        let opening = [
-            style.assignment(indent, &self.start.name, best),
-            self.candidate.vector_directive(&needs),
-            open.clone(),
-            reset(&inner),
-        ];
-        let closing = [
-            style.assignment(&inner, &own_value, best),
-            style.assignment(&inner, &own_place, at),
-            close.clone(),
-            reset(indent),
-            open,
-            style.conditional(
-                &inner,
-                &wins,
-                &[format!("{best} = {own_value}"), format!("{at} = {own_place}")],
-            ),
-            close,
-            self.conclusion(None),
-        ];
-        let text =
-            [opening.concat().into_bytes(), own_search, closing.concat().into_bytes()].concat();
-        let temporaries = vec![self.start.clone(), values, self.at.clone(), places, lane];
-        let how = format!("with {lanes} lanes that each keep their own");
-        Some(Rewrite {
-            lanes: Some(lanes),
-            cost,
-            ..self.rewrite(format!("lanes{lanes}"), &how, text, temporaries)
-        })
-    }
 }
 
 fn comment_start(file: &SourceFile, line: &[u8]) -> Option<usize> {
@@ -414,14 +296,14 @@ fn comment_start(file: &SourceFile, line: &[u8]) -> Option<usize> {
 
 /// Its expressions can be put on one line, the index can be replaced in them, and its comments
 /// can be lifted out line by line.
-fn can_be_reprinted(candidate: &Candidate, test: &Stmt) -> bool {
-    let (file, index) = (candidate.analysis.context.file, &candidate.counted.index);
+fn can_be_reprinted(sequential: &SequentialLoop, test: &Stmt) -> bool {
+    let (file, index) = (sequential.analysis.context.file, &sequential.counted.index);
     let joinable = |span: Span| {
         let text = file.slice(span);
         !text.contains(&b'\n')
             || file.language != Language::FortranFixed && comment_start(file, text).is_none()
     };
-    let mut fit = bounds(candidate.counted).all(|bound| joinable(bound.span));
+    let mut fit = bounds(sequential.counted).all(|bound| joinable(bound.span));
     test.walk(&mut |stmt| {
         fit &= !matches!(stmt.kind, StmtKind::Assign { .. }) || joinable(stmt.span);
         for expr in stmt.expressions() {
@@ -441,8 +323,8 @@ fn can_be_reprinted(candidate: &Candidate, test: &Stmt) -> bool {
 }
 
 /// Storing `value` in `best` does not round it, so the two compare equal afterwards.
-fn is_stored_exactly(candidate: &Candidate, value: &Expr, best: &str) -> bool {
-    let context = &candidate.analysis.context;
+fn is_stored_exactly(sequential: &SequentialLoop, value: &Expr, best: &str) -> bool {
+    let context = &sequential.analysis.context;
     let Some(symbol) = context.symbol(best) else { return false };
     let widest = !context.fortran() && symbol.type_spelling == "double";
     match &value.kind {
@@ -454,7 +336,7 @@ fn is_stored_exactly(candidate: &Candidate, value: &Expr, best: &str) -> bool {
             false
         }
         ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
-            value.children().into_iter().all(|part| is_stored_exactly(candidate, part, best))
+            value.children().into_iter().all(|part| is_stored_exactly(sequential, part, best))
         }
         ExprKind::Call { name, arguments, intrinsic: true } => {
             let generic = ["abs", "sqrt", "min", "max"].contains(&name.as_str())
@@ -462,7 +344,7 @@ fn is_stored_exactly(candidate: &Candidate, value: &Expr, best: &str) -> bool {
             let own = ["fabsf", "sqrtf", "hypotf"].contains(&name.as_str())
                 || widest && ["fabs", "sqrt", "hypot"].contains(&name.as_str());
             (generic || own && symbol.class == TypeClass::Real)
-                && arguments.iter().all(|part| is_stored_exactly(candidate, part, best))
+                && arguments.iter().all(|part| is_stored_exactly(sequential, part, best))
         }
         _ => value.path().and_then(|path| context.symbol(&path)).is_some_and(|other| {
             other.type_spelling.eq_ignore_ascii_case(&symbol.type_spelling)

@@ -1,0 +1,138 @@
+//! A region's plan, as its callers see it.
+
+use std::collections::BTreeSet;
+
+use acctune_source::SourceFile;
+use acctune_steps::{Steps, sentences};
+
+use super::level::{Assessment, Level};
+use super::planner::Planner;
+use super::recipe::Recipe;
+use crate::analysis::{Analysis, Race};
+use crate::transformation::Refusal;
+use crate::write::{Style, make_unique};
+use crate::{Dialect, OpenSizes, Outputs, Rewritten, Schedule, Structure};
+
+/// Everything that may be chosen for a region, and the means to write it.
+///
+/// The methods that take a file must be given the one that the plan was made from.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub level: Level,
+    /// What keeps the region from a higher level.
+    pub held_back: Vec<String>,
+    /// The one nearest to the region as written comes first. Empty at [`Level::Profile`].
+    pub structures: Vec<Structure>,
+    pub refusals: Vec<Refusal>,
+    /// The region as written has this race, and so is not tuned.
+    pub race: Option<Race>,
+    outputs: Outputs,
+    recipes: Vec<Recipe>,
+    style: Style,
+    region: usize,
+    dialect: Dialect,
+}
+
+/// Plans `file.regions[region]`.
+pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
+    let analysis = Analysis::of(file, region, dialect);
+    let style = Style::of(file, &file.regions[region]);
+    let planner = Planner::run(&analysis, &style, false);
+    let refusals = planner.all_refusals();
+    let Planner { level, held_back, race, offered, .. } = planner;
+    let (structures, recipes) = offered.into_iter().unzip();
+    let outputs = analysis.outputs();
+    Plan { level, held_back, structures, refusals, race, outputs, recipes, style, region, dialect }
+}
+
+/// The level that [`plan`] would give, at a fraction of the cost.
+pub fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment {
+    let analysis = Analysis::of(file, region, dialect);
+    let style = Style::of(file, &file.regions[region]);
+    let Planner { level, held_back, .. } = Planner::run(&analysis, &style, true);
+    Assessment { level, held_back }
+}
+
+impl Plan {
+    pub fn outputs(&self) -> &Outputs {
+        &self.outputs
+    }
+
+    /// The schedule names one of this plan's structures, and a placement for each of its parts.
+    /// The methods that take a schedule panic on any other.
+    pub fn accepts(&self, schedule: &Schedule) -> bool {
+        self.structures.get(schedule.structure).is_some_and(|structure| {
+            structure.parts.len() == schedule.parts.len()
+                && structure
+                    .parts
+                    .iter()
+                    .zip(&schedule.parts)
+                    .all(|(part, chosen)| chosen.placement < part.placements.len())
+        })
+    }
+
+    /// One entry to the region launches each of the structure's parts once, in order. Otherwise
+    /// the host chooses among them or repeats them.
+    pub fn launches_in_order(&self, structure: usize) -> bool {
+        self.recipes[structure].straight
+    }
+
+    /// The transformations of a schedule in words: its structure's, then its placements'.
+    pub fn steps(&self, schedule: &Schedule) -> Vec<String> {
+        let Steps { structure, parts } = self.structures[schedule.structure].steps_of(schedule);
+        sentences(structure.iter().chain(parts.iter().flatten()))
+    }
+
+    /// The region's source under this schedule.
+    pub fn rewritten(&self, file: &SourceFile, schedule: &Schedule) -> Rewritten {
+        Rewritten { text: self.render(file, schedule), declarations: self.declarations(schedule) }
+    }
+
+    /// [`Rewritten::declarations`] alone, which a trial's copy of the text needs too.
+    pub fn declarations(&self, schedule: &Schedule) -> BTreeSet<String> {
+        self.recipes[schedule.structure].declarations.clone()
+    }
+
+    /// [`Rewritten::text`] alone.
+    pub fn render(&self, file: &SourceFile, schedule: &Schedule) -> Vec<u8> {
+        self.write(file, schedule, None)
+    }
+
+    /// The same for one of many copies in a procedure: `copy` makes its labels and construct names
+    /// unique, and `open`, which has an entry for each part, stands in for the sizes.
+    pub fn render_trial(
+        &self,
+        file: &SourceFile,
+        schedule: &Schedule,
+        open: Option<&[OpenSizes]>,
+        copy: usize,
+    ) -> Vec<u8> {
+        self.as_copy(file, self.write(file, schedule, open), copy)
+    }
+
+    /// The region as written, as one of many copies.
+    pub fn original_trial(&self, file: &SourceFile, copy: usize) -> Vec<u8> {
+        self.as_copy(file, file.slice(file.regions[self.region].span).to_vec(), copy)
+    }
+
+    fn as_copy(&self, file: &SourceFile, mut text: Vec<u8>, copy: usize) -> Vec<u8> {
+        if !text.ends_with(b"\n") {
+            text.extend(file.line_end.bytes());
+        }
+        make_unique(file, &file.regions[self.region], text, copy)
+    }
+
+    fn write(&self, file: &SourceFile, schedule: &Schedule, open: Option<&[OpenSizes]>) -> Vec<u8> {
+        assert!(self.accepts(schedule), "{schedule:?} is not a schedule of this plan");
+        let (structure, recipe) =
+            (&self.structures[schedule.structure], &self.recipes[schedule.structure]);
+        recipe.write(file, &mut |part| {
+            let chosen = schedule.parts[part];
+            let form = &recipe.forms[part][chosen.placement];
+            let placement = &structure.parts[part].placements[chosen.placement];
+            let open = open.and_then(|open| open.get(part));
+            let sizes = form.sizes((&self.style, self.dialect), placement, chosen.sizes, open);
+            form.render(file, &self.style, sizes)
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! The steps themselves.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Everything that a schedule does to a region, apart from its sizes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Steps {
+    /// How the region is rewritten and cut into kernels.
+    pub structure: Vec<Step>,
+    /// What is done to the loops of each kernel.
+    pub parts: Vec<Vec<Step>>,
+}
+
+/// One change to a region.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Step {
+    /// `kernels` becomes `parallel`.
+    ToParallel,
+    /// The region is cut into this many nests, with its scalar code on the host.
+    Nests { count: u32 },
+    /// A sequential loop runs on the host.
+    HostLoop { line: u32 },
+    /// A search for a best value and its place becomes two kernels.
+    SearchKernels { line: u32 },
+    /// An inner loop gets its own copy of the loops around it.
+    FreeLoop { line: u32 },
+    /// So does every loop directly inside this one.
+    FreeAll { index: String, line: u32 },
+    /// A loop is distributed before this line.
+    Split { index: String, line: u32 },
+    /// The loops of a tight nest go in another order.
+    Interchange { line: u32, order: Vec<String> },
+    /// Loops get a directive.
+    Partition(Partition),
+    /// One thread runs the kernel.
+    OneThread,
+    /// A collapsed loop gets a bound that keeps its count from going negative.
+    Clamp { index: String },
+    /// A Fortran array assignment is written as loops.
+    ArrayLoops { line: u32 },
+    /// A loop accumulates into a scalar instead of an array element.
+    ScalarSum { line: u32 },
+    /// An inner search for a best value and its place becomes two reductions.
+    TwoPass { best: String, line: u32 },
+    /// The kernel is one of the two that a search became.
+    SearchPass,
+    /// In an inner search, each lane keeps its own best.
+    Lanes { best: String, line: u32, lanes: u32 },
+    /// A word in an old report that names no step of this release.
+    Other { name: String },
+}
+
+/// Loops that share one directive. With no level, the loop runs sequentially.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Partition {
+    /// Outermost first. Several are collapsed, or tiled.
+    pub loops: Vec<LoopName>,
+    pub gang: bool,
+    pub worker: bool,
+    pub vector: bool,
+    /// Gangs take the iterations in turn, by `gang(static:1)`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub round_robin: bool,
+    /// Tile sizes, innermost loop first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tile: Vec<u32>,
+}
+
+/// A loop, by its index.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LoopName {
+    pub index: String,
+    /// Tells it from other loops with that index.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+impl Step {
+    pub fn partition(&self) -> Option<&Partition> {
+        match self {
+            Self::Partition(partition) => Some(partition),
+            _ => None,
+        }
+    }
+}
