@@ -1,5 +1,15 @@
 //! The `acctune` command.
 
+// These hide the standard macros, which panic when stderr is full or closed, from every module.
+macro_rules! eprint {
+    ($($text:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!($($text)*));
+    }};
+}
+macro_rules! eprintln {
+    ($($text:tt)*) => { eprint!("{}\n", format_args!($($text)*)) };
+}
+
 mod dashboard;
 mod exit;
 mod inspect;
@@ -86,6 +96,7 @@ fn parse() -> Arguments {
 }
 
 fn main() -> ExitCode {
+    acctune_process::survive_file_size_limit();
     let exit = run(parse()).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         Exit::of(&error)

@@ -17,13 +17,26 @@ impl Output {
     /// Writes `value` under `--json`, and otherwise the text.
     pub fn emit(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         if self.json {
-            let mut document = serde_json::to_vec(value)?;
-            document.push(b'\n');
-            write_stdout(&document)
+            write_json(&(serde_json::to_string(value)? + "\n"))
         } else {
             write_stdout(text().as_bytes())
         }
     }
+}
+
+/// JSON allows a string to hold some characters as they are that steer a terminal. As escapes they
+/// read back the same.
+pub fn write_json(document: &str) -> anyhow::Result<()> {
+    let mut safe = String::with_capacity(document.len());
+    for character in document.chars() {
+        match character {
+            '\u{7F}'.. if acctune_results::steers(character) => {
+                safe += &format!("\\u{:04x}", u32::from(character));
+            }
+            _ => safe.push(character),
+        }
+    }
+    write_stdout(safe.as_bytes())
 }
 
 /// A reader that has left, as `head` does, is no error.

@@ -59,7 +59,10 @@ pub(crate) fn shown(path: &Path) -> String {
 
 fn cure(cause: &io::Error) -> &'static str {
     match cause.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+        io::ErrorKind::FileTooLarge => {
+            "; make room under `ulimit -f`, the limit on a file's size, and run the same command again"
+        }
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "; make room and run the same command again"
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {

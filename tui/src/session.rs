@@ -24,6 +24,11 @@ pub trait Host {
     /// Called only for a [`Link::Live`](crate::Link) run that has not finished.
     fn control(&mut self, _control: Control) {}
 
+    /// Whether the run that is being followed has lost its process, as to a kill.
+    fn is_abandoned(&self) -> bool {
+        false
+    }
+
     /// Writes a variant into the user's sources. Either result is a message for the user.
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String>;
 }
@@ -83,6 +88,7 @@ fn until_the_end<B: Backend>(
         let Feed { events, closed } = host.feed();
         changed |= !events.is_empty();
         events.into_iter().for_each(|event| app.absorb(event));
+        changed |= app.let_go_if(|| host.is_abandoned());
         if closed && app.report().status != Status::Done {
             return Ok(Ending::Closed);
         }

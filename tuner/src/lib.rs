@@ -2,6 +2,7 @@
 //!
 //! Nothing here prints. All that happens becomes an event of the journal, which an observer sees.
 
+mod apply;
 mod baseline;
 mod cluster;
 mod confirm;
@@ -30,6 +31,7 @@ mod toolchains;
 mod tune;
 mod variants;
 
+pub use apply::{plan_apply, plan_apply_with};
 pub use cluster::work;
 pub use error::{Error, ErrorKind};
 pub use options::{Budget, Controls, RunOptions, SearchOptions};
@@ -37,5 +39,4 @@ pub use profile::{Caches, profile, profile_program, profile_program_with, profil
 pub use record::Observer;
 pub use run_with::{Ran, run_with};
 pub use selftest::{Planted, self_test};
-pub use sources::plan_apply;
 pub use tune::tune;

@@ -1,18 +1,16 @@
 //! The project's parsed sources, and rewrites of their regions.
 
-use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{ApplyError, Choice, Plan};
-use acctune_results::{FileChange, Report};
+use acctune_results::FileChange;
 use acctune_source::{ParseOptions, Region, SelectError, SourceFile, SourceTree};
 use acctune_toolchain::{CompileCommand, Overlay, Project};
 
 use crate::Error;
 
 /// How deep under their folder the headers and modules of files that were named alone are sought.
-const NEARBY: usize = 3;
+pub const NEARBY: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RegionId {
@@ -154,21 +152,4 @@ impl Sources {
             Some(FileChange { path: &names[index], old, new: overlay.get(&file.path)? })
         }))
     }
-}
-
-/// The changes that put `choices` into the sources under `root`, migrated as the run did its copy.
-pub fn plan_apply(report: &Report, root: &Path, choices: &[Choice]) -> Result<Plan, ApplyError> {
-    let project = LazyCell::new(|| {
-        let run = &report.run;
-        let driver = if run.compiler.starts_with("GCC") { "gcc" } else { "nvc" };
-        let flags: Vec<_> = [driver.to_owned()].into_iter().chain(run.flags.clone()).collect();
-        let mut options = ParseOptions::from_flags(&flags);
-        options.include_dirs.iter_mut().for_each(|folder| *folder = root.join(&*folder));
-        let depth = run.build_command.is_none().then_some(NEARBY);
-        let tree = SourceTree::scan_to_depth(&[root.to_owned()], depth, &options);
-        acctune_source::Project::new(tree, &options)
-    });
-    Plan::migrating(report, root, choices, |path, bytes| {
-        Some(acctune_lint::migrate(&project.parse(path, bytes.to_vec()))?.bytes)
-    })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use acctune_results::{Error, JournalReader, Ledger, Mode, Report, Status, profile_table, summary};
+use acctune_results::{Error, FolderLock, JournalReader, Ledger, Mode, Report, Status, profile_table, sanitize, summary};
 use acctune_tui::{App, Ending, Feed, Host, Link, colour_wanted, run_on_terminal};
 use anyhow::Context;
 
@@ -27,6 +27,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let path = Report::locate(&arguments.report);
     let report = Report::load(&path)?;
+    if !report.is_tuned()
+        && let Some((_, earlier)) = Report::earlier_tuned(&arguments.report).next()
+    {
+        eprintln!("note: the last tuning run is in {}", sanitize(&earlier.to_string_lossy()));
+    }
     if output.json || !super::is_available() {
         output.emit(&report, || match report.run.mode {
             Mode::Tune => summary(&report),
@@ -39,10 +44,12 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         Some((ledger, journal)) => (ledger, Some(journal)),
         None => (Ledger::from_report(report), None),
     };
-    let link = if journal.is_some() && is_fresh(&path) { Link::Following } else { Link::Saved };
+    let folder = path.with_file_name(".");
+    let going = journal.is_some() && is_fresh(&path) && !FolderLock::is_abandoned(&folder);
+    let link = if going { Link::Following } else { Link::Saved };
     let mut app = App::new(ledger, link, colour_wanted());
     let applier = Applier::new(&path, arguments.root.clone());
-    let mut host = File { journal, failure: None, applier };
+    let mut host = File { folder, journal, failure: None, applier };
     let ending = run_on_terminal(&mut app, &mut host);
     host.applier.finish();
     let ending = ending.context("cannot use the terminal; pipe stdout to get a text summary")?;
@@ -70,6 +77,7 @@ fn is_fresh(path: &Path) -> bool {
 }
 
 struct File {
+    folder: PathBuf,
     journal: Option<JournalReader>,
     failure: Option<Error>,
     applier: Applier,
@@ -85,6 +93,10 @@ impl Host for File {
             }
             None => Feed::default(),
         }
+    }
+
+    fn is_abandoned(&self) -> bool {
+        FolderLock::is_abandoned(&self.folder)
     }
 
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String> {

@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{Change, Plan, choose, project_root};
-use acctune_results::{Report, sanitize, sanitize_lines};
+use acctune_results::apply::{Change, Choice, Links, Plan, choose, project_root};
+use acctune_results::{BASELINE, Report, Status, sanitize, sanitize_lines};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// The project's root; nothing outside it is written
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
+    /// Also change a source that is a symbolic link to a file outside the root
+    #[arg(long)]
+    follow_links: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -41,18 +44,24 @@ struct Applied<'a> {
 
 pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let dry_run = arguments.dry_run;
-    let report = Report::load(&arguments.report)?;
+    let report = super::load_tuned(&arguments.report)?;
     let choices = choose(&report, &arguments.kernel, arguments.variant.as_deref())?;
     if choices.is_empty() {
+        refuse_to_leave_earlier_changes(arguments)?;
+        if report.status != Status::Done && arguments.variant.is_none() {
+            return Err(Exit::Usage.because(
+                "the run is unfinished, and no variant has beaten its region yet; repeat the tuning \
+                 command to go on",
+            ));
+        }
         eprintln!("Nothing to apply: no variant beat its region as written.");
         output.emit(&Applied { dry_run, ..Applied::default() }, String::new)?;
         return Ok(Exit::Done);
     }
-    let root = match &arguments.root {
-        Some(root) => root.clone(),
-        None => project_root(&report, &arguments.report, Path::new("."))?,
-    };
-    let plan = acctune_tuner::plan_apply(&report, &root, &choices)?;
+    let (plan, root) = arguments.plan(&report, &arguments.report, &choices)?;
+    if plan.files().next().is_none() {
+        refuse_to_leave_earlier_changes(arguments)?;
+    }
     if !dry_run {
         plan.commit()?;
     }
@@ -76,6 +85,39 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         output.emit(&applied, || account)?;
     }
     Ok(Exit::Done)
+}
+
+impl Arguments {
+    /// `path` is where `report` was loaded from. Also returns the project's root.
+    fn plan(&self, report: &Report, path: &Path, choices: &[Choice]) -> anyhow::Result<(Plan, PathBuf)> {
+        let root = match &self.root {
+            Some(root) => root.clone(),
+            None => project_root(report, path, Path::new("."))?,
+        };
+        let links = if self.follow_links { Links::Anywhere } else { Links::WithinRoot };
+        Ok((acctune_tuner::plan_apply_with(report, &root, choices, links)?, root))
+    }
+}
+
+/// To a run that began with patched sources, the patch is the program as written. An undo that
+/// finds nothing to do must not let that pass for the original.
+fn refuse_to_leave_earlier_changes(arguments: &Arguments) -> anyhow::Result<()> {
+    if arguments.variant.as_deref() != Some(BASELINE) {
+        return Ok(());
+    }
+    let undoes_something = |(report, path): &(Report, PathBuf)| {
+        let choices = choose(report, &arguments.kernel, Some(BASELINE)).unwrap_or_default();
+        let changes = |choice| arguments.plan(report, path, std::slice::from_ref(choice));
+        choices.iter().flat_map(changes).any(|(plan, _)| plan.files().next().is_some())
+    };
+    let Some((_, path)) = Report::earlier_tuned(&arguments.report).find(undoes_something) else {
+        return Ok(());
+    };
+    Err(Exit::Usage.because(sanitize(&format!(
+        "the sources are as the latest run found them, and hold variants of an earlier run; to undo \
+         those, run `acctune apply {} --variant baseline`",
+        path.display()
+    ))))
 }
 
 fn account(plan: &Plan, root: &Path, dry_run: bool) -> String {

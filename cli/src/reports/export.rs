@@ -6,7 +6,7 @@ use acctune_results::{Kernel, Report, export};
 use serde::Serialize;
 
 use crate::exit::Exit;
-use crate::output::{Output, write_stdout};
+use crate::output::{Output, write_json};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -55,10 +55,16 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         Format::Markdown => export::markdown(&report),
         Format::Csv => export::csv(&report),
         Format::T4 => export::t4(&report, one_kernel(&report)?),
+        Format::GithubBenchmark if report.kernels.iter().all(|it| it.baseline.time_ns.is_none()) => {
+            // An empty list would pass for a benchmark in which nothing got slower.
+            return Err(Exit::Usage.because(
+                "the report holds no kernel's time, because its run failed or was stopped; repeat the run",
+            ));
+        }
         Format::GithubBenchmark => export::github_benchmark(&report),
     };
     match format {
-        Format::T4 | Format::GithubBenchmark => write_stdout(text.as_bytes())?,
+        Format::T4 | Format::GithubBenchmark => write_json(&text)?,
         _ => output.emit(&Wrapped { format, text: &text }, || text.clone())?,
     }
     Ok(Exit::Done)

@@ -4,6 +4,10 @@ mod apply;
 mod compare;
 mod export;
 
+use std::path::Path;
+
+use acctune_results::{Report, sanitize};
+
 use crate::exit::Exit;
 use crate::output::Output;
 
@@ -28,4 +32,14 @@ pub fn run(command: Command, output: Output) -> anyhow::Result<Exit> {
         Command::Export(arguments) => export::run(&arguments, output),
         Command::Apply(arguments) => apply::run(&arguments, output),
     }
+}
+
+/// The report at `path`, for a command that wants variants, which a later profile must not hide.
+pub fn load_tuned(path: &Path) -> anyhow::Result<Report> {
+    let (report, earlier) = Report::load_tuned(path)?;
+    if let Some(earlier) = earlier {
+        let earlier = sanitize(&earlier.to_string_lossy());
+        eprintln!("note: the latest run measured no variant, so this uses the one in {earlier}");
+    }
+    Ok(report)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use acctune_process::Status;
-use acctune_results::{Report, sanitize};
+use acctune_results::sanitize;
 
 use super::{AGENT, failure};
 use crate::exit::Exit;
@@ -22,7 +22,7 @@ pub struct Arguments {
 
 /// Ends the process with the program's own status, as a shell would report it.
 pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
-    let report = Report::load(&arguments.report)?;
+    let report = crate::reports::load_tuned(&arguments.report)?;
     let ran = acctune_tuner::run_with(&report, &arguments.words, AGENT, arguments.time)
         .map_err(failure)?;
     if ran.kernels.is_empty() {

@@ -90,7 +90,7 @@ impl Arguments {
                 .into_iter()
                 .chain(extras)
                 .collect(),
-            earlier: self.from.as_deref().map(Report::load).transpose()?,
+            earlier: self.from.as_deref().map(crate::reports::load_tuned).transpose()?,
             fresh: self.fresh,
             replay: !self.no_replay,
         })

@@ -1,5 +1,6 @@
 //! The whole pipeline, through the real binary and the real GCC, with `--device host`.
 
+mod history;
 mod input;
 mod kills;
 mod outcomes;

@@ -1,7 +1,7 @@
 //! Which variants to apply, and what the user should know about them.
 
 use super::ApplyError;
-use crate::model::{BASELINE, Evidence, Kernel, Report, Variant, Verdict};
+use crate::model::{BASELINE, Evidence, Kernel, Mode, Report, Status, Variant, Verdict};
 use crate::select::list_kernels;
 use crate::words::sections::has_winner;
 
@@ -48,6 +48,7 @@ pub fn choose(
     kernels: &[String],
     variant: Option<&str>,
 ) -> Result<Vec<Choice>, ApplyError> {
+    refuse_untuned(report)?;
     let mut indices =
         kernels.iter().map(|name| report.find_kernel(name)).collect::<Result<Vec<_>, _>>()?;
     indices.sort_unstable();
@@ -76,6 +77,19 @@ pub fn choose(
     }
     let best = |kernel: usize| Choice { kernel, variant: report.kernels[kernel].best.id.clone() };
     Ok(indices.into_iter().map(best).collect())
+}
+
+/// Saying that nothing beat the original would be no answer, where nothing was tried.
+fn refuse_untuned(report: &Report) -> Result<(), ApplyError> {
+    let why = match (report.run.mode, report.status) {
+        _ if report.is_tuned() => return Ok(()),
+        (Mode::Profile, _) => "this report is a profile, which holds no variants; tune first",
+        (Mode::Tune, Status::Done) => return Ok(()),
+        (Mode::Tune, _) => {
+            "this run stopped before it measured a variant; repeat its command to finish it"
+        }
+    };
+    Err(ApplyError::Choice(why.into()))
 }
 
 /// The one kernel that has this variant; for the baseline, every kernel that has others.
@@ -107,7 +121,13 @@ pub(super) fn warnings(report: &Report, kernel: &Kernel, variant: &Variant) -> V
     }
     let decided = kernel.verdict == Verdict::Faster && variant.id == kernel.best.id;
     let confirmed = decided && report.confirmation.as_ref().is_some_and(|c| c.outcome.is_correct());
-    if !confirmed && variant.evidence != Evidence::Program {
+    if !confirmed && report.status != Status::Done {
+        warnings.push(
+            "its run is unfinished, so it is not confirmed; repeating the tuning command finishes \
+             the run"
+                .to_owned(),
+        );
+    } else if !confirmed && variant.evidence != Evidence::Program {
         warnings.push("it was not confirmed in a plain build, so test the program".to_owned());
     }
     if !variant.toolchain.is_default() {

@@ -58,16 +58,21 @@ fn occurrences(finder: &Finder, kernel: &Kernel) -> Vec<Range<usize>> {
 /// converted since it was tuned, the variant's are converted too.
 pub(super) fn with_line_ends_of(present: &[&[u8]], kernel: &Kernel, variant: &Variant) -> Vec<u8> {
     let (tuned, source) = (kernel.source_of(&kernel.baseline), kernel.source_of(variant));
-    let then = split_lines(&tuned).first().map_or(&b""[..], |line| line_end(line));
-    let now = present.first().map(|line| line_end(line)).filter(|end| !end.is_empty());
-    let converted = now.filter(|&now| now != then);
+    // Line ends may be mixed, so only text that is on record shows that none was converted.
+    let (known, whole) = ([&kernel.best].into_iter().chain(&kernel.variants), present.concat());
+    if tuned == whole || known.into_iter().any(|other| kernel.source_of(other) == whole) {
+        return source;
+    }
+    let crlf = present.iter().filter(|line| line_end(line) == b"\r\n").count();
+    let lf = present.iter().filter(|line| line_end(line) == b"\n").count();
+    let converted: &[u8] = if crlf > lf { b"\r\n" } else { b"\n" };
     let lines = split_lines(&source);
     let mut text = Vec::with_capacity(source.len());
     for (index, line) in lines.iter().enumerate() {
         text.extend(without_line_end(line));
         text.extend(match present.last() {
             Some(last) if index + 1 == lines.len() => line_end(last),
-            _ => converted.unwrap_or(line_end(line)),
+            _ => converted,
         });
     }
     text

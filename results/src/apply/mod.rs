@@ -21,7 +21,7 @@ pub use root::project_root;
 
 use crate::error::shown;
 use crate::source::Finder;
-use crate::{Error, FileChange, Report, UnknownKernel, patch, sanitize};
+use crate::{Error, FileChange, Kernel, Report, UnknownKernel, patch, sanitize};
 
 /// The code of the note on a file whose kernels are on record as they are after migration.
 pub const MIGRATED: &str = "migrated";
@@ -48,6 +48,37 @@ pub enum ApplyError {
         "{cause}; some files are changed and others not, and the same command finishes the job"
     )]
     Partial { cause: Error },
+}
+
+/// How far a symbolic link in the project is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    WithinRoot,
+    Anywhere,
+}
+
+/// What only a parser of the sources can tell.
+pub trait Parser {
+    /// The file with its PGI Accelerator directives turned into OpenACC, if any is left.
+    fn migrate(&self, path: &Path, text: &[u8]) -> Option<Vec<u8>>;
+
+    /// Why the kernel's text, found on these lines (from 1), is not the code that was tuned, as a
+    /// phrase such as `in a comment`.
+    fn misplaced(&self, path: &Path, text: &[u8], kernel: &Kernel, lines: Range<u32>)
+    -> Option<String>;
+}
+
+/// Goes by the text alone.
+struct NoParser;
+
+impl Parser for NoParser {
+    fn migrate(&self, _: &Path, _: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn misplaced(&self, _: &Path, _: &[u8], _: &Kernel, _: Range<u32>) -> Option<String> {
+        None
+    }
 }
 
 /// What happens to one region.
@@ -88,25 +119,27 @@ impl Plan {
     /// Reads the sources under `root`, and writes nothing. A region may have moved, or hold another
     /// of its variants; one that has changed in any other way is refused.
     pub fn new(report: &Report, root: &Path, choices: &[Choice]) -> Result<Self, ApplyError> {
-        Self::migrating(report, root, choices, |_, _| None)
+        Self::parsing(report, root, choices, Links::WithinRoot, &NoParser)
     }
 
-    /// As `new`, for a run that may have turned PGI Accelerator directives into OpenACC. `migrate`
-    /// does the same to the text of each file that the report notes as [`MIGRATED`], if any is left.
-    pub fn migrating(
+    /// As `new`, but it also refuses a region that is now dead code, and migrates each file that the
+    /// report notes as [`MIGRATED`].
+    pub fn parsing(
         report: &Report,
         root: &Path,
         choices: &[Choice],
-        migrate: impl Fn(&Path, &[u8]) -> Option<Vec<u8>>,
+        links: Links,
+        parser: &dyn Parser,
     ) -> Result<Self, ApplyError> {
         let root = root.canonicalize().map_err(Error::io("open the project's root", root))?;
+        let source_path = |file: &str| root::source_path(&root, file, links);
         let mut by_file: BTreeMap<PathBuf, Vec<&Choice>> = BTreeMap::new();
         for choice in choices {
             let (kernel, _) = choice.resolve(report)?;
-            by_file.entry(root::source_path(&root, &kernel.file)?).or_default().push(choice);
+            by_file.entry(source_path(&kernel.file)?).or_default().push(choice);
         }
         let notes = report.notes.iter().filter(|note| note.code == MIGRATED);
-        let legacy = notes.flat_map(|note| &note.file).map(|file| root::source_path(&root, file));
+        let legacy = notes.flat_map(|note| &note.file).map(|file| source_path(file));
         let legacy = legacy.collect::<Result<Vec<_>, _>>()?;
         for path in &legacy {
             by_file.entry(path.clone()).or_default();
@@ -114,8 +147,10 @@ impl Plan {
         let mut plan = Self { changes: Vec::new(), files: Vec::new() };
         for (path, choices) in by_file {
             let old = fs::read(&path).map_err(Error::io("read", &path))?;
-            let migrated = legacy.contains(&path).then(|| migrate(&path, &old)).flatten();
-            let new = plan.rewrite(report, migrated.as_ref().unwrap_or(&old), &choices)?;
+            let migrated = legacy.contains(&path).then(|| parser.migrate(&path, &old)).flatten();
+            let text = migrated.as_ref().unwrap_or(&old);
+            let misplaced = |kernel: &Kernel, lines| parser.misplaced(&path, text, kernel, lines);
+            let new = plan.rewrite(report, text, &choices, misplaced)?;
             if new != old {
                 let name = path.strip_prefix(&root).unwrap_or(&path).to_string_lossy().into_owned();
                 plan.files.push(Rewrite { name, path, old, new });
@@ -144,18 +179,27 @@ impl Plan {
         report: &Report,
         old: &[u8],
         choices: &[&Choice],
+        misplaced: impl Fn(&Kernel, Range<u32>) -> Option<String>,
     ) -> Result<Vec<u8>, ApplyError> {
         let finder = Finder::new(old);
         let mut edits: Vec<(Range<usize>, Vec<u8>, Change)> = Vec::new();
         for choice in choices {
             let (kernel, variant) = choice.resolve(report)?;
             let lines = locate::locate(&finder, kernel)?;
+            let line = lines.start as u32 + 1;
+            if let Some(place) = misplaced(kernel, line..lines.end as u32 + 1) {
+                return Err(ApplyError::Changed(format!(
+                    "the text of {} is now {place}, at {}:{line}, so nothing was applied; tune \
+                     again, or name the other kernels with --kernel",
+                    kernel.id, kernel.file
+                )));
+            }
             let present = &finder.lines[lines.clone()];
             let text = locate::with_line_ends_of(present, kernel, variant);
             let change = Change {
                 kernel: kernel.id.clone(),
                 file: kernel.file.clone(),
-                line: lines.start as u32 + 1,
+                line,
                 variant: variant.id.clone(),
                 schedule: variant.describe(),
                 moved: lines.start + 1 != kernel.text.first_line as usize,

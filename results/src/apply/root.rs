@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::ApplyError;
+use super::{ApplyError, Links};
 use crate::error::shown;
 use crate::store::{folder_of, origin};
 use crate::{Error, Report};
@@ -41,7 +41,7 @@ pub fn project_root(report: &Report, path: &Path, current: &Path) -> Result<Path
 }
 
 /// Where `file` really is. `root` has no symbolic links in it.
-pub(super) fn source_path(root: &Path, file: &str) -> Result<PathBuf, ApplyError> {
+pub(super) fn source_path(root: &Path, file: &str, links: Links) -> Result<PathBuf, ApplyError> {
     let refuse = |why: String| Err(ApplyError::Place(format!("{file} {why}")));
     let outside = || {
         refuse(format!(
@@ -56,8 +56,12 @@ pub(super) fn source_path(root: &Path, file: &str) -> Result<PathBuf, ApplyError
     let Ok(path) = root.join(file).canonicalize() else {
         return refuse(format!("is not in {}; name the project's root with --root", shown(root)));
     };
-    if !path.starts_with(root) {
-        return outside();
+    if !path.starts_with(root) && links == Links::WithinRoot {
+        return refuse(format!(
+            "leads outside the project, to {}, so it is left alone; if that file is yours to \
+             change, run `acctune apply --follow-links`",
+            shown(&path)
+        ));
     }
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let is_file = fs::metadata(&path).is_ok_and(|metadata| metadata.is_file());

@@ -15,9 +15,6 @@ use super::validate::Counts;
 use super::{BYTE_ORDER_MARK, JOURNAL_FILE};
 use crate::{Error, Event, SCHEMA_VERSION};
 
-/// Where [`Journal::create`] keeps the journal that it replaces.
-const PREVIOUS_FILE: &str = "journal.previous.jsonl";
-
 /// A killed process loses nothing without a sync. This bounds what a crashed machine loses, at a
 /// cost that a network file system can bear.
 const SYNC_EVERY: Duration = Duration::from_secs(2);
@@ -33,13 +30,11 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Starts an empty journal in `folder`. One that is there becomes `journal.previous.jsonl`.
+    /// Starts an empty journal in `folder`. The run that is there is kept under other names.
     pub fn create(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(JOURNAL_FILE);
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
-        if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > 0) {
-            fs::rename(&path, folder.join(PREVIOUS_FILE)).map_err(Error::io("move", &path))?;
-        }
+        super::history::set_aside(folder)?;
         let file = File::create(&path).map_err(Error::io("create", &path))?;
         Ok(Self { file, path, length: 0, synced: Instant::now() })
     }

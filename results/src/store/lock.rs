@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
@@ -24,7 +25,12 @@ impl FolderLock {
         let path = folder.join(LOCK_FILE);
         let file = File::options().write(true).create(true).truncate(false).open(&path);
         let file = file.map_err(Error::io("create", &path))?;
-        let attempt = file.try_lock();
+        let mut attempt = file.try_lock();
+        if matches!(attempt, Err(TryLockError::WouldBlock)) {
+            // `is_abandoned` holds the lock for an instant.
+            std::thread::sleep(Duration::from_millis(50));
+            attempt = file.try_lock();
+        }
         let holder = fs::read_to_string(&path).unwrap_or_default();
         let taken = match attempt {
             Ok(()) => false,
@@ -41,6 +47,21 @@ impl FolderLock {
             .and_then(|()| file.write_all_at(name.as_bytes(), 0))
             .map_err(Error::io("write", &path))?;
         Ok(Self { file })
+    }
+
+    /// Whether the run that last held `folder` is known to be gone. One on another machine is not,
+    /// since some file systems keep each machine's locks apart.
+    pub fn is_abandoned(folder: &Path) -> bool {
+        let path = folder.join(LOCK_FILE);
+        let (Ok(file), Ok(holder)) = (File::open(&path), fs::read_to_string(&path)) else {
+            return false;
+        };
+        let here = holder.is_empty() || holder.ends_with(&format!(" on {}", host_name()));
+        here && match file.try_lock_shared() {
+            Ok(()) => true,
+            Err(TryLockError::WouldBlock) => false,
+            Err(TryLockError::Error(_)) => !may_be_running(&holder),
+        }
     }
 }
 

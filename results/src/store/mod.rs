@@ -1,12 +1,14 @@
 //! Reports and journals on disk.
 
 mod finite;
+mod history;
 mod journal;
 mod lock;
 pub(crate) mod origin;
 mod report;
 mod validate;
 
+pub use history::{Age, bring_back_previous};
 pub use journal::{Journal, JournalReader};
 pub use lock::FolderLock;
 pub(crate) use report::folder_of;

@@ -1,6 +1,6 @@
 //! Loading and saving `report.json`.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::journal::Parser;
-use super::{BYTE_ORDER_MARK, JOURNAL_FILE, REPORT_FILE, validate};
+use super::{Age, BYTE_ORDER_MARK, REPORT_FILE, validate};
 use crate::{Error, Ledger, Report, SCHEMA_VERSION};
 
 /// About four million variants.
@@ -25,14 +25,7 @@ impl Report {
     /// The file that [`load`](Self::load) reads. Of a folder that is its report, unless the journal
     /// was written later: then a run is still going, or was killed.
     pub fn locate(path: &Path) -> PathBuf {
-        if !path.is_dir() {
-            return path.to_owned();
-        }
-        let (report, journal) = (path.join(REPORT_FILE), path.join(JOURNAL_FILE));
-        let written = |path: &Path| {
-            fs::metadata(path).ok().filter(|metadata| metadata.len() > 0)?.modified().ok()
-        };
-        if written(&journal) > written(&report) { journal } else { report }
+        if path.is_dir() { Age::Latest.record(path) } else { path.to_owned() }
     }
 
     /// Reads the contents of a report or a journal. `path` is only for messages.

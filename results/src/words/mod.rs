@@ -15,7 +15,7 @@ mod units;
 
 pub use explain::explain;
 pub use profile::profile_table;
-pub use sanitize::{sanitize, sanitize_lines};
+pub use sanitize::{sanitize, sanitize_lines, steers};
 pub use summary::summary;
 pub(crate) use units::{counted, format_decimal, or_dash};
 pub use units::{format_bytes, format_count, format_percent, format_speedup, format_time};

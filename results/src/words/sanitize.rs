@@ -12,7 +12,7 @@ pub fn sanitize(text: &str) -> String {
             '\t' => (' ', TAB_STOP - column % TAB_STOP),
             '\n' | '\u{2028}' | '\u{2029}' => (' ', 1),
             '\u{FEFF}' => continue,
-            _ if character.is_control() || reorders(character) => (char::REPLACEMENT_CHARACTER, 1),
+            _ if steers(character) => (char::REPLACEMENT_CHARACTER, 1),
             _ => (character, 1),
         };
         clean.extend(std::iter::repeat_n(shown, count));
@@ -24,6 +24,11 @@ pub fn sanitize(text: &str) -> String {
 /// As [`sanitize`], but lines stay lines, and each ends in a line feed.
 pub fn sanitize_lines(text: &str) -> String {
     text.lines().map(|line| sanitize(line) + "\n").collect()
+}
+
+/// Whether a terminal would obey the character instead of showing it.
+pub fn steers(character: char) -> bool {
+    character.is_control() || reorders(character)
 }
 
 /// The marks that change the direction of text can make code read as other code.

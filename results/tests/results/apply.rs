@@ -1,8 +1,9 @@
 use std::fs::{self, Permissions};
+use std::ops::Range;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{ApplyError, Change, Plan, choose, project_root};
+use acctune_results::apply::{ApplyError, Change, Links, Parser, Plan, choose, project_root};
 use acctune_results::*;
 use tempfile::{TempDir, tempdir};
 
@@ -182,4 +183,27 @@ fn a_root_elsewhere_is_believed_only_of_a_folder_made_here() {
     assert!(root(&foreign, elsewhere.path()).unwrap_err().to_string().contains("--root"));
     assert_eq!(root(&foreign, project.outside.path()).unwrap(), project.root);
     assert_eq!(root(elsewhere.path(), &project.root).unwrap(), project.root);
+}
+
+#[test]
+fn a_link_out_of_the_project_is_followed_only_on_request() {
+    struct Text;
+    impl Parser for Text {
+        fn migrate(&self, _: &Path, _: &[u8]) -> Option<Vec<u8>> {
+            None
+        }
+        fn misplaced(&self, _: &Path, _: &[u8], _: &Kernel, _: Range<u32>) -> Option<String> {
+            None
+        }
+    }
+    let project = Project::new(&source(ROWS, SCALE));
+    let shared = project.outside.path().join("shared.c");
+    fs::rename(project.root.join(FILE), &shared).unwrap();
+    symlink(&shared, project.root.join(FILE)).unwrap();
+    assert!(project.refusal(&[], None).contains("--follow-links"));
+    let choices = choose(&project.report, &[], None).unwrap();
+    let plan = Plan::parsing(&project.report, &project.root, &choices, Links::Anywhere, &Text);
+    plan.unwrap().commit().unwrap();
+    assert_eq!(fs::read_to_string(shared).unwrap(), source(ROWS_TUNED, SCALE_TUNED));
+    assert!(project.root.join(FILE).is_symlink());
 }

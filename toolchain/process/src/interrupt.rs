@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -39,6 +39,13 @@ pub fn install_interrupt_handler() -> io::Result<()> {
         signal_hook::low_level::pipe::register(signal, sockets()?.1.try_clone()?)?;
     }
     Ok(())
+}
+
+/// Makes a write past `ulimit -f` fail with an error, where it would end the process in silence.
+/// Children are not affected.
+pub fn survive_file_size_limit() {
+    // Only signals that cannot be caught are refused.
+    let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
 }
 
 #[allow(unsafe_code)]

@@ -23,4 +23,4 @@ mod watchdog;
 pub use child::Child;
 pub use command::{Command, Error};
 pub use finished::{Finished, Status};
-pub use interrupt::{install_interrupt_handler, interrupt, interrupted};
+pub use interrupt::{install_interrupt_handler, interrupt, interrupted, survive_file_size_limit};

@@ -152,6 +152,15 @@ impl App {
         self.ledger.report()
     }
 
+    /// Stops showing a followed run as going, and says whether it did.
+    pub(crate) fn let_go_if(&mut self, is_abandoned: impl FnOnce() -> bool) -> bool {
+        let lets_go = self.link == Link::Following && is_abandoned();
+        if lets_go {
+            self.link = Link::Saved;
+        }
+        lets_go
+    }
+
     /// Takes in one event of the journal.
     pub fn absorb(&mut self, event: Event) {
         if self.link == Link::Saved {

@@ -6,11 +6,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use acctune_results::{
-    Event, FolderLock, JOURNAL_FILE, Journal, JournalReader, Ledger, PATCH_FILE, REPORT_FILE,
-    Report, Run, Status,
+    Age, Event, FolderLock, JOURNAL_FILE, Journal, JournalReader, Ledger, PATCH_FILE, REPORT_FILE,
+    Report, Run, Status, bring_back_previous,
 };
 
 use crate::Error;
+
+const PREVIOUS_JOURNAL: &str = "journal.previous.jsonl";
 
 pub struct Folder {
     pub path: PathBuf,
@@ -36,13 +38,14 @@ struct Found {
     run: Run,
     status: Status,
     measurements: usize,
+    is_tuned: bool,
 }
 
 impl Found {
     fn read(path: &Path) -> Result<Self, acctune_results::Error> {
         let report = Ledger::from_events(JournalReader::new(path).read()?).into_report();
         let measurements = report.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum();
-        Ok(Self { run: report.run, status: report.status, measurements })
+        Ok(Self { is_tuned: report.is_tuned(), run: report.run, status: report.status, measurements })
     }
 }
 
@@ -99,51 +102,41 @@ impl Folder {
         let latest = match Found::read(&at(JOURNAL_FILE)) {
             Ok(latest) => latest,
             Err(error) => {
-                let kept = previous(JOURNAL_FILE);
-                let stale = format!("started afresh, and kept the journal as {kept}: {error}");
+                let stale = format!("started afresh, and kept the journal as {PREVIOUS_JOURNAL}: {error}");
                 return self.replace(resume.then_some(stale));
             }
         };
-        // A profile, or a run that failed early, must not push out hours of measurements.
-        let before = (latest.measurements == 0).then(|| Found::read(&at(&previous(JOURNAL_FILE))));
-        let before = before.and_then(Result::ok).filter(|before| before.measurements > 0);
+        // A profile, or a run that failed early, does not keep the run before it from going on.
+        let tuned_since = latest.is_tuned || Report::load(&at(REPORT_FILE)).is_ok_and(|it| it.is_tuned());
+        let before = (!tuned_since).then(|| Found::read(&Age::Previous.path(&self.path, JOURNAL_FILE)));
+        let before = before.and_then(Result::ok).filter(|before| before.is_tuned);
         let (earlier, is_latest) = before.map_or((latest, true), |before| (before, false));
-        if !is_latest {
-            for name in [PATCH_FILE, REPORT_FILE, JOURNAL_FILE] {
-                let _ = fs::remove_file(at(name));
-            }
-        }
 
         // A kill or a full disk may come between the journal's last line and the report.
         let finished = earlier.status == Status::Done && (!is_latest || at(REPORT_FILE).is_file());
-        let measurements = earlier.measurements;
-        if !resume || finished || measurements == 0 {
+        if !resume || finished || !earlier.is_tuned {
             return self.replace(None);
         }
         if let Some(what) = change(&earlier.run, run) {
-            return self.replace(Some(format!(
-                "the unfinished run here is stale, because {what} changed; started afresh"
-            )));
+            return self.replace(Some(stale_because(what)));
         }
-        if !is_latest && fs::rename(at(&previous(JOURNAL_FILE)), at(JOURNAL_FILE)).is_err() {
-            return self.replace(None);
+        if !is_latest {
+            bring_back_previous(&self.path)?;
         }
+        // The journal holds all that it says, and it would pass for this run's.
         let _ = fs::remove_file(at(REPORT_FILE));
         let (journal, events) = Journal::open(&self.path)?;
-        Ok(Earlier::Resumed { journal, events, measurements })
+        Ok(Earlier::Resumed { journal, events, measurements: earlier.measurements })
     }
 
-    fn replace(&self, stale: Option<String>) -> Result<Earlier, Error> {
-        // They would pass for the new run's, should it not reach its end.
-        for name in [PATCH_FILE, REPORT_FILE] {
-            let _ = fs::rename(self.path.join(name), self.path.join(previous(name)));
-        }
+    /// Sets the latest run aside.
+    pub fn replace(&self, stale: Option<String>) -> Result<Earlier, Error> {
         Ok(Earlier::Replaced { journal: Journal::create(&self.path)?, stale })
     }
 }
 
-fn previous(name: &str) -> String {
-    name.replacen('.', ".previous.", 1)
+pub fn stale_because(what: &str) -> String {
+    format!("the unfinished run here is stale, because {what} changed; started afresh")
 }
 
 /// A file that a run would write, in a folder that no run has used.
@@ -154,7 +147,7 @@ fn foreign_file(folder: &Path) -> Option<PathBuf> {
         file.and_then(|file| file.take(start.len() as u64).read_to_end(&mut head)).is_ok()
             && start.starts_with(&head)
     };
-    let journals = [JOURNAL_FILE.to_owned(), previous(JOURNAL_FILE)];
+    let journals = [JOURNAL_FILE, PREVIOUS_JOURNAL];
     if journals.iter().any(|name| starts_as(name, br#"{"started""#))
         || Report::load(&folder.join(REPORT_FILE)).is_ok()
     {
