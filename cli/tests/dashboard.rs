@@ -260,6 +260,21 @@ fn a_growing_journal_is_followed_until_it_is_damaged() {
 }
 
 #[test]
+fn a_run_whose_process_is_gone_is_shown_as_unfinished() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("acctune.out");
+    let lock = acctune_results::FolderLock::acquire(&out).unwrap();
+    let mut journal = acctune_results::Journal::create(&out).unwrap();
+    journal.append(&made_up::searching(40, DeviceKind::Gpu)).unwrap();
+
+    let mut session = Session::show(&folder);
+    session.wait_for("following");
+    drop(lock);
+    session.wait_for("unfinished");
+    Session::show(&folder).wait_for("unfinished");
+}
+
+#[test]
 fn off_a_terminal_it_prints_the_summary_or_the_report() {
     let folder = project();
     let show = |arguments: &[&str]| {

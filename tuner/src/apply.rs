@@ -72,7 +72,9 @@ fn misplaced(file: &SourceFile, routine: &str, lines: Range<u32>) -> Option<Stri
     let routine_of = |region: &Region| region.function.as_ref().map(|it| it.name.clone());
     if let Some(region) = file.regions.iter().find(|region| lines.contains(&region.line)) {
         let now = routine_of(region).filter(|now| !routine.is_empty() && now != routine)?;
-        return Some(format!("in `{now}` and not in `{routine}`, where its names may mean otherwise"));
+        return Some(format!(
+            "in `{now}` and not in `{routine}`, where its names may mean otherwise"
+        ));
     }
     let Some(region) = file.inactive_regions.iter().find(|region| lines.contains(&region.line))
     else {
@@ -83,8 +85,9 @@ fn misplaced(file: &SourceFile, routine: &str, lines: Range<u32>) -> Option<Stri
     let condition = file.text(file.lines.span_of(region.condition_line));
     let is_constant = condition.trim_start_matches(['#', ' ', '\t']).starts_with("if 0");
     let lives_on = file.regions.iter().any(|live| routine_of(live).as_deref() == Some(routine));
-    (is_constant || lives_on)
-        .then(|| format!("switched off by the `{}` of line {}", condition.trim(), region.condition_line))
+    (is_constant || lives_on).then(|| {
+        format!("switched off by the `{}` of line {}", condition.trim(), region.condition_line)
+    })
 }
 
 #[cfg(test)]

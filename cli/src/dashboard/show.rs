@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use acctune_results::{Error, FolderLock, JournalReader, Ledger, Mode, Report, Status, profile_table, sanitize, summary};
+use acctune_results::{
+    Error, FolderLock, JournalReader, Ledger, Mode, Report, Status, profile_table, sanitize,
+    summary,
+};
 use acctune_tui::{App, Ending, Feed, Host, Link, colour_wanted, run_on_terminal};
 use anyhow::Context;
 

@@ -89,7 +89,12 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
 
 impl Arguments {
     /// `path` is where `report` was loaded from. Also returns the project's root.
-    fn plan(&self, report: &Report, path: &Path, choices: &[Choice]) -> anyhow::Result<(Plan, PathBuf)> {
+    fn plan(
+        &self,
+        report: &Report,
+        path: &Path,
+        choices: &[Choice],
+    ) -> anyhow::Result<(Plan, PathBuf)> {
         let root = match &self.root {
             Some(root) => root.clone(),
             None => project_root(report, path, Path::new("."))?,

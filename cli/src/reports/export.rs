@@ -55,7 +55,9 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         Format::Markdown => export::markdown(&report),
         Format::Csv => export::csv(&report),
         Format::T4 => export::t4(&report, one_kernel(&report)?),
-        Format::GithubBenchmark if report.kernels.iter().all(|it| it.baseline.time_ns.is_none()) => {
+        Format::GithubBenchmark
+            if report.kernels.iter().all(|it| it.baseline.time_ns.is_none()) =>
+        {
             // An empty list would pass for a benchmark in which nothing got slower.
             return Err(Exit::Usage.because(
                 "the report holds no kernel's time, because its run failed or was stopped; repeat the run",

@@ -64,8 +64,13 @@ pub trait Parser {
 
     /// Why the kernel's text, found on these lines (from 1), is not the code that was tuned, as a
     /// phrase such as `in a comment`.
-    fn misplaced(&self, path: &Path, text: &[u8], kernel: &Kernel, lines: Range<u32>)
-    -> Option<String>;
+    fn misplaced(
+        &self,
+        path: &Path,
+        text: &[u8],
+        kernel: &Kernel,
+        lines: Range<u32>,
+    ) -> Option<String>;
 }
 
 /// Goes by the text alone.

@@ -36,7 +36,8 @@ impl Axis {
     /// From 0 to 1.
     pub fn share(&self, value: f64) -> f64 {
         let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
-        (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
+        // A time of 0 has no logarithm.
+        (scale(value.max(self.low)) - scale(self.low)) / (scale(self.high) - scale(self.low))
     }
 
     /// Round values, with no two labelled alike.
@@ -60,4 +61,11 @@ impl Axis {
 
 fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
     values.fold((f64::MAX, 0.0), |(low, high), value| (low.min(value), high.max(value)))
+}
+
+#[test]
+fn a_time_of_zero_lies_on_the_axis() {
+    for times in [[0.0, 0.0], [0.0, 1e6], [10.0, 1e6]] {
+        assert_eq!(Axis::time("time", times.into_iter()).share(0.0), 0.0);
+    }
 }

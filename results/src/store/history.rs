@@ -44,7 +44,8 @@ impl Age {
     }
 
     fn exists(self, folder: &Path) -> bool {
-        self.files(folder).any(|path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0))
+        self.files(folder)
+            .any(|path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0))
     }
 
     /// A run that cannot be read may hold anything.
@@ -63,7 +64,9 @@ impl Age {
 fn numbers(folder: &Path) -> Vec<u32> {
     let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let mut numbers: Vec<u32> = names
-        .filter_map(|name| name.to_str()?.split_once(".previous.")?.1.split_once('.')?.0.parse().ok())
+        .filter_map(|name| {
+            name.to_str()?.split_once(".previous.")?.1.split_once('.')?.0.parse().ok()
+        })
         .collect();
     numbers.sort_unstable();
     numbers.dedup();

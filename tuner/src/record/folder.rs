@@ -45,7 +45,12 @@ impl Found {
     fn read(path: &Path) -> Result<Self, acctune_results::Error> {
         let report = Ledger::from_events(JournalReader::new(path).read()?).into_report();
         let measurements = report.kernels.iter().map(|kernel| kernel.variants.len() - 1).sum();
-        Ok(Self { is_tuned: report.is_tuned(), run: report.run, status: report.status, measurements })
+        Ok(Self {
+            is_tuned: report.is_tuned(),
+            run: report.run,
+            status: report.status,
+            measurements,
+        })
     }
 }
 
@@ -102,13 +107,16 @@ impl Folder {
         let latest = match Found::read(&at(JOURNAL_FILE)) {
             Ok(latest) => latest,
             Err(error) => {
-                let stale = format!("started afresh, and kept the journal as {PREVIOUS_JOURNAL}: {error}");
+                let stale =
+                    format!("started afresh, and kept the journal as {PREVIOUS_JOURNAL}: {error}");
                 return self.replace(resume.then_some(stale));
             }
         };
         // A profile, or a run that failed early, does not keep the run before it from going on.
-        let tuned_since = latest.is_tuned || Report::load(&at(REPORT_FILE)).is_ok_and(|it| it.is_tuned());
-        let before = (!tuned_since).then(|| Found::read(&Age::Previous.path(&self.path, JOURNAL_FILE)));
+        let tuned_since =
+            latest.is_tuned || Report::load(&at(REPORT_FILE)).is_ok_and(|it| it.is_tuned());
+        let before =
+            (!tuned_since).then(|| Found::read(&Age::Previous.path(&self.path, JOURNAL_FILE)));
         let before = before.and_then(Result::ok).filter(|before| before.is_tuned);
         let (earlier, is_latest) = before.map_or((latest, true), |before| (before, false));
 
