@@ -12,7 +12,7 @@ mod plan;
 mod schedule;
 mod transformation;
 mod transformations;
-mod write;
+pub mod write;
 
 pub use acctune_steps::{Step, Steps, sentences};
 pub use analysis::{Conflict, Race, RaceKind};

@@ -7,9 +7,12 @@
 //! Nothing here starts a process, touches the disk or knows how a candidate is measured.
 
 mod candidate;
+mod hindrance;
 mod offer;
 mod revision;
+mod scratch;
 mod step;
+mod text;
 mod transformations;
 
 pub use candidate::{Candidate, FileEdit, RegionId};

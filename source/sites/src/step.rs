@@ -6,6 +6,8 @@ use std::fmt;
 pub enum Step {
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
+    /// An array that only fused loops use becomes a scalar in them.
+    Scalarise { array: String },
 }
 
 impl Step {
@@ -13,6 +15,7 @@ impl Step {
     pub fn name(&self) -> String {
         match self {
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
+            Self::Scalarise { array } => format!("scalar-{array}"),
         }
     }
 
@@ -20,7 +23,15 @@ impl Step {
     /// output need not show that, so such a candidate gets a harder check.
     pub fn moves_data(&self) -> bool {
         match self {
-            Self::Fuse { .. } => false,
+            Self::Fuse { .. } | Self::Scalarise { .. } => false,
+        }
+    }
+
+    /// Its proof rests on no code outside its edits.
+    pub fn is_local(&self) -> bool {
+        match self {
+            Self::Fuse { .. } => true,
+            Self::Scalarise { .. } => false,
         }
     }
 }
@@ -30,6 +41,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
+            Self::Scalarise { array } => {
+                write!(f, "keep `{array}` in a scalar, since nothing else reads it")
+            }
         }
     }
 }

@@ -36,6 +36,17 @@ pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
         && left.into_iter().zip(right).all(|(a, b)| same(a, b))
 }
 
+/// The nodes of an expression in order, with each variable under the name that `rename` gives it.
+pub fn outline(expr: &Expr, rename: &impl Fn(&str) -> String) -> Vec<String> {
+    let mut nodes = Vec::new();
+    expr.walk(&mut |part| {
+        let own = part.as_name().map_or_else(|| label(part), rename);
+        let placeless = own.split('@').next().unwrap_or_default();
+        nodes.push(format!("{placeless}/{}", part.children().len()));
+    });
+    nodes
+}
+
 /// The text of `part` holds nothing else of `whole`, as it would if one macro made both.
 pub(crate) fn stands_alone(part: &Expr, whole: &Expr) -> bool {
     let count = |expr: &Expr| {
@@ -69,13 +80,13 @@ pub(crate) fn is_long_integer(spelling: &str) -> bool {
     long.iter().any(|word| spelling.contains(word))
 }
 
-pub(crate) fn is_unsigned(spelling: &str) -> bool {
+pub fn is_unsigned(spelling: &str) -> bool {
     ["unsigned", "size_t", "uint"].iter().any(|word| spelling.contains(word))
         && !spelling.contains("ssize_t")
 }
 
 /// The variables whose values an expression combines, leaving out those in subscripts.
-pub(crate) fn operands(expr: &Expr) -> Vec<&Expr> {
+pub fn operands(expr: &Expr) -> Vec<&Expr> {
     match &expr.kind {
         _ if expr.path().is_some() => vec![expr],
         ExprKind::Call { name, arguments, .. } if super::values::is_inquiry(name, arguments) => {
@@ -86,7 +97,7 @@ pub(crate) fn operands(expr: &Expr) -> Vec<&Expr> {
 }
 
 /// The value is certainly a whole number.
-pub(crate) fn is_integer(expr: &Expr, region: &Region) -> bool {
+pub fn is_integer(expr: &Expr, region: &Region) -> bool {
     let all = |operands: Vec<&Expr>| operands.into_iter().all(|e| is_integer(e, region));
     match &expr.kind {
         ExprKind::Int(_) | ExprKind::Bool(_) | ExprKind::Name { value: Some(_), .. } => true,
@@ -152,7 +163,7 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `p` for `p%q` and for `p.q`.
-pub(crate) fn root_of(path: &str) -> &str {
+pub fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)
 }
 

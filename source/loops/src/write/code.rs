@@ -6,7 +6,7 @@ use super::Style;
 
 /// A variable that a rewrite adds.
 #[derive(Clone, Debug)]
-pub(crate) struct Temporary {
+pub struct Temporary {
     pub name: String,
     pub spelling: String,
     pub length: Option<u32>,

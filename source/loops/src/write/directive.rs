@@ -7,7 +7,7 @@ use super::lines::words;
 
 /// One clause.
 #[derive(Clone, Debug)]
-pub(crate) struct Item {
+pub struct Item {
     pub text: String,
     /// The author began a line with it.
     pub starts_line: bool,
@@ -52,7 +52,7 @@ impl Item {
 
 /// A directive's name and clauses.
 #[derive(Clone, Debug)]
-pub(crate) struct Wording {
+pub struct Wording {
     pub name: &'static str,
     pub items: Vec<Item>,
 }

@@ -2,13 +2,13 @@
 
 use acctune_source::{Directive, Edit, Language, SourceFile, Span};
 
-pub(crate) fn starts_line(file: &SourceFile, offset: usize) -> bool {
+pub fn starts_line(file: &SourceFile, offset: usize) -> bool {
     let line = file.lines.span_of(file.line_of(offset));
     file.slice(Span::new(line.start, offset)).iter().all(u8::is_ascii_whitespace)
 }
 
 /// How many bytes of a line the compiler reads. In fixed form a leading tab fills six columns.
-pub(crate) fn room(file: &SourceFile, line: &[u8]) -> Option<usize> {
+pub fn room(file: &SourceFile, line: &[u8]) -> Option<usize> {
     let fixed = file.language == Language::FortranFixed;
     let tab = line.iter().take(6).position(|&byte| byte == b'\t').filter(|_| fixed);
     Some(file.column_limit?.saturating_sub(tab.map_or(0, |at| 5 - at)))
@@ -25,7 +25,7 @@ fn rest_of_line(file: &SourceFile, offset: usize) -> &[u8] {
 }
 
 /// Nothing but blanks and a comment shares its lines, so they can be moved or dropped whole.
-pub(crate) fn owns_lines(file: &SourceFile, span: Span) -> bool {
+pub fn owns_lines(file: &SourceFile, span: Span) -> bool {
     let rest = rest_of_line(file, span.end);
     let comment = if file.language.is_fortran() {
         rest.starts_with(b"!")
@@ -37,7 +37,7 @@ pub(crate) fn owns_lines(file: &SourceFile, span: Span) -> bool {
 }
 
 /// Drops a directive's lines, keeping a comment that follows it.
-pub(crate) fn remove_directive(file: &SourceFile, directive: &Directive) -> Edit {
+pub fn remove_directive(file: &SourceFile, directive: &Directive) -> Edit {
     let lines = file.lines.whole_lines(directive.span);
     let rest = rest_of_line(file, directive.span.end);
     if rest.is_empty() {

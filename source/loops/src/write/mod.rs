@@ -11,10 +11,10 @@ mod template;
 mod trip;
 
 pub(crate) use clamp::Clamp;
-pub(crate) use code::Temporary;
-pub(crate) use directive::{Item, Wording};
+pub use code::Temporary;
+pub use directive::{Item, Wording};
 pub(crate) use labels::{jumps_within, make_unique};
-pub(crate) use lines::{owns_lines, remove_directive, room, starts_line};
-pub(crate) use style::Style;
+pub use lines::{owns_lines, remove_directive, room, starts_line};
+pub use style::Style;
 pub(crate) use template::{Form, Head, Piece, edited};
 pub(crate) use trip::Trip;

@@ -5,7 +5,7 @@ use acctune_source::{Language, Region, SourceFile, Span};
 use super::lines::{room, words};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Style {
+pub struct Style {
     pub language: Language,
     pub line_end: &'static str,
     pub sentinel: String,

@@ -1,7 +1,9 @@
 //! The registry.
 
+mod fusion;
+
 use crate::offer::Transformation;
 
 /// In the order in which they are tuned, from the outside in: where the data lives, which kernels
 /// there are, and how they are launched.
-pub static TRANSFORMATIONS: &[&dyn Transformation] = &[];
+pub static TRANSFORMATIONS: &[&dyn Transformation] = &[&fusion::Fusion];

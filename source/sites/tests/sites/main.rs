@@ -1,2 +1,5 @@
+mod fusion;
+mod fusion_property;
 mod revision;
+mod running;
 mod support;

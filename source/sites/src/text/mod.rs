@@ -1,0 +1,8 @@
+//! Reads and writes the text around statements, which the model leaves out.
+
+pub mod clauses;
+pub mod lines;
+pub mod ranges;
+pub mod rename;
+pub mod splice;
+pub mod tokens;
