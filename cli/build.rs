@@ -20,7 +20,13 @@ fn main() {
     assert!(status.success(), "the agent does not build");
     let built = folder.join(target).join("release/libacctune_agent.so");
     std::fs::copy(built, out.join("agent.so")).expect("the agent can be copied");
-    for input in ["profiler/agent", "profiler/counters", "profiler/cupti-sys", "profiler/wire"] {
+    for input in [
+        "profiler/agent",
+        "profiler/counters",
+        "profiler/cupti-sys",
+        "profiler/wire",
+        "toolchain/scale",
+    ] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
 }

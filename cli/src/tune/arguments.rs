@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use acctune_results::DeviceKind;
-use acctune_tuner::RunOptions;
+use acctune_tuner::{Budget, RunOptions};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Device {
@@ -34,6 +35,9 @@ pub struct RunArguments {
     /// How many builds may run at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Give every build, run and check of a variant at least this long, such as 90s or 10m
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    time_limit: Option<Duration>,
     /// Build here, and run the program in Slurm jobs with these options for sbatch [default: --gpus=1]
     #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "", value_parser = words)]
@@ -51,8 +55,17 @@ fn words(text: &str) -> Result<Words, &'static str> {
     Ok(words)
 }
 
+fn time(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(Budget::Time(time)) => Ok(time),
+        _ => Err("give a time with its unit, such as 90s, 10m or 2h"),
+    }
+}
+
 impl RunArguments {
+    /// Also puts `--time-limit` into force, for the whole process.
     pub fn options(&self) -> RunOptions {
+        acctune_process::raise_time_limits(self.time_limit.unwrap_or_default());
         RunOptions {
             device: match self.device {
                 Device::Gpu => DeviceKind::Gpu,

@@ -3,6 +3,7 @@
 mod history;
 mod input;
 mod kills;
+mod limits;
 mod outcomes;
 mod patches;
 mod programs;

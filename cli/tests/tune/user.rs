@@ -43,6 +43,12 @@ pub fn is_original(file: &str) -> String {
     )
 }
 
+/// A shell test for whether `file` holds a variant: it is neither as written nor one of the builds
+/// by which acctune tests the project.
+pub fn is_variant(file: &str) -> String {
+    format!("! {} && ! grep -q acctune_ {}", is_original(file), shlex::try_quote(file).unwrap())
+}
+
 /// A run command under which every variant of `file` wins by far more than any noise.
 pub fn slow_as_written(file: &str, program: &str) -> String {
     format!("{} && sleep 1.5; ./{}", is_original(file), shlex::try_quote(program).unwrap())

@@ -5,7 +5,7 @@ use acctune_wire::{Check, Mismatch, Tolerance};
 /// All ones: a NaN as a floating-point number, and -1 as an integer.
 pub const POISON: u8 = 0xFF;
 
-/// An element may also be off by the tolerance times this share of its array's largest magnitude,
+/// An element may also be off by the tolerance times this share of its array's scale,
 /// since a sum that cancels keeps the rounding error of its terms.
 pub const SCALE_SHARE: f64 = 0.125;
 
@@ -76,10 +76,9 @@ impl Element {
         }
     }
 
-    /// The largest finite magnitude.
+    /// The largest finite magnitude that is no fill value.
     pub fn scale(self, array: &[u8]) -> f64 {
-        let values = array.chunks_exact(self.bytes()).map_while(|bytes| self.float(bytes));
-        values.filter(|value| value.is_finite()).fold(0.0, |most, value| value.abs().max(most))
+        acctune_scale::of(array.chunks_exact(self.bytes()).map_while(|bytes| self.float(bytes)))
     }
 }
 
@@ -93,7 +92,8 @@ pub struct Tally {
     pub differing: u64,
     pub wrong: u64,
     pub first_wrong: u64,
-    /// The largest difference that was accepted.
+    /// The largest difference that was accepted. That of a value above the scale, which derives
+    /// from a fill value, is brought down to the scale.
     pub largest: f64,
 }
 
@@ -119,7 +119,7 @@ impl Tally {
             if let (Some(x), Some(y)) = (element.float(found), element.float(expected)) {
                 let gap = (x - y).abs();
                 if gap.is_finite() && gap <= share * (y.abs() + SCALE_SHARE * scale) {
-                    tally.largest = tally.largest.max(gap);
+                    tally.largest = tally.largest.max(gap * (scale / y.abs()).min(1.0));
                     continue;
                 }
                 if x.is_nan() && y.is_nan() && !is_poison(found) && !is_poison(expected) {
@@ -196,6 +196,16 @@ mod tests {
         let poison = f32::from_bits(u32::MAX);
         assert_eq!(singles(&[poison, poison], &[1.0, f32::NAN], WITHIN).wrong, 2);
         assert_eq!(singles(&[poison], &[1.0], Tolerance { spare_poison: true, ..WITHIN }).wrong, 0);
+    }
+
+    #[test]
+    fn a_fill_value_excuses_no_error_beside_it() {
+        for fill in [1e30, -9999.0] {
+            let tally = singles(&[fill, 2.01, 1e-9], &[fill, 2.0, 0.0], WITHIN);
+            assert_eq!((tally.wrong, tally.first_wrong), (1, 1));
+        }
+        let tally = singles(&[1e30f32.next_up(), 2.0], &[1e30, 2.0], WITHIN);
+        assert!(tally.wrong == 0 && tally.largest < 1e-6);
     }
 
     #[test]

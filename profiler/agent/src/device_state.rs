@@ -39,6 +39,12 @@ impl Segment {
     fn count(&self) -> u64 {
         self.bytes / self.element.bytes() as u64
     }
+
+    /// Leaves the largest magnitude under `limit` at `result`, which holds 0.
+    fn find_largest(&self, cuda: Cuda, limit: f64, result: DevicePointer) -> Result<()> {
+        let (kernel, count) = (tools::typed("scale", self.element), self.count());
+        tools::launch(cuda, &kernel, count, &[self.start, count, result, limit.to_bits()]).map(drop)
+    }
 }
 
 pub struct DeviceState {
@@ -132,13 +138,19 @@ impl DeviceState {
             self.cuda.copy(reference.start, segment.start, segment.bytes)?;
             if segment.element.is_float() {
                 let result = self.tallies.start + index as u64 * TALLY_BYTES;
-                let (kernel, count) = (tools::typed("scale", segment.element), segment.count());
-                tools::launch(self.cuda, &kernel, count, &[segment.start, count, result])?;
+                segment.find_largest(self.cuda, f64::INFINITY, result)?;
             }
         }
         let scales = self.read_tallies()?;
-        for (segment, [scale, ..]) in self.segments.iter_mut().zip(scales) {
-            segment.scale = f64::from_bits(scale);
+        let (cuda, result) = (self.cuda, self.tallies.start);
+        for (segment, [largest, ..]) in self.segments.iter_mut().zip(scales) {
+            segment.scale =
+                acctune_scale::beneath(f64::from_bits(largest), |limit| -> Result<_> {
+                    cuda.fill(result, 0, TALLY_BYTES)?;
+                    segment.find_largest(cuda, limit, result)?;
+                    let bytes = cuda.read(result, size_of::<f64>())?;
+                    Ok(f64::from_ne_bytes(bytes.try_into().unwrap_or_default()))
+                })?;
         }
         Ok(())
     }
@@ -170,6 +182,7 @@ impl DeviceState {
                 (within.spare_poison && poisoned).into(),
                 segment.element.rounding(within).map_or(0.0, |(share, _)| share).to_bits(),
                 (SCALE_SHARE * segment.scale).to_bits(),
+                segment.scale.to_bits(),
             ];
             let kernel = tools::typed("compare", segment.element);
             tools::launch(self.cuda, &kernel, segment.count(), &arguments)?;

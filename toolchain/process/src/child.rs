@@ -12,7 +12,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use crate::capture::Capture;
 use crate::family::Family;
-use crate::{Command, Finished, Status, interrupt, watchdog};
+use crate::{Command, Finished, Status, Stopwatch, interrupt, watchdog};
 
 /// Between SIGTERM and SIGKILL: enough for a compiler to remove its temporary files and for
 /// `srun` to cancel its step.
@@ -39,7 +39,7 @@ impl Child {
             Capture::new(process.stdout.take(), command.output_limit),
             Capture::new(process.stderr.take(), command.output_limit),
         ];
-        let deadline = command.deadline.and_then(|limit| started.checked_add(limit));
+        let deadline = command.deadline.map(|limit| (Stopwatch::start(), limit));
         // A thread, because the kernels of many clusters are too old for `pidfd_open`.
         let waiter = thread::Builder::new().spawn(move || {
             let unreaped = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
@@ -109,7 +109,7 @@ fn spawn_when_not_busy(command: &Command) -> io::Result<(std::process::Child, In
 struct Supervisor {
     pid: Pid,
     streams: [Capture; 2],
-    deadline: Option<Instant>,
+    deadline: Option<(Stopwatch, Duration)>,
     alarm: Option<&'static UnixStream>,
     /// Readable once the `Child` wants the program killed.
     cut: PipeReader,
@@ -130,7 +130,7 @@ impl Supervisor {
         let mut family = Family::of(self.pid);
         if !matches!(event, Event::Ended) {
             family.ask_to_end();
-            wait_for_any(&[Some(self.ended.as_fd())], Some(Instant::now() + GRACE));
+            wait_for_any(&[Some(self.ended.as_fd())], Some(GRACE));
         }
         family.kill();
         let wall = self.waiter.join().expect("the waiter does not panic");
@@ -148,6 +148,8 @@ impl Supervisor {
 
     /// Gathers output until the program ends or must be ended.
     fn next_event(&mut self) -> Event {
+        let deadline = self.deadline;
+        let left = || deadline.map(|(watch, limit)| watch.left(limit));
         loop {
             let watched = [
                 Some(self.ended.as_fd()),
@@ -156,7 +158,7 @@ impl Supervisor {
                 self.streams[1].open_pipe(),
                 self.alarm.map(AsFd::as_fd),
             ];
-            let [ended, cut, stdout, stderr, _] = wait_for_any(&watched, self.deadline);
+            let [ended, cut, stdout, stderr, _] = wait_for_any(&watched, left());
             for (stream, ready) in self.streams.iter_mut().zip([stdout, stderr]) {
                 if ready {
                     stream.read();
@@ -169,7 +171,7 @@ impl Supervisor {
                 return Event::Ended;
             } else if cut {
                 return Event::Cut;
-            } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            } else if left() == Some(Duration::ZERO) {
                 return Event::Stop(Status::TimedOut);
             }
         }
@@ -179,11 +181,10 @@ impl Supervisor {
 /// Says which of the files are readable or closed; none, if a signal or the deadline came first.
 fn wait_for_any<const N: usize>(
     files: &[Option<BorrowedFd>; N],
-    deadline: Option<Instant>,
+    left: Option<Duration>,
 ) -> [bool; N] {
     let mut polled: Vec<_> =
         files.iter().flatten().map(|f| PollFd::new(f, PollFlags::IN)).collect();
-    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
     let _ = poll(&mut polled, left.and_then(|left| Timespec::try_from(left).ok()).as_ref());
     let mut ready = polled.iter().map(|file| !file.revents().is_empty());
     files.map(|file| file.is_some() && ready.next() == Some(true))

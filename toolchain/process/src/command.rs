@@ -91,7 +91,7 @@ impl Command {
         self
     }
 
-    /// How long the child may run, from its start.
+    /// How long the child may run, not counting time in which acctune is suspended.
     pub fn deadline(mut self, limit: impl Into<Option<Duration>>) -> Self {
         self.deadline = limit.into();
         self

@@ -14,6 +14,7 @@
 
 mod capture;
 mod child;
+mod clock;
 mod command;
 mod family;
 mod finished;
@@ -21,6 +22,7 @@ mod interrupt;
 mod watchdog;
 
 pub use child::Child;
+pub use clock::{Stopwatch, raise_time_limits, ran_past, time_limit, undisturbed};
 pub use command::{Command, Error};
 pub use finished::{Finished, Status};
 pub use interrupt::{install_interrupt_handler, interrupt, interrupted, survive_file_size_limit};

@@ -43,7 +43,7 @@ fn words<const N: usize>(
     let plausible = |value: f64| value == 0.0 || (1e-30..1e30).contains(&value.abs());
     // Bytes that are all digits or blanks are text, whatever they read as.
     let is_text = |word: &[u8]| word.iter().all(|byte| byte.is_ascii_digit() || *byte == b' ');
-    let (mut at, mut gap, mut scale) = (0, 0f64, 0f64);
+    let (mut at, mut gap, mut close) = (0, 0f64, Vec::new());
     while let Some(offset) = expected[at..].iter().zip(&found[at..]).position(|(a, b)| a != b) {
         // Fortran's record marks shift doubles by four bytes, so either alignment may hold.
         let aligned = (at + offset) / 4 * 4;
@@ -55,13 +55,17 @@ fn words<const N: usize>(
         });
         let (start, a, b) =
             readings.min_by(|x, y| (x.1 - x.2).abs().total_cmp(&(y.1 - y.2).abs()))?;
-        let is_close = (a - b).abs() <= allowance.relative(precision) * a.abs();
         // Only values that agree may vouch for the scale of those near zero.
-        scale = scale.max(if is_close { a.abs() } else { 0.0 });
-        gap = gap.max((a - b).abs());
+        if (a - b).abs() <= allowance.relative(precision) * a.abs() {
+            close.push((a, (a - b).abs()));
+        } else {
+            gap = gap.max((a - b).abs());
+        }
         at = start + N;
     }
-    let relative = if gap == 0.0 { 0.0 } else { gap / scale };
+    let scale = acctune_scale::of(close.iter().map(|&(value, _)| value));
+    let gaps = close.into_iter().chain([(0.0, gap)]).filter(|&(_, gap)| gap > 0.0);
+    let relative = gaps.map(|(value, gap)| gap / scale.max(value.abs())).fold(0.0, f64::max);
     (relative <= allowance.relative(precision))
         .then_some(Difference { relative, ulps: relative / precision.epsilon })
 }

@@ -96,7 +96,7 @@ fn names_speaker(label: &str) -> bool {
 pub(super) struct Text {
     name: String,
     pub lines: Vec<Line>,
-    /// By shape, the largest magnitude at each place in such lines.
+    /// By shape, the scale of the values at each place in such lines.
     scales: HashMap<String, Vec<f64>>,
 }
 
@@ -168,18 +168,19 @@ impl Text {
     }
 
     fn measure_scales(&mut self) {
-        self.scales.clear();
+        let mut columns: HashMap<&str, Vec<Vec<f64>>> = HashMap::new();
         for line in &self.lines {
-            if !self.scales.contains_key(&line.shape) {
-                self.scales.insert(line.shape.clone(), vec![0.0; line.values.len()]);
-            }
-            let scales = self.scales.get_mut(&line.shape).into_iter().flatten();
-            for (scale, (number, role)) in scales.zip(&line.values) {
-                if *role != Role::Timer && number.value.is_finite() {
-                    *scale = scale.max(number.value.abs());
-                }
+            let columns =
+                columns.entry(&line.shape).or_insert_with(|| vec![Vec::new(); line.values.len()]);
+            for (column, (number, role)) in columns.iter_mut().zip(&line.values) {
+                column.extend((*role != Role::Timer).then_some(number.value));
             }
         }
+        let scale = |column: Vec<f64>| acctune_scale::of(column.iter().copied());
+        let scales = columns
+            .into_iter()
+            .map(|(shape, columns)| (shape.to_owned(), columns.into_iter().map(scale).collect()));
+        self.scales = scales.collect();
     }
 
     pub fn values(&self) -> impl Iterator<Item = (&Line, &Number)> {

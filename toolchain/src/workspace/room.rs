@@ -11,6 +11,12 @@ const PROBE_BYTES: usize = 64 << 10;
 
 /// Fails if `folder` has no room, or if what a tool `said` shows that some disk had none.
 pub(super) fn check(folder: &Path, said: &str) -> Result<()> {
+    if let Some(line) = said.lines().find(|line| line.contains("File size limit exceeded")) {
+        return Err(Error::lacking(format!(
+            "a file grew past `ulimit -f` ({}); raise that, then run the same command again",
+            line.trim()
+        )));
+    }
     let complains = |line: &&str| {
         ["No space left on device", "Disk quota exceeded"].iter().any(|words| line.contains(words))
     };

@@ -146,6 +146,7 @@ impl Slot {
         match finished.status {
             Status::Interrupted => Err(Error::interrupted()),
             Status::Exited(0) => Ok(Check::Passed),
+            Status::TimedOut => Ok(Check::Failed(acctune_process::ran_past(CHECK_DEADLINE))),
             status => Ok(Check::Failed(format!("{status}: {}", finished.tail(3)))),
         }
     }

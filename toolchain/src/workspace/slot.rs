@@ -112,7 +112,9 @@ impl Slot {
         {
             self.start_afresh(overlay, options)?;
         }
-        let mut attempt = Attempt::new(options.deadline);
+        let temporary = self.folder.join("tmp");
+        fs::create_dir_all(&temporary).cannot("create", &temporary)?;
+        let mut attempt = Attempt::new(options.deadline, temporary);
         let outcome = match &shared.project.builder {
             Builder::Recipe(recipe) => self.compile(recipe, options, &mut attempt)?,
             Builder::Command(command) => self.make(command, overlay, options, &mut attempt)?,

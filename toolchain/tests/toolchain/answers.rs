@@ -249,6 +249,21 @@ fn binary_files_may_differ_by_rounding_and_no_more() {
 }
 
 #[test]
+fn a_fill_value_excuses_no_error_beside_it() {
+    for fill in ["1.000e+30", "9.969e+36", "-9999.000"] {
+        let column = |value: &str| format!("t {fill}\nt 2.500\nt {value}\n");
+        assert_all("wrong", &[(&column("0.1250"), &column("0.1260"))]);
+        assert_all("rounding", &[(&column("0.000e+00"), &column("1.000e-09"))]);
+    }
+    let file = |values: [f64; 3]| with_file("a.bin", values.map(f64::to_le_bytes).concat());
+    let baseline = file([1.1e20, 0.7, 0.1]);
+    let reference = Reference::learn(&[baseline.clone(), baseline], &Spec::default()).unwrap();
+    let [fill, near] = [1.1e20f64, 0.7].map(f64::next_up);
+    assert_eq!(kind(&reference, &file([fill, near, 0.1]), true), "rounding");
+    assert_eq!(kind(&reference, &file([fill, near, 0.2]), true), "wrong");
+}
+
+#[test]
 fn the_user_chooses_lines_a_tolerance_or_a_check() {
     let runs = [run("seed 1\ntime 5.00\nx 1.000"), run("seed 2\ntime 5.00\nx 1.000")];
     let learn = |spec: Spec| Reference::learn(&runs, &spec).unwrap();

@@ -169,7 +169,10 @@ fn a_build_that_cannot_work_says_why() {
     assert_says(failure(&mut scene.slot(&folder()), &[]), "copies only the project's folder");
     let hurried = BuildOptions { deadline: Some(Duration::from_millis(20)), ..Default::default() };
     let build = scene.slot(&commands("sleep 600", "./app")).build(&Overlay::new(), &hurried);
-    assert_eq!(build.unwrap(), Build::Failed { log: "the build ran past its time limit".into() });
+    let Build::Failed { log } = build.unwrap() else { panic!("it was built") };
+    assert!(
+        log.starts_with("the build ran past its time limit of") && log.contains("--time-limit")
+    );
 }
 
 #[test]

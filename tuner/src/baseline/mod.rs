@@ -131,7 +131,7 @@ impl Baseline {
     }
 
     pub fn patience(&self) -> Duration {
-        SLOWEST * self.wall() + RUN_MARGIN
+        acctune_process::time_limit(SLOWEST * self.wall() + RUN_MARGIN)
     }
 
     pub fn build_options(&self) -> BuildOptions {
@@ -151,7 +151,8 @@ impl Baseline {
         let stderr = || gist(&String::from_utf8_lossy(&run.stderr));
         match (run.status, self.reference.judge(run, reorders).verdict) {
             (Status::TimedOut, _) => {
-                Measurement::failed(Outcome::TimedOut, "the program ran far too long")
+                let why = acctune_process::ran_past(self.patience());
+                Measurement::failed(Outcome::TimedOut, format!("the program {why}"))
             }
             (status, _) if status != self.run.status => {
                 let unlaunchable = stderr().contains("insufficient");

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use acctune_process::undisturbed;
 use acctune_toolchain::Compiler;
 
 use super::builder::Builder;
@@ -42,12 +43,13 @@ impl Executor for Local {
         let run = |WholeRun { built, on_host, assembly }| {
             let Some(machine) = self.machine().filter(|_| !on_host) else {
                 let _turn = lock(&self.host);
-                let run = built.run(patience)?;
+                let run = undisturbed(|| built.run(patience))?;
                 return Ok(Observed { run, seen: RunTrace::default(), place: None });
             };
             let capabilities = Compiler::capabilities(built.compiler());
-            let (finished, seen) =
-                machine.trace(built.run_command()?, capabilities, assembly, patience)?;
+            let (finished, seen) = undisturbed(|| {
+                machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
+            })?;
             Ok(Observed { run: built.observe(finished)?, seen, place: None })
         };
         Ok(runs.into_iter().map(run).collect())

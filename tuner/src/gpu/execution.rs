@@ -132,7 +132,8 @@ impl Execution<'_> {
     /// Serves the program until its owner is needed. Time that we hold it does not count against
     /// `patience`.
     pub fn next(&mut self, patience: Duration) -> Result<Step, Error> {
-        let (began, held_before) = (Instant::now(), self.held);
+        let (began, held_before) = (acctune_process::Stopwatch::start(), self.held);
+        let patience = acctune_process::time_limit(patience);
         loop {
             if let Some(incoming) = self.inbox.receive(POLL) {
                 if let Some(step) = self.serve(incoming)? {

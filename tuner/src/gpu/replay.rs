@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use acctune_cuda::Assembled;
 use acctune_loops::Output;
-use acctune_results::{Difference, Outcome, format_count, format_time};
+use acctune_results::{Difference, Outcome, format_count};
 use acctune_wire::{Check, Launch, Mismatch, Passes, Ran, Reading, Run, ToAgent, Tolerance, hook};
 use serde::{Deserialize, Serialize};
 
 use super::{Execution, Step};
 use crate::Error;
 use crate::measurement::Measurement;
-use crate::record::nanoseconds;
 
 /// Room for what surrounds a case's kernels: compiling the agent's own, and large copies.
 const PATIENCE_WITH_ORIGINAL: Duration = Duration::from_secs(30);
@@ -269,8 +268,8 @@ impl<'a, 'b> Replayer<'a, 'b> {
             Step::Ran(Ok(ran)) => return Ok(Ok(ran)),
             Step::Ran(Err(fault)) => Measurement::failed(Outcome::Crashed, fault),
             Step::Silent => {
-                let limit = format_time(nanoseconds(patience));
-                Measurement::failed(Outcome::TimedOut, format!("stopped after {limit}"))
+                let why = acctune_process::ran_past(patience);
+                Measurement::failed(Outcome::TimedOut, format!("it {why}"))
             }
             _ => Measurement::failed(Outcome::Crashed, self.execution.last_words()),
         };

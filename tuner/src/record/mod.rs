@@ -4,8 +4,9 @@ mod folder;
 
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use acctune_process::Stopwatch;
 use acctune_results::{
     Event, Journal, Ledger, Note, Phase, Progress, Report, Run, SCHEMA_VERSION, Severity, Status,
 };
@@ -21,7 +22,7 @@ pub type Observer<'a> = &'a (dyn Fn(&Event) + Sync);
 pub struct Recorder<'a> {
     folder: Folder,
     observer: Observer<'a>,
-    began: Instant,
+    began: Stopwatch,
     state: Mutex<State>,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Recorder<'a> {
         Ok(Self {
             folder: Folder::claim(folder)?,
             observer,
-            began: Instant::now(),
+            began: Stopwatch::start(),
             state: Mutex::default(),
         })
     }
@@ -53,6 +54,7 @@ impl<'a> Recorder<'a> {
         &self.folder.path
     }
 
+    /// Without any time in which acctune was suspended, which must not use up a budget.
     pub fn elapsed(&self) -> Duration {
         self.began.elapsed()
     }
@@ -149,7 +151,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn phase<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
-        let began = Instant::now();
+        let began = Stopwatch::start();
         let result = work();
         self.spent(name, began.elapsed());
         result
