@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::clauses::{RawDirective, is_known_clause};
+use crate::cpp::split_list;
+use crate::guard::{self, Spelling};
 use crate::names::{self, Meaning, Names};
 use crate::text::{Joined, Layout, Token, Tokens, join_c_line};
 use crate::{
     BinaryOp, Construct, Directive, DirectiveKind, Expr, ExprKind, Function, InactiveRegion,
-    LineIndex, Obstacle, ObstacleKind, Region, Routine, Span, Stmt, StmtKind, Symbol, expression,
-    limits,
+    Language, LineIndex, Obstacle, ObstacleKind, Region, Routine, Span, Stmt, StmtKind, Symbol,
+    expression, limits,
 };
 
 /// What a language's front end finds in a file.
@@ -288,7 +290,11 @@ impl Gatherer {
         text: Span,
         place: &Place,
     ) -> Region {
-        let span = place.lines.whole_lines(text);
+        let own = place.lines.whole_lines(text);
+        let sentinel = place.bytes.get(directive.sentinel.range()).unwrap_or_default();
+        let spelling = Spelling { language: place.language, sentinel };
+        let (guard, span) = guard::find(place.bytes, place.layout, spelling, own, directive.span)
+            .unwrap_or((Default::default(), own));
         self.check_preprocessor(span, place.layout);
         if !place.starts_line(text.start) && !directive.generated
             || !place.ends_line(text.end, self.fortran)
@@ -307,7 +313,7 @@ impl Gatherer {
         Region {
             construct: directive.kind.construct().unwrap_or(Construct::Parallel),
             line: directive.line,
-            end_line: place.lines.line_of(span.end.saturating_sub(1)),
+            end_line: place.lines.line_of(own.end.saturating_sub(1)),
             span,
             function: None,
             directive,
@@ -319,6 +325,8 @@ impl Gatherer {
             data_constructs: Vec::new(),
             declaration_point: None,
             obstacles: self.obstacles,
+            guard,
+            host_callees: Vec::new(),
         }
     }
 
@@ -361,16 +369,19 @@ impl Gatherer {
 
     /// Parses a list of arguments, leaving out their keywords.
     pub fn arguments(&mut self, list: &[Token], names: &dyn Names) -> Vec<Expr> {
+        let fortran = self.fortran;
         let value = |piece: &[Token]| {
             self.expr(piece.from(if piece.word(1) == "=" { 2 } else { 0 }), names)
         };
-        list.split_outside(",").into_iter().map(value).collect()
+        let pieces = if fortran { list.split_outside(",") } else { split_list(list, names) };
+        pieces.into_iter().map(value).collect()
     }
 }
 
 /// The file around a region.
 pub struct Place<'a> {
     pub bytes: &'a [u8],
+    pub language: Language,
     pub lines: &'a LineIndex,
     pub layout: &'a Layout,
 }

@@ -6,10 +6,12 @@
 
 mod c;
 mod clauses;
+mod cpp;
 mod edit;
 mod expression;
 mod fortran;
 mod gather;
+mod guard;
 pub mod limits;
 mod liveness;
 mod model;

@@ -20,9 +20,9 @@ impl ParseOptions {
     /// The compiler's name, if it comes first, defines the macros that identify it.
     pub fn from_flags(flags: &[String]) -> Self {
         let mut options = Self::default();
-        if let Some(first) = flags.first() {
+        if let Some(first) = flags.first().filter(|first| !first.starts_with('-')) {
             for name in compiler_macros(first.rsplit('/').next().unwrap_or(first)) {
-                options.define(name);
+                options.define(&name);
             }
         }
         let mut words = flags.iter().map(String::as_str);
@@ -61,12 +61,17 @@ impl ParseOptions {
     }
 }
 
-fn compiler_macros(program: &str) -> &'static [&'static str] {
-    match program.split('-').next().unwrap_or(program) {
-        "gfortran" => &["__GFORTRAN__", "__GNUC__=12"],
-        "gcc" | "g++" => &["__GNUC__=12"],
-        "nvc" | "nvc++" | "nvfortran" => &["__NVCOMPILER", "__PGI"],
-        "pgcc" | "pgc++" | "pgfortran" | "pgf90" => &["__PGI"],
-        _ => &[],
-    }
+/// GCC's name may have a target before it and a version after it. Without one, it counts as 12.
+fn compiler_macros(program: &str) -> Vec<String> {
+    let mut parts = program.split('-');
+    let version = program.rsplit('-').next().and_then(|last| last.split('.').next()?.parse().ok());
+    let gnu = format!("__GNUC__={}", version.unwrap_or(12_u32));
+    let macros = |part| match part {
+        "gfortran" => Some(vec!["__GFORTRAN__".into(), gnu.clone()]),
+        "gcc" | "g++" => Some(vec![gnu.clone()]),
+        "nvc" | "nvc++" | "nvfortran" => Some(vec!["__NVCOMPILER".into(), "__PGI".into()]),
+        "pgcc" | "pgc++" | "pgfortran" | "pgf90" => Some(vec!["__PGI".into()]),
+        _ => None,
+    };
+    parts.find_map(macros).unwrap_or_default()
 }

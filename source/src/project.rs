@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::fortran::{self, Scopes};
 use crate::gather::Findings;
-use crate::{Diagnostic, Language, LineIndex, ParseOptions, SourceFile, Span, c, limits};
+use crate::guard::{self, Spelling};
+use crate::{Diagnostic, Language, LineIndex, ParseOptions, Region, SourceFile, Span, c, limits};
 
 /// Supplies the other files that a source file refers to.
 pub trait Library: Send + Sync {
@@ -77,6 +78,23 @@ impl SourceFile {
     pub fn reparse(&self, bytes: Vec<u8>) -> SourceFile {
         let Origin { project, path } = &self.origin;
         SourceFile { path: self.path.clone(), ..project.parse(path, bytes) }
+    }
+
+    /// `text`, a changed copy of a region, with the conditions of the region's guard around each
+    /// directive that lacks them.
+    pub fn guarded(&self, region: &Region, text: Vec<u8>) -> Vec<u8> {
+        let sentinel = self.slice(region.directive.sentinel);
+        let spelling = Spelling { language: self.language, sentinel };
+        match &region.guard.conditions[..] {
+            [] => text,
+            conditions => guard::protect(&text, spelling, conditions, self.line_end),
+        }
+    }
+
+    /// The major version of GCC that the options name, if they name GCC.
+    pub fn gcc_version(&self) -> Option<u32> {
+        let mut macros = self.origin.project.options.macros.iter().rev();
+        macros.find(|(name, _)| name == "__GNUC__")?.1.as_ref()?.parse().ok()
     }
 
     /// This file as it would be with one more macro defined.

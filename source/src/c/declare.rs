@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::{Entry, Scopes};
+use crate::cpp::{split_list, template_end};
 use crate::text::{Token, Tokens};
 use crate::{Extent, Symbol, TypeClass, expression};
 
@@ -49,26 +50,6 @@ fn builtin(word: &str) -> Option<TypeClass> {
 /// The word can only start a type.
 pub fn is_type_word(word: &str) -> bool {
     builtin(word).is_some() || matches!(word, "const" | "volatile" | "struct" | "union" | "enum")
-}
-
-/// The index after `<…>`, if what starts at `open` can be template arguments.
-pub fn template_end(tokens: &[Token], open: usize) -> Option<usize> {
-    tokens.get(open).filter(|token| token.is("<"))?;
-    let mut depth = 0;
-    for (at, token) in tokens.iter().enumerate().skip(open).take(64) {
-        match token.text.as_str() {
-            "<" => depth += 1,
-            ">" => depth -= 1,
-            ">>" => depth -= 2,
-            "," | "::" | "*" | "&" | "=" | "..." => {}
-            _ if token.is_name() || token.kind == crate::text::Kind::Number => {}
-            _ => return None,
-        }
-        if depth <= 0 {
-            return (depth == 0).then_some(at + 1);
-        }
-    }
-    None
 }
 
 /// One name that a declaration introduces.
@@ -285,7 +266,7 @@ impl Scopes {
         }
         let specifiers = self.specifiers(tokens, depth)?;
         let mut all = Vec::new();
-        for piece in tokens.from(specifiers.length).split_outside(",") {
+        for piece in split_list(tokens.from(specifiers.length), self) {
             let Some(declared) = self.declarator(piece, &specifiers, is_parameter) else {
                 return (!all.is_empty()).then_some(all);
             };

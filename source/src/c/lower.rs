@@ -6,6 +6,7 @@ use super::counted::counted;
 use super::scan::Stream;
 use super::scope::{Entry, Scopes};
 use super::syntax::{Node, Shape};
+use crate::cpp::split_list;
 use crate::expression::{binary_operator, is_compound_operator};
 use crate::gather::{Gatherer, binary, chain};
 use crate::names::{Meaning, Names};
@@ -321,7 +322,7 @@ impl<'a> Lowering<'a> {
         if let Some(kind) = self.declaration(tokens) {
             return kind;
         }
-        let pieces = tokens.split_outside(",");
+        let pieces = split_list(tokens, self.scopes);
         if pieces.iter().any(|piece| piece.is_empty()) {
             return self.opaque(tokens, "this statement");
         } else if pieces.len() > 1 {

@@ -12,13 +12,14 @@ mod syntax;
 
 use std::path::Path;
 
+use crate::cpp::split_list;
 use crate::gather::{Findings, Place};
-use crate::names::Nothing;
+use crate::names::{Meaning, Names, Nothing};
 use crate::text::{Token, Tokens};
 use crate::{
     Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region, Routine,
 };
-pub use declare::{is_type_word, template_end};
+pub use declare::is_type_word;
 use flow::Trace;
 use lower::Lowering;
 use outline::Outline;
@@ -38,7 +39,7 @@ pub fn read(
     contained::mark(&mut definitions, &stream.tokens, &scopes);
     let mut found = Findings { dead, routines, ..Findings::default() };
     let mut visited = vec![false; stream.tokens.len()];
-    let place = Place { bytes, lines, layout: &layout };
+    let place = Place { bytes, language, lines, layout: &layout };
     scopes.in_function = true;
     for definition in definitions {
         let body = stream
@@ -48,11 +49,9 @@ pub fn read(
             let body = stream.block(definition.body, 0);
             scopes.class = definition.function.module.as_deref().map(Into::into);
             scopes.open();
-            for parameter in stream
-                .tokens
-                .between(definition.parameters.start, definition.parameters.end)
-                .split_outside(",")
-            {
+            let list =
+                stream.tokens.between(definition.parameters.start, definition.parameters.end);
+            for parameter in split_list(list, &scopes) {
                 scopes.declare(parameter, true);
             }
             let mut trace = Trace::of(&stream, &body);
@@ -85,6 +84,9 @@ pub fn read(
             );
             found.regions.push(gatherer.finish(directive, Vec::new(), raw.directive.span, &place));
         }
+    }
+    for region in &mut found.regions {
+        region.host_callees.retain(|name| found.routines.iter().all(|known| known.name != *name));
     }
     layout.faults.append(&mut found.layout.faults);
     Findings { layout, ..found }
@@ -161,7 +163,7 @@ impl Walk<'_> {
             .rposition(|pair| pair[0].is("]") && pair[1].is("("))
             .and_then(|at| before.parenthesised(at + 1));
         self.scopes.open();
-        for parameter in list.map(|(list, _)| list.split_outside(",")).unwrap_or_default() {
+        for parameter in list.map(|(list, _)| split_list(list, self.scopes)).unwrap_or_default() {
             self.scopes.declare(parameter, true);
         }
         self.node(body, false);
@@ -171,7 +173,9 @@ impl Walk<'_> {
     fn record(&mut self, at: usize) {
         let Some(raw) = self.stream.directive(at) else { return };
         self.visited[at] = true;
-        if let Some((Some(name), level)) = raw.routine() {
+        if let Some((name, level)) = raw.routine()
+            && let Some(name) = name.or_else(|| self.stream.lambda_name(at))
+        {
             self.found.routines.push(Routine { name, level, span: Some(raw.directive.span) });
         }
         if !raw.foreign {
@@ -221,11 +225,22 @@ impl Walk<'_> {
             .symbols
             .values_mut()
             .for_each(|symbol| self.trace.complete(symbol, node.tokens.start));
+        let declared = |name: &&String| matches!(self.scopes.lookup(&[name]), Meaning::Procedure);
+        let tokens = &self.stream.tokens[node.tokens.clone()];
+        // A member or a qualified name may be a namesake of the function in sight.
+        let is_plain = |name: &&String| {
+            !tokens.windows(2).any(|pair| pair[1].is(name) && matches!(&*pair[0].text, "." | "->"))
+                && !tokens.windows(3).any(|run| run[0].is("std") && run[2].is(name))
+                && !crate::expression::is_intrinsic(name, false)
+        };
+        let host_callees =
+            gatherer.called.iter().filter(declared).filter(is_plain).cloned().collect();
         let block = body.filter(|body| matches!(body.shape, Shape::Block(_)));
         Some(Region {
             function: Some(self.function.clone()),
             braces: block.map(|block| self.stream.tokens[block.tokens.clone()].span()),
             sole_statement,
+            host_callees,
             data_constructs: self.data.clone(),
             ..gatherer.finish(directive, statements, text, self.place)
         })

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::declare::template_end;
 use super::scan::Stream;
 use super::scope::{Entry, Scopes};
+use crate::cpp::template_end;
 use crate::text::{Token, Tokens};
 use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
 
@@ -58,7 +58,10 @@ impl<'a> Outline<'a> {
         let span = (!raw.foreign).then_some(raw.directive.span);
         match raw.routine() {
             Some((Some(name), level)) => self.routines.push(Routine { name, level, span }),
-            Some((None, level)) => self.pending = Some((level, span)),
+            Some((None, level)) => match self.stream.lambda_name(at) {
+                Some(name) => self.routines.push(Routine { name, level, span }),
+                None => self.pending = Some((level, span)),
+            },
             None => {}
         }
         at + 1
@@ -92,9 +95,10 @@ impl<'a> Outline<'a> {
         let has_body = stop < end && tokens[stop].is("{");
         let inside = stop + 1..stream.skip(stop) - 1;
         let list = self.parameter_list(start, stop);
+        let pending = self.pending.take();
         if let Some(open) = list {
             let name = tokens[open - 1].text.to_string();
-            if let Some((level, span)) = self.pending.take() {
+            if let Some((level, span)) = pending {
                 self.routines.push(Routine { name: name.clone(), level, span });
             }
             if has_body {

@@ -26,6 +26,18 @@ impl Stream {
         self.closers.get(at).map_or(at, |&closer| closer) + 1
     }
 
+    /// The variable that holds the lambda to which the directive at `at` applies. The directive
+    /// stands before the declaration, or between its `=` and the lambda.
+    pub fn lambda_name(&self, at: usize) -> Option<String> {
+        let equals = match self.tokens.word(at + 1) {
+            "[" if self.tokens.word(at + 2) != "[" => at.checked_sub(1)?,
+            _ => self.find(at + 1, self.tokens.len(), &["=", ";", "{", "(", "#acc"])?,
+        };
+        let value = equals + 1 + usize::from(equals < at);
+        let is_lambda = self.tokens.word(equals) == "=" && self.tokens.word(value) == "[";
+        self.tokens.name_at(equals.checked_sub(1)?).filter(|_| is_lambda).map(str::to_owned)
+    }
+
     /// The first token in `start..end`, outside all brackets, that is one of `words`.
     pub fn find(&self, start: usize, end: usize, words: &[&str]) -> Option<usize> {
         let starts = std::iter::successors(Some(start), |&at| Some(self.skip(at)));
@@ -75,7 +87,13 @@ impl Scanner<'_> {
             let mut tokens = line.lex(false);
             let span = Span::new(tokens.span().start, at);
             self.preprocessor.place(&mut tokens);
-            if !is_hash {
+            if let Some(opening) = self.wrapper(&tokens) {
+                self.flush();
+                let (sentinel, words) = tokens[..tokens.len() - 1].split_at(opening);
+                self.directive(sentinel.span(), words, None);
+                self.close_last(tokens.span());
+                continue;
+            } else if !is_hash {
                 tokens.iter_mut().take(1).for_each(|first| first.spaced = true);
                 self.pending.append(&mut tokens);
                 continue;
@@ -93,6 +111,25 @@ impl Scanner<'_> {
             }
         }
         self.flush();
+    }
+
+    /// How many tokens open a line that is one call of a macro which makes a directive of its
+    /// argument: `ACC(` or `PRAGMA(acc`.
+    fn wrapper(&self, line: &[Token]) -> Option<usize> {
+        let macros = &self.preprocessor.macros;
+        let name = line.name_at(0).filter(|name| macros.is_defined(name))?;
+        line.parenthesised(1)
+            .filter(|&(inside, after)| after == line.len() && !inside.is_empty())?;
+        let own = if line.word(2) == "acc" { "acc " } else { "" };
+        let made = macros.spell(&format!("{name}({own}wait)"), false);
+        let is_directive = made.replace(' ', "") == "_Pragma(\"accwait\")";
+        is_directive.then_some(2 + usize::from(!own.is_empty()))
+    }
+
+    /// Makes the last directive's span take in the `)` of its macro.
+    fn close_last(&mut self, whole: Span) {
+        self.stream.directives.last_mut().into_iter().for_each(|raw| raw.directive.span = whole);
+        self.stream.tokens.last_mut().into_iter().for_each(|token| token.span = whole);
     }
 
     fn flush(&mut self) {

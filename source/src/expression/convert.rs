@@ -196,7 +196,12 @@ impl Converter<'_> {
                 self.suffixed(*child(0)?, self.tokens_of(node), member)?.kind
             }
             "extent_specifier" => self.section(node, depth)?,
-            "array_literal" | "complex_literal" => ExprKind::List(self.list(node, depth)?),
+            "array_literal" => ExprKind::List(self.list(node, depth)?),
+            "complex_literal" => ExprKind::Call {
+                name: "cmplx".into(),
+                arguments: self.list(node, depth)?,
+                intrinsic: true,
+            },
             "call_expression" => {
                 let mut callee = *child(0)?;
                 for list in node.children(&mut node.walk()).skip(1) {

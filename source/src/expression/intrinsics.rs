@@ -32,3 +32,13 @@ pub fn is_intrinsic(name: &str, fortran: bool) -> bool {
     names.contains(name)
         || !fortran && name.strip_suffix(['f', 'l']).is_some_and(|stem| names.contains(stem))
 }
+
+/// A Fortran subroutine that comes with the language, with OpenACC or with CUDA Fortran.
+pub fn is_supplied_subroutine(name: &str) -> bool {
+    let families = ["acc_", "atomic", "c_f_", "cuda", "curand", "ieee_", "random_", "sync"];
+    families.iter().any(|start| name.starts_with(start))
+        || matches!(
+            name,
+            "abort" | "cpu_time" | "exit" | "flush" | "move_alloc" | "mvbits" | "system_clock"
+        )
+}

@@ -19,7 +19,7 @@ use crate::text::{Token, Tokens};
 use crate::{Expr, ExprKind, limits};
 use convert::Converter;
 pub use convert::binary_operator;
-pub use intrinsics::is_intrinsic;
+pub use intrinsics::{is_intrinsic, is_supplied_subroutine};
 use skeleton::Skeleton;
 
 /// Enough shapes for a large file, and few enough to keep memory flat over a large tree.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::c::{is_type_word, template_end};
+use crate::c::is_type_word;
+use crate::cpp::template_end;
 use crate::limits;
 use crate::names::{Meaning, Names};
 use crate::text::{Kind, Token, Tokens};

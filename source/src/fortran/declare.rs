@@ -143,7 +143,8 @@ impl Scope {
                 && self.parent.is_none()
                 && !self.incomplete
         {
-            self.entry(&tokens[0]).is_procedure = true;
+            let declared = self.entry(&tokens[0]);
+            (declared.is_procedure, declared.is_statement_function) = (true, true);
         }
         let names = tokens.from(after).roots().map(|(_, name)| &name.text);
         self.captured

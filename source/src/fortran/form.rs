@@ -1,6 +1,7 @@
 //! What one physical line of Fortran holds, in free and in fixed form.
 
 use crate::Span;
+use crate::text::Macros;
 
 pub enum Line {
     /// Blank, or a comment.
@@ -84,19 +85,30 @@ fn special(text: &[u8], start: usize) -> Option<Line> {
     }
 }
 
-pub fn free(bytes: &[u8], line: Span) -> Line {
+/// The length of the sentinel that starts `text`. A macro may stand for it, or for its `$acc`.
+fn free_sentinel(text: &[u8], macros: &Macros) -> Option<usize> {
+    let mark = usize::from(text[0] == b'!');
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte);
+    let length = mark + text[mark..].iter().take_while(in_name).count();
+    let name = std::str::from_utf8(&text[mark..length]).ok()?;
+    let is_it = mark == 1 && name.eq_ignore_ascii_case("$acc")
+        || macros.is_defined(name)
+            && macros.spell(name, true).eq_ignore_ascii_case(&"!$acc"[mark..]);
+    (is_it && text.get(length).is_none_or(|byte| b" \t&".contains(byte))).then_some(length)
+}
+
+pub fn free(bytes: &[u8], line: Span, macros: &Macros) -> Line {
     let text = &bytes[line.range()];
     if let Some(found) = special(text, line.start) {
         return found;
     }
     let mut at = indent(text);
     let mut sentinel = None;
-    if text[at] == b'!' {
-        if !is_sentinel(&text[at + 1..]) || text.get(at + 5).is_some_and(|b| !b" \t&".contains(b)) {
-            return Line::Nothing;
-        }
-        sentinel = Some(Span::new(line.start + at, line.start + at + 5));
-        at += 5 + indent(&text[at + 5..]);
+    if let Some(length) = free_sentinel(&text[at..], macros) {
+        sentinel = Some(Span::new(line.start + at, line.start + at + length));
+        at += length + indent(&text[at + length..]);
+    } else if text[at] == b'!' {
+        return Line::Nothing;
     }
     let continuation = text.get(at) == Some(&b'&');
     let text = Span::new(line.start + at + usize::from(continuation), line.end);

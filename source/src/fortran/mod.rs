@@ -73,7 +73,7 @@ pub fn read(
         items: &items,
         scopes: Arc::new(outline.scopes),
         scope_of: outline.scope_of,
-        place: Place { bytes, lines, layout: &layout },
+        place: Place { bytes, language, lines, layout: &layout },
         project,
         resolvers: RefCell::default(),
     };
@@ -216,13 +216,30 @@ impl<'a> Unit<'a> {
                 found.routines.push(Routine { name: name.clone(), level, span: None });
             }
         }
+        let mut statements = Vec::new();
+        for stmt in &body {
+            stmt.walk(&mut |inner| {
+                if let crate::StmtKind::Call { name, .. } = &inner.kind {
+                    statements.push(name);
+                }
+            });
+        }
+        let on_host = |name: &&String| {
+            names.is_plain_procedure(name, statements.contains(name))
+                && found.routines.iter().all(|known| known.name != **name)
+        };
+        let host_callees = gatherer.called.iter().filter(on_host).cloned().collect();
         surroundings::mark_renamed(&mut gatherer.symbols, &names);
         let text = directive.span.to(self.items[last].span());
         for symbol in gatherer.symbols.values_mut() {
             symbol.declared_inside = symbol.declaration.is_some_and(|place| text.contains(place));
         }
         Some((
-            Region { end_directive, ..gatherer.finish(directive, body, text, &self.place) },
+            Region {
+                end_directive,
+                host_callees,
+                ..gatherer.finish(directive, body, text, &self.place)
+            },
             last,
         ))
     }

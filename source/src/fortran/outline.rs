@@ -253,6 +253,12 @@ impl Outline {
         if let Some(&host) = self.open.iter().rev().nth(usize::from(in_interface)) {
             self.scopes.all[host].entry(name).is_procedure = true;
         }
+        // CUDA Fortran's `attributes(device)` compiles it for the device, as `routine seq` does.
+        if tokens[..keyword].iter().any(|token| token.is("device")) {
+            let (name, level) = (name.text.to_string(), crate::RoutineLevel::Seq);
+            self.scopes.routines.insert(name.clone(), level);
+            self.routines.push(Routine { name, level, span: None });
+        }
         let scope = self.open_scope(ScopeKind::Procedure, &name.text, at);
         let (dummies, after) = tokens.parenthesised(keyword + 2).unwrap_or((&[], keyword + 2));
         dummies

@@ -231,6 +231,22 @@ impl<'a> Resolver<'a> {
         Some((module.to_string(), remote.clone()))
     }
 
+    /// The name certainly means one procedure whose `routine` directive, if it had one, would be in
+    /// sight. `called` says that a `call` statement names it.
+    pub fn is_plain_procedure(&self, name: &str, called: bool) -> bool {
+        let mut search = Search::default();
+        let Some(home) = self.find(name, &mut search) else {
+            return called && !search.blind && !expression::is_supplied_subroutine(name);
+        };
+        let declared = home.declared();
+        declared.is_procedure
+            && declared.specifics.is_empty()
+            && !declared.symbol.dummy
+            && !declared.symbol.pointer
+            && !declared.is_statement_function
+            && !expression::is_intrinsic(name, true)
+    }
+
     /// The level of a procedure's `routine` directive; for a generic name, the highest behind it.
     pub fn routine_level(&self, name: &str) -> Option<RoutineLevel> {
         let home = self.find(name, &mut Search::default())?;

@@ -108,7 +108,7 @@ impl Scanner<'_> {
             match if self.fixed {
                 form::fixed(bytes, line, self.limit)
             } else {
-                form::free(bytes, line)
+                form::free(bytes, line, &self.preprocessor.macros)
             } {
                 Line::Nothing => {}
                 Line::Template => self.preprocessor.layout.template = true,

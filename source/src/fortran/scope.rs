@@ -32,6 +32,7 @@ pub struct Declared {
     pub value: Vec<Token>,
     pub type_name: Option<CompactString>,
     pub is_procedure: bool,
+    pub is_statement_function: bool,
     /// The procedures behind a generic name.
     pub specifics: Vec<CompactString>,
     /// For a derived type, the scope of its members.

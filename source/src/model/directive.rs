@@ -64,12 +64,12 @@ pub struct Directive {
     /// From the sentinel to the end of the last clause, across continuation lines. It leaves out
     /// the indentation, a trailing comment and the last line end.
     pub span: Span,
-    /// `!$acc`, `C$ACC`, `#pragma acc`.
+    /// `!$acc`, `C$ACC`, `#pragma acc`, or what a macro makes one of: `!GPU`, `ACC(`.
     pub sentinel: Span,
     /// `parallel loop`, `end kernels`.
     pub name_span: Span,
     pub clauses: Vec<Clause>,
-    /// It comes from `_Pragma` or a macro, and every span in it is that of the invocation.
+    /// Its words come from `_Pragma` or a macro, and every span in it is that of the invocation.
     pub generated: bool,
 }
 

@@ -68,7 +68,7 @@ pub enum ExprKind {
     },
     Deref(Box<Expr>),
     AddressOf(Box<Expr>),
-    /// An array constructor, a complex literal or an initialiser list.
+    /// An array constructor or an initialiser list. A complex literal is a call of `cmplx`.
     List(Vec<Expr>),
     /// Not understood. It reads the names that it mentions, and with `writes` may also change them.
     Opaque {

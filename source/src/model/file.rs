@@ -83,6 +83,12 @@ impl SourceFile {
         std::str::from_utf8(&line[..width]).unwrap_or_default()
     }
 
+    /// What ends a directive that is written like this one: the `)` of a C macro, or nothing.
+    pub fn directive_closer(&self, directive: &Directive) -> &'static str {
+        let is_macro = !directive.generated && !self.slice(directive.sentinel).starts_with(b"#");
+        if is_macro && !self.language.is_fortran() { ")" } else { "" }
+    }
+
     pub fn routine(&self, name: &str) -> Option<&Routine> {
         self.routines.iter().find(|routine| routine.name == name)
     }

@@ -6,6 +6,7 @@
 mod directive;
 mod expr;
 mod file;
+mod guard;
 mod region;
 mod span;
 mod stmt;
@@ -14,6 +15,7 @@ mod symbol;
 pub use directive::*;
 pub use expr::*;
 pub use file::*;
+pub use guard::*;
 pub use region::*;
 pub use span::*;
 pub use stmt::*;

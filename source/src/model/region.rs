@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Directive, Function, Span, Stmt, Symbol};
+use super::{Directive, Function, Guard, Span, Stmt, Symbol};
 
 /// PGI's `region` counts as `Kernels`; its directive is marked `legacy`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +29,7 @@ pub struct Region {
     pub line: u32,
     pub end_line: u32,
     /// Whole lines, from the directive to the last statement or the end directive, with the last
-    /// line end.
+    /// line end. It takes in the rest of any `#if` group of the `guard` that holds one of them.
     pub span: Span,
     pub function: Option<Function>,
     /// For a combined construct, the first loop of `body` carries a copy of this.
@@ -52,6 +52,9 @@ pub struct Region {
     /// procedure.
     pub declaration_point: Option<usize>,
     pub obstacles: Vec<Obstacle>,
+    pub guard: Guard,
+    /// The procedures that it calls which are declared in sight, and have no `routine` directive.
+    pub host_callees: Vec<String>,
 }
 
 impl Region {

@@ -55,6 +55,11 @@ impl Macros {
         self.table.contains_key(name)
     }
 
+    /// What `text` expands to, on one line.
+    pub fn spell(&self, text: &str, fortran: bool) -> String {
+        self.expand(super::lex::Joined::of(text).lex(fortran)).spell()
+    }
+
     /// Expansion has stopped at its limit.
     pub fn exhausted(&self) -> bool {
         let allowed =

@@ -33,10 +33,18 @@ fn a_dead_region_names_the_macro_that_brings_it_to_life() {
 }
 
 #[test]
-fn a_group_that_crosses_a_regions_edge_entangles_it() {
-    let file =
-        read("a.c", "void f() {\n#if 1\n#pragma acc serial\n{\n#else\n{\n#endif\nx = 1;\n}\n}\n");
-    assert!(obstacles(&file.regions[0]).contains(&Entangled));
+fn a_group_that_crosses_a_regions_edge_with_other_code_entangles_it() {
+    let with = |before: &str, other: &str, inner: &str| {
+        let nest = format!("do j = 1, n\n{inner}\ndo i = 1, n\nend do\nend do\nend\n");
+        let text =
+            format!("#ifndef CPU\n{before}\n!$acc kernels loop\n#else\n{other}\n#endif\n{nest}");
+        read("a.F90", text).regions.remove(0)
+    };
+    let guarded = with("! why", "!$omp parallel do", "!$acc loop");
+    assert_eq!((obstacles(&guarded), guarded.span.start), (vec![Conditional], 0));
+    assert_eq!(guarded.guard.conditions[0].opening(), "#ifndef CPU");
+    assert!(obstacles(&with("x = 1", "", "")).contains(&Entangled));
+    assert!(obstacles(&with("", "!$acc parallel loop", "!$acc loop")).contains(&Entangled));
 }
 
 #[test]
@@ -79,7 +87,7 @@ fn what_a_macro_makes_cannot_be_patched() {
         obstacles(&read("a.c", format!("{macros}\nvoid f() {{\n{code}\n}}\n")).regions[0])
     };
     assert_eq!(
-        c("#define ACC(x) _Pragma(#x)", "ACC(acc parallel loop)\nfor (i = 0; i < n; i++) x = 1;"),
+        c("#define ACC(x) _Pragma(#x)", "ACC(acc parallel loop) for (i = 0; i < n; i++) x = 1;"),
         [Generated]
     );
     assert_eq!(
@@ -90,7 +98,7 @@ fn what_a_macro_makes_cannot_be_patched() {
         c("#define BOTH do { x = 1; y = 2; } while (0)", "#pragma acc serial\nBOTH;"),
         [Unparsed]
     );
-    let file = read("a.F90", "#define ACC !$acc\nACC serial\nx = 1\nACC end serial\nend\n");
+    let file = read("a.F90", "#define ACC !$acc serial\nACC\nx = 1\n!$acc end serial\nend\n");
     assert!(obstacles(&file.regions[0]).contains(&Generated));
 }
 

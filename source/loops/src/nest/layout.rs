@@ -6,7 +6,7 @@ use acctune_source::{Construct, Edit, Expr, ExprKind, Span, Stmt, StmtKind};
 
 use super::draft::{Draft, Settled};
 use super::host::{may_reach_host, suits_host};
-use super::limits::{conditionals, is_spliced};
+use super::limits::{conditionals, is_held_together, is_spliced};
 use crate::analysis::syntax::{are_apart, holds_loop, words};
 use crate::analysis::{Access, Analysis, Storage};
 use crate::write::{owns_lines, remove_directive};
@@ -68,7 +68,8 @@ pub(crate) fn cut(
     draft: &Draft,
     hoists: &dyn Fn(usize) -> bool,
 ) -> Result<Layout, String> {
-    if conditionals(analysis).next().is_some() || is_spliced(analysis) {
+    if conditionals(analysis).next().is_some() || is_spliced(analysis) || is_held_together(analysis)
+    {
         return Err("an `#if` or a macro clause lies inside it".into());
     }
     let layout = Layout {

@@ -1,8 +1,8 @@
 //! What keeps a region from being rewritten, or from being remapped.
 
 use acctune_source::{
-    Construct, Directive, DirectiveKind, Expr, ExprKind, Language, ObstacleKind, RoutineLevel,
-    Span, Stmt, StmtKind,
+    Construct, Directive, DirectiveKind, Expr, ExprKind, Language, ObstacleKind, Region,
+    RoutineLevel, Span, Stmt, StmtKind,
 };
 
 use crate::analysis::syntax::holds_loop;
@@ -54,11 +54,14 @@ fn described(analysis: &Analysis, wanted: impl Fn(ObstacleKind, Span) -> bool) -
     obstacles.map(|o| format!("{} on line {}", o.message, analysis.line(o.span))).collect()
 }
 
+/// The `#if` groups that may give another build with this region other statements or directives.
 pub(crate) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = Span> + 'a {
-    let obstacles = analysis.context.region.obstacles.iter();
+    let region = analysis.context.region;
+    let obstacles = region.obstacles.iter();
     obstacles
         .filter(|obstacle| obstacle.kind == ObstacleKind::Conditional)
         .map(|obstacle| obstacle.span)
+        .filter(|group| !region.guard.settled.contains(group))
 }
 
 /// Other builds read these lines differently, so the statements must stay as they are: an `#if`
@@ -66,16 +69,27 @@ pub(crate) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = S
 pub(crate) fn is_pinned(analysis: &Analysis) -> bool {
     let text = analysis.context.file.slice(analysis.context.region.span);
     conditionals(analysis).next().is_some()
+        || !analysis.context.region.guard.settled.is_empty()
         || text.windows(4).any(|word| word[0] == b'$' && word[1..].eq_ignore_ascii_case(b"omp"))
 }
 
 /// The construct's own directive cannot be printed anew.
 pub(crate) fn is_spliced(analysis: &Analysis) -> bool {
     let region = analysis.context.region;
-    region
-        .obstacles
-        .iter()
-        .any(|o| o.kind == ObstacleKind::SplicedDirective && o.span.overlaps(region.directive.span))
+    let spliced = region.obstacles.iter().filter(|o| o.kind == ObstacleKind::SplicedDirective);
+    spliced.map(|o| o.span).any(|at| at.overlaps(region.directive.span) && !picks_queue(region, at))
+}
+
+/// The splice at `span` is only the `#if` that ends the construct's directive with its queue.
+fn picks_queue(region: &Region, span: Span) -> bool {
+    span == region.directive.span && region.guard.queue_clauses_from.is_some()
+}
+
+/// Its guard does not allow it to be cut into kernels: each would need the queue that an `#if`
+/// picks, or braces that the other branch lacks.
+pub(crate) fn is_held_together(analysis: &Analysis) -> bool {
+    let guard = &analysis.context.region.guard;
+    guard.queue_clauses_from.is_some() || !analysis.context.fortran() && !guard.settled.is_empty()
 }
 
 /// Why the directives of its loops must stay as they are.
@@ -86,6 +100,8 @@ pub(crate) fn against_remapping(analysis: &Analysis) -> Vec<String> {
         own.kind == DirectiveKind::Parallel && !Grain::ALL.iter().any(|g| own.has(g.size_clause()));
     let mut reasons = described(analysis, |kind, span| match kind {
         ObstacleKind::Unparsed => analysis.context.stepped(span).is_none(),
+        ObstacleKind::SplicedDirective if picks_queue(region, span) => false,
+        ObstacleKind::Conditional if region.guard.settled.contains(&span) => false,
         ObstacleKind::SplicedDirective => !(untouched && span.overlaps(own.span)),
         ObstacleKind::Conditional => {
             !span.overlaps(own.span) && shapes_loops(analysis, span)
@@ -192,7 +208,11 @@ fn foreign_directive(analysis: &Analysis) -> Option<String> {
         let text = text.trim_start();
         let pragma =
             text.strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("pragma"));
-        pragma.is_some_and(|rest| !rest.trim_start().starts_with("acc"))
+        let is_twin = |rest: &str| {
+            let at = file.lines.span_of(*line);
+            rest.starts_with("omp") && region.guard.settled.iter().any(|group| group.contains(at))
+        };
+        pragma.map(str::trim_start).is_some_and(|rest| !rest.starts_with("acc") && !is_twin(rest))
             || text.starts_with("_pragma")
             || ["!gcc$", "!$ "].iter().any(|sentinel| text.starts_with(sentinel))
     };

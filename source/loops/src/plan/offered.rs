@@ -126,13 +126,14 @@ impl Plan {
         assert!(self.accepts(schedule), "{schedule:?} is not a schedule of this plan");
         let (structure, recipe) =
             (&self.structures[schedule.structure], &self.recipes[schedule.structure]);
-        recipe.write(file, &mut |part| {
+        let text = recipe.write(file, &mut |part| {
             let chosen = schedule.parts[part];
             let form = &recipe.forms[part][chosen.placement];
             let placement = &structure.parts[part].placements[chosen.placement];
             let open = open.and_then(|open| open.get(part));
             let sizes = form.sizes((&self.style, self.dialect), placement, chosen.sizes, open);
             form.render(file, &self.style, sizes)
-        })
+        });
+        file.guarded(&file.regions[self.region], text)
     }
 }

@@ -60,9 +60,10 @@ pub struct Wording {
 impl Wording {
     /// From the sentinel to the last clause, for a line that is already indented.
     pub fn print(&self, style: &Style, indent: &str) -> String {
-        let opening = format!("{} {}", style.sentinel, style.keyword(self.name));
+        let gap = if style.sentinel.ends_with('(') { "" } else { " " };
+        let opening = format!("{}{gap}{}", style.sentinel, style.keyword(self.name));
         let column = columns(indent) + opening.len();
-        opening + &style.continued(&self.items, indent, column)
+        opening + &style.continued(&self.items, indent, column) + style.closer
     }
 
     pub fn line(&self, style: &Style, indent: &str) -> String {
@@ -71,6 +72,16 @@ impl Wording {
 
     /// Puts this in the place of `old`, below any comments that lay between its lines.
     pub fn replace(&self, file: &SourceFile, style: &Style, old: &Directive) -> Edit {
+        if let Some((_, from)) = style.queue_clauses_from.filter(|(own, _)| *own == old.span) {
+            let (head, tail): (Vec<_>, Vec<_>) =
+                old.clauses.iter().partition(|clause| clause.span.end <= from);
+            let mut wording = self.clone();
+            wording.items.retain(|item| tail.iter().all(|it| file.text(it.span) != item.text));
+            let end = head.last().map_or(old.name_span, |clause| clause.span).end;
+            let head = Directive { span: Span::new(old.span.start, end), ..old.clone() };
+            let style = Style { queue_clauses_from: None, ..style.clone() };
+            return wording.replace(file, &style, &head);
+        }
         let indent = file.indent_at(old.span.start);
         let mut text = Vec::new();
         for comment in comments(file, old) {
@@ -102,9 +113,14 @@ fn comments<'a>(file: &'a SourceFile, directive: &Directive) -> Vec<&'a [u8]> {
     }
     let comment = |line: &'a [u8]| {
         let line = line.trim_ascii();
-        let is_directive = line.get(1..5).is_some_and(|word| word.eq_ignore_ascii_case(b"$acc"));
-        let start =
-            if is_directive { line[5..].iter().position(|&byte| byte == b'!')? + 5 } else { 0 };
+        let own = file.slice(directive.sentinel);
+        let is = |at, word: &[u8]| {
+            line.get(at..at + word.len()).is_some_and(|text| text.eq_ignore_ascii_case(word))
+        };
+        let start = match is(0, own).then_some(own.len()).or(is(1, b"$acc").then_some(5)) {
+            Some(end) => line[end..].iter().position(|&byte| byte == b'!')? + end,
+            None => 0,
+        };
         Some(&line[start..]).filter(|comment| !comment.is_empty())
     };
     text.split(|&byte| byte == b'\n').filter_map(comment).collect()

@@ -9,6 +9,10 @@ pub struct Style {
     pub language: Language,
     pub line_end: &'static str,
     pub sentinel: String,
+    /// What ends a directive: the `)` of a macro that makes it, or nothing.
+    pub closer: &'static str,
+    /// Where an `#if` takes over the construct's directive, to pick its queue.
+    pub queue_clauses_from: Option<(Span, usize)>,
     /// What starts a continuation line, after the indentation.
     pub continuation: String,
     pub upper_case: bool,
@@ -69,6 +73,8 @@ impl Style {
                 _ => format!("{sentinel}& "),
             }),
             sentinel,
+            closer: file.directive_closer(directive),
+            queue_clauses_from: region.guard.queue_clauses_from.map(|at| (directive.span, at)),
             upper_case: !file.slice(directive.name_span).iter().any(u8::is_ascii_lowercase),
             comma: if tight { "," } else { ", " },
             width,

@@ -4,6 +4,7 @@ mod cases;
 mod collapse;
 mod dependences;
 mod generator;
+mod guards;
 mod hidden;
 mod layers;
 mod outputs;
