@@ -243,3 +243,48 @@ fn a_finding_on_a_huge_line_is_given_by_its_place_alone() {
     let shown = text(&acctune(folder(&[("a.c", source.as_bytes())]).path(), &["lint"]).stdout);
     assert!(shown.contains("a.c:9") && !shown.contains("^^^"), "{shown}");
 }
+
+#[test]
+fn lint_says_how_many_regions_it_checked() {
+    let source =
+        format!("{LIFE}#ifdef MPI\nvoid f(int x) {{\n#pragma acc serial\nx = 1;\n}}\n#endif\n");
+    let shown = text(&acctune(folder(&[("a.c", source.as_bytes())]).path(), &["lint"]).stdout);
+    assert_eq!(
+        shown,
+        "1 region checked, 1 not compiled under these flags (set macros with -D)\n0 errors and 0 warnings in 1 file\n"
+    );
+}
+
+#[test]
+fn lint_fix_prints_a_patch_and_changes_no_file() {
+    let folder = folder(&[("my src/a.c", RACE.as_bytes())]);
+    let output = acctune(folder.path(), &["lint", "--fix"]);
+    assert_eq!(fs::read_to_string(folder.path().join("my src/a.c")).unwrap(), RACE);
+    assert!(text(&output.stderr).contains("error[missing-reduction]"));
+    fs::write(folder.path().join("fix.patch"), output.stdout).unwrap();
+    let mut patch = Command::new("patch");
+    assert!(
+        patch.current_dir(&folder).args(["-sp1", "-i", "fix.patch"]).status().unwrap().success()
+    );
+    assert_eq!(document(&acctune(folder.path(), &["lint", "--json"]))["findings"], json!([]));
+}
+
+#[test]
+fn lint_writes_sarif_with_rules_places_and_fixes() {
+    let folder = folder(&[("my src/a.c", RACE.as_bytes())]);
+    let output = acctune(folder.path(), &["lint", "--format", "sarif"]);
+    let log = document(&output);
+    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    let rule = &run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
+    assert_eq!((output.status.code(), &log["version"]), (Some(1), &json!("2.1.0")));
+    assert_eq!(json!([rule["id"], result["level"]]), json!(["missing-reduction", "error"]));
+    assert_eq!(
+        result["locations"][0]["physicalLocation"],
+        json!({
+            "artifactLocation": {"uri": "my%20src/a.c"},
+            "region": {"startLine": 9, "startColumn": 13, "endLine": 9, "endColumn": 16},
+        })
+    );
+    let change = &result["fixes"][0]["artifactChanges"][0]["replacements"][0];
+    assert_eq!(change["insertedContent"]["text"], " reduction(+:dot)");
+}

@@ -65,6 +65,6 @@ pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
 }
 
 /// `patch` wants a relative path: from the current folder, or else from the root.
-fn patch_path(path: &Path, here: &Path) -> String {
+pub(super) fn patch_path(path: &Path, here: &Path) -> String {
     path.strip_prefix(here).or(path.strip_prefix("/")).unwrap_or(path).display().to_string()
 }

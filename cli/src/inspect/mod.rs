@@ -6,6 +6,7 @@ mod lint;
 mod list;
 mod migrate;
 mod reading;
+mod sarif;
 
 use crate::exit::Exit;
 use crate::output::Output;

@@ -5,7 +5,7 @@ use acctune_tuner::{Caches, Observer};
 
 use super::arguments::RunArguments;
 use super::failure;
-use super::progress::Progress;
+use super::progress::{Progress, without_findings};
 use crate::exit::Exit;
 use crate::output::Output;
 use crate::setup::ProjectArgs;
@@ -42,6 +42,6 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     };
     drop(progress);
     let report = report.map_err(failure)?;
-    output.emit(&report, || profile_table(&report))?;
+    output.emit(&report, || profile_table(&without_findings(&report)))?;
     Ok(Exit::Done)
 }

@@ -3,10 +3,20 @@
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use acctune_results::{Event, Severity, format_time, sanitize};
+use acctune_results::{Event, Note, Report, Severity, format_time, sanitize};
 use indicatif::{ProgressBar, ProgressStyle};
 
 const STEPS: u64 = 1000;
+
+fn is_finding(note: &Note) -> bool {
+    note.severity != Severity::Note && acctune_lint::Code::named(&note.code).is_some()
+}
+
+/// The report without the findings of lint, which [`Progress`] has printed as they came.
+pub fn without_findings(report: &Report) -> Report {
+    let notes = report.notes.iter().filter(|note| !is_finding(note)).cloned().collect();
+    Report { notes, ..report.clone() }
+}
 
 pub struct Progress {
     bar: Option<ProgressBar>,
@@ -51,7 +61,13 @@ impl Progress {
                     .as_ref()
                     .zip(note.line)
                     .map(|(file, line)| format!("{file}:{line}: "));
-                self.say(format!("{}{severity}: {}", place.unwrap_or_default(), note.message));
+                let code =
+                    if is_finding(note) { format!("[{}]", note.code) } else { String::new() };
+                self.say(format!(
+                    "{}{severity}{code}: {}",
+                    place.unwrap_or_default(),
+                    note.message
+                ));
             }
             _ => {}
         }

@@ -13,7 +13,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::arguments::RunArguments;
 use super::failure;
-use super::progress::Progress;
+use super::progress::{Progress, without_findings};
 use crate::dashboard::{self, Control};
 use crate::exit::Exit;
 use crate::output::Output;
@@ -105,7 +105,8 @@ pub fn tune(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let tune =
         |observer: Observer| acctune_tuner::tune(&project, &options, &search, &controls, observer);
     let batch = arguments.all || !arguments.kernels.is_empty() || output.json;
-    let report = if batch || !dashboard::is_available() {
+    let shows_progress = batch || !dashboard::is_available();
+    let report = if shows_progress {
         let progress = Progress::new();
         tune(&|event| progress.observe(event))
     } else {
@@ -132,7 +133,10 @@ pub fn tune(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         })?
     };
     let report = report.map_err(failure)?;
-    output.emit(&report, || summary(&report) + &next_steps(&report, &options.out))?;
+    output.emit(&report, || {
+        let rest = if shows_progress { &without_findings(&report) } else { &report };
+        summary(rest) + &next_steps(&report, &options.out)
+    })?;
     let refused = report.kernels.iter().any(|kernel| kernel.verdict == Verdict::Refused);
     let faulty = report.notes.iter().filter(|note| note.severity == Severity::Error).any(|note| {
         let holds = |kernel: &acctune_results::Kernel| {

@@ -5,7 +5,25 @@ use std::fmt::{self, Write};
 use acctune_loops::Dialect;
 use serde::{Serialize, Serializer};
 
-use crate::Severity::{self, Error, Note, Warning};
+use Severity::{Error, Note, Warning};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
 
 struct Row {
     name: &'static str,
@@ -72,8 +90,12 @@ codes! {
         "A scalar is set up like a sum, but each pass overwrites it";
     StaleExtreme "stale-extreme", Some(Warning), Some(Warning),
         "A search compares with a best value that it never updates";
+    MissingRoutine "missing-routine", Some(Warning), Some(Warning),
+        "A region calls a procedure that has no `routine` directive";
     GccRejects "gcc-rejects", Some(Warning), None,
-        "GCC 12 does not compile this form";
+        "This version of GCC rejects or ignores the form";
+    UnknownAllow "unknown-allow", Some(Warning), Some(Warning),
+        "An `acctune: allow` comment names no code";
     UnknownClause "unknown-clause", Some(Warning), Some(Warning),
         "A clause is neither OpenACC nor a macro in sight";
     LegacyDirective "legacy-directive", Some(Warning), Some(Warning),
@@ -84,6 +106,10 @@ codes! {
         "Vector lanes stride through memory, where another loop would not";
     SerialKernels "serial-kernels", Some(Warning), None,
         "GCC is likely to run this `kernels` region on one thread";
+    FewGangs "few-gangs", Some(Note), Some(Note),
+        "A large region runs on too few gangs to fill a GPU";
+    TinyKernels "tiny-kernels", Some(Note), Some(Note),
+        "Several kernels in a row each do less work than their launch costs";
     Generated "generated", Some(Note), Some(Note),
         "A macro or template makes the directive, so no patch can change it";
 }
@@ -91,6 +117,14 @@ codes! {
 impl Code {
     pub fn name(self) -> &'static str {
         self.row().name
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.row().meaning
     }
 
     /// `None` where it does not apply to that compiler.

@@ -1,27 +1,8 @@
 //! One thing that lint has to say.
 
-use acctune_source::Span;
-use serde::Serialize;
+use acctune_source::{Edit, Span};
 
-use crate::Code;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        }
-    }
-}
+use crate::code::{Code, Severity};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -37,6 +18,8 @@ pub struct Finding {
     pub labels: Vec<Label>,
     /// An index into the file's regions.
     pub region: Option<usize>,
+    /// The cure, where it is certain.
+    pub fix: Vec<Edit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

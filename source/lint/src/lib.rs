@@ -2,12 +2,20 @@
 //!
 //! An error is a fault that the source proves. What is only likely, or only slow, is a warning.
 
+mod allow;
 mod checks;
 mod code;
+mod coverage;
+mod edits;
 mod finding;
+mod fix;
 mod migrate;
+mod report;
+mod syntax;
 
 pub use checks::lint;
-pub use code::{Code, reference};
-pub use finding::{Finding, Label, Severity};
+pub use code::{Code, Severity, reference};
+pub use coverage::Coverage;
+pub use finding::{Finding, Label};
+pub use fix::{Fixed, fix};
 pub use migrate::{Migration, Note, migrate};

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use acctune_loops::analysis::{Analysis, Grain, Storage};
 use acctune_source::{Construct, Expr, ExprKind, Region, Span, Stmt};
 
-use super::Report;
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
 
 /// A reference to an array inside a gang loop.
 struct Use {
@@ -16,7 +16,7 @@ struct Use {
     owned: usize,
 }
 
-pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
+pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
     if region.construct != Construct::Parallel || Grain::Gang.is_single(&region.directive) {
         return;
     }
@@ -33,7 +33,7 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
                     "gangs share no barrier between passes of the loop around them, and one may read the part of `{path}` that another writes"
                 );
                 let help = "move the sequential loop outside the region, and give each nest a `parallel` of its own";
-                report
+                findings
                     .add(Code::MissingBarrier, read.span, message, help)
                     .label(read.span, "read here")
                     .label(write.span, "written here");

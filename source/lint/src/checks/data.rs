@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use acctune_loops::analysis::Analysis;
 use acctune_source::{Construct, ExprKind, Region, Symbol, TypeClass, Variable};
 
-use super::{Report, directives_of};
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
+use crate::syntax::directives_of;
 
 const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
 
-pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
+pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
     let own = directives_of(region);
     let clauses = || {
         region
@@ -26,9 +27,9 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
         .clause("default")
         .filter(|c| c.argument.as_deref().is_some_and(|a| a.eq_ignore_ascii_case("present")));
     if region.construct == Construct::Kernels && !region.directive.legacy {
-        constants(report, region, analysis, &listed);
+        constants(findings, region, analysis, &listed);
     }
-    if report.file.language.is_fortran() {
+    if findings.file.language.is_fortran() {
         return;
     }
     let pointers = dereferenced(region);
@@ -38,7 +39,7 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
         };
         for variable in clause.variables.iter().filter(|variable| !has_section(&variable.name)) {
             if let Some(symbol) = pointers.iter().find(|symbol| symbol.name == variable.name) {
-                bare_pointer(report, &clause.name, variable, symbol);
+                bare_pointer(findings, &clause.name, variable, symbol);
             }
         }
     }
@@ -54,7 +55,7 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
         );
         let sections: Vec<String> =
             unlisted.iter().map(|name| format!("{name}[0:length]")).collect();
-        report.add(
+        findings.add(
             Code::PointerDefault,
             clause.span,
             message,
@@ -86,7 +87,7 @@ fn dereferenced(region: &Region) -> Vec<&Symbol> {
     names.into_iter().filter_map(|name| region.symbol(name)).filter(is_plain).collect()
 }
 
-fn bare_pointer(report: &mut Report, clause: &str, variable: &Variable, symbol: &Symbol) {
+fn bare_pointer(findings: &mut Findings, clause: &str, variable: &Variable, symbol: &Symbol) {
     let name = &variable.name;
     let what = if symbol.array_parameter { "an array parameter is a pointer, so " } else { "" };
     let length =
@@ -94,7 +95,7 @@ fn bare_pointer(report: &mut Report, clause: &str, variable: &Variable, symbol: 
     let section: String =
         symbol.extents.iter().map(|extent| format!("[0:{}]", length(&extent.text))).collect();
     let message = format!("{what}`{clause}({name})` maps only the pointer, and not the elements");
-    report.add(
+    findings.add(
         Code::PointerMapped,
         variable.span,
         message,
@@ -103,8 +104,13 @@ fn bare_pointer(report: &mut Report, clause: &str, variable: &Variable, symbol: 
 }
 
 /// `kernels` treats what it is not told about as `copy`, and GCC writes it back even if unchanged.
-fn constants(report: &mut Report, region: &Region, analysis: &Analysis, listed: &BTreeSet<&str>) {
-    let fortran = report.file.language.is_fortran();
+fn constants(
+    findings: &mut Findings,
+    region: &Region,
+    analysis: &Analysis,
+    listed: &BTreeSet<&str>,
+) {
+    let fortran = findings.file.language.is_fortran();
     let may_be_constant = |symbol: &&Symbol| {
         let is_argument =
             fortran && symbol.dummy && symbol.rank == 0 && symbol.class != TypeClass::Derived;
@@ -131,7 +137,7 @@ fn constants(report: &mut Report, region: &Region, analysis: &Analysis, listed: 
         let message = format!(
             "`kernels` copies `{first}` back to the host, which crashes if it is a constant there"
         );
-        report.add(
+        findings.add(
             Code::CopiedConstant,
             region.directive.name_span,
             message,

@@ -2,40 +2,33 @@
 
 use acctune_loops::analysis::Grain;
 use acctune_source::{
-    Construct, Directive, DirectiveKind, ExprKind, Loop, ObstacleKind, Region, RoutineLevel, Span,
-    Stmt, StmtKind, is_known_clause,
+    Construct, Directive, DirectiveKind, Loop, ObstacleKind, Region, RoutineLevel, Span, Stmt,
+    StmtKind, is_known_clause,
 };
 
-use super::{Report, directives_of};
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
+use crate::syntax::calls;
 
-pub fn check_file(report: &mut Report) {
-    let file = report.file;
+pub fn check_file(findings: &mut Findings) {
+    let file = findings.file;
     for diagnostic in &file.diagnostics {
-        report.add(Code::Malformed, diagnostic.span, &diagnostic.message, &diagnostic.help);
+        findings.add(Code::Malformed, diagnostic.span, &diagnostic.message, &diagnostic.help);
     }
     if let Some(first) = file.directives.iter().find(|directive| directive.legacy) {
         let message = "this is a PGI Accelerator directive, which predates OpenACC";
-        report.add(
+        findings.add(
             Code::LegacyDirective,
             first.span,
             message,
             "`acctune migrate` writes a patch for the whole file",
         );
     }
-    for directive in file.directives.iter().filter(|directive| directive.has("compare")) {
-        report.add(
-            Code::GccRejects,
-            directive.span,
-            "only NVIDIA's compilers have `compare`",
-            "put it under `#ifdef __NVCOMPILER`",
-        );
-    }
     let clauses =
         file.directives.iter().filter(|d| !d.legacy).flat_map(|directive| &directive.clauses);
     for clause in clauses.filter(|clause| !clause.from_macro && !is_known_clause(&clause.name)) {
         let message = format!("`{}` is not an OpenACC clause", clause.name);
-        report.add(
+        findings.add(
             Code::UnknownClause,
             clause.span,
             message,
@@ -44,12 +37,12 @@ pub fn check_file(report: &mut Report) {
     }
 }
 
-pub fn check_region(report: &mut Report, region: &Region) {
-    let is_reported = |span: Span| report.file.diagnostics.iter().any(|known| known.span == span);
+pub fn check_region(findings: &mut Findings, region: &Region) {
+    let is_reported = |span: Span| findings.file.diagnostics.iter().any(|known| known.span == span);
     let of_kind = |kind| region.obstacles.iter().find(move |o| o.kind == kind);
     if let Some(fault) = of_kind(ObstacleKind::Malformed) {
         if !is_reported(fault.span) {
-            report.add(
+            findings.add(
                 Code::Malformed,
                 fault.span,
                 &fault.message,
@@ -60,62 +53,25 @@ pub fn check_region(report: &mut Report, region: &Region) {
     }
     if let Some(made) = of_kind(ObstacleKind::Generated) {
         let help = "write it out to have it tuned, or change the macro or template by hand";
-        report.add(Code::Generated, made.span, &made.message, help);
+        findings.add(Code::Generated, made.span, &made.message, help);
     }
-    gcc_forms(report, region);
-    region.body.iter().for_each(|stmt| levels(report, stmt, None));
+    region.body.iter().for_each(|stmt| levels(findings, region.construct, stmt, None));
     region.walk(&mut |stmt| {
         if let Some((counted, directive)) =
             stmt.as_loop().and_then(|l| Some((l, l.directive.as_ref()?)))
         {
-            nest(report, counted, directive);
+            nest(findings, counted, directive);
         }
     });
 }
 
-fn gcc_forms(report: &mut Report, region: &Region) {
-    if let Some(end) =
-        region.end_directive.as_ref().filter(|end| end.kind != region.directive.kind && !end.legacy)
-    {
-        let name = region.construct.name();
-        let message = format!(
-            "GCC does not accept this end for `{}`",
-            report.file.text(region.directive.name_span)
-        );
-        let suffix = if region.directive.kind.is_combined() { " loop" } else { "" };
-        report.add(Code::GccRejects, end.span, message, format!("write `end {name}{suffix}`"));
-    }
-    for clause in directives_of(region).into_iter().flat_map(|directive| &directive.clauses) {
-        let sized = Grain::ALL
-            .into_iter()
-            .find(|grain| grain.name() == clause.name && !clause.values.is_empty());
-        let is_size = !matches!(clause.modifier.as_deref(), Some("static" | "dim"));
-        if let Some(grain) = sized.filter(|_| is_size && region.construct != Construct::Kernels) {
-            let message = format!("`{}` takes a size only inside `kernels`", grain.name());
-            report.add(
-                Code::GccRejects,
-                clause.span,
-                message,
-                format!("put `{}` on the construct", grain.size_clause()),
-            );
-        }
-        let is_array = |name: &str| region.symbol(name).is_some_and(|symbol| symbol.rank > 0);
-        if let Some(array) =
-            clause.variables.iter().find(|v| clause.name == "reduction" && is_array(&v.name))
-        {
-            let message = format!("GCC cannot reduce the array `{}`", array.name);
-            report.add(
-                Code::GccRejects,
-                array.span,
-                message,
-                "reduce into scalars, or update the array under `atomic`",
-            );
-        }
-    }
-}
-
 /// `outer` is the finest level that an enclosing loop states, with its clause.
-fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
+fn levels(
+    findings: &mut Findings,
+    construct: Construct,
+    stmt: &Stmt,
+    outer: Option<(Grain, Span)>,
+) {
     let mut finest = outer;
     if let Some(directive) = stmt.as_loop().and_then(|counted| counted.directive.as_ref()) {
         let own = directive.clauses.iter().take_while(|clause| clause.name != "device_type");
@@ -126,7 +82,7 @@ fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
             };
             let name = grain.name();
             if directive.has("seq") && !directive.legacy && !directive.has("device_type") {
-                report.add(
+                findings.add(
                     Code::LevelOrder,
                     clause.span,
                     format!("a loop cannot be both `seq` and `{name}`"),
@@ -134,13 +90,11 @@ fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
                 );
             }
             // `kernels` may repeat a level to shape its grid, and so may `gang(dim:)`.
-            let in_kernels = report
-                .region
-                .is_some_and(|at| report.file.regions[at].construct == Construct::Kernels);
-            let repeats = in_kernels || clause.modifier.as_deref() == Some("dim");
+            let repeats =
+                construct == Construct::Kernels || clause.modifier.as_deref() == Some("dim");
             if let Some((around, span)) = outer.filter(|&(around, _)| around >= grain && !repeats) {
                 let message = format!("a `{name}` loop lies inside a `{}` loop", around.name());
-                report
+                findings
                     .add(
                         Code::LevelOrder,
                         clause.span,
@@ -154,7 +108,7 @@ fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
     }
     if let Some((around, span)) = outer {
         for (name, at) in calls(stmt) {
-            let needed = match report.file.routine(name).map(|routine| routine.level) {
+            let needed = match findings.file.routine(name).map(|routine| routine.level) {
                 Some(RoutineLevel::Gang) => Grain::Gang,
                 Some(RoutineLevel::Worker) => Grain::Worker,
                 Some(RoutineLevel::Vector) => Grain::Vector,
@@ -166,7 +120,7 @@ fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
                     needed.name(),
                     around.name()
                 );
-                report
+                findings
                     .add(
                         Code::LevelOrder,
                         at,
@@ -177,22 +131,7 @@ fn levels(report: &mut Report, stmt: &Stmt, outer: Option<(Grain, Span)>) {
             }
         }
     }
-    stmt.children().for_each(|child| levels(report, child, finest));
-}
-
-fn calls(stmt: &Stmt) -> Vec<(&str, Span)> {
-    let mut found = Vec::new();
-    if let StmtKind::Call { name, .. } = &stmt.kind {
-        found.push((name.as_str(), stmt.span));
-    }
-    for expr in stmt.expressions() {
-        expr.walk(&mut |inner| {
-            if let ExprKind::Call { name, intrinsic: false, .. } = &inner.kind {
-                found.push((name.as_str(), inner.span));
-            }
-        });
-    }
-    found
+    stmt.children().for_each(|child| levels(findings, construct, child, finest));
 }
 
 /// The statements of a body, seen through plain blocks.
@@ -206,7 +145,7 @@ fn working<'a>(body: &'a [Stmt], found: &mut Vec<&'a Stmt>) {
     }
 }
 
-fn nest(report: &mut Report, first: &Loop, directive: &Directive) {
+fn nest(findings: &mut Findings, first: &Loop, directive: &Directive) {
     let Some(clause) =
         directive.clause("collapse").or(directive.clause("tile")).filter(|c| c.modifier.is_none())
     else {
@@ -230,7 +169,7 @@ fn nest(report: &mut Report, first: &Loop, directive: &Directive) {
             [Stmt { kind: StmtKind::Opaque { .. } | StmtKind::While { .. }, .. }] => return,
             [Stmt { kind: StmtKind::Loop(inner), .. }] => outer.push(inner),
             _ => {
-                let finding = report.add(
+                let finding = findings.add(
                     Code::LooseCollapse,
                     clause.span,
                     format!("`{name}` covers {depth} loops, but only {tight} nest tightly"),
@@ -248,7 +187,7 @@ fn nest(report: &mut Report, first: &Loop, directive: &Directive) {
                 "`{name}` covers the `{}` loop, whose bounds depend on an outer index",
                 inner.index
             );
-            report
+            findings
                 .add(Code::LooseCollapse, clause.span, message, help)
                 .label(bound.span, "this varies");
             return;

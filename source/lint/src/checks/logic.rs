@@ -3,13 +3,13 @@
 use acctune_loops::analysis::Analysis;
 use acctune_source::{BinaryOp, Expr, ExprKind, Loop, Region, Span, Stmt, StmtKind, UnaryOp};
 
-use super::Report;
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
 
 /// A starting value at least this large stands for infinity, and not for a threshold.
 const PRACTICALLY_INFINITE: f64 = 1e9;
 
-pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
+pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
     let mut lists = vec![&region.body[..]];
     region.walk(&mut |stmt| match &stmt.kind {
         StmtKind::Loop(counted) => lists.push(&counted.body),
@@ -30,9 +30,9 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
             for (name, value, span) in set_up {
                 let uses = || analysis.inside(id).iter().filter(|access| access.root == name);
                 if number(value) == Some(0.0) && uses().count() == 1 {
-                    overwritten_sum(report, counted, name, span);
+                    overwritten_sum(findings, counted, name, span);
                 } else if is_extreme(value) && uses().all(|access| !access.writes()) {
-                    stale_extreme(report, counted, name, span);
+                    stale_extreme(findings, counted, name, span);
                 }
             }
         }
@@ -77,7 +77,7 @@ fn is_extreme(expr: &Expr) -> bool {
     }
 }
 
-fn overwritten_sum(report: &mut Report, counted: &Loop, name: &str, start: Span) {
+fn overwritten_sum(findings: &mut Findings, counted: &Loop, name: &str, start: Span) {
     let mut leaves = false;
     for stmt in &counted.body {
         stmt.walk(&mut |inner| {
@@ -98,7 +98,7 @@ fn overwritten_sum(report: &mut Report, counted: &Loop, name: &str, start: Span)
             "`{name}` is assigned, not accumulated, so only the last pass of the `{}` loop counts",
             counted.index
         );
-        report
+        findings
             .add(
                 Code::OverwrittenSum,
                 stmt.span,
@@ -109,7 +109,7 @@ fn overwritten_sum(report: &mut Report, counted: &Loop, name: &str, start: Span)
     }
 }
 
-fn stale_extreme(report: &mut Report, counted: &Loop, name: &str, start: Span) {
+fn stale_extreme(findings: &mut Findings, counted: &Loop, name: &str, start: Span) {
     for stmt in &counted.body {
         stmt.walk(&mut |inner| {
             let StmtKind::If { condition, .. } = &inner.kind else { return };
@@ -121,7 +121,7 @@ fn stale_extreme(report: &mut Report, counted: &Loop, name: &str, start: Span) {
                      candidate and not the best",
                     counted.index
                 );
-                report
+                findings
                     .add(
                         Code::StaleExtreme,
                         condition.span,

@@ -2,17 +2,17 @@
 
 use acctune_source::{Clause, Loop, Region, Stmt, StmtKind};
 
-use super::Report;
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
 
-pub fn check(report: &mut Report, region: &Region) {
+pub fn check(findings: &mut Findings, region: &Region) {
     if let Some(clause) = region.directive.clause("num_gangs")
-        && let Some(most) = report.dialect.most_constant_gangs()
+        && let Some(most) = findings.dialect.most_constant_gangs()
         && let Some(gangs) = clause.constant().filter(|&gangs| gangs > most.into())
     {
         let message = format!("GCC cuts the constant {gangs} to 16 bits, and skips iterations");
         let help = format!("use at most {most} gangs, or take the number from a variable");
-        report.add(Code::GangOverflow, clause.span, message, help);
+        findings.add(Code::GangOverflow, clause.span, message, help);
     }
     region.walk(&mut |stmt| {
         let Some(first) = stmt.as_loop() else { return };
@@ -24,7 +24,7 @@ pub fn check(report: &mut Report, region: &Region) {
                 counted.index
             );
             let help = "use `collapse`, or tile sizes that divide constant trip counts";
-            report.add(Code::PartialTile, clause.span, message, help);
+            findings.add(Code::PartialTile, clause.span, message, help);
         }
     });
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use acctune_loops::analysis::{Access, Analysis, Effect, Storage};
 use acctune_source::{Directive, DirectiveKind, Region, SourceFile, Span};
 
-use super::Report;
-use crate::Code;
+use crate::code::Code;
+use crate::report::Findings;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Queue {
@@ -36,14 +36,14 @@ pub struct Queues {
 }
 
 impl Queues {
-    pub fn check(&mut self, report: &mut Report, region: &Region, analysis: &Analysis) {
+    pub fn check(&mut self, findings: &mut Findings, region: &Region, analysis: &Analysis) {
         let function = region.function.as_ref().map(|function| function.span);
         let (previous, previous_function) =
             std::mem::replace(&mut self.last, (region.span, function));
         if function != previous_function {
             self.pending.clear();
         }
-        self.pass(report.file, Span::new(previous.end, region.directive.span.end));
+        self.pass(findings.file, Span::new(previous.end, region.directive.span.end));
         let Some(queue) = Queue::of(&region.directive) else { return self.pending.clear() };
         let certain = |access: &&Access| {
             access.storage == Storage::Shared && access.effect != Effect::MayWrite && !access.atomic
@@ -66,7 +66,7 @@ impl Queues {
             let verb = if writes { "writing" } else { "reading" };
             let message =
                 format!("this region uses `{}` while {name} may still be {verb} it", access.path);
-            report
+            findings
                 .add(
                     Code::MissingWait,
                     access.span,

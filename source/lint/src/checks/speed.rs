@@ -3,18 +3,19 @@
 use acctune_loops::analysis::{Access, Analysis, Grain, Storage, Stride};
 use acctune_source::{Construct, Region};
 
-use super::{Report, directives_of};
-use crate::{Code, Severity};
+use crate::code::{Code, Severity};
+use crate::report::Findings;
+use crate::syntax::directives_of;
 
 const WARP: i64 = 32;
 const BLOCK_THREADS: i64 = 1024;
 
-pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
-    sizes(report, region);
+pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
+    sizes(findings, region);
     // Where the schedule is wrong, its speed is beside the point.
-    let mut own = report.findings.iter().rev().take_while(|found| found.region == report.region);
+    let mut own = findings.list.iter().rev().take_while(|found| region.span.contains(found.span));
     if !own.any(|found| found.severity == Severity::Error) {
-        strides(report, analysis);
+        strides(findings, analysis);
     }
     if region.construct == Construct::Kernels
         && !region.directive.legacy
@@ -22,11 +23,11 @@ pub fn check(report: &mut Report, region: &Region, analysis: &Analysis) {
     {
         let message = "GCC parallelises few `kernels` regions, and is likely to run this one on a single thread";
         let help = "give each nest a `parallel loop`; tuning tries that";
-        report.add(Code::SerialKernels, region.directive.name_span, message, help);
+        findings.add(Code::SerialKernels, region.directive.name_span, message, help);
     }
 }
 
-fn sizes(report: &mut Report, region: &Region) {
+fn sizes(findings: &mut Findings, region: &Region) {
     let workers =
         region.directive.clause("num_workers").and_then(|clause| clause.constant()).unwrap_or(1);
     let clauses = directives_of(region).into_iter().flat_map(|directive| &directive.clauses);
@@ -40,7 +41,7 @@ fn sizes(report: &mut Report, region: &Region) {
         let rounded = (length / WARP + 1).min(BLOCK_THREADS / WARP) * WARP;
         let message =
             format!("a vector length of {length} is not a multiple of the warp size, {WARP}");
-        report.add(
+        findings.add(
             Code::LaunchSize,
             clause.span,
             message,
@@ -48,7 +49,7 @@ fn sizes(report: &mut Report, region: &Region) {
         );
     } else if length.saturating_mul(workers) > BLOCK_THREADS {
         let message = format!("{workers} × {length} threads exceed a block's {BLOCK_THREADS}");
-        report.add(
+        findings.add(
             Code::LaunchSize,
             clause.span,
             message,
@@ -57,7 +58,7 @@ fn sizes(report: &mut Report, region: &Region) {
     }
 }
 
-fn strides(report: &mut Report, analysis: &Analysis) {
+fn strides(findings: &mut Findings, analysis: &Analysis) {
     let has_vector = |id: usize| analysis.loops[id].grains.contains(&Grain::Vector);
     // Of collapsed loops, the innermost decides which elements adjacent lanes get.
     let mut is_innermost: Vec<bool> = (0..analysis.loops.len()).map(has_vector).collect();
@@ -100,7 +101,7 @@ fn strides(report: &mut Report, analysis: &Analysis) {
             let help = format!(
                 "put `vector` on the `{other}` loop, which walks adjacent elements; tuning tries that"
             );
-            report
+            findings
                 .add(Code::StridedVector, counted.header, message, help)
                 .label(access.span, "adjacent lanes are far apart here");
         }

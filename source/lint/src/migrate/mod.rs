@@ -1,11 +1,17 @@
 //! Rewriting PGI Accelerator directives as OpenACC, word by word and in place.
 
+mod loops;
 mod section;
 
+use acctune_loops::Dialect;
 use acctune_source::{
     Clause, Directive, DirectiveKind, Edit, Language, SourceFile, Span, apply_edits,
 };
 use serde::Serialize;
+
+use crate::checks::lint;
+use crate::code::{Code, Severity};
+use crate::edits::lead;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Migration {
@@ -26,10 +32,8 @@ pub struct Note {
 /// `None` for a file without PGI Accelerator directives.
 pub fn migrate(file: &SourceFile) -> Option<Migration> {
     file.directives.iter().any(|directive| directive.legacy).then_some(())?;
-    let is_modern =
-        |directive: &Directive| !directive.legacy && directive.kind.construct().is_some();
     // `update` is spelt alike in both models, so only its company tells what its sections mean.
-    let all_legacy = !file.directives.iter().any(is_modern);
+    let is_mixed = file.directives.iter().any(|d| !d.legacy && d.kind != DirectiveKind::Update);
     let mut writer = Writer { file, edits: Vec::new(), notes: Vec::new() };
     let mut directives = 0;
     for (at, directive) in file.directives.iter().enumerate() {
@@ -38,8 +42,8 @@ pub fn migrate(file: &SourceFile) -> Option<Migration> {
             writer.note(directive, "a macro makes this directive, so migrate it by hand");
         } else if directive.legacy {
             writer.directive(at);
-        } else if all_legacy && directive.kind == DirectiveKind::Update && !directive.generated {
-            directive.clauses.iter().for_each(|clause| writer.sections(clause));
+        } else if directive.kind == DirectiveKind::Update && !directive.generated {
+            writer.plain_update(directive, is_mixed);
         }
         directives += usize::from(writer.edits.len() > before);
     }
@@ -49,8 +53,43 @@ pub fn migrate(file: &SourceFile) -> Option<Migration> {
             "this region is not compiled, so it is left; migrate again with its macros set by -D",
         );
     }
-    let bytes = apply_edits(&file.bytes, &writer.edits).ok()?;
-    Some(Migration { bytes, directives, notes: writer.notes })
+    let renamed = file.reparse(apply_edits(&file.bytes, &writer.edits).ok()?);
+    let (migrated, remarks) = loops::complete(file, renamed);
+    let faults = lint(&migrated, Dialect::Gcc).into_iter().filter(|finding| {
+        let is_of_kernels = matches!(finding.code, Code::SerialKernels | Code::CopiedConstant);
+        let is_of_speed = matches!(finding.code, Code::StridedVector | Code::LaunchSize);
+        let is_noted = finding.code == Code::LegacyDirective;
+        finding.severity != Severity::Note && !(is_of_kernels || is_of_speed || is_noted)
+    });
+    let faults = faults.map(|finding| Note {
+        line: original_line(file, &migrated, finding.span.start),
+        message: format!("a fault is carried over: {}; {}", finding.message, finding.help),
+    });
+    let mut notes = writer.notes;
+    notes.extend(remarks.into_iter().map(|(line, message)| Note { line, message }).chain(faults));
+    notes.extend(library_use(file));
+    notes.sort_by_key(|note| note.line);
+    Some(Migration { bytes: migrated.bytes, directives, notes })
+}
+
+/// Lines are added only to directives, so a region's end is as far from a statement as it was.
+fn original_line(file: &SourceFile, migrated: &SourceFile, offset: usize) -> u32 {
+    let line = migrated.line_of(offset);
+    let at = migrated.regions.partition_point(|region| region.line <= line).checked_sub(1);
+    let pair = at.and_then(|at| file.regions.get(at).zip(migrated.regions.get(at)));
+    pair.map_or(line, |(old, new)| (line + old.end_line).saturating_sub(new.end_line).max(old.line))
+}
+
+/// PGI's run-time library had names of its own.
+fn library_use(file: &SourceFile) -> impl Iterator<Item = Note> {
+    (1..=file.lines.count()).filter_map(|line| {
+        let text = file.text(file.lines.span_of(line)).to_ascii_lowercase();
+        let (old, new) =
+            [("accel_lib", "openacc"), ("accel.h", "openacc.h"), ("accelmath.h", "math.h")]
+                .into_iter()
+                .find(|(old, _)| text.contains(old))?;
+        Some(Note { line, message: format!("only PGI's compilers have `{old}`: use `{new}`") })
+    })
 }
 
 struct Writer<'a> {
@@ -133,7 +172,7 @@ impl Writer<'_> {
                 "{}{mark}{}{}&{}",
                 name.trim_end(),
                 self.file.line_end,
-                self.lead(directive),
+                lead(self.file, directive),
                 if is_own_clause { " " } else { "" }
             );
             self.note(directive, "a line was added, to stay within the column limit");
@@ -141,19 +180,33 @@ impl Writer<'_> {
         self.edits.insert(first_edit, Edit::replace(span, name));
     }
 
-    /// The indentation and sentinel.
-    fn lead(&self, directive: &Directive) -> String {
-        format!(
-            "{}{}",
-            self.file.indent_at(directive.span.start),
-            self.file.text(directive.sentinel)
-        )
+    /// An `update` that could belong to either model. In a mixed file it goes by the nearest
+    /// directive above that maps its first section, and is otherwise left.
+    fn plain_update(&mut self, directive: &Directive, is_mixed: bool) {
+        let mut variables = directive.clauses.iter().flat_map(|clause| &clause.variables);
+        let Some(section) = variables.find(|variable| variable.has_section) else { return };
+        let above = self.file.directives.iter().take_while(|other| other.span < directive.span);
+        let maps = |other: &&Directive| {
+            other.kind != DirectiveKind::Update
+                && other.kind.construct().is_none()
+                && crate::syntax::lists(other, &section.name)
+        };
+        match above.filter(maps).last().map(|other| other.legacy) {
+            _ if self.file.language.is_fortran() => {}
+            Some(false) => {}
+            None if is_mixed => self.note(
+                directive,
+                "this `update` is left as OpenACC; if it is PGI's, turn each last index into a length",
+            ),
+            _ => directive.clauses.iter().for_each(|clause| self.sections(clause)),
+        }
     }
 
     fn clause(&mut self, at: usize, clause: &Clause) {
         let directive = &self.file.directives[at];
         let stands_alone = directive.kind == DirectiveKind::Update;
         let is_parallel = directive.has("parallel") || directive.has("vector");
+        let is_sequential = directive.has("seq") || directive.has("host");
         let written = self.file.text(clause.span);
         let renamed = match clause.name.as_str() {
             "parallel" => "gang",
@@ -166,6 +219,7 @@ impl Writer<'_> {
             "updateout" | "host" if clause.argument.is_some() && !directive.kind.is_loop() => {
                 return self.update(at, clause, false);
             }
+            "independent" if is_sequential && !is_parallel => return self.remove(clause.span),
             "seq" | "host" if !is_parallel => {
                 if clause.name == "host" || clause.argument.is_some() {
                     self.note(
@@ -259,7 +313,7 @@ impl Writer<'_> {
             .cased(directive.name_span, if to_device { "update device" } else { "update self" });
         self.edits.push(Edit::insert(
             place,
-            format!("{} {words}({}){}", self.lead(directive), list.join(","), file.line_end),
+            format!("{} {words}({}){}", lead(self.file, directive), list.join(","), file.line_end),
         ));
         self.remove(clause.span);
         self.note(

@@ -2,7 +2,7 @@ use acctune_lint::{lint, reference};
 use acctune_loops::Dialect::{self, Gcc, Nvhpc};
 use acctune_source::SourceFile;
 
-use crate::{read, stored};
+use crate::{NONE, read, stored};
 
 fn found(file: &SourceFile, dialect: Dialect) -> String {
     let lines = lint(file, dialect)
@@ -21,8 +21,6 @@ fn fortran(text: &str) -> Vec<&'static str> {
     let file = read("a.f90", format!("subroutine s(n, a, b)\nreal a(n), b(n)\n{text}\nend\n"));
     lint(&file, Gcc).iter().map(|f| f.code.name()).collect()
 }
-
-const NONE: [&str; 0] = [];
 
 #[test]
 fn each_hazard_gets_the_findings_that_its_comment_names() {

@@ -19,7 +19,9 @@ fn only_the_directives_change() {
         .replace("acc do parallel,", "acc loop gang,");
     let migration = migrate(&file).unwrap();
     assert_eq!(String::from_utf8(migration.bytes).unwrap(), expected);
-    assert_eq!((migration.directives, migration.notes), (3, vec![]));
+    let [note] = &migration.notes[..] else { panic!("{:?}", migration.notes) };
+    assert_eq!((migration.directives, note.line), (3, 15));
+    assert!(note.message.starts_with("a fault is carried over: `smallest` never changes"));
 }
 
 #[test]
@@ -75,4 +77,34 @@ fn a_full_fixed_form_line_is_continued() {
     let new =
         format!("c$acc kernels\nc$acc& {clause}\n      x = 1\nc$acc end kernels\n      end\n");
     assert_eq!(migrated("a.f", &old), (new, 1));
+}
+
+fn reported(name: &str) -> (String, String) {
+    let migration = migrate(&stored(&format!("tests/reported/{name}"))).unwrap();
+    let notes = migration.notes.iter().map(|note| format!("{}: {}\n", note.line, note.message));
+    let text = String::from_utf8(migration.bytes).unwrap();
+    (text.lines().skip(2).collect(), notes.collect())
+}
+
+#[test]
+fn an_independent_loop_keeps_the_reduction_that_pgi_inferred() {
+    assert!(reported("legacy_product.c").0.contains("vector(128) reduction(*:chance)"));
+}
+
+#[test]
+fn an_update_of_openacc_data_is_left_alone() {
+    assert!(reported("legacy_mixed.c").0.contains("update host(ask[0:n])"));
+}
+
+#[test]
+fn each_level_is_left_on_one_loop_of_a_nest() {
+    let around = |region: &str, outer: &str, inner: &str| {
+        format!(
+            "real a(9, 9)\n!$acc {region}\n!$acc {outer}\ndo j = 1, 9\n!$acc {inner}\ndo i = 1, 9\na(i, j) = 0\nend do\nend do\n!$acc end {region}\nend\n"
+        )
+    };
+    let old = around("region", "do parallel, vector(8)", "do parallel, vector(32)");
+    assert_eq!(migrated("a.f90", &old), (around("kernels", "loop gang", "loop vector(32)"), 2));
+    let old = around("parallel", "do parallel(4)", "do independent seq");
+    assert_eq!(migrated("a.f90", &old), (around("parallel", "loop gang", "loop seq"), 1));
 }
