@@ -4,10 +4,12 @@
 
 mod apply;
 mod baseline;
+mod case;
 mod cluster;
 mod confirm;
 mod context;
 mod counters;
+mod decide;
 mod error;
 mod executor;
 mod gpu;

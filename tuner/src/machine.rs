@@ -13,7 +13,7 @@ use acctune_toolchain::{Capabilities, Target};
 use acctune_wire::Setup;
 
 use crate::Error;
-use crate::gpu::{Assembly, GpuLock, Launcher, RunTrace, Visitor, visit_all};
+use crate::gpu::{Assembly, Execution, GpuLock, Launcher, RunTrace};
 
 pub struct Machine {
     /// The first is the GPU that programs take by default. The others are idle, and of its model.
@@ -90,25 +90,19 @@ impl Machine {
         execution.finish(patience.unwrap_or(Duration::MAX))
     }
 
-    /// Runs a trial build on one of the GPUs, as often as its visitors need.
-    pub fn replay(
+    /// Starts a trial build on one of the GPUs.
+    pub fn start_trial(
         &self,
         gpu: usize,
         capabilities: Capabilities,
-        ceilings: bool,
-        visitors: &mut [impl Visitor],
-        patience: Duration,
-        mut command: impl FnMut() -> Result<Command, Error>,
-    ) -> Result<(), Error> {
+        mut command: Command,
+        setup: Setup,
+    ) -> Result<Execution<'_>, Error> {
         let launcher = self.launcher(gpu, capabilities);
-        let assembly = self.assembly(Vec::new()).filter(|_| capabilities.links_ptx);
-        visit_all(visitors, patience, |stops| {
-            let mut command = command()?;
-            if launcher.lock.gpu != *self.gpu() {
-                command = command.env("CUDA_VISIBLE_DEVICES", &launcher.lock.gpu.uuid);
-            }
-            launcher.start(command, Setup { stops, ceilings, ..Setup::default() }, assembly.clone())
-        })
+        if launcher.lock.gpu != *self.gpu() {
+            command = command.env("CUDA_VISIBLE_DEVICES", &launcher.lock.gpu.uuid);
+        }
+        launcher.start(command, setup, self.assembly(Vec::new()).filter(|_| capabilities.links_ptx))
     }
 
     fn cuda(&self) -> Version {

@@ -53,6 +53,13 @@ impl Measurement {
         median(&self.times_ns()).filter(|_| self.outcome.is_correct())
     }
 
+    /// Each sample's time, with `launch_ns` for each launch after its first. None if it is not correct.
+    pub fn costs_ns(&self, launch_ns: u64) -> Vec<u64> {
+        let samples = self.samples.iter().filter(|_| self.outcome.is_correct());
+        let launches = samples.map(|sample| sample.len().saturating_sub(1) as u64);
+        launches.zip(self.times_ns()).map(|(more, time)| time + more * launch_ns).collect()
+    }
+
     pub fn times_ns(&self) -> Vec<u64> {
         self.samples.iter().map(|sample| sample.iter().map(|launch| launch.time_ns).sum()).collect()
     }

@@ -9,15 +9,14 @@ use std::{fs, io};
 
 use acctune_process::{Command, Finished, Status};
 use acctune_profiler::Gpu;
-use acctune_results::Device;
+use acctune_results::{Device, Program};
 use acctune_toolchain::Capabilities;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Totals;
+use crate::decide::{ReplayEvent, ReplayJob};
 use crate::executor::Place;
 use crate::gpu::RunTrace;
-use crate::search::Script;
 use crate::{Error, ErrorKind};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -39,10 +38,25 @@ pub enum Work {
     /// Answered by [`Ran`]. The original is also run, anywhere but at its own place.
     Run { program: Invocation, original: Option<(Invocation, Place)>, patience: Option<Duration> },
     /// Answered by [`Played`].
-    Replay { program: Invocation, scripts: Vec<Script>, patience: Duration },
+    Replay { program: Invocation, jobs: Vec<ReplayJob>, patience: Duration },
 }
 
 pub type Answer<T> = Result<T, (ErrorKind, String)>;
+
+/// The times of one run of the program as written.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Totals {
+    /// 0 on the host.
+    pub kernel_ns: u64,
+    pub span_ns: u64,
+    pub wall_ns: u64,
+}
+
+impl Totals {
+    pub fn of(program: &Program) -> Self {
+        Self { kernel_ns: program.kernel_ns, span_ns: program.span_ns, wall_ns: program.wall_ns }
+    }
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Node {
@@ -66,7 +80,8 @@ pub struct Ran {
 
 #[derive(Serialize, Deserialize)]
 pub struct Played {
-    pub scripts: Vec<Script>,
+    /// Each with its job's region and size.
+    pub events: Vec<((usize, usize), ReplayEvent)>,
     pub place: Place,
 }
 

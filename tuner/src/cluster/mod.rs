@@ -14,17 +14,17 @@ use acctune_results::{BASELINE, Device, DeviceKind, Severity};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Slot};
 
 use array::Arrays;
-use job::{Job, Node, Played, Ran, Work};
-pub use scale::Totals;
+use job::{Job, Node, Played, Ran, Totals, Work};
 use scale::{Firsts, scale_run};
 pub use worker::work;
 
-use crate::executor::{Builder, Executor, Observed, Original, WholeRun, gist};
-use crate::gpu::{RunTrace, Visitor};
+use crate::executor::{
+    Builder, BuiltTrial, Executor, Observed, Original, Replaying, WholeRun, gist,
+};
+use crate::gpu::RunTrace;
 use crate::machine::Machine;
 use crate::parallel::{self, lock};
 use crate::record::Recorder;
-use crate::search::Script;
 use crate::{Error, RunOptions};
 
 /// The compute nodes, as the login node knows them.
@@ -39,14 +39,6 @@ pub struct Slurm<'a> {
     original: OnceLock<Original>,
     firsts: Mutex<Firsts>,
 }
-
-/// A trial build, with scripts for each of its regions by problem size.
-pub struct Trial<'s> {
-    pub slot: &'s mut Slot,
-    pub scripts: Scripts,
-}
-
-type Scripts = Vec<Vec<Script>>;
 
 impl<'a> Slurm<'a> {
     /// `None` without `--slurm`. With it, a first job asks what a node has.
@@ -109,41 +101,6 @@ impl<'a> Slurm<'a> {
         let (ran, worker) = self.arrays.run::<Ran>(jobs)?.remove(0)?;
         Ok((ran.finished(worker), ran.seen))
     }
-
-    /// Gives each trial's scripts back, played.
-    pub fn replay(
-        &self,
-        trials: Vec<Trial>,
-        capabilities: Capabilities,
-        patience: Duration,
-    ) -> Result<Vec<Result<Scripts, Error>>, Error> {
-        let (mut jobs, mut shapes) = (Vec::new(), Vec::new());
-        for Trial { slot, scripts } in trials {
-            let region = |script: &Script| script.stops().first().map(|stop| stop.region);
-            let shape = |sizes: &Vec<Script>| (sizes.iter().find_map(region), sizes.len());
-            shapes.push(scripts.iter().map(shape).collect::<Vec<_>>());
-            let (program, scripts) =
-                ((&slot.run_command()?).into(), scripts.into_iter().flatten().collect());
-            let work = Work::Replay { program, scripts, patience };
-            jobs.push((self.job(true, capabilities, work), vec![slot]));
-        }
-        let answers = self.arrays.run::<Played>(jobs)?;
-        let regroup = |(shape, answer): (Vec<(Option<u32>, usize)>, array::Returned<Played>)| {
-            let (Played { mut scripts, place }, _) = answer?;
-            let mut regions = Vec::new();
-            for (region, sizes) in shape {
-                let mut own: Vec<_> = scripts.drain(..sizes).collect();
-                for (size, Script { track, .. }) in own.iter_mut().enumerate() {
-                    if region.is_some_and(|it| lock(&self.firsts).scale(it, size, &place, track)) {
-                        self.note_scaling()?;
-                    }
-                }
-                regions.push(own);
-            }
-            Ok(regions)
-        };
-        Ok(shapes.into_iter().zip(answers).map(regroup).collect())
-    }
 }
 
 impl Executor for Slurm<'_> {
@@ -153,10 +110,6 @@ impl Executor for Slurm<'_> {
 
     fn device(&self) -> Device {
         self.node.device.clone()
-    }
-
-    fn slurm(&self) -> Option<&Slurm<'_>> {
-        Some(self)
     }
 
     fn queues(&self) -> bool {
@@ -174,6 +127,26 @@ impl Executor for Slurm<'_> {
 
     fn calibrate(&self, original: Original) {
         self.original.get_or_init(|| original);
+    }
+
+    /// The trials are one job array.
+    fn replay(&self, trials: Vec<BuiltTrial>, how: &Replaying) -> Result<(), Error> {
+        let (mut builds, work): (Vec<_>, Vec<_>) =
+            trials.into_iter().map(|trial| (trial.built, trial.jobs)).unzip();
+        let mut array = Vec::new();
+        for (built, jobs) in builds.iter_mut().zip(work) {
+            let program = (&built.run_command()?).into();
+            let work = Work::Replay { program, jobs, patience: how.patience };
+            array.push((self.job(true, how.capabilities, work), vec![&mut **built]));
+        }
+        let tell = |answer: array::Returned<Played>| {
+            let (mut played, _) = answer?;
+            if lock(&self.firsts).scale(&mut played) {
+                self.note_scaling()?;
+            }
+            played.events.into_iter().try_for_each(|(job, event)| how.listener.tell(job, event))
+        };
+        self.arrays.run(array)?.into_iter().map(tell).fold(Ok(()), Result::and)
     }
 
     /// The runs are one job array, and each takes a copy of the original along.

@@ -3,28 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use acctune_results::Program;
-use serde::{Deserialize, Serialize};
-
-use super::job::Ran;
+use super::job::{Played, Ran, Totals};
+use crate::decide::ReplayEvent;
 use crate::executor::Place;
 use crate::gpu::RunTrace;
-use crate::search::Track;
-
-/// The times of one run of the program as written.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Totals {
-    /// 0 on the host.
-    kernel_ns: u64,
-    span_ns: u64,
-    wall_ns: u64,
-}
-
-impl Totals {
-    pub fn of(program: &Program) -> Self {
-        Self { kernel_ns: program.kernel_ns, span_ns: program.span_ns, wall_ns: program.wall_ns }
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Factor(f64);
@@ -60,21 +42,29 @@ fn scale_whole(wall: &mut Duration, seen: &mut RunTrace, first: Totals, here: To
 
 /// Where each region was first replayed at each problem size, and the original's time there.
 #[derive(Default)]
-pub struct Firsts(HashMap<(u32, usize), (Place, u64)>);
+pub struct Firsts(HashMap<(usize, usize), (Place, u64)>);
 
 impl Firsts {
-    /// Says whether the track was run elsewhere, and so was scaled.
-    pub fn scale(&mut self, region: u32, size: usize, place: &Place, track: &mut Track) -> bool {
-        let Some(here_ns) = track.original else { return false };
-        let (home, first_ns) =
-            self.0.entry((region, size)).or_insert_with(|| (place.clone(), here_ns));
-        if home == place {
-            return false;
+    /// Says whether any job was first done elsewhere, and so was scaled.
+    pub fn scale(&mut self, Played { events, place }: &mut Played) -> bool {
+        let mut factors = HashMap::new();
+        for (job, event) in events {
+            match event {
+                ReplayEvent::Original(here_ns) => {
+                    let (home, first_ns) = self.0.entry(*job).or_insert((place.clone(), *here_ns));
+                    if home != place {
+                        factors.insert(*job, Factor::between(*first_ns, *here_ns));
+                        *here_ns = *first_ns;
+                    }
+                }
+                ReplayEvent::Measured(measured) if factors.contains_key(job) => {
+                    let launches = measured.measurement.samples.iter_mut().flatten();
+                    factors[job].apply(launches.map(|launch| &mut launch.time_ns));
+                }
+                _ => {}
+            }
         }
-        let samples = track.measured.values_mut().flat_map(|it| it.samples.iter_mut().flatten());
-        let times = samples.map(|launch| &mut launch.time_ns).chain(&mut track.original);
-        Factor::between(*first_ns, here_ns).apply(times);
-        true
+        !factors.is_empty()
     }
 }
 
@@ -84,18 +74,27 @@ mod tests {
     use acctune_wire::{KernelTrace, Trace};
 
     use super::*;
+    use crate::case::Case;
+    use crate::decide::Measured;
     use crate::measurement::Measurement;
 
     #[test]
     fn a_variant_keeps_its_ratio_to_the_original_of_its_own_gpu() {
         let mut firsts = Firsts::default();
         let mut replay = |region, place: &str, original, variant| {
-            let mut track = Track::default();
             let times = [Duration::from_nanos(variant)];
-            track.original = Some(original);
-            track.measured.insert(0, Measurement::of_whole_runs(Outcome::Identical, times));
-            let scaled = firsts.scale(region, 0, &place.into(), &mut track);
-            (scaled, track.original.unwrap(), track.measured[&0].time_ns().unwrap())
+            let measurement = Measurement::of_whole_runs(Outcome::Identical, times);
+            let measured = Box::new(Measured { case: Case::default(), measurement });
+            let events = [ReplayEvent::Original(original), ReplayEvent::Measured(measured)];
+            let events = events.map(|event| ((region, 0), event)).into();
+            let mut played = Played { events, place: place.into() };
+            let scaled = firsts.scale(&mut played);
+            let [(_, ReplayEvent::Original(original)), (_, ReplayEvent::Measured(measured))] =
+                &played.events[..]
+            else {
+                panic!("the events keep their order");
+            };
+            (scaled, *original, measured.measurement.time_ns().unwrap())
         };
         assert_eq!(replay(0, "a", 1000, 900), (false, 1000, 900));
         assert_eq!(replay(0, "b", 2000, 1000), (true, 1000, 500));

@@ -1,17 +1,20 @@
 //! One task, on a compute node.
 
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use acctune_process::{Finished, Status};
 use acctune_profiler::GpuError;
+use acctune_wire::Setup;
 use serde::Serialize;
 
-use super::Totals;
-use super::job::{self, Answer, Invocation, Job, Node, Played, Ran, Work};
-use crate::executor::Place;
+use super::job::{self, Answer, Invocation, Job, Node, Played, Ran, Totals, Work};
+use crate::decide::ReplayEvent;
+use crate::executor::{Listener, Place, do_jobs};
 use crate::gpu::RunTrace;
 use crate::machine::{Machine, host_device};
+use crate::parallel::lock;
 use crate::{Error, survey};
 
 /// Slurm signals a job's processes one by one, so the program may die before we hear of it.
@@ -36,12 +39,16 @@ pub fn work(path: &Path, agent: &[u8]) -> Result<Option<Finished>, Error> {
             });
             answer(path, ran)
         }
-        Work::Replay { program, mut scripts, patience } => {
+        Work::Replay { program, jobs, patience } => {
             let machine = worker.machine.as_ref().expect("only a GPU's jobs replay");
-            let (capabilities, command) = (worker.job.capabilities, || Ok(program.command()));
-            let played = machine.replay(0, capabilities, false, &mut scripts, patience, command);
+            let heard = Heard::default();
+            let played = do_jobs(jobs, &heard, patience, |stops| {
+                let setup = Setup { stops, ..Setup::default() };
+                machine.start_trial(0, worker.job.capabilities, program.command(), setup)
+            });
             std::thread::sleep(SIGNAL_LAG);
-            answer(path, played.map(|()| Played { scripts, place: worker.place() }))
+            let events = std::mem::take(&mut *lock(&heard.0));
+            answer(path, played.map(|()| Played { events, place: worker.place() }))
         }
     }?;
     Ok(streams)
@@ -54,6 +61,17 @@ fn answer<T: Serialize>(job: &Path, result: Result<T, Error>) -> Result<(), Erro
     }
     let answer: Answer<T> = result.map_err(|error| (error.kind(), error.to_string()));
     job::write(&job::answer_path(job), &answer)
+}
+
+/// Keeps a trial's events for the answer.
+#[derive(Default)]
+struct Heard(Mutex<Vec<((usize, usize), ReplayEvent)>>);
+
+impl Listener for Heard {
+    fn tell(&self, job: (usize, usize), event: ReplayEvent) -> Result<(), Error> {
+        lock(&self.0).push((job, event));
+        Ok(())
+    }
 }
 
 struct Worker {

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use acctune_results::{Device, Program};
-use acctune_toolchain::Overlay;
 use acctune_toolchain::answer::Run;
+use acctune_toolchain::{Capabilities, Overlay};
 
 use super::builder::{Builder, Built};
+use super::jobs::Listener;
 use crate::Error;
+use crate::decide::ReplayJob;
 use crate::gpu::{Assembly, RunTrace};
 use crate::machine::{Machine, host_device};
 
@@ -38,6 +40,23 @@ pub struct Original {
     pub program: Program,
 }
 
+pub struct BuiltTrial<'b> {
+    pub built: Built<'b>,
+    pub jobs: Vec<ReplayJob>,
+}
+
+/// What the trials of one program share.
+pub struct Replaying<'l> {
+    pub capabilities: Capabilities,
+    /// How long the program may take to reach a stop.
+    pub patience: Duration,
+    /// False for a program of several processes, which may count on seeing several GPUs.
+    pub any_gpu: bool,
+    /// Measure the device's ceilings along with any counters.
+    pub ceilings: bool,
+    pub listener: &'l dyn Listener,
+}
+
 pub trait Executor: Sync {
     /// The GPU that programs run on; none under `--device host`.
     fn machine(&self) -> Option<&Machine>;
@@ -49,10 +68,6 @@ pub trait Executor: Sync {
 
     fn device(&self) -> Device {
         self.machine().map_or_else(host_device, Machine::device)
-    }
-
-    fn slurm(&self) -> Option<&crate::cluster::Slurm<'_>> {
-        None
     }
 
     /// Whether work waits in a queue, so that much should be handed over at once.
@@ -75,4 +90,7 @@ pub trait Executor: Sync {
         runs: Vec<WholeRun>,
         patience: Option<Duration>,
     ) -> Result<Vec<Result<Observed, Error>>, Error>;
+
+    /// Does the trials' jobs. The listener hears all that comes of them, even if some are lost.
+    fn replay(&self, trials: Vec<BuiltTrial>, how: &Replaying) -> Result<(), Error>;
 }

@@ -1,13 +1,16 @@
 //! Runs programs on this machine.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use acctune_process::undisturbed;
 use acctune_toolchain::Compiler;
+use acctune_wire::Setup;
 
 use super::builder::Builder;
-use super::interface::{Executor, Observed, WholeRun};
+use super::interface::{BuiltTrial, Executor, Observed, Replaying, WholeRun};
+use super::jobs::do_jobs;
 use crate::Error;
 use crate::gpu::RunTrace;
 use crate::machine::Machine;
@@ -17,11 +20,13 @@ pub struct Local {
     machine: Option<Machine>,
     /// Host runs are timed by the clock, so they take turns.
     host: Mutex<()>,
+    /// Trials go to the GPUs in turn.
+    trials: AtomicUsize,
 }
 
 impl Local {
     pub fn new(machine: Option<Machine>) -> Self {
-        Self { machine, host: Mutex::default() }
+        Self { machine, host: Mutex::default(), trials: AtomicUsize::new(0) }
     }
 }
 
@@ -32,6 +37,17 @@ impl Executor for Local {
 
     fn local_machine(&self) -> Option<&Machine> {
         self.machine()
+    }
+
+    fn replay(&self, trials: Vec<BuiltTrial>, how: &Replaying) -> Result<(), Error> {
+        let machine = self.machine().expect("only a GPU replays");
+        trials.into_iter().try_for_each(|BuiltTrial { mut built, jobs }| {
+            let gpu = if how.any_gpu { self.trials.fetch_add(1, Ordering::Relaxed) } else { 0 };
+            do_jobs(jobs, how.listener, how.patience, |stops| {
+                let setup = Setup { stops, ceilings: how.ceilings, ..Setup::default() };
+                machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)
+            })
+        })
     }
 
     fn run(

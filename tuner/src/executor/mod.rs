@@ -2,8 +2,10 @@
 
 mod builder;
 mod interface;
+mod jobs;
 mod local;
 
 pub use builder::{Builder, Built, gist};
-pub use interface::{Executor, Observed, Original, Place, WholeRun};
+pub use interface::{BuiltTrial, Executor, Observed, Original, Place, Replaying, WholeRun};
+pub use jobs::{Listener, do_jobs};
 pub use local::Local;

@@ -2,12 +2,14 @@
 
 mod execution;
 mod lock;
+mod process;
 mod replay;
+mod stops;
 mod trial;
-mod visit;
 
 pub use execution::{Assembly, Execution, Launcher, RunTrace, Step};
 pub use lock::GpuLock;
-pub use replay::{Case, Proof, Replayer, Rounding, Unproven};
+pub use process::TrialProcess;
+pub use replay::{Replayer, Rounding, Unproven};
+pub use stops::{StopHandler, handle_stops};
 pub use trial::{TrialRegion, complete_file, knob};
-pub use visit::{Visitor, visit_all};

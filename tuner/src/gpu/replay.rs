@@ -2,20 +2,23 @@
 
 use std::time::Duration;
 
-use acctune_cuda::Assembled;
 use acctune_loops::Output;
-use acctune_results::{Difference, Outcome, format_count};
-use acctune_wire::{Check, Launch, Mismatch, Passes, Ran, Reading, Run, ToAgent, Tolerance, hook};
+use acctune_results::{BASELINE, Difference, Outcome, format_count};
+use acctune_wire::{Check, Launch, Mismatch, Passes, Ran, Reading, Run, Tolerance, hook};
 use serde::{Deserialize, Serialize};
 
-use super::{Execution, Step};
+use super::process::TrialProcess;
 use crate::Error;
+use crate::case::{Case, Proof};
 use crate::measurement::Measurement;
 
 /// Room for what surrounds a case's kernels: compiling the agent's own, and large copies.
 const PATIENCE_WITH_ORIGINAL: Duration = Duration::from_secs(30);
 /// Setting the counters up takes about a second, and each pass saves and restores device memory.
 const PATIENCE_WITH_COUNTERS: Duration = Duration::from_secs(120);
+
+/// The name of the case that does nothing.
+const NOTHING: &str = "nothing";
 
 /// How far floating-point output may move, as a share of its size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,34 +40,6 @@ impl Rounding {
     }
 }
 
-/// One variant as the trial build knows it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Case {
-    pub number: u32,
-    pub knobs: Vec<i64>,
-    /// Its kernels from another assembler.
-    pub assembled: Option<Assembled>,
-    pub reorders: bool,
-}
-
-impl Case {
-    pub fn original() -> Self {
-        Self { number: hook::ORIGINAL, ..Self::default() }
-    }
-}
-
-/// What replay has shown about itself at one region.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Proof {
-    /// Poisoning what the region only writes leaves its answer alone.
-    pub poison: bool,
-    /// The region updates arrays in place and would leave them as they are, as a halo exchange may,
-    /// so their values are disturbed first.
-    pub jitter: bool,
-    /// The original's own last bits change from run to run.
-    pub noisy: bool,
-}
-
 /// Why replay cannot be trusted at an entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unproven {
@@ -82,8 +57,8 @@ enum Setback {
     Differs(Mismatch),
 }
 
-pub struct Replayer<'a, 'b> {
-    pub execution: &'a mut Execution<'b>,
+pub struct Replayer<'a> {
+    pub process: &'a mut dyn TrialProcess,
     outputs: Vec<Output>,
     rounding: Rounding,
     /// Restore all memory before each sample.
@@ -92,10 +67,10 @@ pub struct Replayer<'a, 'b> {
     broken: bool,
 }
 
-impl<'a, 'b> Replayer<'a, 'b> {
-    pub fn new(execution: &'a mut Execution<'b>) -> Self {
+impl<'a> Replayer<'a> {
+    pub fn new(process: &'a mut dyn TrialProcess) -> Self {
         let (outputs, rounding, proof) = Default::default();
-        Self { execution, outputs, rounding, cold: false, proof, broken: false }
+        Self { process, outputs, rounding, cold: false, proof, broken: false }
     }
 
     /// Says what the region writes, how to judge it, and whether the program enters it only once.
@@ -154,7 +129,11 @@ impl<'a, 'b> Replayer<'a, 'b> {
         let (usual, wide) =
             (Run { samples: 1, ..self.order(&Case::original()) }, self.rounding.tolerance(true));
         let run = |replayer: &mut Self, run: Run| {
-            let ran = replayer.exchange(run, PATIENCE_WITH_ORIGINAL + 4 * expected);
+            let ran = replayer.exchange(
+                if run.case == hook::NOTHING { NOTHING } else { BASELINE },
+                run,
+                PATIENCE_WITH_ORIGINAL + 4 * expected,
+            );
             ran.map_err(Setback::Error)?.map_err(|failure| {
                 Setback::Unproven(Unproven::Failed(failure.detail.unwrap_or_default()))
             })
@@ -198,11 +177,14 @@ impl<'a, 'b> Replayer<'a, 'b> {
         patience: Duration,
     ) -> Result<Measurement, Error> {
         let check = check.then(|| self.rounding.tolerance(case.reorders || self.proof.noisy));
-        let ran =
-            match self.exchange(Run { samples, check, ..self.order(case) }, patience * samples)? {
-                Ok(ran) => ran,
-                Err(failure) => return Ok(failure),
-            };
+        let ran = match self.exchange(
+            &case.name,
+            Run { samples, check, ..self.order(case) },
+            patience * samples,
+        )? {
+            Ok(ran) => ran,
+            Err(failure) => return Ok(failure),
+        };
         let Check { differs, relative, ulps, mismatch } = ran.check;
         let (outcome, detail) = match (ran.unlaunchable, mismatch) {
             (Some(why), _) => return Ok(Measurement::failed(Outcome::Unlaunchable, why)),
@@ -215,7 +197,7 @@ impl<'a, 'b> Replayer<'a, 'b> {
         };
         let difference =
             (outcome == Outcome::WithinRounding).then_some(Difference { relative, ulps });
-        let assembled = case.assembled.as_ref().or(self.execution.assembled.as_ref());
+        let assembled = case.assembled.as_ref().or(self.process.assembled());
         let spills = |launch: &Launch| {
             Some((launch.symbol.clone(), assembled?.entries.get(&launch.symbol)?.spill_bytes))
         };
@@ -231,7 +213,7 @@ impl<'a, 'b> Replayer<'a, 'b> {
         for (passes, samples) in [(Passes::All, 1), (Passes::One, 2)] {
             for (case, launches) in cases.iter().zip(&mut counted) {
                 let run = Run { samples, counters: Some(passes), ..self.order(case) };
-                let readings = match self.exchange(run, PATIENCE_WITH_COUNTERS)? {
+                let readings = match self.exchange(&case.name, run, PATIENCE_WITH_COUNTERS)? {
                     Ok(ran) => ran.counters.into_iter().collect::<Result<Vec<_>, _>>(),
                     Err(failure) => Err(failure.detail.unwrap_or_default()),
                 };
@@ -260,21 +242,13 @@ impl<'a, 'b> Replayer<'a, 'b> {
 
     fn exchange(
         &mut self,
+        name: &str,
         run: Run,
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error> {
-        self.execution.order(&ToAgent::Run(run));
-        let failure = match self.execution.next(patience)? {
-            Step::Ran(Ok(ran)) => return Ok(Ok(ran)),
-            Step::Ran(Err(fault)) => Measurement::failed(Outcome::Crashed, fault),
-            Step::Silent => {
-                let why = acctune_process::ran_past(patience);
-                Measurement::failed(Outcome::TimedOut, format!("it {why}"))
-            }
-            _ => Measurement::failed(Outcome::Crashed, self.execution.last_words()),
-        };
-        self.broken = true;
-        Ok(Err(failure))
+        let ran = self.process.run(name, run, patience)?;
+        self.broken |= ran.is_err();
+        Ok(ran)
     }
 
     fn explain(&self, mismatch: &Mismatch) -> String {

@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use acctune_cuda::AssembleError;
 use acctune_loops::Schedule;
-use acctune_results::{Evidence, Outcome, Severity, Toolchain, beats};
+use acctune_results::{Outcome, Severity, Toolchain, Variant, beats};
 use acctune_spaces::CudaVersions;
 
-use super::Subject;
-use super::entry::{Entry, case};
+use super::messages::{Message, Outbox};
 use crate::baseline::Baseline;
-use crate::gpu::{Case, Replayer};
+use crate::case::Case;
+use crate::context::Context;
+use crate::decide::Tunable;
+use crate::gpu::Replayer;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
+use crate::variants::recorded;
 use crate::{Error, counters, parallel};
 
 /// Kernels with a smaller share of the time get neither, unless they are tuned alone.
@@ -23,95 +26,88 @@ const SAMPLES: u32 = 7;
 const QUICK: Duration = Duration::from_millis(1);
 const TOO_SLOW: Duration = Duration::from_millis(100);
 /// Each costs a tenth of a second.
-pub const COUNTED_OF_FRONT: usize = 3;
+const COUNTED_OF_FRONT: usize = 3;
 
 pub struct Extras<'a> {
-    subject: &'a Subject<'a>,
-    baseline: &'a Baseline,
+    pub context: &'a Context<'a>,
+    pub baseline: &'a Baseline,
+    pub outbox: &'a Outbox,
+    pub region: usize,
+    pub tunable: &'a Tunable<'a>,
+    pub patience: Duration,
 }
 
-impl<'a> Extras<'a> {
-    pub fn new(subject: &'a Subject<'a>, baseline: &'a Baseline) -> Self {
-        Self { subject, baseline }
-    }
+/// The schedules of a region's Pareto front, fastest first.
+pub fn front(context: &Context, tunable: &Tunable) -> Vec<Schedule> {
+    context.recorder.read(|ledger| {
+        let (kernel, report) = (tunable.found.index, ledger.report());
+        let ids = report.kernels[kernel].pareto.iter();
+        ids.filter_map(|id| tunable.schedule_of(ledger.variant(kernel, id)?)).collect()
+    })
+}
 
-    /// `schedules` are the trial's units, and `winner` is the best of them, if it beats the original.
-    pub fn gather(
-        &self,
-        schedules: &[Schedule],
-        winner: Option<usize>,
-        entry: &Entry,
-        replayer: &mut Replayer,
-    ) -> Result<(), Error> {
-        let subject = self.subject;
-        let share = subject.found.trace.total_ns() as f64 / self.baseline.program.kernel_ns as f64;
-        let Some(machine) =
-            subject.context.machine().filter(|_| share >= LEAST_SHARE || subject.named)
-        else {
-            return Ok(());
-        };
-        let pick = |unit: Option<usize>| match unit {
-            Some(unit) => (Some(&schedules[unit]), case(subject, unit, &schedules[unit], false)),
-            None => (None, Case::original()),
-        };
-        if self.baseline.capabilities().links_ptx {
-            self.sweep(machine, pick(winner), entry, replayer)?;
-        }
-        if !subject.context.options.counters || replayer.is_broken() {
+impl Extras<'_> {
+    /// `cases` have just been raced.
+    pub fn gather(&self, cases: &[Case], replayer: &mut Replayer) -> Result<(), Error> {
+        let (context, tunable) = (self.context, self.tunable);
+        let share = tunable.found.trace.total_ns() as f64 / self.baseline.program.kernel_ns as f64;
+        if share < LEAST_SHARE && !tunable.named {
             return Ok(());
         }
-        let front = subject
-            .front()
-            .into_iter()
-            .filter_map(|it| schedules.iter().position(|own| *own == it));
-        let others = front.filter(|unit| Some(*unit) != winner).take(COUNTED_OF_FRONT - 1);
-        let is_quick = |(schedule, _): &(Option<&Schedule>, Case)| {
-            let known = subject.recorded(&subject.variant_id(*schedule, &Toolchain::default()));
-            known.and_then(|it| it.time_ns).is_some_and(|time| time <= counters::SLOWEST_NS)
-        };
-        let units = [None].into_iter().chain(winner.into_iter().chain(others).map(Some));
-        let (counted, cases): (Vec<_>, Vec<_>) = units.map(pick).filter(is_quick).unzip();
-        let readings = match replayer.count(&cases)? {
+        let case = |schedule| cases.iter().find(|case| case.schedule.as_ref() == Some(&schedule));
+        let leader = self.outbox.ask(|reply| Message::Leader { region: self.region, reply })?;
+        let (winner, original) = (leader.and_then(case), Case::original());
+        if let Some(machine) = context.executor.local_machine()
+            && self.baseline.capabilities().links_ptx
+        {
+            self.sweep(machine, winner.unwrap_or(&original), replayer)?;
+        }
+        if !context.options.counters || replayer.is_broken() {
+            return Ok(());
+        }
+        let others = front(context, tunable).into_iter().filter_map(case);
+        let others = others.filter(|it| winner.is_none_or(|winner| winner.name != it.name));
+        let all = [&original].into_iter().chain(winner).chain(others.take(COUNTED_OF_FRONT - 1));
+        let is_quick =
+            |it: &&Case| self.known(it).time_ns.is_some_and(|ns| ns <= counters::SLOWEST_NS);
+        let counted: Vec<_> = all.filter(is_quick).cloned().collect();
+        let readings = match replayer.count(&counted)? {
             Ok(readings) => readings,
-            Err(why) => return counters::unavailable(subject.context.recorder, &why),
+            Err(why) => return counters::unavailable(context.recorder, &why),
         };
-        for (schedule, launches) in counted.into_iter().zip(readings) {
-            subject.record_counters(schedule, counters::of_launches(&launches))?;
+        for (case, launches) in counted.iter().zip(readings) {
+            let found = counters::of_launches(&launches);
+            counters::record(context.recorder, tunable.found.index, &case.name, found)?;
         }
-        counters::record_ceilings(subject.context.recorder, replayer.execution.ceilings.take())
+        counters::record_ceilings(context.recorder, replayer.process.take_ceilings())
     }
 
-    fn sweep(
-        &self,
-        machine: &Machine,
-        (schedule, case): (Option<&Schedule>, Case),
-        entry: &Entry,
-        replayer: &mut Replayer,
-    ) -> Result<(), Error> {
-        let subject = self.subject;
-        let known = subject
-            .recorded(&subject.variant_id(schedule, &Toolchain::default()))
-            .unwrap_or_default();
+    fn known(&self, case: &Case) -> Variant {
+        recorded(self.context, self.tunable.found.index, &case.name).unwrap_or_default()
+    }
+
+    fn sweep(&self, machine: &Machine, case: &Case, replayer: &mut Replayer) -> Result<(), Error> {
+        let known = self.known(case);
         let time = Duration::from_nanos(known.time_ns.unwrap_or(u64::MAX));
         let toolchains = self.toolchains(machine, known.registers.unwrap_or(0))?;
         if toolchains.is_empty() || time > TOO_SLOW {
             return Ok(());
         }
-        let objects = replayer.execution.objects.clone();
+        let objects = replayer.process.objects().to_vec();
         if objects.iter().any(|ptx| acctune_cuda::has_mutable_globals(ptx)) {
             let message = "other CUDA versions and register caps were not tried, because a second \
                            copy of the module would have its own `declare` variables";
-            return subject.context.recorder.note("no-toolchains", Severity::Note, None, message);
+            return self.context.recorder.note("no-toolchains", Severity::Note, None, message);
         }
         let samples = if time < QUICK { SAMPLES } else { 2 };
-        let usual = replayer.measure(&case, samples, false, entry.patience)?;
+        let usual = replayer.measure(case, samples, false, self.patience)?;
         let Some(mut best_ns) = usual.time_ns() else { return Ok(()) };
         let (usual_ns, launches) = (best_ns, &usual.samples[0]);
         let symbols: Vec<&str> = launches.iter().map(|launch| launch.symbol.as_str()).collect();
         let objects: Vec<&str> = objects.iter().map(String::as_str).collect();
         let launcher = machine.launcher(0, self.baseline.capabilities());
         let assembled =
-            parallel::map(toolchains, subject.context.options.jobs, |(toolchain, settings)| {
+            parallel::map(toolchains, self.context.options.jobs, |(toolchain, settings)| {
                 let arch = machine.gpu().compute_capability;
                 (
                     toolchain,
@@ -129,20 +125,23 @@ impl<'a> Extras<'a> {
                 _ if replayer.is_broken() => break,
                 Ok(assembled) => {
                     let case = Case { assembled: Some(assembled), ..case.clone() };
-                    replayer.measure(&case, samples, true, entry.patience)?
+                    replayer.measure(&case, samples, true, self.patience)?
                 }
                 Err(refusal @ AssembleError::Refused { .. }) => {
                     Measurement::failed(Outcome::BuildFailed, refusal.to_string())
                 }
                 Err(error) => return Err(error.into()),
             };
-            subject.record(schedule, &toolchain, &measurement, Evidence::Replayed)?;
-            if let Some(time) =
-                measurement.time_ns().filter(|&time| time < best_ns && beats(time, usual_ns))
-            {
-                best_ns = time;
-                subject.state().assembled = Some((schedule.cloned(), toolchain));
-            }
+            let best = measurement.time_ns().filter(|&ns| ns < best_ns && beats(ns, usual_ns));
+            best_ns = best.unwrap_or(best_ns);
+            let (region, case, best) = (self.region, case.clone(), best.is_some());
+            self.outbox.send(Message::Assembled {
+                region,
+                case,
+                toolchain,
+                found: measurement,
+                best,
+            })?;
         }
         Ok(())
     }
@@ -153,7 +152,7 @@ impl<'a> Extras<'a> {
         machine: &Machine,
         registers: u32,
     ) -> Result<Vec<(Toolchain, acctune_cuda::Settings)>, Error> {
-        let axes = &self.subject.axes;
+        let axes = &self.tunable.axes;
         let versions = match &axes.cuda {
             CudaVersions::AllFound => {
                 machine.assemblers().iter().map(|it| Some(it.version.to_string())).collect()
@@ -186,7 +185,7 @@ impl<'a> Extras<'a> {
                             "CUDA {version} was not tried: no ptxas of that version suits this driver. \
                              See `acctune toolchains`"
                         );
-                        self.subject.context.recorder.note(
+                        self.context.recorder.note(
                             "no-toolchains",
                             Severity::Warning,
                             None,

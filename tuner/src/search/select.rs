@@ -1,11 +1,15 @@
 //! Which kernels to tune.
 
-use acctune_results::{BASELINE, Event, Verdict};
+use std::sync::Arc;
 
-use super::Subject;
+use acctune_results::{BASELINE, Event, Verdict};
+use acctune_spaces::KernelSpace;
+
 use crate::baseline::Baseline;
 use crate::context::Context;
+use crate::decide::Tunable;
 use crate::locate::Origin;
+use crate::machine::Machine;
 use crate::record::Recorder;
 use crate::sources::RegionId;
 use crate::survey::Found;
@@ -21,11 +25,11 @@ const MOSTLY_COPYING: u64 = 100;
 const HOT_DESPITE_COPYING: f64 = 0.03;
 
 /// The kernels that the user named, or the hot ones, as far as they can be tuned.
-pub fn subjects<'a>(
+pub fn tunables<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     options: &SearchOptions,
-) -> Result<Vec<Subject<'a>>, Error> {
+) -> Result<Vec<Tunable<'a>>, Error> {
     let sources = &baseline.sources;
     for name in options.spec.kernel_names() {
         sources
@@ -63,7 +67,8 @@ pub fn subjects<'a>(
         ));
     }
 
-    let subjects = parallel::map(regions, context.options.jobs, |(id, found)| {
+    let limits = context.machine().map(Machine::limits).unwrap_or_default();
+    let tunables = parallel::map(regions, context.options.jobs, |(id, found)| {
         let plan = acctune_loops::plan(&sources.files[id.file], id.region, baseline.dialect());
         let (verdict, reason) = if let Some(race) = &plan.race {
             (
@@ -74,9 +79,16 @@ pub fn subjects<'a>(
             let held_back: Vec<_> = plan.held_back.iter().map(ToString::to_string).collect();
             (Verdict::NotTuned, format!("it cannot be rewritten: {}", held_back.join("; ")))
         } else {
-            match Subject::new(context, baseline, options, (id, found), plan)? {
-                Ok(subject) => return Ok(Some(subject)),
-                Err(why) if options.kernels.is_empty() => (Verdict::NotTuned, why),
+            let spec =
+                options.spec.for_kernel(|name| sources.select(name).is_ok_and(|it| it == id));
+            match KernelSpace::new(&plan.structures, &spec, &limits, baseline.dialect()) {
+                Ok(space) => {
+                    let (file, space) = (&sources.files[id.file], Arc::new(space));
+                    let (axes, named) = (spec.toolchains, !options.kernels.is_empty());
+                    let sizes = found.trace.sizes();
+                    return Ok(Some(Tunable { id, found, file, plan, space, axes, sizes, named }));
+                }
+                Err(why) if options.kernels.is_empty() => (Verdict::NotTuned, why.to_string()),
                 Err(why) => return Err(Error::Input(format!("{}: {why}", sources.get(id).1.id()))),
             }
         };
@@ -84,16 +96,16 @@ pub fn subjects<'a>(
             Event::Decided { kernel: found.index, verdict, best: BASELINE.into(), reason };
         context.recorder.emit([decided]).map(|()| None)
     });
-    subjects.into_iter().filter_map(Result::transpose).collect()
+    tunables.into_iter().filter_map(Result::transpose).collect()
 }
 
 /// A resumed run may leave out kernels that were under way. They are not in its patch.
-pub fn close_others(recorder: &Recorder, subjects: &[Subject]) -> Result<(), Error> {
+pub fn close_others(recorder: &Recorder, tunables: &[Tunable]) -> Result<(), Error> {
     let verdicts: Vec<_> =
         recorder.read(|ledger| ledger.report().kernels.iter().map(|it| it.verdict).collect());
     let others = verdicts.into_iter().enumerate().filter(|(kernel, verdict)| {
         matches!(verdict, Verdict::Searching | Verdict::Faster)
-            && subjects.iter().all(|subject| subject.found.index != *kernel)
+            && tunables.iter().all(|tunable| tunable.found.index != *kernel)
     });
     recorder.emit(others.map(|(kernel, _)| Event::Decided {
         kernel,

@@ -1,85 +1,78 @@
-//! One build and one whole run for each variant: the fallback, and all that the host has.
+//! Plain builds that are run whole: the fallback, and all that the host has.
 
-use acctune_loops::Schedule;
-use acctune_results::{BASELINE, Evidence, Outcome, beats};
+use acctune_results::Outcome;
 
-use super::Subject;
+use super::messages::{Message, Outbox};
 use crate::baseline::Baseline;
 use crate::context::Context;
+use crate::decide::{Mix, Tunable};
 use crate::executor::gist;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs};
-use crate::sources::Rewrites;
 use crate::variants::build_name;
 use crate::{Error, parallel};
 
-/// Measures the schedules, which may be of several kernels, building as many at once as there are
-/// cores. On a cluster their runs are one job array.
-pub fn measure<'a>(
-    context: &'a Context<'a>,
-    baseline: &'a Baseline,
-    work: Vec<(&Subject, Schedule)>,
-) -> Result<(), Error> {
-    let jobs = context.options.jobs;
-    if !context.executor.queues() {
-        let one = |(subject, schedule): (&Subject, Schedule)| {
-            let Some(mut patched) = build(context, baseline, subject, &schedule)? else {
-                return Ok(());
-            };
-            record(subject, &schedule, &patched.run(1, subject.reorders(&schedule), None)?)
-        };
-        return parallel::map(work, jobs, one).into_iter().collect();
-    }
-    let builds = parallel::map(work.iter().collect(), jobs, |(subject, schedule)| {
-        Ok(build(context, baseline, subject, schedule)?
-            .map(|patched| ((*subject, schedule), patched)))
-    });
-    let built: Vec<_> = builds.into_iter().collect::<Result<_, Error>>()?;
-    let (variants, mut built): (Vec<_>, Vec<_>) = built.into_iter().flatten().unzip();
-    let observed =
-        context.run_each(built.iter_mut().map(Patched::slot), Some(baseline.patience()))?;
-    let mut result = Ok(());
-    for (((subject, schedule), patched), observed) in variants.iter().zip(&built).zip(observed) {
-        result = result.and(observed.and_then(|observed| {
-            let mut runs = Runs::default();
-            patched.judge(&observed, subject.reorders(schedule), &mut runs);
-            record(subject, schedule, &runs)
-        }));
-    }
-    result
+pub struct WholeRuns<'a> {
+    pub context: &'a Context<'a>,
+    pub baseline: &'a Baseline,
+    pub tunables: &'a [Tunable<'a>],
+    pub outbox: Outbox,
 }
 
-/// `None` if the search has been stopped, or the build failed.
-fn build<'a>(
-    context: &'a Context<'a>,
-    baseline: &'a Baseline,
-    subject: &Subject,
-    schedule: &Schedule,
-) -> Result<Option<Patched<'a>>, Error> {
-    if !context.controls.proceed()? {
-        return Ok(None);
+/// A mix that has been built, and whether it may round differently.
+type BuiltMix<'a> = (Mix, bool, Patched<'a>);
+
+impl<'a> WholeRuns<'a> {
+    /// Builds as many at once as there are cores. On a cluster their runs are one job array.
+    pub fn run(&self, mixes: Vec<Mix>) -> Result<Message, Error> {
+        let each = if self.context.executor.queues() { mixes.len() } else { 1 };
+        let groups = mixes.chunks(each).map(<[_]>::to_vec).collect();
+        let done = parallel::map(groups, self.context.options.jobs, |some| self.together(some));
+        done.into_iter().collect::<Result<(), _>>().map(|()| Message::WholeRunsEnded)
     }
-    let name = build_name([(subject.found.index, &subject.source(schedule))]);
-    let rewrites = Rewrites::from([(subject.id, subject.render(schedule))]);
-    match Patched::build(context, baseline, &name, rewrites, &baseline.build_options())? {
-        Ok(patched) => Ok(Some(patched)),
-        Err(log) => {
-            let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
-            record(subject, schedule, &Runs { answer, ..Runs::default() }).map(|()| None)
+
+    /// Keeps all that comes back, even if some runs are lost.
+    fn together(&self, mixes: Vec<Mix>) -> Result<(), Error> {
+        let built = parallel::map(mixes, self.context.options.jobs, |mix| self.build(mix));
+        let mut built: Vec<_> =
+            built.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let builds = built.iter_mut().map(|(_, _, patched)| patched.slot());
+        let observed = self.context.run_each(builds, Some(self.baseline.patience()))?;
+        let judge = |((mix, reorders, patched), observed): (BuiltMix, Result<_, Error>)| {
+            let mut runs = Runs::default();
+            patched.judge(&observed?, reorders, &mut runs);
+            self.tell(mix, &runs)
+        };
+        built.into_iter().zip(observed).map(judge).fold(Ok(()), Result::and)
+    }
+
+    /// `None` if the search has been stopped, or the build failed.
+    fn build(&self, mix: Mix) -> Result<Option<BuiltMix<'a>>, Error> {
+        if !self.context.controls.proceed()? {
+            return Ok(None);
+        }
+        let tunables = || mix.iter().map(|(region, _)| &self.tunables[*region]);
+        let sources: Vec<_> = tunables().zip(&mix).map(|(it, (_, own))| it.source(own)).collect();
+        let name = build_name(tunables().map(|it| it.found.index).zip(&sources));
+        let reorders = sources.iter().any(|source| source.reorders);
+        let rewrites = tunables().zip(sources).map(|(it, source)| (it.id, source.text)).collect();
+        let options = self.baseline.build_options();
+        match Patched::build(self.context, self.baseline, &name, rewrites, &options)? {
+            Ok(patched) => Ok(Some((mix, reorders, patched))),
+            Err(log) => {
+                let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
+                self.tell(mix, &Runs { answer, ..Runs::default() }).map(|()| None)
+            }
         }
     }
-}
 
-fn record(subject: &Subject, schedule: &Schedule, runs: &Runs) -> Result<(), Error> {
-    subject.record_whole(schedule, &runs.of(subject.id))
-}
-
-/// Names the schedules whose whole runs beat the baseline's.
-pub fn pick_winners(subject: &Subject) {
-    let original = subject.recorded(BASELINE).and_then(|baseline| baseline.time_ns).unwrap_or(0);
-    let mut state = subject.state();
-    let ranking = state.ranking().into_iter();
-    let ahead = ranking
-        .filter(|(_, timed)| timed.evidence == Evidence::Program && beats(timed.time_ns, original));
-    state.winners = ahead.map(|(schedule, _)| schedule.clone()).collect();
+    fn tell(&self, mix: Mix, runs: &Runs) -> Result<(), Error> {
+        if mix.len() > 1 && !runs.answer.outcome.is_correct() {
+            return self.outbox.send(Message::MixFailed(mix));
+        }
+        mix.into_iter().try_for_each(|(region, schedule)| {
+            let found = runs.of(self.tunables[region].id);
+            self.outbox.send(Message::RanWhole { region, schedule, found })
+        })
+    }
 }

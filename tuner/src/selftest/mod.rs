@@ -14,8 +14,9 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::Error;
+use crate::case::Case;
 use crate::executor::gist;
-use crate::gpu::{Case, Replayer, Rounding, TrialRegion, Visitor, visit_all};
+use crate::gpu::{Replayer, Rounding, StopHandler, TrialRegion, handle_stops};
 use crate::machine::Machine;
 
 const PROGRAMS: [(&str, Language, &str); 3] = [
@@ -52,12 +53,12 @@ struct Region {
     next: usize,
 }
 
-impl Visitor for Region {
+impl StopHandler for Region {
     fn stops(&self) -> Vec<Stop> {
         if self.next < self.planted.len() { vec![self.stop] } else { Vec::new() }
     }
 
-    fn visit(&mut self, _: Stop, replayer: &mut Replayer) -> Result<(), Error> {
+    fn handle(&mut self, _: Stop, replayer: &mut Replayer) -> Result<(), Error> {
         replayer.describe(&self.outputs, Rounding::default(), false);
         if let Err(unproven) = replayer.prove(None, None, Duration::ZERO, false)? {
             return self.give_up(&format!("{unproven:?}"));
@@ -140,7 +141,7 @@ pub fn self_test(agent: &[u8]) -> Result<Vec<Planted>, Error> {
     for (file, language, template) in PROGRAMS {
         let (source, mut regions) = plant(file, language, template);
         let (_folder, mut slot) = build(file, &source, machine.target())?;
-        visit_all(&mut regions, Duration::from_secs(60), |stops| {
+        handle_stops(&mut regions, Duration::from_secs(60), |stops| {
             let setup = Setup { stops, ..Setup::default() };
             launcher.start(slot.run_command()?, setup, machine.assembly(Vec::new()))
         })?;

@@ -26,6 +26,11 @@ pub const DEFAULT_STRATEGY: &str = STRATEGIES[0];
 #[error("unknown strategy `{0}`; use one of {known}", known = STRATEGIES.join(", "))]
 pub struct UnknownStrategy(pub String);
 
+/// Whether the strategy of that name proposes better points once it has been told of earlier ones.
+pub fn learns(name: &str) -> bool {
+    !["exhaustive", "random"].contains(&name)
+}
+
 /// The strategy of that name, or of the name `default`. The same seed and the same calls give the
 /// same points.
 pub fn strategy(

@@ -1,0 +1,32 @@
+//! What the search knows of the program and the machine before it measures anything.
+
+use std::time::Duration;
+
+use acctune_results::Program;
+use acctune_toolchain::Capabilities;
+
+#[derive(Clone, Debug)]
+pub struct Conditions {
+    /// The program as written.
+    pub program: Program,
+    pub build_time: Duration,
+    /// What one more launch adds to the device span.
+    pub launch_ns: u64,
+    pub capabilities: Capabilities,
+    /// The user's own, for both precisions.
+    pub tolerance: Option<f64>,
+    /// How many builds may run at once.
+    pub jobs: usize,
+    /// 0 on the host.
+    pub gpus: usize,
+    /// Work waits in a queue, so that much should be asked for at once.
+    pub queues: bool,
+    /// The last race reads hardware counters.
+    pub counters: bool,
+}
+
+impl Conditions {
+    pub fn wall(&self) -> Duration {
+        Duration::from_nanos(self.program.wall_ns)
+    }
+}

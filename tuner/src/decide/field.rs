@@ -1,0 +1,44 @@
+//! Which schedules to race.
+
+use std::collections::HashMap;
+
+use acctune_loops::Schedule;
+use acctune_results::Evidence;
+
+use super::region::RegionSearch;
+
+/// Schedules that differ only in run-time sizes may fill no more of a race than this.
+const MOST_PER_BUILD: usize = 4;
+/// A schedule screened this much slower than the best is not worth compiling exactly.
+const OUT_OF_REACH: f64 = 2.0;
+/// How many members of the Pareto front join the last race, to have their counters read.
+const OF_FRONT: usize = 3;
+
+/// The fastest, spread over their builds. The last race also takes some of the Pareto front, and
+/// any other only what has not been raced.
+pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
+    let reach = region.best_ns.map_or(0.0, |best| best as f64 * OUT_OF_REACH);
+    let mut ranking = region.ranking();
+    ranking.retain(|(_, timed)| timed.cost_ns as f64 <= reach);
+    // A screened time is often too long, so it must not compete with a raced one for a place.
+    let (screened, raced): (Vec<_>, Vec<_>) =
+        ranking.iter().partition(|(_, timed)| timed.evidence == Evidence::Screened);
+    let raced = raced.into_iter().take(match (last, screened.is_empty()) {
+        (false, _) => 0,
+        (true, true) => count,
+        (true, false) => count.div_ceil(2),
+    });
+    let (mut taken, most) = (HashMap::<_, usize>::new(), MOST_PER_BUILD.min(count.div_ceil(4)));
+    let screened = screened.into_iter().filter(|(schedule, _): &&(&Schedule, _)| {
+        let key = region.tunable.space.point(schedule).map(|point| point.build_key());
+        *taken.entry(key).and_modify(|taken| *taken += 1).or_insert(1) <= most
+    });
+    let mut field: Vec<_> = raced.chain(screened).take(count).map(|it| it.0.clone()).collect();
+    let near = region.front.iter().filter(|it| last && ranking.iter().any(|(own, _)| own == it));
+    for schedule in near.take(OF_FRONT.min(count)) {
+        if !field.contains(schedule) {
+            field.push(schedule.clone());
+        }
+    }
+    field
+}

@@ -1,0 +1,29 @@
+//! The search's decisions: observations in, requests out.
+//!
+//! Nothing here starts a process, reads a clock or touches a file. Times arrive as values, so the
+//! same code decides for this machine, for a cluster's nodes and for a recording.
+
+mod budget;
+mod conditions;
+mod deal;
+mod field;
+mod job;
+mod knobs;
+mod race;
+mod region;
+mod screen;
+mod search;
+mod task;
+mod ties;
+mod trial;
+mod tunable;
+
+pub use conditions::Conditions;
+pub use job::{Briefing, ReplayEvent, ReplayJob, ReplayTask};
+pub use knobs::open_sizes;
+pub use race::samples_for;
+pub use region::RegionSearch;
+pub use search::{Mix, Search, SearchRequest};
+pub use task::Measured;
+pub use trial::{Assignment, RegionCopy, Trial};
+pub use tunable::Tunable;

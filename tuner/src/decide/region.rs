@@ -1,0 +1,249 @@
+//! The search of one region: its strategy, and all that was measured of it.
+
+use std::collections::{HashMap, HashSet};
+
+use acctune_loops::Schedule;
+use acctune_results::{Evidence, Outcome, Report, Variant};
+use acctune_spaces::Point;
+use acctune_strategies::{Observation, Request, Strategy};
+
+use super::job::{Briefing, ReplayEvent};
+use super::task::Measured;
+use super::tunable::Tunable;
+use crate::case::{Case, Proof};
+
+/// How many of an earlier run's best schedules are tried first.
+const WARM_START: usize = 12;
+
+pub struct RegionSearch<'a> {
+    pub tunable: &'a Tunable<'a>,
+    /// False once it is measured in whole runs.
+    pub replays: bool,
+    /// How many more variants the budget allows.
+    pub quota: usize,
+    /// The schedules of the Pareto front, fastest first.
+    pub front: Vec<Schedule>,
+    /// The correct schedules, with the project's own toolchain.
+    pub correct: HashMap<Schedule, Timed>,
+    /// One failure, at any size and by any method, rules a schedule out.
+    failed: HashSet<Schedule>,
+    pub best_ns: Option<u64>,
+    /// Of an entry as written, in the whole program.
+    pub original_ns: u64,
+    /// By problem size, from the start of the last race on.
+    pub finals: Vec<Final>,
+    proofs: HashMap<usize, Proof>,
+    strategy: Box<dyn Strategy>,
+    /// Points to try before the strategy's.
+    seeds: Vec<Point>,
+    /// All that were handed out.
+    asked: Vec<Point>,
+    exhausted: bool,
+    launch_ns: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timed {
+    /// The kernels' time, and the cost of each launch after the first.
+    pub cost_ns: u64,
+    pub evidence: Evidence,
+    pub identical: bool,
+}
+
+/// The last race at one problem size.
+#[derive(Clone, Default)]
+pub struct Final {
+    pub original_ns: Option<u64>,
+    pub costs_ns: HashMap<Schedule, u64>,
+    pub over: bool,
+}
+
+impl<'a> RegionSearch<'a> {
+    /// `baseline` is the region as written.
+    pub fn new(
+        tunable: &'a Tunable<'a>,
+        strategy: Box<dyn Strategy>,
+        baseline: &Variant,
+        launch_ns: u64,
+    ) -> Self {
+        Self {
+            tunable,
+            replays: true,
+            quota: usize::MAX,
+            front: Vec::new(),
+            correct: HashMap::new(),
+            failed: HashSet::new(),
+            best_ns: None,
+            original_ns: cost_ns(baseline, launch_ns).unwrap_or(0),
+            finals: Vec::new(),
+            proofs: HashMap::new(),
+            strategy,
+            seeds: Vec::new(),
+            asked: Vec::new(),
+            exhausted: false,
+            launch_ns,
+        }
+    }
+
+    /// Puts first in line what was fastest for the nearest kernel of an earlier report.
+    pub fn warm_start(&mut self, earlier: &Report) {
+        let (tunable, region) = (self.tunable, self.tunable.region());
+        let function = region.function.as_ref().map_or("", |function| &function.name);
+        let nearby = (earlier.kernels.iter())
+            .filter(|kernel| *tunable.file.path == *kernel.file && kernel.function == function);
+        let Some(kernel) = nearby.min_by_key(|kernel| kernel.line.abs_diff(region.line)) else {
+            return;
+        };
+        let mut timed: Vec<_> = kernel.variants.iter().filter(|it| it.time_ns.is_some()).collect();
+        timed.sort_by_key(|variant| variant.time_ns);
+        let schedules = timed.into_iter().filter_map(|variant| tunable.schedule_of(variant));
+        self.seeds = schedules.filter_map(|it| tunable.space.point(&it)).take(WARM_START).collect();
+    }
+
+    /// Takes over what an unfinished run measured, and counts it against the quota.
+    pub fn resume(&mut self, variants: &[Variant]) {
+        for variant in variants {
+            if let Some(schedule) = self.tunable.schedule_of(variant) {
+                self.learn(&schedule, variant);
+                self.quota = self.quota.saturating_sub(1);
+                self.seeds.retain(|seed| self.tunable.space.schedule(seed) != schedule);
+            }
+        }
+    }
+
+    pub fn has_failed(&self, schedule: &Schedule) -> bool {
+        self.failed.contains(schedule)
+    }
+
+    fn is_measured(&self, schedule: &Schedule) -> bool {
+        self.correct.contains_key(schedule) || self.has_failed(schedule)
+    }
+
+    /// Has a schedule tried soon, if it is in the space and new.
+    pub fn suggest(&mut self, schedule: &Schedule) {
+        let point = self.tunable.space.point(schedule).filter(|_| !self.is_measured(schedule));
+        let new = point.filter(|point| !self.seeds.contains(point) && !self.asked.contains(point));
+        self.seeds.extend(new);
+    }
+
+    pub fn has_more(&self) -> bool {
+        let measured = (self.correct.len() + self.failed.len()) as u64;
+        let unseen = !self.exhausted && measured < self.tunable.space.size();
+        self.quota > 0 && (unseen || !self.seeds.is_empty())
+    }
+
+    pub fn settled(&self) -> bool {
+        self.strategy.settled()
+    }
+
+    /// The next points to measure, within the quota.
+    pub fn ask(&mut self, request: Request) -> Vec<Point> {
+        let count = request.count.min(self.quota);
+        let seeds = if request.among.is_none() { count.min(self.seeds.len()) } else { 0 };
+        let mut points: Vec<_> = self.seeds.drain(..seeds).collect();
+        if points.len() < count {
+            let mut asked = self.strategy.ask(&Request { count: count - points.len(), ..request });
+            self.exhausted |= asked.is_empty() && request.among.is_none();
+            asked.retain(|point| !points.contains(point));
+            points.extend(asked);
+        }
+        self.quota -= points.len();
+        self.asked.extend(points.iter().cloned());
+        points
+    }
+
+    /// Further cases for the copies that run these, which costs no build.
+    pub fn refill(&mut self, open: &[Case]) -> Vec<Case> {
+        let tunable = self.tunable;
+        let key = |case: &Case| Some(tunable.space.point(case.schedule.as_ref()?)?.build_key());
+        let (keys, numbers): (Vec<_>, Vec<_>) =
+            open.iter().filter_map(|case| Some((key(case)?, case.number))).unzip();
+        let case = |point: Point| {
+            let copy = keys.iter().position(|key| *key == point.build_key())?;
+            Some(tunable.case(numbers[copy], &tunable.space.schedule(&point), true))
+        };
+        let points = self.ask(Request { among: Some(&keys), ..Request::any(keys.len()) });
+        points.into_iter().filter_map(case).collect()
+    }
+
+    /// After replay, puts first in line what it found fastest and then what it never got to, and
+    /// gives them back their share of the quota.
+    pub fn take_back(&mut self) {
+        let space = &self.tunable.space;
+        let replayed = self.ranking().into_iter().filter(|it| it.1.evidence < Evidence::Program);
+        let mut seeds: Vec<_> =
+            replayed.filter_map(|it| space.point(it.0)).take(WARM_START).collect();
+        let asked = std::mem::take(&mut self.asked);
+        seeds.extend(asked.into_iter().filter(|point| !self.is_measured(&space.schedule(point))));
+        self.quota = self.quota.saturating_add(seeds.len());
+        self.seeds.splice(..0, seeds);
+    }
+
+    pub fn briefing(&self, size: usize) -> Briefing {
+        Briefing { proof: self.proofs.get(&size).copied(), best_ns: self.best_ns }
+    }
+
+    /// Whether a measurement belongs in the report, which holds the times of the costliest size and
+    /// the failures at any. No success hides a failure.
+    pub fn is_news(&self, size: usize, Measured { case, measurement }: &Measured) -> bool {
+        let failed = case.schedule.as_ref().is_some_and(|schedule| self.has_failed(schedule));
+        !failed && (size == 0 || !measurement.outcome.is_correct())
+    }
+
+    pub fn observe(&mut self, size: usize, event: ReplayEvent) {
+        match (event, self.finals.get_mut(size)) {
+            (ReplayEvent::Proved(proof), _) => _ = self.proofs.insert(size, proof),
+            (ReplayEvent::Original(time_ns), Some(last)) => {
+                let launches = self.tunable.found.trace.steps().count() as u64;
+                last.original_ns = Some(time_ns + launches.saturating_sub(1) * self.launch_ns);
+            }
+            (ReplayEvent::Measured(measured), Some(last)) => {
+                let cost = acctune_results::median(&measured.measurement.costs_ns(self.launch_ns));
+                last.costs_ns.extend(measured.case.schedule.zip(cost));
+            }
+            (ReplayEvent::RaceOver, Some(last)) => last.over = true,
+            (ReplayEvent::Unreplayable(_), _) | (_, None) => {}
+        }
+    }
+
+    /// Takes in a schedule's record, which replaces any earlier one.
+    pub fn learn(&mut self, schedule: &Schedule, variant: &Variant) {
+        let cost = cost_ns(variant, self.launch_ns);
+        if let Some(cost_ns) = cost {
+            let identical = variant.outcome == Outcome::Identical;
+            let timed = Timed { cost_ns, evidence: variant.evidence, identical };
+            self.correct.insert(schedule.clone(), timed);
+            self.best_ns = Some(self.best_ns.map_or(cost_ns, |best| best.min(cost_ns)));
+        } else {
+            self.failed.insert(schedule.clone());
+            if self.correct.remove(schedule).is_some() {
+                self.best_ns = self.correct.values().map(|timed| timed.cost_ns).min();
+            }
+        }
+        let Some(point) = self.tunable.space.point(schedule) else { return };
+        let one_each = self.tunable.plan.launches_in_order(schedule.structure)
+            && cost.is_some()
+            && variant.launches.len() == schedule.parts.len();
+        let parts = variant.launches.iter().filter(|_| one_each).enumerate();
+        let part_times = parts.map(|(at, it)| it.time_ns + u64::from(at > 0) * self.launch_ns);
+        let observation = Observation {
+            time: cost.map(|cost| cost as f64),
+            part_times: part_times.map(|time| time as f64).collect(),
+            registers: variant.registers,
+            occupancy: variant.occupancy,
+        };
+        self.strategy.tell(&point, &observation);
+    }
+
+    /// The correct schedules, cheapest first.
+    pub fn ranking(&self) -> Vec<(&Schedule, Timed)> {
+        let mut ranking: Vec<_> =
+            self.correct.iter().map(|(schedule, timed)| (schedule, *timed)).collect();
+        ranking.sort_by_key(|(schedule, timed)| (timed.cost_ns, *schedule));
+        ranking
+    }
+}
+
+fn cost_ns(variant: &Variant, launch_ns: u64) -> Option<u64> {
+    Some(variant.time_ns? + variant.launches.len().saturating_sub(1) as u64 * launch_ns)
+}

@@ -1,0 +1,155 @@
+//! Builds trials, finds what keeps one from building, and has the executor run the rest.
+
+use std::time::Duration;
+
+use acctune_results::Outcome;
+
+use super::extras::Extras;
+use super::messages::{Message, Outbox};
+use crate::baseline::Baseline;
+use crate::case::Case;
+use crate::context::Context;
+use crate::decide::{
+    Assignment, Briefing, Conditions, Measured, RegionCopy, ReplayEvent, ReplayJob, Trial, Tunable,
+    open_sizes,
+};
+use crate::executor::{Built, BuiltTrial, Listener, Replaying, gist};
+use crate::gpu::{Replayer, TrialRegion};
+use crate::measurement::Measurement;
+use crate::sources::Rewrites;
+use crate::{Error, parallel};
+
+pub struct Trials<'a> {
+    pub context: &'a Context<'a>,
+    pub baseline: &'a Baseline,
+    pub tunables: &'a [Tunable<'a>],
+    pub conditions: &'a Conditions,
+    pub outbox: Outbox,
+}
+
+impl<'a> Trials<'a> {
+    pub fn run(&self, trials: Vec<Trial>) -> Result<Message, Error> {
+        let regions = trials.iter().map(|trial| trial.iter().map(|it| it.region).collect());
+        let ended = Message::TrialsEnded(regions.collect());
+        let built = self.build_all(trials)?;
+        let (context, baseline) = (self.context, self.baseline);
+        let replaying = Replaying {
+            capabilities: baseline.capabilities(),
+            patience: baseline.patience(),
+            any_gpu: baseline.processes == 1,
+            ceilings: (context.recorder)
+                .read(|ledger| ledger.report().run.device.peak_bytes_per_second.is_none()),
+            listener: self,
+        };
+        self.outbox.send(Message::Measuring(true))?;
+        context.executor.replay(built, &replaying)?;
+        self.outbox.send(Message::Measuring(false)).map(|()| ended)
+    }
+
+    fn build_all(&self, trials: Vec<Trial>) -> Result<Vec<BuiltTrial<'a>>, Error> {
+        let one = |trial: Trial| match self.build(&trial)? {
+            Ok(built) => {
+                let jobs = trial.iter().flat_map(|it| it.jobs(self.conditions)).collect();
+                Ok(vec![BuiltTrial { built, jobs }])
+            }
+            Err(log) => self.build_all(self.narrow(trial, &log)?),
+        };
+        let built = parallel::map(trials, self.conditions.jobs, one);
+        Ok(built.into_iter().collect::<Result<Vec<_>, Error>>()?.into_iter().flatten().collect())
+    }
+
+    fn build(&self, trial: &[Assignment]) -> Result<Result<Built<'a>, String>, Error> {
+        let mut copies = 0;
+        let write = |Assignment { tunable, copies: own, .. }: &Assignment| {
+            let Tunable { plan, file, .. } = tunable;
+            let mut number = || {
+                copies += 1;
+                copies
+            };
+            let original = plan.original_trial(file, number());
+            let render = |RegionCopy { schedules, open, .. }: &RegionCopy| {
+                let open = open.then(|| open_sizes(file.language, &schedules[0]));
+                plan.render_trial(file, &schedules[0], open.as_deref(), number())
+            };
+            let region = TrialRegion {
+                language: file.language,
+                number: tunable.found.index as u32,
+                outputs: &plan.outputs().outputs,
+                original: &original,
+                variants: &own.iter().map(render).collect::<Vec<_>>(),
+            };
+            (tunable.id, region.text())
+        };
+        let rewrites: Rewrites = trial.iter().map(write).collect();
+        let mut overlay = self.baseline.overlay(&rewrites);
+        for file in &self.baseline.sources.files {
+            if let Some(bytes) = overlay.get_mut(&file.path) {
+                crate::gpu::complete_file(file.language, bytes);
+            }
+        }
+        self.context.build("trial", &overlay, &self.baseline.build_options())
+    }
+
+    /// Splits a trial that does not build, until the fault lies with one copy or with the frame
+    /// around one region.
+    fn narrow<'t>(&self, mut trial: Trial<'t>, log: &str) -> Result<Vec<Trial<'t>>, Error> {
+        if trial.len() > 1 {
+            let second = trial.split_off(trial.len() / 2);
+            return Ok(vec![trial, second]);
+        }
+        let Some(mut part) = trial.pop() else { return Ok(Vec::new()) };
+        let region = part.region;
+        let tell = |event| self.outbox.send(Message::Replayed { region, size: 0, event });
+        if part.briefings[0].proof.is_none()
+            && let Err(log) = self.build(&[Assignment { copies: Vec::new(), ..part.clone() }])?
+        {
+            tell(ReplayEvent::Unreplayable(format!("its trial does not build: {}", gist(&log))))?;
+        } else if part.copies.len() > 1 {
+            let second = part.split_off(part.copies.len() / 2);
+            return Ok(vec![vec![part], vec![second]]);
+        } else {
+            for copy in &part.copies {
+                for schedule in &copy.schedules {
+                    let case = part.tunable.case(0, schedule, copy.open);
+                    let measurement = Measurement::failed(Outcome::BuildFailed, gist(log));
+                    tell(ReplayEvent::Measured(Box::new(Measured { case, measurement })))?;
+                }
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+impl Listener for Trials<'_> {
+    fn tell(&self, (region, size): (usize, usize), event: ReplayEvent) -> Result<(), Error> {
+        self.outbox.send(Message::Replayed { region, size, event })
+    }
+
+    fn brief(
+        &self,
+        &ReplayJob { region, size, .. }: &ReplayJob,
+    ) -> Result<Option<Briefing>, Error> {
+        self.outbox.ask(|reply| Message::Brief { region, size, reply })
+    }
+
+    fn refill(&self, job: &ReplayJob, open: Vec<Case>) -> Result<Vec<Case>, Error> {
+        self.outbox.ask(|reply| Message::Refill { region: job.region, open, reply })
+    }
+
+    fn proceed(&self) -> Result<bool, Error> {
+        self.context.controls.proceed()
+    }
+
+    fn after_last_race(
+        &self,
+        &ReplayJob { region, .. }: &ReplayJob,
+        cases: &[Case],
+        replayer: &mut Replayer,
+        patience: Duration,
+    ) -> Result<(), Error> {
+        let Self { context, baseline, tunables, outbox, .. } = self;
+        let extras =
+            Extras { context, baseline, outbox, region, tunable: &tunables[region], patience };
+        extras.gather(cases, replayer)
+    }
+}
