@@ -1,12 +1,16 @@
 //! What every stage of a run works with: the project, the options, the journal and the executor.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use acctune_results::DeviceKind;
 use acctune_toolchain::{BuildOptions, Overlay, Project, Target};
 
 use crate::cluster::Slurm;
-use crate::executor::{Builder, Built, Executor, Local, Observed, WholeRun};
+use crate::executor::{
+    Builder, Built, Executor, Local, Observed, PLAYBACK_VARIABLE, Playback, RECORD_VARIABLE,
+    Recording, WholeRun,
+};
 use crate::gpu::Assembly;
 use crate::machine::Machine;
 use crate::record::Recorder;
@@ -31,18 +35,22 @@ impl<'a> Context<'a> {
         let builder = |machine: Option<&Machine>| {
             Builder::new(project, recorder.folder(), machine.map_or(Target::Host, Machine::target))
         };
-        let (builder, executor): (_, Box<dyn Executor>) = match Slurm::open(options, recorder)? {
-            Some(slurm) => {
-                let builder = builder(slurm.machine())?;
-                slurm.check_shared(builder.folder())?;
-                (builder, Box::new(slurm))
-            }
-            None => {
-                let on_gpu = options.device == DeviceKind::Gpu;
-                let machine =
-                    on_gpu.then(|| Machine::find(options.agent, options.rank)).transpose()?;
-                (builder(machine.as_ref())?, Box::new(Local::new(machine)))
-            }
+        let on_gpu = options.device == DeviceKind::Gpu;
+        let file = |variable| std::env::var_os(variable).filter(|_| on_gpu).map(PathBuf::from);
+        let (builder, executor): (_, Box<dyn Executor>) = if let Some(path) =
+            file(PLAYBACK_VARIABLE)
+        {
+            // What is built never runs, so any compiler with OpenACC will do.
+            (builder(None)?, Box::new(Playback::open(&path, options.rank)?))
+        } else if let Some(slurm) = Slurm::open(options, recorder)? {
+            let builder = builder(slurm.machine())?;
+            slurm.check_shared(builder.folder())?;
+            (builder, Box::new(slurm))
+        } else {
+            let machine = on_gpu.then(|| Machine::find(options.agent, options.rank)).transpose()?;
+            let recording = file(RECORD_VARIABLE).zip(machine.as_ref());
+            let recording = recording.map(|(path, it)| Recording::append_to(path, it.gpu()));
+            (builder(machine.as_ref())?, Box::new(Local::new(machine, recording.transpose()?)))
         };
         Ok(Self { project, options, controls, recorder, executor, builder })
     }

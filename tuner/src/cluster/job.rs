@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::decide::{ReplayEvent, ReplayJob};
-use crate::executor::Place;
+use crate::executor::{Ending, Place};
 use crate::gpu::RunTrace;
 use crate::{Error, ErrorKind};
 
@@ -83,15 +83,6 @@ pub struct Played {
     /// Each with its job's region and size.
     pub events: Vec<((usize, usize), ReplayEvent)>,
     pub place: Place,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Status")]
-enum Ending {
-    Exited(i32),
-    Signalled(i32),
-    TimedOut,
-    Interrupted,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use acctune_wire::Setup;
 use super::builder::Builder;
 use super::interface::{BuiltTrial, Executor, Observed, Replaying, WholeRun};
 use super::jobs::do_jobs;
+use super::recording::{RecordedTrial, Recording, build_key};
 use crate::Error;
 use crate::gpu::RunTrace;
 use crate::machine::Machine;
@@ -18,6 +19,7 @@ use crate::parallel::lock;
 
 pub struct Local {
     machine: Option<Machine>,
+    recording: Option<Recording>,
     /// Host runs are timed by the clock, so they take turns.
     host: Mutex<()>,
     /// Trials go to the GPUs in turn.
@@ -25,8 +27,25 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn new(machine: Option<Machine>) -> Self {
-        Self { machine, host: Mutex::default(), trials: AtomicUsize::new(0) }
+    pub fn new(machine: Option<Machine>, recording: Option<Recording>) -> Self {
+        Self { machine, recording, host: Mutex::default(), trials: AtomicUsize::new(0) }
+    }
+
+    fn run_once(
+        &self,
+        WholeRun { built, on_host, assembly }: WholeRun,
+        patience: Option<Duration>,
+    ) -> Result<Observed, Error> {
+        let Some(machine) = self.machine().filter(|_| !on_host) else {
+            let _turn = lock(&self.host);
+            let run = undisturbed(|| built.run(patience))?;
+            return Ok(Observed { run, seen: RunTrace::default(), place: None });
+        };
+        let capabilities = Compiler::capabilities(built.compiler());
+        let (finished, seen) = undisturbed(|| {
+            machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
+        })?;
+        Ok(Observed { run: built.observe(finished)?, seen, place: None })
     }
 }
 
@@ -45,7 +64,9 @@ impl Executor for Local {
             let gpu = if how.any_gpu { self.trials.fetch_add(1, Ordering::Relaxed) } else { 0 };
             do_jobs(jobs, how.listener, how.patience, |stops| {
                 let setup = Setup { stops, ceilings: how.ceilings, ..Setup::default() };
-                machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)
+                let process =
+                    machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)?;
+                Ok(RecordedTrial { process, recording: self.recording.as_ref(), at: (0, 0) })
             })
         })
     }
@@ -56,17 +77,11 @@ impl Executor for Local {
         runs: Vec<WholeRun>,
         patience: Option<Duration>,
     ) -> Result<Vec<Result<Observed, Error>>, Error> {
-        let run = |WholeRun { built, on_host, assembly }| {
-            let Some(machine) = self.machine().filter(|_| !on_host) else {
-                let _turn = lock(&self.host);
-                let run = undisturbed(|| built.run(patience))?;
-                return Ok(Observed { run, seen: RunTrace::default(), place: None });
-            };
-            let capabilities = Compiler::capabilities(built.compiler());
-            let (finished, seen) = undisturbed(|| {
-                machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
-            })?;
-            Ok(Observed { run: built.observe(finished)?, seen, place: None })
+        let run = |whole: WholeRun| {
+            let key = build_key(&whole.built.name, whole.on_host, whole.assembly.is_some());
+            let observed = self.run_once(whole, patience)?;
+            self.recording.as_ref().map_or(Ok(()), |it| it.add_whole(key, &observed))?;
+            Ok(observed)
         };
         Ok(runs.into_iter().map(run).collect())
     }

@@ -1,11 +1,15 @@
-//! Builds and runs what it is asked to: here, or through Slurm.
+//! Builds and runs what it is asked to: here, through Slurm, or from a recording.
 
 mod builder;
 mod interface;
 mod jobs;
 mod local;
+mod playback;
+mod recording;
 
 pub use builder::{Builder, Built, gist};
 pub use interface::{BuiltTrial, Executor, Observed, Original, Place, Replaying, WholeRun};
 pub use jobs::{Listener, do_jobs};
 pub use local::Local;
+pub use playback::{PLAYBACK_VARIABLE, Playback};
+pub use recording::{Ending, RECORD_VARIABLE, Recording};

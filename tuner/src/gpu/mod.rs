@@ -9,7 +9,7 @@ mod trial;
 
 pub use execution::{Assembly, Execution, Launcher, RunTrace, Step};
 pub use lock::GpuLock;
-pub use process::TrialProcess;
+pub use process::{Arrival, TrialProcess};
 pub use replay::{Replayer, Rounding, Unproven};
 pub use stops::{StopHandler, handle_stops};
 pub use trial::{TrialRegion, complete_file, knob};
