@@ -269,6 +269,7 @@ impl Gatherer {
         // One symbol stands for both, so it keeps only what they have in common.
         if other.type_spelling != symbol.type_spelling {
             symbol.type_spelling.clear();
+            symbol.integer = symbol.integer.filter(|&own| Some(own) == other.integer);
         }
         for (own, _) in symbol.extents.iter_mut().zip(&other.extents).filter(|(a, b)| *a != *b) {
             (own.lower, own.size) = (None, None);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::scope::{Entry, Scopes};
 use crate::cpp::{split_list, template_end};
 use crate::text::{Token, Tokens};
-use crate::{Extent, Symbol, TypeClass, expression};
+use crate::{Extent, Integer, Symbol, TypeClass, expression};
 
 const QUALIFIERS: &[&str] = &[
     "const",
@@ -96,6 +96,8 @@ impl Scopes {
                 found.symbol.read_only |= word.starts_with("const");
                 found.symbol.saved |= word == "static";
                 found.symbol.global |= word == "extern";
+                found.symbol.register |= word == "register";
+                found.symbol.volatile |= word == "volatile" || word.ends_with("hread_local");
                 found.is_typedef |= word == "typedef";
                 at += 1;
                 continue;
@@ -127,6 +129,8 @@ impl Scopes {
             .symbol()
             .filter(|alias| alias.rank > 0)
             .map_or(spelling.join(" "), |alias| alias.type_spelling.clone());
+        let named = found.base.symbol().and_then(|alias| alias.integer);
+        found.symbol.integer = named.or_else(|| Integer::of_c(&spelling.join(" ")));
         found.length = at;
         (!spelling.is_empty()).then_some(found)
     }
@@ -183,6 +187,7 @@ impl Scopes {
                 declared: true,
                 class: TypeClass::Integer,
                 type_spelling: "int".into(),
+                integer: Some(Integer::DEFAULT),
                 constant: true,
                 value,
                 ..Symbol::default()
@@ -235,7 +240,32 @@ impl Scopes {
             size: expression::parse(size, false, self).constant(),
         };
         let (type_spelling, extents) = (element.spell(), vec![extent]);
-        Some(Symbol { class, type_spelling, rank: 1, extents, ..Symbol::default() })
+        let integer = Integer::of_c(&type_spelling).or_else(|| named()?.integer);
+        Some(Symbol { class, type_spelling, integer, rank: 1, extents, ..Symbol::default() })
+    }
+
+    /// The type that `auto` takes from a small number, a container's size, or sums and products
+    /// of integers of one type.
+    fn deduced(&self, value: &[Token]) -> Option<Integer> {
+        if let [_, dot, size, _, _] = value
+            && dot.is(".")
+            && size.is("size")
+        {
+            return Integer::of_c("size_t");
+        }
+        let mut found = None;
+        for token in value {
+            let own = match self.get(&token.text).and_then(Entry::symbol) {
+                Some(own) => own.integer.filter(|integer| own.rank == 0 && integer.bits >= 32)?,
+                None if token.text.parse::<i32>().is_ok() => continue,
+                None if matches!(token.text.as_str(), "+" | "-" | "*" | "/" | "(" | ")") => {
+                    continue;
+                }
+                None => return None,
+            };
+            (*found.get_or_insert(own) == own).then_some(())?;
+        }
+        found.or(Some(Integer::DEFAULT))
     }
 
     /// Adds what a declaration declares to the innermost scope. `None` if it is not a declaration.
@@ -354,6 +384,10 @@ impl Scopes {
         };
         symbol.aliased |= tokens.word(at) == ":" && !symbol.reference && !self.in_function;
         symbol.name = name.text.to_string();
+        if symbol.type_spelling == "auto" && symbol.rank == 0 {
+            symbol.integer = value.and_then(|value| self.deduced(value));
+            symbol.class = symbol.integer.map_or(TypeClass::Unknown, |_| TypeClass::Integer);
+        }
         symbol.declaration = (!name.foreign).then_some(name.span);
         symbol.constant =
             symbol.read_only && symbol.rank == 0 && !is_parameter && !symbol.reference;

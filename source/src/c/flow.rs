@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::declare::is_type_word;
+use super::placed::callee;
 use super::scan::Stream;
 use super::syntax::{Node, Shape};
 use crate::liveness::{Liveness, Point, Reads};
@@ -18,6 +19,8 @@ pub struct Trace<'a> {
     points: HashMap<usize, Point>,
     /// Names whose address is taken, or to which a reference may be bound.
     addressed: HashSet<&'a str>,
+    /// Those of them whose address is not just handed to a function.
+    pointed_at: HashSet<&'a str>,
     /// Names that appear without a subscript, so that an array may live on as a pointer.
     bare: HashSet<&'a str>,
     /// For each name that is assigned to, whether that is always from an allocation.
@@ -39,6 +42,7 @@ impl<'a> Trace<'a> {
             reads: walk.flow.finish(),
             points: walk.points,
             addressed: HashSet::new(),
+            pointed_at: HashSet::new(),
             bare: HashSet::new(),
             allocated: HashMap::new(),
             captures_all: tokens.windows(2).any(|pair| pair[0].is("[") && pair[1].is("&")),
@@ -56,6 +60,8 @@ impl<'a> Trace<'a> {
             if before(1) == "&" && is_unary || bound {
                 trace.addressed.insert(name);
             }
+            let stored = before(1) == "&" && is_unary && callee(tokens, at).is_none();
+            trace.pointed_at.extend((stored || bound).then_some(name));
             if tokens.word(at + 1) != "[" {
                 trace.bare.insert(name);
             }
@@ -79,6 +85,7 @@ impl<'a> Trace<'a> {
         let name = symbol.name.as_str();
         let addressed = self.captures_all || self.addressed.contains(name);
         symbol.target = addressed;
+        symbol.pointed_at = self.pointed_at.contains(name);
         symbol.reassigned = symbol.pointer && self.allocated.contains_key(name);
         symbol.exclusive = symbol.restrict
             && symbol.dummy

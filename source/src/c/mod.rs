@@ -6,6 +6,7 @@ mod declare;
 mod flow;
 mod lower;
 mod outline;
+mod placed;
 mod scan;
 mod scope;
 mod syntax;
@@ -71,6 +72,7 @@ pub fn read(
         }
         found.functions.push(definition.function);
     }
+    placed::mark(&stream, &mut found.regions);
     for at in (0..stream.tokens.len()).filter(|&at| !visited[at]) {
         let Some(raw) = stream.directive(at).filter(|raw| !raw.foreign) else { continue };
         found.add_directive(raw, &Nothing);

@@ -188,6 +188,7 @@ impl<'a> Outline<'a> {
                 host: None,
                 is_program: false,
                 self_contained: false,
+                array_dummies: Vec::new(),
                 span: tokens[start..after].span(),
             };
             self.definitions.push(Definition {

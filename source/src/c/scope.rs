@@ -64,7 +64,7 @@ impl Scopes {
             if let Entry::Variable(symbol, _) = entry {
                 let symbol = Arc::make_mut(symbol);
                 symbol.aliased |= overlapping;
-                (symbol.read_after, symbol.global) = (true, true);
+                (symbol.read_after, symbol.global, symbol.member) = (true, true, true);
                 symbol.value = symbol.value.filter(|_| symbol.saved);
             }
         }
@@ -93,6 +93,12 @@ impl Scopes {
             let earlier = self.global.get(name).and_then(Entry::symbol);
             if self.nested.is_empty() && earlier.is_some_and(|other| other.value != symbol.value) {
                 symbol.value = None;
+            }
+            // Nor has a name with two types either.
+            let differs = |other: &Arc<Symbol>| other.type_spelling != symbol.type_spelling;
+            if self.nested.is_empty() && earlier.is_some_and(differs) {
+                (symbol.class, symbol.integer) = Default::default();
+                symbol.type_spelling.clear();
             }
             symbol.declared_inside = self.in_region && !symbol.saved && !symbol.global;
         }

@@ -33,8 +33,8 @@ fn set_attribute(symbol: &mut Symbol, attribute: &[Token]) -> bool {
         "save" => symbol.saved = true,
         "parameter" => symbol.constant = true,
         "intent" => symbol.read_only = attribute.word(2) == "in" && attribute.word(3) == ")",
-        "volatile" | "asynchronous" | "value" | "contiguous" | "protected" | "dimension"
-        | "intrinsic" | "bind" => {}
+        "volatile" | "asynchronous" => symbol.volatile = true,
+        "value" | "contiguous" | "protected" | "dimension" | "intrinsic" | "bind" => {}
         _ => return false,
     }
     true
@@ -165,6 +165,8 @@ impl Scope {
             declared.symbol.constant |= tokens[0].is("enumerator");
             for attribute in &attributes {
                 set_attribute(&mut declared.symbol, attribute);
+                // CUDA Fortran's attributes.
+                declared.symbol.on_device |= matches!(attribute.word(0), "device" | "constant");
                 declared.is_procedure |= attribute.word(0) == "external";
             }
             let shared = || attributes.iter().find(|a| a.word(0) == "dimension")?.parenthesised(1);
@@ -191,6 +193,7 @@ impl Scope {
         let is_common = tokens[0].is("common");
         let groups = tokens.from(1).split_outside("/").into_iter().step_by(2);
         for entity in groups.flat_map(|list| list.split_outside("//")).flat_map(entities) {
+            self.listed.extend((!is_common).then(|| entity[0].text.clone()));
             if is_common {
                 let declared = self.entry(&entity[0]);
                 declared.symbol.global = true;

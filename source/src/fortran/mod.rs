@@ -3,8 +3,10 @@
 mod declare;
 mod flow;
 mod form;
+mod kind;
 mod lower;
 mod outline;
+mod placed;
 mod resolve;
 mod scan;
 mod scope;
@@ -113,6 +115,7 @@ impl<'a> Unit<'a> {
             host: around(Scope::is_unit),
             is_program: scope.kind == ScopeKind::Program,
             self_contained: false,
+            array_dummies: scope.dummies.iter().map(|name| scope.is_array(name)).collect(),
             span: self.items[scope.items.start]
                 .span()
                 .to(self.items[scope.items.end.max(1) - 1].span()),
@@ -151,8 +154,9 @@ impl<'a> Unit<'a> {
                 resume = last + 1;
             }
         }
+        self.mark_placed(&by_procedure, &mut found.regions);
         for (procedure, regions) in by_procedure {
-            self.mark_later_reads(&self.scopes.all[procedure], &regions, &mut found.regions);
+            self.mark_later_reads(procedure, &regions, &mut found.regions);
             self.note_hidden_intrinsics(procedure, &regions, &mut found.regions);
         }
     }

@@ -42,6 +42,12 @@ pub fn outline(path: &Path, items: &[Item]) -> Outline {
                     });
                 } else if raw.directive.kind != crate::DirectiveKind::Declare {
                     outline.current(at).first_executable.get_or_insert(at);
+                } else if !outline.open.is_empty() {
+                    let listed = raw.directive.clauses.iter().flat_map(|clause| &clause.variables);
+                    outline
+                        .current(at)
+                        .on_device
+                        .extend(listed.map(|own| own.name.as_str().into()));
                 }
                 false
             }
@@ -261,6 +267,7 @@ impl Outline {
         }
         let scope = self.open_scope(ScopeKind::Procedure, &name.text, at);
         let (dummies, after) = tokens.parenthesised(keyword + 2).unwrap_or((&[], keyword + 2));
+        scope.dummies = dummies.iter().filter(|t| !t.is(",")).map(|t| t.text.clone()).collect();
         dummies
             .iter()
             .filter(|token| token.is_name())

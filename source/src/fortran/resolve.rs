@@ -125,6 +125,18 @@ impl<'a> Resolver<'a> {
             .then(|| expression::parse(tokens, true, self).constant())?
     }
 
+    fn integer(&self, spelling: &str) -> Option<crate::Integer> {
+        super::kind::integer(spelling, |name| self.definition(name))
+    }
+
+    /// The text of a named constant's value, after following those that only name another.
+    fn definition(&self, name: &str) -> Option<String> {
+        let home = self.find(name, &mut Search::default())?;
+        let inner = Some(self.at(&home)).filter(|inner| inner.depth < limits::REFERENCE_DEPTH)?;
+        let text = home.declared().value.spell();
+        Some(inner.definition(&text).unwrap_or(text))
+    }
+
     fn extent(&self, tokens: &[Token], deferred: bool) -> Extent {
         let (lower, upper) = match tokens.find_outside(":") {
             Some(0) if deferred => (None, tokens.from(1)),
@@ -160,6 +172,9 @@ impl<'a> Resolver<'a> {
         if symbol.constant && symbol.class == TypeClass::Integer && symbol.rank == 0 {
             symbol.value = inner.constant(&declared.value);
         }
+        symbol.integer = inner.integer(&symbol.type_spelling);
+        symbol.on_device |= scope.on_device.contains(&home.name);
+        symbol.in_namelist = scope.listed.contains(&home.name);
         symbol.global |= scope.kind == ScopeKind::Module;
         symbol.saved |= scope.saves_all && !symbol.dummy;
         symbol.read_after = declared.escapes;
@@ -194,7 +209,9 @@ impl<'a> Resolver<'a> {
             // A host may use the same name, in which case the variable is the host's.
             let global =
                 self.file.outward(self.scope).filter(|(_, scope)| scope.is_unit()).count() > 1;
-            let symbol = Symbol { declared, class, type_spelling, global, ..Symbol::default() };
+            let integer = self.integer(&type_spelling);
+            let symbol =
+                Symbol { declared, class, type_spelling, integer, global, ..Symbol::default() };
             return (!search.blind && path.len() == 1).then(|| Meaning::Implicit(Arc::new(symbol)));
         };
         let root = home.clone();

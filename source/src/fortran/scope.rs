@@ -56,6 +56,12 @@ pub struct Scope {
     pub declared: HashMap<CompactString, Declared>,
     /// For a local name, its module and its name there.
     pub imported: HashMap<CompactString, (CompactString, CompactString)>,
+    /// A procedure's dummy arguments, in order.
+    pub dummies: Vec<CompactString>,
+    /// The names in its `declare` directives.
+    pub on_device: HashSet<CompactString>,
+    /// The names in its `namelist` statements.
+    pub listed: HashSet<CompactString>,
     /// Modules used without `only`.
     pub used: Vec<CompactString>,
     /// An included file could not be read, so declarations may be missing.
@@ -79,6 +85,10 @@ pub struct Scope {
 impl Scope {
     pub fn entry(&mut self, name: &Token) -> &mut Declared {
         self.declared.entry(name.text.clone()).or_default()
+    }
+
+    pub fn is_array(&self, name: &str) -> bool {
+        self.declared.get(name).is_none_or(|own| !own.dimensions.is_empty() || self.incomplete)
     }
 
     pub fn exports(&self, name: &str) -> bool {

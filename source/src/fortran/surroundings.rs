@@ -47,10 +47,11 @@ impl Unit<'_> {
     /// `ends` holds the index and the last item of each region of the procedure.
     pub(super) fn mark_later_reads(
         &self,
-        scope: &Scope,
+        procedure: usize,
         ends: &[(usize, usize)],
         regions: &mut [Region],
     ) {
+        let scope = &self.scopes.all[procedure];
         let own_end = scope.contains.unwrap_or(scope.items.end).min(scope.items.end);
         let part = scope.first_executable.unwrap_or(own_end).min(own_end)..own_end;
         let unread = self.items[part.start..scope.items.end]
@@ -78,6 +79,10 @@ impl Unit<'_> {
         }
         for &(region, last) in ends {
             for (name, symbol) in &mut regions[region].symbols {
+                let around = || self.scopes.outward(procedure).map(|(_, scope)| scope);
+                symbol.captured = hidden.contains(name.as_str())
+                    || around().any(|scope| scope.captured.contains(name.as_str()));
+                symbol.in_namelist |= around().any(|scope| scope.listed.contains(name.as_str()));
                 let escapes = symbol.dummy
                     || symbol.global
                     || symbol.saved

@@ -136,6 +136,8 @@ pub struct Function {
     pub is_program: bool,
     /// A C or C++ function that takes numbers by value, and reads and writes no other memory.
     pub self_contained: bool,
+    /// For each dummy argument of a Fortran procedure, whether it is an array.
+    pub array_dummies: Vec<bool>,
     pub span: Span,
 }
 

@@ -16,6 +16,61 @@ pub enum TypeClass {
     Unknown,
 }
 
+/// The width and sign of an integer type, on a machine whose `long` has 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Integer {
+    pub bits: u32,
+    pub signed: bool,
+}
+
+impl Integer {
+    /// C's `int`, and Fortran's default `integer`.
+    pub const DEFAULT: Self = Self { bits: 32, signed: true };
+    pub const LONG: Self = Self { bits: 64, signed: true };
+
+    /// The type that C's keywords or standard headers give this name.
+    pub fn of_c(spelling: &str) -> Option<Self> {
+        let mut integer = None;
+        for word in spelling.split_whitespace() {
+            let own = integer.get_or_insert(Self::DEFAULT);
+            match word.trim_start_matches("std::").trim_start_matches("::") {
+                "int" | "signed" | "const" | "register" => {}
+                "unsigned" => own.signed = false,
+                "char" => own.bits = 8,
+                "short" => own.bits = 16,
+                "long" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t" => own.bits = 64,
+                "size_t" | "uintptr_t" | "uintmax_t" => *own = Self { bits: 64, signed: false },
+                sized => {
+                    let width = sized.strip_suffix("_t")?.split_once("int")?;
+                    let signed = ["u", ""].iter().position(|sign| *sign == width.0)? == 1;
+                    let bits = match width.1.trim_start_matches("_least") {
+                        "8" | "_fast8" => 8,
+                        "16" => 16,
+                        "32" => 32,
+                        "64" | "_fast16" | "_fast32" | "_fast64" => 64,
+                        _ => return None,
+                    };
+                    *own = Self { bits, signed };
+                }
+            }
+        }
+        integer
+    }
+
+    pub fn least(self) -> i128 {
+        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
+    }
+
+    pub fn most(self) -> i128 {
+        (1 << (self.bits - u32::from(self.signed))) - 1
+    }
+
+    /// Every value of `other` is one of this type.
+    pub fn holds(self, other: Self) -> bool {
+        self.least() <= other.least() && other.most() <= self.most()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Symbol {
     pub name: String,
@@ -27,6 +82,8 @@ pub struct Symbol {
     pub class: TypeClass,
     /// The element type as written, without qualifiers or attributes: `unsigned long`, `real(wp)`.
     pub type_spelling: String,
+    /// For an integer, its type behind any `typedef` or named kind, where that is in sight.
+    pub integer: Option<Integer>,
     /// The subscripts needed to reach an element; 0 for a scalar. In C each `*` counts as one.
     pub rank: usize,
     /// One for each subscript, in source order.
@@ -67,6 +124,23 @@ pub struct Symbol {
     /// The value that it has when the region ends may be read later.
     pub read_after: bool,
     pub declared_inside: bool,
+    /// A data member of the C++ class whose method holds the region.
+    pub member: bool,
+    /// C's `register`, which has no address.
+    pub register: bool,
+    /// `volatile`, `asynchronous` or local to a thread, so that a copy is not the same thing.
+    pub volatile: bool,
+    /// A Fortran `namelist` holds it.
+    pub in_namelist: bool,
+    /// A Fortran statement function or contained procedure in sight names it.
+    pub captured: bool,
+    /// C code of its function stores its address, or binds a reference to it.
+    pub pointed_at: bool,
+    /// A `declare` directive, in whichever file, gives it a place on the device.
+    pub on_device: bool,
+    /// A routine of the OpenACC library, or a directive that knows it by another name, may put it on
+    /// the device.
+    pub placed: bool,
 }
 
 /// One dimension as declared.

@@ -4,32 +4,9 @@ use std::collections::BTreeSet;
 
 use acctune_source::{BinaryOp, Declarator, Expr, ExprKind, Language, Stmt, StmtKind};
 
-use super::collect::Collector;
-use super::{Access, Context, Storage};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Aim {
-    /// The array, or the pointer that the region does not change.
-    pub base: String,
-    /// The number of loops around the declaration, within one iteration of which it keeps its value.
-    pub depth: usize,
-    /// Where the declaration starts.
-    pub declaration: usize,
-}
-
-impl Access {
-    /// The access as one to the array that its pointer points into.
-    pub(super) fn to_base(&self) -> Option<Self> {
-        let base = &self.aim.as_ref()?.base;
-        Some(Self {
-            path: base.clone(),
-            root: base.clone(),
-            rebased: false,
-            aim: None,
-            ..self.clone()
-        })
-    }
-}
+use super::access::{Aim, Storage};
+use super::collector::Collector;
+use super::context::Context;
 
 /// The names that may get a value other than by their declaration.
 pub(super) fn reassigned(context: &Context, body: &[Stmt]) -> BTreeSet<String> {

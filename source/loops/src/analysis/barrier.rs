@@ -2,10 +2,13 @@
 
 use acctune_source::Construct;
 
+use super::access::{Access, Effect, Storage};
 use super::bounds::Bounds;
+use super::findings::Analysis;
 use super::poly::Poly;
+use super::race::{Race, RaceKind};
+use super::stated::Grain;
 use super::values::{WILD, bit};
-use super::{Access, Analysis, Effect, Grain, Race, RaceKind, Storage};
 
 impl Analysis<'_> {
     pub(super) fn missing_barrier(&self) -> Option<Race> {

@@ -2,37 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_source::{Directive, Expr, ExprKind, Loop, Span, Stmt, StmtKind, TypeClass};
+use acctune_source::{Directive, Expr, ExprKind, Loop, Span, Stmt, StmtKind};
 
-use super::aim::{self, Aim};
-use super::bounds::{Bounds, Range};
+use super::access::{Access, Call, Effect, Reach, Storage};
+use super::bounds::Range;
+use super::collector::Collector;
+use super::context::Context;
 use super::coverage::{Coverage, Definition, Sweep};
+use super::facts::LoopFacts;
 use super::poly::Poly;
+use super::stated::Promise;
 use super::syntax::{bounds, control_key, same};
 use super::values::{Atoms, Values, bit};
-use super::{Access, Call, Context, LoopFacts, Operator, Promise, Storage, reduction};
-
-pub(super) struct Collector<'a, 'c> {
-    pub context: &'c Context<'a>,
-    pub values: Values<'a>,
-    pub coverage: Coverage,
-    pub loops: Vec<LoopFacts<'a>>,
-    pub accesses: Vec<Access>,
-    pub calls: Vec<Call>,
-    /// The loops around the present statement, outermost first.
-    pub stack: Vec<usize>,
-    /// The depth of the loops that a condition lies inside, plus one; 0 under no condition.
-    pub guard: usize,
-    pub position: usize,
-    pub statement: Span,
-    pub reduction: Option<(&'a str, Operator)>,
-    pub atomic: bool,
-    /// The scalars and pointers that the code assigns.
-    pub assigned: BTreeSet<String>,
-    /// The names that may get a value other than by their declaration.
-    pub reassigned: BTreeSet<String>,
-    pub aims: BTreeMap<String, Aim>,
-}
+use super::{aim, reduction};
 
 pub(super) struct Collected<'a> {
     pub loops: Vec<LoopFacts<'a>>,
@@ -43,6 +25,12 @@ pub(super) struct Collected<'a> {
 
 pub(super) fn collect<'a>(context: &Context<'a>, body: &'a [Stmt]) -> Collected<'a> {
     let (assigned, changing) = changes(context, body);
+    let mut arrays = BTreeSet::new();
+    context.region.walk(&mut |stmt| {
+        if let StmtKind::Assign { target, .. } = &stmt.kind {
+            arrays.extend(target.path());
+        }
+    });
     let mut collector = Collector {
         context,
         values: Values {
@@ -64,6 +52,7 @@ pub(super) fn collect<'a>(context: &Context<'a>, body: &'a [Stmt]) -> Collected<
         reduction: None,
         atomic: false,
         assigned,
+        arrays,
         reassigned: aim::reassigned(context, body),
         aims: BTreeMap::new(),
     };
@@ -112,6 +101,18 @@ fn changes(context: &Context, body: &[Stmt]) -> (BTreeSet<String>, BTreeSet<Stri
                 _ => {}
             });
         }
+        for (callee, _) in calls.iter().filter(|(name, _)| context.reach(name) == Reach::Anything) {
+            for (path, symbol) in &context.region.symbols {
+                if context.effect_on_scalar(callee, symbol) == Some(Effect::MayWrite) {
+                    note(path.clone(), true, true);
+                }
+                if context.storage(path, symbol.rank == 0) == Storage::Shared
+                    && context.unseen_effect(Reach::Anything, path) == Some(Effect::MayWrite)
+                {
+                    note(path.clone(), false, true);
+                }
+            }
+        }
         let passed = calls.into_iter().flat_map(|(callee, arguments)| {
             arguments.iter().filter(|argument| context.may_be_changed_by(callee, argument))
         });
@@ -128,19 +129,6 @@ fn changes(context: &Context, body: &[Stmt]) -> (BTreeSet<String>, BTreeSet<Stri
 }
 
 impl<'a> Collector<'a, '_> {
-    pub fn tick(&mut self) -> usize {
-        self.position += 1;
-        self.position
-    }
-
-    pub fn bounds(&self) -> Bounds {
-        let mut bounds = Bounds::default();
-        for facts in self.stack.iter().map(|&id| &self.loops[id]) {
-            bounds.push(facts.atom, facts.range.clone());
-        }
-        bounds
-    }
-
     fn statements(&mut self, body: &'a [Stmt]) {
         body.iter().for_each(|stmt| self.statement(stmt));
     }
@@ -266,32 +254,7 @@ impl<'a> Collector<'a, '_> {
     /// Sets up the index of a counted loop.
     fn count(&mut self, id: usize, counted: &'a Loop, first: Poly, changed: &BTreeSet<String>) {
         self.write_index(counted);
-        let region = self.context.region;
-        let whole = |name: &str| {
-            use TypeClass::{Integer, Unknown};
-            region.symbol(name).is_none_or(|s| s.rank == 0 && matches!(s.class, Integer | Unknown))
-        };
-        let mut fractional = false;
-        for bound in bounds(counted).filter(|bound| !super::syntax::is_integer(bound, region)) {
-            bound.walk(&mut |e| {
-                let symbol = e.path().and_then(|path| region.symbol(&path));
-                fractional |= match &e.kind {
-                    ExprKind::Real(_) => true,
-                    ExprKind::Cast { to, .. } => matches!(to.as_str(), "float" | "double"),
-                    ExprKind::Call { name, intrinsic: true, .. } => {
-                        !matches!(name.as_str(), "min" | "max" | "abs" | "labs" | "sizeof")
-                    }
-                    _ => symbol.is_some_and(|symbol| symbol.class == TypeClass::Real),
-                };
-            });
-        }
-        let fractional = fractional && !self.context.fortran();
         let own_bound = bounds(counted).any(|bound| bound.mentions(&counted.index));
-        // GCC rejects a directive on a C loop that tests with `!=`.
-        let unequal = !self.context.dialect.capabilities().unequal_tests
-            && counted.directive.is_none()
-            && !self.context.fortran()
-            && self.context.file.text(counted.header).contains("!=");
         // Fortran and a loop directive both forbid a procedure to change an index that it is passed.
         let mut assigned = false;
         for stmt in &counted.body {
@@ -303,9 +266,9 @@ impl<'a> Collector<'a, '_> {
                 };
             });
         }
-        let directed = self.loops[id].promise != Promise::None && !assigned;
+        let directed = self.loops[id].promise == Promise::Independent && !assigned;
         let reassigned = changed.contains(&counted.index) && !self.context.fortran() && !directed;
-        if reassigned || !whole(&counted.index) || fractional || own_bound || unequal {
+        if reassigned || own_bound || !self.context.counts_in_integers(counted, directed) {
             return;
         }
         let limit = self.values.of(&counted.limit);
@@ -342,11 +305,5 @@ impl<'a> Collector<'a, '_> {
                 self.coverage.define(Definition { name, block: Some(block), position });
             }
         }
-    }
-
-    /// A new copy of a variable begins here, so no earlier value can be read from it.
-    pub fn renew(&mut self, name: &str) {
-        let position = self.tick();
-        self.coverage.0.push(Definition { name: name.to_owned(), block: None, position });
     }
 }

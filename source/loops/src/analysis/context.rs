@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{
-    Construct, Expr, Function, Language, Region, SourceFile, Span, Symbol, TypeClass,
-};
+use acctune_source::{Construct, Region, SourceFile, Span, Symbol, TypeClass};
 
+use super::access::Storage;
 use super::stated::Stated;
-use super::syntax::{prefixes, root_of, words};
-use super::{Access, Storage};
+use super::syntax::{prefixes, root_of};
 use crate::Dialect;
 
+/// A region, the file around it, and what its directives state.
 #[derive(Clone, Debug)]
-pub(crate) struct Context<'a> {
+pub struct Context<'a> {
     pub file: &'a SourceFile,
     pub region: &'a Region,
     pub dialect: Dialect,
@@ -77,8 +76,11 @@ impl<'a> Context<'a> {
         // `parallel` copies a reference's value, but in `kernels` it may stand for an element.
         let bound =
             symbol.reference && !symbol.dummy && self.region.construct == Construct::Kernels;
-        let indirect =
-            symbol.aliased || symbol.pointer || bound || symbol.declared_inside && !local;
+        let indirect = symbol.aliased
+            || symbol.pointer
+            || bound
+            || symbol.declared_inside && !local
+            || self.is_pointed_at(symbol);
         if simple && !has_members() && (own || !indirect) {
             Storage::Scalar
         } else if own && !self.has_pointer(path) {
@@ -86,6 +88,20 @@ impl<'a> Context<'a> {
         } else {
             Storage::Shared
         }
+    }
+
+    /// A pointer of a `kernels` region may lead to this scalar, of which that makes no copy.
+    fn is_pointed_at(&self, symbol: &Symbol) -> bool {
+        let leads = |other: &Symbol| {
+            let alike = [symbol.class, TypeClass::Unknown].contains(&other.class);
+            // A parameter was aimed before the function's own variables existed.
+            let earlier = other.dummy && !other.reassigned && !symbol.dummy && !symbol.global;
+            alike && !earlier && other.pointer && (!self.fortran() || other.rank == 0)
+        };
+        self.region.construct == Construct::Kernels
+            && if self.fortran() { symbol.target } else { symbol.pointed_at }
+            && !symbol.constant
+            && self.region.symbols.values().any(leads)
     }
 
     /// An undeclared Fortran name is an array, and not a function, if it is assigned or mapped.
@@ -103,120 +119,5 @@ impl<'a> Context<'a> {
                 || self.is_own(root) && self.has_pointer(path)
                 || symbol.pointer && (assigned.contains(root) || self.stated.private.contains(root))
         })
-    }
-
-    /// The headings of the free procedures of this name that the file defines, in lower case.
-    fn headings(&self, name: &str) -> Option<Vec<String>> {
-        let heading = |function: &Function| {
-            let text = self.file.slice(function.span);
-            let end = if self.fortran() { b'\n' } else { b'{' };
-            let heading = text.split(|&byte| byte == end).next()?;
-            let free = function.host.is_none() && (self.fortran() || function.module.is_none());
-            free.then(|| String::from_utf8_lossy(heading).to_ascii_lowercase())
-        };
-        let mut named = self.file.functions.iter().filter(|own| own.name == name).peekable();
-        named.peek()?;
-        named.map(heading).collect()
-    }
-
-    /// A Fortran function of this file that changes nothing.
-    pub fn is_pure(&self, name: &str) -> bool {
-        let promises = |heading: &String| {
-            let prefix: Vec<_> = words(heading).take_while(|word| *word != name).collect();
-            let has = |word| prefix.contains(&word);
-            has("function") && (has("pure") || has("elemental")) && !has("impure")
-        };
-        self.fortran() && self.headings(name).is_some_and(|all| all.iter().all(promises))
-    }
-
-    /// A function of this file whose value comes from its arguments alone.
-    pub fn is_self_contained(&self, name: &str) -> bool {
-        self.symbol(name).is_none()
-            && self.file.functions.iter().any(|own| own.self_contained && own.name == name)
-    }
-
-    pub fn may_be_changed_by(&self, callee: &str, argument: &Expr) -> bool {
-        let Some(path) = argument.path() else { return false };
-        let fixed = |name: &str| self.symbol(name).is_some_and(|s| s.constant || s.read_only);
-        let array = self.symbol(&path).is_none_or(|symbol| {
-            !symbol.declared || symbol.rank > super::values::inner_subscripts(argument).len()
-        });
-        let by_value = || match self.file.language {
-            Language::C => true,
-            Language::Cpp => self.headings(callee).is_some_and(|all| !all.concat().contains('&')),
-            _ => false,
-        };
-        !fixed(&path) && (array || !by_value()) && !self.is_pure(callee)
-    }
-
-    /// Two different names in shared memory may refer to the same bytes.
-    pub fn may_alias(&self, a: &Access, b: &Access) -> bool {
-        if a.aim.is_some() || b.aim.is_some() {
-            let (first, second) = (a.to_base(), b.to_base());
-            let (a, b) = (first.as_ref().unwrap_or(a), second.as_ref().unwrap_or(b));
-            return a.path == b.path && a.storage == b.storage || self.may_alias(a, b);
-        }
-        let holds = |outer: &str, inner: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['%', '.']))
-        };
-        if a.root == b.root && (holds(&a.path, &b.path) || holds(&b.path, &a.path)) {
-            return true;
-        }
-        if a.storage != Storage::Shared || b.storage != Storage::Shared {
-            let reaches =
-                |from: &Access, to: &Access| from.rebased && to.storage == Storage::Private;
-            return reaches(a, b) || reaches(b, a);
-        }
-        let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
-        let aliased = |path: &str| self.symbol(path).is_some_and(|symbol| symbol.aliased);
-        let overlaid = |access: &Access| prefixes(&access.path).any(aliased);
-        if aliased(&a.root) || aliased(&b.root) || a.root == b.root && overlaid(a) && overlaid(b) {
-            return true;
-        }
-        let class = |access: &Access| {
-            let symbol = known(&access.path).filter(|s| !s.type_spelling.contains("char"))?;
-            matches!(symbol.class, TypeClass::Integer | TypeClass::Real).then_some(symbol.class)
-        };
-        if class(a).zip(class(b)).is_some_and(|(a, b)| a != b) {
-            return false;
-        }
-        a.rebased || b.rebased || self.may_point_into(a, b) || self.may_point_into(b, a)
-    }
-
-    fn may_point_into(&self, from: &Access, to: &Access) -> bool {
-        let known = |path: &str| self.symbol(path).filter(|symbol| symbol.declared);
-        // Members of one object differ unless a pointer lies between them and that object.
-        let skip = usize::from(from.root == to.root);
-        let points = |access: &Access| {
-            prefixes(&access.path)
-                .skip(skip)
-                .any(|p| known(p).is_none_or(|s| s.pointer || s.reference))
-        };
-        if self.fortran() {
-            let target = |access: &Access| {
-                prefixes(&access.path).any(|p| known(p).is_none_or(|s| s.target || s.pointer))
-            };
-            let dummy = known(&from.root).is_some_and(|symbol| symbol.dummy && symbol.target);
-            let outer = known(&to.root).is_none_or(|s| s.dummy || s.global || s.pointer);
-            return (points(from) || dummy && outer && skip == 0) && target(to);
-        }
-        if !points(from) {
-            return false;
-        }
-        let plain = |access: &Access| {
-            known(&access.path).filter(|_| access.path == access.root && access.lead == 0)
-        };
-        if [from, to].into_iter().filter_map(plain).any(|symbol| symbol.exclusive) {
-            return false;
-        }
-        let (Some(pointer), Some(other)) = (plain(from), plain(to)) else { return true };
-        // A local pointer may have been derived from a `restrict` one; a parameter cannot have been.
-        let passed = |symbol: &Symbol| symbol.dummy && !symbol.reassigned;
-        let excludes = |a: &Symbol, b: &Symbol| {
-            let underived = passed(b) || !b.pointer && !b.reference;
-            a.restrict && (b.restrict || underived) || a.fresh && (b.fresh || underived)
-        };
-        let automatic = !other.pointer && !other.reference && !other.global && !other.saved;
-        !(excludes(pointer, other) || excludes(other, pointer) || passed(pointer) && automatic)
     }
 }

@@ -99,7 +99,7 @@ pub(crate) struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// What all iterations define together, if each defines `block`.
-    pub fn widen(&self, block: &Block, atoms: &Atoms) -> Option<Block> {
+    pub(super) fn widen(&self, block: &Block, atoms: &Atoms) -> Option<Block> {
         let varies = |poly: &Poly| atoms.mask_of(poly) & bit(self.depth) != 0;
         let moving: Vec<_> =
             (0..block.len()).filter(|&d| varies(&block[d].0) || varies(&block[d].1)).collect();

@@ -3,14 +3,19 @@
 //! Two tests face each other. [`Analysis::may_meet`] answers "no" only with a proof, and
 //! [`Analysis::witness`] answers "yes" only with a pair of iterations that collide.
 
+use super::access::{Access, Aim, common_depth};
 use super::bounds::{Bounds, Range};
+use super::facts::LoopFacts;
+use super::findings::Analysis;
 use super::poly::{Atom, Poly};
 use super::values::{Mask, WILD, bit};
-use super::{Access, Aim, Analysis};
+
+/// The search for two iterations that collide tries nine distances for each of this many loops.
+const DEEPEST_WITNESS: usize = 7;
 
 /// Which executions of two accesses are compared.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Relation {
+pub struct Relation {
     /// The common loops, by depth, in which both are in the same iteration.
     pub same: Mask,
     /// The depth of a common loop in which the second access is in a later iteration.
@@ -24,17 +29,13 @@ impl Relation {
     }
 }
 
-pub(crate) fn common_depth(a: &Access, b: &Access) -> usize {
-    a.loops.iter().zip(&b.loops).take_while(|(a, b)| a == b).count()
-}
-
 impl Analysis<'_> {
     /// The two name the same storage, or might.
-    pub(crate) fn may_overlap(&self, a: &Access, b: &Access) -> bool {
+    pub fn may_overlap(&self, a: &Access, b: &Access) -> bool {
         a.storage == b.storage && a.path == b.path || self.context.may_alias(a, b)
     }
 
-    pub(crate) fn may_meet(&self, first: &Access, second: &Access, relation: Relation) -> bool {
+    pub fn may_meet(&self, first: &Access, second: &Access, relation: Relation) -> bool {
         if first.path != second.path || first.storage != second.storage {
             return self.context.may_alias(first, second);
         }
@@ -48,6 +49,9 @@ impl Analysis<'_> {
         }
         if differ_plainly(first, second) {
             return false;
+        }
+        if !self.spend_a_proof() {
+            return true;
         }
         let common = common_depth(first, second);
         let mut same = relation.same & (bit(common) - 1);
@@ -68,6 +72,11 @@ impl Analysis<'_> {
                 None => return true,
             }
         }
+    }
+
+    /// False once the region has had its share of them.
+    fn spend_a_proof(&self) -> bool {
+        self.proofs_left.replace(self.proofs_left.get().saturating_sub(1)) > 0
     }
 
     /// Some subscript differs in every pair of executions that `relation` allows.
@@ -121,7 +130,7 @@ impl Analysis<'_> {
 
     /// The loops from `depth` inwards surely run `a` and `b` on one element, in iterations of the
     /// loop at `depth` that differ. Loops at one depth are paired even where they are siblings.
-    pub(crate) fn witness(&self, a: &Access, b: &Access, depth: usize) -> bool {
+    pub fn witness(&self, a: &Access, b: &Access, depth: usize) -> bool {
         let index = self.loops[a.loops[depth]].atom;
         let pins = |(x, y): (&Poly, &Poly)| {
             x == y
@@ -148,6 +157,7 @@ impl Analysis<'_> {
             || a.subscripts.len() != b.subscripts.len()
             || !certain(a)
             || !certain(b)
+            || !self.spend_a_proof()
         {
             return false;
         }
@@ -162,8 +172,8 @@ impl Analysis<'_> {
             })
             .collect();
         // The distances, in values of the index, at which each pair of loops surely both run.
-        let reach = |(x, y): &(&super::LoopFacts, &super::LoopFacts)| -> Vec<i128> {
-            let step = |facts: &super::LoopFacts| facts.counted()?.constant_step();
+        let reach = |(x, y): &(&LoopFacts, &LoopFacts)| -> Vec<i128> {
+            let step = |facts: &LoopFacts| facts.counted()?.constant_step();
             let ends = || {
                 Some((
                     x.range.low.as_ref()?,
@@ -194,7 +204,7 @@ impl Analysis<'_> {
                 .collect()
         };
         let choices: Vec<_> = pairs.iter().map(|pair| (pair.0.atom, reach(pair))).collect();
-        collide(&a.subscripts, differences, &choices, true)
+        choices.len() <= DEEPEST_WITNESS && collide(&a.subscripts, differences, &choices, true)
     }
 }
 

@@ -8,11 +8,14 @@ use std::collections::BTreeSet;
 
 use acctune_source::{Loop, Region, Span, Symbol};
 
+use super::access::{Access, Storage};
 use super::bounds::Range;
+use super::context::Context;
+use super::dependence::Relation;
+use super::findings::Analysis;
 use super::nest::{Nest, Objection};
 use super::poly::Poly;
 use super::syntax::prefixes;
-use super::{Access, Analysis, Context, Relation, Storage};
 
 /// How far a later loop's lowest and highest index lie above an earlier one's. `None` where only
 /// the run can tell.
@@ -133,7 +136,7 @@ impl Nest<'_> {
                 return Err(symbol.declaration.unwrap_or(later.stmt().span));
             }
             if namesakes && known.type_spelling != symbol.type_spelling {
-                (known.type_spelling, known.class) = Default::default();
+                (known.type_spelling, known.class, known.integer) = Default::default();
             }
             if namesakes && !symbol.declared_inside {
                 *known = Symbol { type_spelling: known.type_spelling.clone(), ..symbol.clone() };

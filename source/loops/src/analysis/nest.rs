@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_source::{Construct, Expr, ExprKind, Loop, Region, Span, Stmt, StmtKind};
 
+use super::access::{Access, Effect, Storage};
+use super::conflict::Conflict;
+use super::facts::{LoopFacts, VariableClass, Verdict};
+use super::findings::Analysis;
+use super::stated::Grain;
 use super::syntax::{outline, tight_child};
-use super::{
-    Access, Analysis, Conflict, Effect, Grain, LoopFacts, Storage, VariableClass, Verdict,
-};
 
 /// Tightly nested loops, each of which may run its iterations in any order.
 #[derive(Clone, Debug)]

@@ -6,43 +6,12 @@ use acctune_source::{
     Construct, DirectiveKind, Expr, ExprKind, ObstacleKind, Span, Stmt, StmtKind, TypeClass,
 };
 
-use super::syntax::{excerpt, root_of};
-use super::values::inner_subscripts;
-use super::{Access, Analysis, Effect, Storage};
+use super::access::{Access, Effect, Storage};
+use super::findings::Analysis;
+use super::syntax::{excerpt, inner_subscripts};
 use crate::{Output, Outputs};
 
 impl Analysis<'_> {
-    /// The access is to a copy that a clause, a declaration or a rule for loop indices made.
-    pub(crate) fn is_private_copy(&self, access: &Access) -> bool {
-        let stated = &self.context.stated;
-        let headers = || access.loops.iter().map(|&id| stated.header(self.loops[id].counted()?));
-        let directed = |header: Option<&super::stated::Header>| header.is_some_and(|h| h.directed);
-        let own_index = |&id: &usize| self.loops[id].index() == Some(&access.root);
-        let index_depth = access.loops.iter().position(own_index);
-        stated.private_to_construct.contains(&access.root)
-            || self.context.symbol(&access.root).is_some_and(|s| s.declared_inside && !s.saved)
-            || headers().flatten().any(|header| header.private.contains(&access.root))
-            || index_depth.is_some_and(|depth| {
-                let first = if self.context.fortran() { 0 } else { depth };
-                headers().take(depth + 1).skip(first).any(directed)
-            })
-    }
-
-    /// A scalar that some directive of the file keeps on the device, where its value may differ.
-    pub(crate) fn is_resident(&self, name: &str, kinds: &[DirectiveKind]) -> bool {
-        let function = self.context.region.function.as_ref().map(|function| function.span);
-        let local = self.context.symbol(name).is_some_and(|s| s.declared && !s.global && !s.dummy);
-        self.context.file.directives.iter().any(|directive| {
-            kinds.contains(&directive.kind)
-                && !(local && function.is_some_and(|span| !span.contains(directive.span)))
-                && directive
-                    .clauses
-                    .iter()
-                    .flat_map(|c| &c.variables)
-                    .any(|v| root_of(&v.name) == name)
-        })
-    }
-
     /// The scalars whose value the host or a later region can see.
     pub(super) fn leaving(&self) -> BTreeSet<String> {
         let stated = &self.context.stated;
@@ -68,7 +37,8 @@ impl Analysis<'_> {
     pub fn outputs(&self) -> Outputs {
         let region = self.context.region;
         let mut outputs = Vec::new();
-        let mut complete = region.obstacles.iter().all(|o| o.kind != ObstacleKind::Malformed);
+        let mut complete = region.obstacles.iter().all(|o| o.kind != ObstacleKind::Malformed)
+            && self.body.len() == region.body.len();
         for root in &self.live {
             let uses = self.uses(root);
             let symbol = self.context.symbol(root);

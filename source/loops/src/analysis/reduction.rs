@@ -1,10 +1,10 @@
 //! Recognises statements that fold a value into a scalar.
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Region, Stmt, StmtKind, Symbol, TypeClass};
-
-use super::syntax::{
-    is_integer, is_long_integer, is_narrow_integer, is_unsigned, is_wide_integer, same,
+use acctune_source::{
+    BinaryOp, Expr, ExprKind, Integer, Region, Stmt, StmtKind, Symbol, TypeClass,
 };
+
+use super::syntax::{flatten, is_integer, same};
 
 /// An operator of OpenACC's `reduction` clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,7 +103,7 @@ pub(crate) fn recognise<'a>(
 }
 
 /// The operator with which an assignment accumulates into its target, whatever that is.
-pub(crate) fn accumulation(
+pub fn accumulation(
     region: &Region,
     target: &Expr,
     op: Option<BinaryOp>,
@@ -147,37 +147,34 @@ fn is_associative(region: &Region, symbol: &Symbol, operator: Operator, value: &
 /// Storing an integer in `target` keeps its value. The largest of values that wrap as they are
 /// stored depends on their order.
 fn is_held_whole(region: &Region, target: &Symbol, value: &Expr) -> bool {
-    let own = target.type_spelling.as_str();
-    let fits = |other: &str| {
-        let plain = other.eq_ignore_ascii_case("integer") || !other.contains(['(', '*']);
-        let roomy = is_long_integer(own) || plain && !is_long_integer(other);
-        other.eq_ignore_ascii_case(own)
-            || is_wide_integer(own)
-                && (roomy && is_unsigned(own) == is_unsigned(other)
-                    || is_narrow_integer(other) && !is_unsigned(own))
-    };
+    let fits = |other: Option<Integer>| target.integer.zip(other).is_some_and(|(a, b)| a.holds(b));
+    // Arithmetic is done in `int` at least.
+    let wide = target.integer.is_none_or(|own| own.bits >= 32);
+    if let Some((own, value)) = target.integer.zip(value.constant()) {
+        return (own.least()..=own.most()).contains(&value.into());
+    }
     match &value.kind {
         _ if value.constant().is_some() => true,
-        ExprKind::Cast { to, .. } => fits(to),
+        ExprKind::Cast { to, .. } => *to == target.type_spelling || fits(Integer::of_c(to)),
         ExprKind::Conditional { then, otherwise, .. } => {
             [then, otherwise].into_iter().all(|part| is_held_whole(region, target, part))
         }
-        ExprKind::Call { name, .. } if matches!(name.as_str(), "int" | "nint" | "size") => {
-            is_wide_integer(own)
+        ExprKind::Call { name, arguments, .. }
+            if matches!(name.as_str(), "int" | "nint" | "size") =>
+        {
+            let kinded = name != "size" && arguments.len() > 1;
+            wide && (!kinded || fits(Some(Integer::LONG)))
         }
-        ExprKind::Unary { .. } | ExprKind::Binary { .. } if !is_wide_integer(own) => false,
+        ExprKind::Unary { .. } | ExprKind::Binary { .. } if !wide => false,
         _ => match value.path().and_then(|path| region.symbol(&path)) {
-            Some(other) => other.class != TypeClass::Integer || fits(&other.type_spelling),
+            Some(other) => {
+                other.class != TypeClass::Integer
+                    || !other.type_spelling.is_empty()
+                        && other.type_spelling == target.type_spelling
+                    || fits(other.integer)
+            }
             None => value.children().into_iter().all(|part| is_held_whole(region, target, part)),
         },
-    }
-}
-
-/// The statements of a list, looking through braces.
-pub(crate) fn flatten(body: &[Stmt]) -> Vec<&Stmt> {
-    match body {
-        [Stmt { kind: StmtKind::Block(inner), .. }] => flatten(inner),
-        _ => body.iter().collect(),
     }
 }
 
@@ -211,7 +208,7 @@ fn folded(value: &Expr, target: &Expr) -> Option<Operator> {
 }
 
 /// Whether `condition ? then : otherwise` is the larger or the smaller of the two.
-pub(crate) fn chosen(condition: &Expr, then: &Expr, otherwise: &Expr) -> Option<Operator> {
+pub fn chosen(condition: &Expr, then: &Expr, otherwise: &Expr) -> Option<Operator> {
     let ExprKind::Binary { op, left, right } = &condition.kind else { return None };
     let (smaller, larger) = match op {
         BinaryOp::Lt | BinaryOp::Le => (left, right),

@@ -1,15 +1,15 @@
 //! Turns the references in an expression into accesses.
 
 use acctune_source::{
-    BinaryOp, Declarator, Expr, ExprKind, Loop, MemberAccess, RoutineLevel, Span,
+    BinaryOp, Declarator, Expr, ExprKind, Loop, MemberAccess, RoutineLevel, Span, Symbol, TypeClass,
 };
 
-use super::collect::Collector;
+use super::access::{Access, Call, Effect, Storage};
+use super::collector::Collector;
 use super::coverage::{Block, Definition};
 use super::poly::Poly;
-use super::syntax::{root_of, words};
-use super::values::{Mask, inner_subscripts, is_inquiry};
-use super::{Access, Call, Effect, Storage};
+use super::syntax::{inner_subscripts, is_inquiry, root_of, words};
+use super::values::Mask;
 
 /// The elements that a reference names.
 #[derive(Clone, Default)]
@@ -60,12 +60,21 @@ impl<'a> Collector<'a, '_> {
                 let place = self.place(expr);
                 let symbol = self.context.symbol(&place.path);
                 let undeclared = symbol.is_none_or(|symbol| !symbol.declared);
-                if let ExprKind::Index { base, .. } = &expr.kind
+                if let ExprKind::Index { base, subscripts } = &expr.kind
                     && self.context.fortran()
                     && base.as_name().is_some()
                     && undeclared
-                    && !self.context.is_array(&place.path, &self.values.changing)
+                    && !self.context.is_array(&place.path, &self.arrays)
                 {
+                    // What cannot be a subscript is an argument.
+                    let passed = |argument: &&Expr| {
+                        let symbol = argument.path().and_then(|path| self.context.symbol(&path));
+                        symbol.is_some_and(|s| s.declared && s.class != TypeClass::Integer)
+                            && self.context.may_be_changed_by(&place.path, argument)
+                    };
+                    for argument in subscripts.iter().filter(passed).collect::<Vec<_>>() {
+                        self.pass(argument);
+                    }
                     self.note_call(&place.path, Some(RoutineLevel::Seq), expr.span);
                 }
                 // In C an array's bare name is its address, through which it may be written.
@@ -80,6 +89,12 @@ impl<'a> Collector<'a, '_> {
             ExprKind::Deref(_) | ExprKind::Index { .. } | ExprKind::Member { .. } => {
                 expr.children().into_iter().for_each(|inner| self.read(inner));
                 self.record(Place::anywhere(), Effect::Read, expr.span);
+            }
+            ExprKind::Unary { .. } | ExprKind::Binary { .. }
+                if expr.children().into_iter().any(|part| self.context.is_overloaded(part)) =>
+            {
+                expr.children().into_iter().for_each(|inner| self.read(inner));
+                self.note_call("operator", Some(RoutineLevel::Seq), expr.span);
             }
             _ => expr.children().into_iter().for_each(|inner| self.read(inner)),
         }
@@ -99,6 +114,9 @@ impl<'a> Collector<'a, '_> {
         };
         if op.is_some() {
             self.record(place.clone(), Effect::Read, target.span);
+            if self.context.is_overloaded(target) {
+                self.note_call("operator", Some(RoutineLevel::Seq), self.statement);
+            }
         }
         let stored = self.values.of(value);
         let varies = if op.is_some() { Mask::MAX } else { self.values.atoms.mask_of(&stored) };
@@ -159,11 +177,17 @@ impl<'a> Collector<'a, '_> {
     }
 
     pub fn call(&mut self, name: &str, arguments: &'a [Expr], span: Span) {
-        for argument in arguments {
+        let in_order = !self.context.file.slice(span).contains(&b'=');
+        for (place, argument) in arguments.iter().enumerate() {
             let is_index =
                 self.stack.iter().any(|&id| self.loops[id].index() == argument.as_name());
+            let goes_on = self.context.fortran()
+                && !inner_subscripts(argument).is_empty()
+                && !self.context.takes_one_element(name, in_order.then_some(place));
             if self.context.may_be_changed_by(name, argument) && !is_index {
                 self.pass(argument);
+            } else if goes_on {
+                self.hand_on(argument, Effect::Read);
             } else {
                 self.read(argument);
             }
@@ -171,13 +195,44 @@ impl<'a> Collector<'a, '_> {
         self.note_call(name, None, span);
     }
 
+    /// Records a call, and all that it may read and write without being handed it.
     fn note_call(&mut self, name: &str, presumed: Option<RoutineLevel>, span: Span) {
-        let level = self.context.file.routine(name).map(|routine| routine.level).or(presumed);
-        self.calls.push(Call { name: name.to_owned(), level, span, loops: self.stack.clone() });
+        let context = self.context;
+        let level = context.file.routine(name).map(|routine| routine.level).or(presumed);
+        let (reach, loops) = (context.reach(name), self.stack.clone());
+        self.calls.push(Call { name: name.to_owned(), level, reach, span, loops });
+        let first = self.accesses.len();
+        for (path, symbol) in context.region.symbols.iter().filter(|(path, _)| *path != name) {
+            let bare = symbol.rank == 0;
+            let effect = match context.storage(path, bare) {
+                Storage::Shared if self.is_in_use(path) => context.unseen_effect(reach, path),
+                Storage::Shared => None,
+                Storage::Scalar | Storage::Private => context.effect_on_scalar(name, symbol),
+            };
+            let index = self.stack.iter().any(|&id| self.loops[id].index() == Some(path));
+            if let Some(effect) = effect {
+                let place = Place { bare, ..self.whole(path) };
+                self.touch(place, if index { Effect::Read } else { effect }, span);
+            }
+        }
+        self.accesses[first..].iter_mut().for_each(|access| access.hidden = true);
+    }
+
+    /// It is a variable from outside the region, and not a function or a view that the region makes.
+    fn is_in_use(&self, path: &str) -> bool {
+        let (context, root) = (self.context, root_of(path));
+        let is_variable = |symbol: &Symbol| {
+            symbol.declared || !context.fortran() || context.is_array(root, &self.arrays)
+        };
+        !context.is_own(root) && context.symbol(root).is_some_and(is_variable)
     }
 
     /// A reference whose address is handed on, to be read and perhaps written from there onwards.
     fn pass(&mut self, expr: &'a Expr) {
+        self.hand_on(expr, Effect::MayWrite);
+    }
+
+    fn hand_on(&mut self, expr: &'a Expr, effect: Effect) {
         if expr.path().is_none() {
             return self.read(expr);
         }
@@ -187,14 +242,21 @@ impl<'a> Collector<'a, '_> {
             self.read_pointer(&place.path, expr.span);
             place.bare = false;
         }
+        self.touch(place, effect, expr.span);
+    }
+
+    /// Code that cannot be seen may read any element of the place, and have `effect` on it.
+    fn touch(&mut self, mut place: Place, effect: Effect, span: Span) {
         for (subscript, side) in place.subscripts.iter_mut().zip(&mut place.block) {
             *subscript = self.values.wild();
             *side = (subscript.clone(), subscript.clone());
         }
         // The callee need not read it, so this is no proof of a race.
         let guard = std::mem::replace(&mut self.guard, self.stack.len() + 1);
-        self.record(place.clone(), Effect::Read, expr.span);
-        self.record(place, Effect::MayWrite, expr.span);
+        self.record(place.clone(), Effect::Read, span);
+        if effect != Effect::Read {
+            self.record(place, effect, span);
+        }
         self.guard = guard;
     }
 
@@ -208,8 +270,7 @@ impl<'a> Collector<'a, '_> {
                 self.record(place, Effect::MayWrite, span);
             }
         }
-        let loops = self.stack.clone();
-        self.calls.push(Call { name: String::new(), level: Some(RoutineLevel::Seq), span, loops });
+        self.note_call("", Some(RoutineLevel::Seq), span);
     }
 
     fn read_pointer(&mut self, root: &str, span: Span) {
@@ -324,7 +385,12 @@ impl<'a> Collector<'a, '_> {
             place.fastest = Some(place.subscripts.len());
         }
         subscript.into_iter().for_each(|subscript| self.read(subscript));
-        let value = subscript.map_or_else(Poly::default, |subscript| self.values.of(subscript));
+        let value = match subscript {
+            // A class's own operator may send two subscripts to one element.
+            _ if symbol.is_some_and(|s| s.object && !is_container(s)) => self.values.unknown(),
+            Some(subscript) => self.values.of(subscript),
+            None => Poly::default(),
+        };
         let side = match subscript.map(|subscript| &subscript.kind) {
             Some(ExprKind::Section { lower, upper, stride: None }) => {
                 let all = self.extents(&place.path).into_iter().nth(d);
@@ -389,9 +455,17 @@ impl<'a> Collector<'a, '_> {
             value_varies: Mask::MAX,
             literal: None,
             is_index: false,
+            hidden: false,
         });
         self.accesses.last_mut()
     }
+}
+
+/// A container of the C++ library that keeps an element of its own for each subscript.
+fn is_container(symbol: &Symbol) -> bool {
+    let mut words = words(&symbol.type_spelling).filter(|word| *word != "std");
+    let known = ["vector", "array", "span", "valarray", "unique_ptr"];
+    words.next().is_some_and(|name| known.contains(&name)) && words.all(|word| word != "bool")
 }
 
 impl Place {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_source::{Construct, Directive, DirectiveKind, Loop, Region, Stmt};
 
-use super::Operator;
+use super::reduction::Operator;
 use super::syntax::{control_key, root_of, tight_child};
 
 /// A level of parallelism, from coarse to fine.
@@ -38,17 +38,17 @@ pub enum Promise {
     #[default]
     None,
     /// A schedule inside `kernels`, which the compiler is still free to refuse, or one that gives
-    /// the loop a single thread.
+    /// the loop a single thread. Neither says that the iterations are independent.
     Hint,
     Independent,
 }
 
-pub(crate) const DATA_CLAUSES: [&str; 8] =
+pub const DATA_CLAUSES: [&str; 8] =
     ["copy", "copyin", "copyout", "create", "present", "no_create", "deviceptr", "attach"];
 
 /// The clauses that apply at one loop header. Those of a collapsed nest count at its last loop.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Header {
+pub struct Header {
     pub private: Vec<String>,
     /// Listed at every loop of a collapsed nest.
     pub reductions: Vec<String>,
@@ -58,7 +58,7 @@ pub(crate) struct Header {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stated {
+pub struct Stated {
     /// By the start of the header.
     pub headers: BTreeMap<usize, Header>,
     /// By [`control_key`].
@@ -148,7 +148,7 @@ impl Stated {
             }
             let header = self.headers.entry(counted.header.start).or_default();
             header.directed = true;
-            header.independent = promise != Promise::None;
+            header.independent = promise == Promise::Independent;
             header.reductions = names(directive, "reduction").collect();
         }
         let indices = |name: &String| nest.iter().any(|counted| counted.index == *name);

@@ -1,11 +1,12 @@
 //! Questions about expressions and statements that need no analysis.
 
 use acctune_source::{
-    BinaryOp, Expr, ExprKind, Loop, Region, SourceFile, Span, Stmt, StmtKind, TypeClass, UnaryOp,
+    BinaryOp, Expr, ExprKind, Integer, Loop, Region, SourceFile, Span, Stmt, StmtKind, TypeClass,
+    UnaryOp,
 };
 
 /// What a node is, apart from its children and its place.
-pub(crate) fn label(expr: &Expr) -> String {
+pub fn label(expr: &Expr) -> String {
     match &expr.kind {
         ExprKind::Int(value) => value.to_string(),
         ExprKind::Real(value) => format!("{value:?}"),
@@ -29,7 +30,7 @@ pub(crate) fn label(expr: &Expr) -> String {
 }
 
 /// The same expression, wherever it is written.
-pub(crate) fn same(a: &Expr, b: &Expr) -> bool {
+pub fn same(a: &Expr, b: &Expr) -> bool {
     let (left, right) = (a.children(), b.children());
     label(a) == label(b)
         && left.len() == right.len()
@@ -48,7 +49,7 @@ pub fn outline(expr: &Expr, rename: &impl Fn(&str) -> String) -> Vec<String> {
 }
 
 /// The text of `part` holds nothing else of `whole`, as it would if one macro made both.
-pub(crate) fn stands_alone(part: &Expr, whole: &Expr) -> bool {
+pub fn stands_alone(part: &Expr, whole: &Expr) -> bool {
     let count = |expr: &Expr| {
         let mut count = 0;
         expr.walk(&mut |inner| count += usize::from(part.span.contains(inner.span)));
@@ -57,41 +58,11 @@ pub(crate) fn stands_alone(part: &Expr, whole: &Expr) -> bool {
     count(part) == count(whole)
 }
 
-/// An integer type of fewer than 32 bits.
-pub(crate) fn is_narrow_integer(spelling: &str) -> bool {
-    let spelling = spelling.to_ascii_lowercase().replace(' ', "");
-    let narrow = ["char", "short", "bool", "int8", "int16", "(1)", "(2)", "=1)", "=2)", "*1", "*2"];
-    narrow.iter().any(|word| spelling.contains(word))
-}
-
-/// An integer type that holds any subscript unchanged.
-pub(crate) fn is_wide_integer(spelling: &str) -> bool {
-    let spelling = spelling.to_ascii_lowercase();
-    ["int", "long", "size_t", "ptrdiff_t", "unsigned"].iter().any(|word| spelling.contains(word))
-        && !is_narrow_integer(&spelling)
-        && !spelling.contains("double")
-        && !spelling.ends_with('*')
-}
-
-/// An integer type of 64 bits.
-pub(crate) fn is_long_integer(spelling: &str) -> bool {
-    let spelling = spelling.to_ascii_lowercase().replace(' ', "");
-    let long = ["long", "size_t", "ptrdiff_t", "int64", "(8)", "=8)", "*8"];
-    long.iter().any(|word| spelling.contains(word))
-}
-
-pub fn is_unsigned(spelling: &str) -> bool {
-    ["unsigned", "size_t", "uint"].iter().any(|word| spelling.contains(word))
-        && !spelling.contains("ssize_t")
-}
-
 /// The variables whose values an expression combines, leaving out those in subscripts.
 pub fn operands(expr: &Expr) -> Vec<&Expr> {
     match &expr.kind {
         _ if expr.path().is_some() => vec![expr],
-        ExprKind::Call { name, arguments, .. } if super::values::is_inquiry(name, arguments) => {
-            Vec::new()
-        }
+        ExprKind::Call { name, arguments, .. } if is_inquiry(name, arguments) => Vec::new(),
         _ => expr.children().into_iter().flat_map(operands).collect(),
     }
 }
@@ -115,10 +86,11 @@ pub fn is_integer(expr: &Expr, region: &Region) -> bool {
         } => all(expr.children()),
         ExprKind::Binary { op, .. } => *op != BinaryOp::Concat,
         ExprKind::Conditional { then, otherwise, .. } => all(vec![then, otherwise]),
-        ExprKind::Cast { to, .. } => is_wide_integer(to),
+        ExprKind::Cast { to, .. } => Integer::of_c(to).is_some(),
         ExprKind::Call { name, arguments, intrinsic: true } => match name.as_str() {
-            "int" | "nint" | "floor" | "ceiling" | "size" | "lbound" | "ubound" | "count"
-            | "iand" | "ior" | "ieor" | "ishft" | "popcnt" | "sizeof" => true,
+            // C's `floor` gives a real.
+            "int" | "nint" | "ceiling" | "size" | "lbound" | "ubound" | "count" | "iand"
+            | "ior" | "ieor" | "ishft" | "popcnt" | "sizeof" => true,
             "min" | "max" | "abs" | "labs" | "mod" | "modulo" | "sign" | "sum" => {
                 all(arguments.iter().collect())
             }
@@ -129,36 +101,47 @@ pub fn is_integer(expr: &Expr, region: &Region) -> bool {
     }
 }
 
+/// Old Fortran lets a loop have real bounds.
+pub fn is_real(end: &Expr, region: &Region) -> bool {
+    let mut real = false;
+    end.walk(&mut |part| {
+        let symbol = part.path().and_then(|path| region.symbol(&path));
+        real |= matches!(part.kind, ExprKind::Real(_))
+            || symbol.is_some_and(|symbol| symbol.class == TypeClass::Real);
+    });
+    real && !is_integer(end, region)
+}
+
 /// The start, limit and step.
-pub(crate) fn bounds(counted: &Loop) -> impl Iterator<Item = &Expr> {
+pub fn bounds(counted: &Loop) -> impl Iterator<Item = &Expr> {
     [&counted.start, &counted.limit].into_iter().chain(&counted.step)
 }
 
 /// Identifies a loop's index and bounds, which keep this key when they move to another header.
-pub(crate) fn control_key(counted: &Loop) -> usize {
+pub fn control_key(counted: &Loop) -> usize {
     counted.start.span.start
 }
 
 /// The loop that is all of this one's body.
-pub(crate) fn tight_child(counted: &Loop) -> Option<&Loop> {
-    match super::flatten(&counted.body)[..] {
+pub fn tight_child(counted: &Loop) -> Option<&Loop> {
+    match flatten(&counted.body)[..] {
         [only] => only.as_loop(),
         _ => None,
     }
 }
 
-pub(crate) fn holds_loop(stmt: &Stmt) -> bool {
+pub fn holds_loop(stmt: &Stmt) -> bool {
     matches!(stmt.kind, StmtKind::Loop(_) | StmtKind::While { .. })
         || stmt.children().any(holds_loop)
 }
 
 /// Each statement has text of its own, which those that come from one macro or one `a = b = c` lack.
-pub(crate) fn are_apart<'a>(body: impl IntoIterator<Item = &'a Stmt>) -> bool {
+pub fn are_apart<'a>(body: impl IntoIterator<Item = &'a Stmt>) -> bool {
     body.into_iter().flat_map(|stmt| [stmt.span.start, stmt.span.end]).is_sorted()
 }
 
 /// The names and numbers in some text.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
@@ -168,13 +151,52 @@ pub fn root_of(path: &str) -> &str {
 }
 
 /// `p`, `p%q`, `p%q%r`.
-pub(crate) fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+pub fn prefixes(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices(['%', '.']).map(|(at, _)| &path[..at]).chain([path])
 }
 
 /// Source text for a message, on one line.
-pub(crate) fn excerpt(file: &SourceFile, span: Span) -> String {
+pub fn excerpt(file: &SourceFile, span: Span) -> String {
     let text = file.text(span);
     let words = text.split_whitespace().filter(|word| *word != "&" || !file.language.is_fortran());
     words.collect::<Vec<_>>().join(" ")
+}
+
+/// The statements of a list, looking through braces.
+pub fn flatten(body: &[Stmt]) -> Vec<&Stmt> {
+    match body {
+        [Stmt { kind: StmtKind::Block(inner), .. }] => flatten(inner),
+        _ => body.iter().collect(),
+    }
+}
+
+/// An intrinsic that looks at the type or shape of the variable that is its first argument, and not
+/// at its value.
+pub fn is_inquiry(name: &str, arguments: &[Expr]) -> bool {
+    let asks = matches!(
+        name,
+        "size"
+            | "lbound"
+            | "ubound"
+            | "huge"
+            | "tiny"
+            | "epsilon"
+            | "kind"
+            | "present"
+            | "allocated"
+            | "associated"
+            | "sizeof"
+    );
+    asks && arguments.first().is_some_and(|first| first.path().is_some())
+}
+
+/// Every subscript along a reference, from its root outwards.
+pub fn inner_subscripts(expr: &Expr) -> Vec<&Expr> {
+    match &expr.kind {
+        ExprKind::Index { base, subscripts } => {
+            inner_subscripts(base).into_iter().chain(subscripts).collect()
+        }
+        ExprKind::Member { base, .. } | ExprKind::Deref(base) => inner_subscripts(base),
+        _ => Vec::new(),
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Region, UnaryOp};
+use acctune_source::{BinaryOp, Expr, ExprKind, Integer, Region, Symbol, TypeClass, UnaryOp};
 
 use super::poly::{Atom, Poly};
-use super::syntax::{is_integer, is_wide_integer, label, prefixes, root_of};
+use super::syntax::{inner_subscripts, is_inquiry, is_integer, label, prefixes, root_of};
 
 /// Bit `d` is set where a value changes with the enclosing loop at depth `d`.
 pub(crate) type Mask = u64;
@@ -18,7 +18,7 @@ pub(crate) fn bit(depth: usize) -> Mask {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Atoms {
+pub(super) struct Atoms {
     masks: Vec<Mask>,
     indices: BTreeSet<Atom>,
     named: BTreeMap<String, Atom>,
@@ -52,17 +52,21 @@ impl Atoms {
         poly.atoms().fold(0, |mask, atom| mask | self.mask(atom))
     }
 
+    pub fn is_index(&self, atom: Atom) -> bool {
+        self.indices.contains(&atom)
+    }
+
     /// It changes with the loops in `mask` in a way that is not polynomial in their indices.
     pub fn is_irregular(&self, poly: &Poly, mask: Mask) -> bool {
-        poly.atoms().any(|atom| !self.indices.contains(&atom) && self.mask(atom) & mask != 0)
+        poly.atoms().any(|atom| !self.is_index(atom) && self.mask(atom) & mask != 0)
     }
 }
 
 /// The values of scalars at one point of a walk through the region.
-pub(crate) struct Values<'a> {
+pub(super) struct Values<'a> {
     pub region: &'a Region,
     pub fortran: bool,
-    pub atoms: Atoms,
+    pub(super) atoms: Atoms,
     pub scalars: BTreeMap<String, Poly>,
     /// The paths that the code may change, through subscripts or as members.
     pub changing: BTreeSet<String>,
@@ -87,7 +91,7 @@ impl Values<'_> {
 
     pub fn assign(&mut self, name: &str, op: Option<BinaryOp>, value: &Expr) {
         let exact = is_integer(value, self.region)
-            && self.region.symbol(name).is_some_and(|s| is_wide_integer(&s.type_spelling));
+            && self.region.symbol(name).is_some_and(|symbol| self.holds_subscripts(symbol));
         let value = self.of(value);
         let value = match op {
             None if exact => value,
@@ -101,6 +105,13 @@ impl Values<'_> {
         };
         let value = if self.atoms.mask_of(&value) & WILD == 0 { value } else { self.unknown() };
         self.scalars.insert(name.to_owned(), value);
+    }
+
+    /// Storing a subscript in the variable keeps its value. A Fortran kind that is out of sight is
+    /// taken to be wide enough.
+    fn holds_subscripts(&self, symbol: &Symbol) -> bool {
+        let unseen = self.fortran && symbol.class == TypeClass::Integer;
+        symbol.integer.map_or(unseen, |integer| integer.bits >= 32)
     }
 
     /// The region also uses this name as a variable, so it is an array declared out of sight.
@@ -123,7 +134,8 @@ impl Values<'_> {
             ExprKind::Binary { op: BinaryOp::Mul, left, right } => &self.of(left) * &self.of(right),
             ExprKind::Unary { op: UnaryOp::Negate, operand } => self.of(operand).times(-1),
             ExprKind::Cast { to, operand }
-                if is_wide_integer(to) && is_integer(operand, self.region) =>
+                if Integer::of_c(to).is_some_and(|to| to.bits >= 32)
+                    && is_integer(operand, self.region) =>
             {
                 self.of(operand)
             }
@@ -171,36 +183,5 @@ impl Values<'_> {
         let arguments: Vec<_> = arguments.into_iter().map(|e| self.of(e)).collect();
         let mask = arguments.iter().fold(0, |mask, poly| mask | self.atoms.mask_of(poly));
         self.atoms.named(format!("{name}{arguments:?}"), mask)
-    }
-}
-
-/// An intrinsic that looks at the type or shape of the variable that is its first argument, and not
-/// at its value.
-pub(crate) fn is_inquiry(name: &str, arguments: &[Expr]) -> bool {
-    let asks = matches!(
-        name,
-        "size"
-            | "lbound"
-            | "ubound"
-            | "huge"
-            | "tiny"
-            | "epsilon"
-            | "kind"
-            | "present"
-            | "allocated"
-            | "associated"
-            | "sizeof"
-    );
-    asks && arguments.first().is_some_and(|first| first.path().is_some())
-}
-
-/// Every subscript along a reference, from its root outwards.
-pub(crate) fn inner_subscripts(expr: &Expr) -> Vec<&Expr> {
-    match &expr.kind {
-        ExprKind::Index { base, subscripts } => {
-            inner_subscripts(base).into_iter().chain(subscripts).collect()
-        }
-        ExprKind::Member { base, .. } | ExprKind::Deref(base) => inner_subscripts(base),
-        _ => Vec::new(),
     }
 }

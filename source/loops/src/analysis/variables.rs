@@ -4,23 +4,10 @@ use std::collections::BTreeMap;
 
 use acctune_source::Construct;
 
-use super::{Access, Analysis, Effect, Operator, Promise, Storage};
-
-/// How a loop uses a scalar or a private array that it writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum VariableClass {
-    /// Each iteration sets it before reading it, and nothing reads it afterwards.
-    Private,
-    Reduction(Operator),
-    /// It is only ever set to one constant, so the order of the writes does not matter.
-    Flag,
-    /// A temporary by the author's promise, though a branch or a call hides where it is set.
-    Unlisted,
-    /// Each iteration sets it before reading it, but its last value is needed.
-    LiveOut,
-    /// A value may pass from one iteration to another. An array's subscripts decide.
-    Carried,
-}
+use super::access::{Access, Effect, Storage};
+use super::facts::VariableClass;
+use super::findings::Analysis;
+use super::stated::Promise;
 
 impl Analysis<'_> {
     pub(super) fn classify(&self, id: usize) -> BTreeMap<String, VariableClass> {
@@ -41,7 +28,7 @@ impl Analysis<'_> {
         let first = within.clone().next();
         let exposed = self.exposed(id, root);
         let escapes = self.escape(id, root).is_some();
-        let promised = facts.promise != Promise::None;
+        let promised = facts.promise == Promise::Independent;
         let scalar = within.clone().all(|access| access.storage == Storage::Scalar);
         let operator = first.and_then(|access| access.reduction);
         let declared = self.context.stated.reductions.get(root);
@@ -98,14 +85,14 @@ impl Analysis<'_> {
     }
 
     /// A read in the loop whose value may come from before its own iteration.
-    pub(crate) fn exposed(&self, id: usize, root: &str) -> Option<&Access> {
+    pub fn exposed(&self, id: usize, root: &str) -> Option<&Access> {
         let start = self.loops[id].start;
         self.uses(root).find(|a| !a.writes() && a.loops.contains(&id) && a.covered_from < start)
     }
 
     /// A write in the loop whose value is needed outside it, and the read that needs it, unless
     /// that comes after the region.
-    pub(crate) fn escape(&self, id: usize, root: &str) -> Option<(&Access, Option<&Access>)> {
+    pub fn escape(&self, id: usize, root: &str) -> Option<(&Access, Option<&Access>)> {
         let mut writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
         // Seen from outside, a loop is one step, so its last write stands for them all.
         let last = writes.clone().last()?;
@@ -124,7 +111,7 @@ impl Analysis<'_> {
     }
 
     /// Only Fortran's `do` sets the variable, so it is private without a clause.
-    pub(crate) fn is_counter<'s>(&self, mut uses: impl Iterator<Item = &'s Access>) -> bool {
+    pub fn is_counter<'s>(&self, mut uses: impl Iterator<Item = &'s Access>) -> bool {
         self.context.fortran() && uses.all(|access| access.is_index || !access.writes())
     }
 }

@@ -2,32 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Construct, Symbol};
+use acctune_source::Construct;
 
+use super::access::{Access, Call, Effect, Reach, Storage};
+use super::conflict::Conflict;
+use super::dependence::Relation;
+use super::facts::{VariableClass, Verdict};
+use super::findings::Analysis;
 use super::poly::Poly;
-use super::syntax::prefixes;
+use super::stated::Promise;
 use super::values::bit;
-use super::{Access, Analysis, Call, Conflict, Effect, Promise, Relation, Storage, VariableClass};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    /// No iteration depends on another.
-    Proven,
-    /// The author says so, and nothing refutes it.
-    Promised,
-    /// One iteration does depend on another.
-    Forbidden(Conflict),
-    Unknown(Conflict),
-}
-
-impl Verdict {
-    pub fn conflict(&self) -> Option<&Conflict> {
-        match self {
-            Self::Proven | Self::Promised => None,
-            Self::Forbidden(conflict) | Self::Unknown(conflict) => Some(conflict),
-        }
-    }
-}
 
 impl Analysis<'_> {
     pub(super) fn judge(&self, id: usize) -> Verdict {
@@ -66,16 +50,16 @@ impl Analysis<'_> {
             let reason = "two iterations use the same element";
             return Verdict::Forbidden(self.conflict(reason, write, Some(other)));
         }
-        match facts.promise {
-            Promise::Independent if vouched => Verdict::Promised,
-            Promise::Independent => {
-                self.common_scratch(id).map_or(Verdict::Promised, Verdict::Unknown)
-            }
-            Promise::Hint => self.suspect_pair(id).map_or(Verdict::Promised, Verdict::Unknown),
-            Promise::None => match self.doubt_about(id, Relation::carried(facts.depth)) {
-                Some(conflict) => Verdict::Unknown(conflict),
-                None => Verdict::Proven,
-            },
+        let doubt = match facts.promise {
+            Promise::Independent if vouched => None,
+            Promise::Independent => self.common_scratch(id),
+            Promise::Hint | Promise::None => self.doubt_about(id, Relation::carried(facts.depth)),
+        };
+        let unfit = || Some(self.obstacle(facts.unfit?, facts.stmt.span));
+        match doubt.or_else(unfit).or_else(|| self.lacks_a_clause(id)) {
+            Some(conflict) => Verdict::Unknown(conflict),
+            None if facts.promise == Promise::Independent => Verdict::Promised,
+            None => Verdict::Proven,
         }
     }
 
@@ -112,7 +96,7 @@ impl Analysis<'_> {
         let certain = |access: &&&Access| access.effect != Effect::MayWrite && !access.atomic;
         // Under a promise, iterations that all store one value in one place do no harm.
         let harmless = |write: &Access| {
-            self.loops[id].promise != Promise::None
+            self.loops[id].promise == Promise::Independent
                 && write.value_varies & bit(depth) == 0
                 && write.subscripts.iter().all(|s| self.atoms.mask_of(s) & bit(depth) == 0)
         };
@@ -128,18 +112,9 @@ impl Analysis<'_> {
     }
 
     /// Something in the loop that cannot be proven free of dependences under `relation`.
-    pub(crate) fn doubt_about(&self, id: usize, relation: Relation) -> Option<Conflict> {
-        // A pure function writes nothing, but may read whatever a module holds.
-        let is_local = |access: &Access| {
-            let own = |s: &Symbol| s.declared && !s.global && !s.pointer && !s.target && !s.aliased;
-            prefixes(&access.path).all(|path| self.context.symbol(path).is_some_and(own))
-        };
-        let hides = |call: &&Call| {
-            call.loops.contains(&id)
-                && !self.context.is_self_contained(&call.name)
-                && !(self.context.is_pure(&call.name)
-                    && self.inside(id).iter().filter(|a| a.writes()).all(is_local))
-        };
+    pub fn doubt_about(&self, id: usize, relation: Relation) -> Option<Conflict> {
+        // What a call only reads is among the accesses; what it writes may lie beyond them.
+        let hides = |call: &&Call| call.loops.contains(&id) && call.reach == Reach::Anything;
         if let Some(call) = self.calls.iter().find(hides) {
             return Some(self.obstacle("what this reads and writes cannot be seen", call.span));
         }
@@ -183,44 +158,5 @@ impl Analysis<'_> {
             };
             self.inside(id).iter().find(uses).map(|read| self.doubt(write, read))
         })
-    }
-
-    /// Uses of one array that look like a recurrence or a histogram, and cannot be proven apart.
-    /// Only `independent` vouches for them.
-    fn suspect_pair(&self, id: usize) -> Option<Conflict> {
-        let depth = self.loops[id].depth;
-        let accesses = self.contested(id);
-        let relation = Relation::carried(depth);
-        let guarded = |access: &Access| access.guard > depth + 1;
-        let looked_up = |access: &Access| {
-            access.subscripts.iter().any(|s| self.atoms.is_irregular(s, !(bit(depth) - 1)))
-        };
-        let stays = |access: &Access| {
-            access.subscripts.iter().all(|s| self.atoms.mask_of(s) & bit(depth) == 0)
-        };
-        let suspect = |write: &Access, other: &Access| {
-            if std::ptr::eq(write, other) {
-                (looked_up(write) || stays(write)) && write.value_varies & bit(depth) != 0
-            } else {
-                other.effect != Effect::MayWrite
-                    && (write.subscripts != other.subscripts
-                        || !other.writes()
-                            && (looked_up(write)
-                                || stays(write)
-                                || guarded(write)
-                                || guarded(other)))
-            }
-        };
-        accesses.iter().filter(|access| access.effect == Effect::Write && !access.atomic).find_map(
-            |write| {
-                let meets = |other: &&&Access| {
-                    other.path == write.path
-                        && suspect(write, other)
-                        && (self.may_meet(write, other, relation)
-                            || self.may_meet(other, write, relation))
-                };
-                accesses.iter().find(meets).map(|other| self.doubt(write, other))
-            },
-        )
     }
 }

@@ -36,17 +36,10 @@ impl Needs {
     }
 }
 
-/// The names in the case that the author gave them.
+/// The names as the region spells them. Whether a clause may hold them is for
+/// [`Analysis::name_in`] to say.
 pub(crate) fn spelled(analysis: &Analysis, names: &[String]) -> Vec<String> {
-    let spell = |name: &String| {
-        let uses =
-            analysis.accesses.iter().filter(|access| access.root == *name && !access.is_index);
-        let mut texts = uses.filter_map(|a| {
-            analysis.context.file.text(a.span).get(..name.len()).map(str::to_owned)
-        });
-        texts.find(|text| text.eq_ignore_ascii_case(name)).unwrap_or_else(|| name.clone())
-    };
-    names.iter().map(spell).collect()
+    names.iter().map(|name| analysis.spelling(name).unwrap_or_else(|| name.clone())).collect()
 }
 
 /// An outermost reduction is copied back, and under `async` perhaps after its variable is gone.

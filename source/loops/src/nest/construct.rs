@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::Construct;
+use acctune_source::{Clause, Construct};
 
 use super::clauses::{Needs, spelled};
 use super::draft::{Draft, Frame};
@@ -32,6 +32,8 @@ pub(crate) fn items(
         let is_data = DATA_CLAUSES.contains(&name);
         if Grain::ALL.iter().any(|grain| grain.size_clause() == name)
             || LOOP_CLAUSES.contains(&name) && !own
+            // A part takes values from the host that no clause of the whole had to name.
+            || frame != Frame::Whole && name == "default" && is_none(clause)
         {
             continue;
         }
@@ -64,7 +66,9 @@ pub(crate) fn items(
     let firstprivate = |root: &str| directive.variables("firstprivate").any(|v| v.name == root);
     for root in used {
         let uses = analysis.uses(root);
-        let list = if uses.clone().next().is_none()
+        let list = if uses.clone().next().is_none() && settled.resident.contains(root) {
+            if analysis.may_write(root) { 2 } else { 3 }
+        } else if uses.clone().next().is_none()
             || head.names(root)
             || region.symbol(root).is_some_and(|s| s.constant)
         {
@@ -97,6 +101,10 @@ pub(crate) fn items(
         items.push(style.clause(name, spelled(analysis, roots).join(style.comma)).into());
     }
     items
+}
+
+fn is_none(default: &Clause) -> bool {
+    default.argument.as_deref().is_some_and(|own| own.trim().eq_ignore_ascii_case("none"))
 }
 
 /// The part names the variable, if only to ask for its shape.

@@ -43,7 +43,7 @@ impl Group {
 pub(crate) fn may_partition(analysis: &Analysis, id: usize) -> bool {
     let facts = &analysis.loops[id];
     facts.is_parallel()
-        && (facts.promise != Promise::None || conditionals(analysis).next().is_none())
+        && (facts.promise == Promise::Independent || conditionals(analysis).next().is_none())
 }
 
 /// A directive can be written above it.
@@ -109,12 +109,17 @@ pub(crate) fn forced_vector_length(analysis: &Analysis) -> Option<u32> {
 
 /// The trip count of collapsed loops, where the host can work it out just before they run.
 pub(crate) fn trip_of(analysis: &Analysis, loops: &[usize]) -> Option<Trip> {
-    let nest: Option<Vec<_>> = loops.iter().map(|&id| analysis.loops[id].counted()).collect();
-    let unconditional =
-        analysis.body.iter().any(|stmt| std::ptr::eq(stmt, analysis.loops[loops[0]].stmt));
-    let changes = |path: &str| analysis.accesses.iter().any(|a| a.writes() && a.path == path);
-    Trip::of(analysis.context.file, analysis.context.region, &nest?, changes)
-        .filter(|_| unconditional)
+    let nest: Vec<_> =
+        loops.iter().map(|&id| analysis.loops[id].counted()).collect::<Option<_>>()?;
+    let is_known = |n: usize| {
+        bounds(nest[n]).all(|bound| analysis.host_may_estimate(bound))
+            && analysis.may_hoist_bounds(&loops[..n], loops[n])
+    };
+    let allowed =
+        analysis.body.iter().any(|stmt| std::ptr::eq(stmt, analysis.loops[loops[0]].stmt))
+            && (0..loops.len()).all(is_known)
+            && analysis.is_modest(loops);
+    allowed.then(|| Trip::of(analysis.context.file, analysis.context.region, &nest))?
 }
 
 /// The loop that takes the gangs: the only outermost one, if it is parallel.

@@ -6,7 +6,6 @@
 use acctune_source::{Edit, Loop, Span};
 use acctune_steps::Step;
 
-use super::band::collapsed_by;
 use super::draft::Draft;
 use super::group::Group;
 use crate::analysis::{Analysis, Ends};
@@ -52,23 +51,25 @@ fn group_clamps<'a>(
     for &id in &group.loops {
         let counted = analysis.loops[id].counted()?;
         let ends = Ends::of(counted, context.fortran());
-        let runs = analysis.loops[id].trip().is_some_and(|trip| trip > 0);
-        if !runs && ends.is_none_or(|ends| ends.may_be_negative(context)) {
+        if group.loops.len() > 1
+            && !analysis.surely_runs(id)
+            && ends.is_none_or(|ends| ends.may_be_negative(context))
+        {
             let edit = ends.and_then(|ends| clamp(analysis, draft, counted, ends));
             doubtful.push((id, counted.index.as_str(), edit));
         }
     }
     // Loops that the author collapsed already are no worse off together than they were.
-    let together = |a: usize, b: usize| {
-        a == b
-            || collapsed_by(analysis, a).is_some_and(|own| collapsed_by(analysis, b) == Some(own))
-    };
-    let sparing = |&(spared, ..): &(usize, _, _)| {
-        let others = doubtful.iter().filter(|(id, ..)| !together(spared, *id));
+    let sparing = |spared: Option<usize>| {
+        let is_spared =
+            |id| spared.is_some_and(|own| own == id || analysis.is_collapsed_already(&[own, id]));
+        let others = doubtful
+            .iter()
+            .filter(|(id, ..)| !is_spared(*id) || analysis.must_not_be_negative(&group.loops, *id));
         others.map(|(_, index, edit)| Some((*index, edit.clone()?))).collect::<Option<Vec<_>>>()
     };
-    let fewest = doubtful.iter().rev().filter_map(sparing).min_by_key(Vec::len);
-    fewest.or(doubtful.is_empty().then(Vec::new))
+    let choices = doubtful.iter().rev().map(|&(id, ..)| Some(id)).chain([None]);
+    choices.filter_map(sparing).min_by_key(Vec::len)
 }
 
 fn clamp(analysis: &Analysis, draft: &Draft, counted: &Loop, ends: Ends) -> Option<Edit> {

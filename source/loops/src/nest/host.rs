@@ -1,6 +1,6 @@
 //! What the host may do in the device's place.
 
-use acctune_source::{Construct, DirectiveKind, Expr, ExprKind, Span};
+use acctune_source::{Construct, Expr, ExprKind, Span};
 
 use crate::analysis::{Access, Analysis, Storage};
 
@@ -10,10 +10,6 @@ pub(crate) const ELEMENTAL: [&str; 27] = [
     "tanh", "real", "dble", "int", "nint", "floor", "ceiling", "mod", "modulo", "sign", "merge",
     "iand", "ior", "ieor", "conjg",
 ];
-
-/// The directives that can leave a scalar on the device with a value of its own.
-pub(crate) const KEEPERS: [DirectiveKind; 4] =
-    [DirectiveKind::Data, DirectiveKind::EnterData, DirectiveKind::Update, DirectiveKind::Declare];
 
 /// The host's copy of a scalar may take the value that the region gives it.
 pub(crate) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
@@ -32,21 +28,6 @@ pub(crate) fn may_reach_host(analysis: &Analysis, root: &str) -> bool {
 pub(crate) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
     let within = |span: Span| spans.iter().any(|outer| outer.contains(span));
     let suits = |access: &Access| {
-        let constant = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.constant);
-        let own_input = !analysis.uses(&access.root).any(Access::writes)
-            && !analysis
-                .context
-                .region
-                .data_constructs
-                .iter()
-                .flat_map(|d| &d.clauses)
-                .flat_map(|c| &c.variables)
-                .any(|v| v.name == access.root)
-            && ["copy", "copyin"].iter().any(|name| {
-                analysis.context.region.directive.variables(name).any(|v| v.name == access.root)
-            });
-        let on_device = analysis.context.stated.mapped.contains(&access.root) && !own_input
-            || analysis.is_resident(&access.root, &KEEPERS);
         let pointer = analysis.context.symbol(&access.root).is_some_and(|symbol| symbol.rank > 0);
         let hidden = analysis.context.stated.private_to_construct.contains(&access.root)
             && analysis.uses(&access.root).any(Access::writes);
@@ -55,7 +36,7 @@ pub(crate) fn suits_host(analysis: &Analysis, spans: &[Span]) -> bool {
             && !pointer
             && !may_be_array(analysis, access)
             && !hidden
-            && (constant || !on_device)
+            && analysis.is_current_on_host(&access.root)
             && (!access.writes() || may_reach_host(analysis, &access.root))
     };
     !analysis.calls.iter().any(|call| within(call.span))

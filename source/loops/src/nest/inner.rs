@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Language, Loop, Span, Symbol, TypeClass};
+use acctune_source::{Language, Loop, Span};
 use acctune_steps::Step;
 
 use super::clauses::Needs;
 use super::limits::is_pinned;
-use crate::analysis::syntax::{prefixes, words};
-use crate::analysis::{Analysis, Promise, VariableClass};
+use crate::analysis::{Analysis, List, Promise, VariableClass};
 use crate::write::{Style, Temporary, Wording, owns_lines, room};
 
 /// New text for one inner loop.
@@ -71,7 +70,9 @@ impl<'a, 'b> SequentialLoop<'a, 'b> {
             let counter = analysis.is_counter(analysis.uses(root));
             match class {
                 VariableClass::Private if counter || analysis.declares(self.id, root) => {}
-                VariableClass::Private => needs.private.push(root.clone()),
+                VariableClass::Private if analysis.name_in(List::Private, root).is_some() => {
+                    needs.private.push(root.clone());
+                }
                 _ => return None,
             }
         }
@@ -80,26 +81,13 @@ impl<'a, 'b> SequentialLoop<'a, 'b> {
 
     /// A variable of the same type as `like`, under a name that the file does not use.
     pub fn temporary(&self, name: &str, like: &str, length: Option<u32>) -> Option<Temporary> {
-        let symbol = self.analysis.context.symbol(like)?;
-        let known =
-            matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Complex);
-        let spelled = !symbol.type_spelling.is_empty() && !symbol.type_spelling.contains("auto");
-        (known && spelled).then_some(())?;
-        let spelling = self.visible_type(symbol)?;
-        Some(Temporary::new(self.analysis.context.file, name, &spelling, length))
-    }
-
-    /// A module's `real(wp)` may name a kind that is out of sight here, or that is another one.
-    fn visible_type(&self, symbol: &Symbol) -> Option<String> {
-        let (context, path) = (&self.analysis.context, &symbol.name);
-        let (stem, kind) = symbol.type_spelling.split_once('(').unwrap_or_default();
-        let named = words(kind).any(|word| word != "kind" && word.parse::<u32>().is_err());
-        if !self.style.fortran() || !named || !symbol.global && !path.contains('%') {
-            return Some(symbol.type_spelling.clone());
-        }
-        let mut parents = prefixes(path).filter(|parent| parent != path);
-        let nameable = parents.all(|parent| context.symbol(parent).is_some_and(|s| s.rank == 0));
-        (nameable && context.symbol("kind").is_none()).then(|| format!("{stem}(kind({path}))"))
+        let spelling = self.analysis.type_of(like)?;
+        Some(Temporary::new(
+            self.analysis.context.file,
+            &self.analysis.fresh_name(name),
+            &spelling,
+            length,
+        ))
     }
 
     pub fn vector_directive(&self, needs: &Needs) -> String {

@@ -8,7 +8,7 @@ use super::draft::{Draft, Settled};
 use super::host::{may_reach_host, suits_host};
 use super::limits::{conditionals, is_held_together, is_spliced};
 use crate::analysis::syntax::{are_apart, holds_loop, words};
-use crate::analysis::{Access, Analysis, Storage};
+use crate::analysis::{Access, Analysis, List, Storage};
 use crate::write::{owns_lines, remove_directive};
 
 /// Consecutive statements that run on the device.
@@ -44,10 +44,6 @@ struct Cutter<'a, 'b> {
 /// The region is one nest, with at most some temporaries and conditions around it that every gang
 /// can work out for itself.
 pub(crate) fn is_one_nest(analysis: &Analysis) -> bool {
-    let steady = |read: &Access| {
-        !analysis.is_open_to_calls(read)
-            && !analysis.accesses.iter().any(|a| a.writes() && analysis.may_overlap(read, a))
-    };
     let harmless = |access: &Access| match access.storage {
         // One gang may finish, and change a result, before another has started.
         Storage::Scalar => !analysis.live.contains(&access.root),
@@ -55,7 +51,7 @@ pub(crate) fn is_one_nest(analysis: &Analysis) -> bool {
             analysis.context.region.construct == Construct::Parallel
                 || access.effect == crate::analysis::Effect::Declare
         }
-        Storage::Shared => !access.writes() && steady(access),
+        Storage::Shared => !access.writes() && analysis.is_steady(access),
     };
     analysis.loops.iter().filter(|facts| facts.depth == 0).count() == 1
         && analysis.calls.iter().all(|call| !call.loops.is_empty())
@@ -105,7 +101,10 @@ pub(crate) fn cut(
     }
     // Each kernel evaluates the clauses again, so nothing that they use may change in between.
     let changes = |word: &str| {
-        analysis.accesses.iter().any(|a| a.writes() && a.root.eq_ignore_ascii_case(word))
+        analysis
+            .accesses
+            .iter()
+            .any(|a| a.writes() && !a.hidden && a.root.eq_ignore_ascii_case(word))
     };
     for clause in directive
         .clauses
@@ -126,8 +125,10 @@ pub(crate) fn cut(
 }
 
 fn has_effects(expr: &Expr) -> bool {
-    matches!(expr.kind, ExprKind::Opaque { writes: true, .. })
-        || expr.children().into_iter().any(has_effects)
+    matches!(
+        expr.kind,
+        ExprKind::Opaque { writes: true, .. } | ExprKind::Call { intrinsic: false, .. }
+    ) || expr.children().into_iter().any(has_effects)
 }
 
 /// The scalars that a stretch sets for later code, or for its own next launch.
@@ -151,7 +152,12 @@ fn handed_on(analysis: &Analysis, stretch: &Stretch) -> Result<BTreeSet<String>,
         let needed = analysis
             .uses(&write.root)
             .any(|read| (!inside(read) || again(read)) && analysis.reaches(write, read));
-        if needed && (write.storage == Storage::Private || !may_reach_host(analysis, &write.root)) {
+        let passes = || {
+            write.storage == Storage::Scalar
+                && may_reach_host(analysis, &write.root)
+                && analysis.name_in(List::Data, &write.root).is_some()
+        };
+        if needed && !passes() {
             return Err(format!(
                 "`{}`, set on line {}, would have to pass from one kernel to the next",
                 write.root,

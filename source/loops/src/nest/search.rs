@@ -9,10 +9,8 @@ use acctune_source::{
 
 use super::clauses::Needs;
 use super::inner::SequentialLoop;
-use crate::analysis::syntax::{
-    are_apart, bounds, excerpt, is_integer, is_narrow_integer, is_unsigned, is_wide_integer,
-};
-use crate::analysis::{Access, Operator, Storage, VariableClass, chosen, flatten};
+use crate::analysis::syntax::{are_apart, bounds, excerpt, is_integer};
+use crate::analysis::{Access, List, Operator, Storage, VariableClass, chosen, flatten};
 use crate::write::{Temporary, edited, owns_lines};
 
 /// `if (value < best) { best = value; place = index; }`.
@@ -103,8 +101,6 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         };
         let recorded =
             |access: &Access| assignments.iter().any(|(_, target, _)| target.span == access.span);
-        let index = analysis.context.symbol(&counted.index)?;
-        let signed = is_wide_integer(&index.type_spelling) && !is_unsigned(&index.type_spelling);
         let first_wins = matches!(op, BinaryOp::Lt | BinaryOp::Gt);
         let sound = otherwise.is_empty()
             && !assignments.is_empty()
@@ -118,12 +114,14 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             && is_stored_exactly(sequential, value, best)
             && counted.constant_step() == Some(1)
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
-            && (signed || first_wins)
+            && if first_wins { analysis.has_room_above(id) } else { analysis.has_room_below(id) }
+            && analysis.name_in(List::Reduction(chosen(condition, value, target)?), best).is_some()
+            && (counted.declares_index
+                || analysis.name_in(List::Private, &counted.index).is_some())
             && target.span.end <= value.span.start
             && can_be_reprinted(sequential, test)
             && owns_lines(file, test.span)
-            && (!file.language.is_fortran()
-                || ["min", "max"].iter().all(|name| analysis.context.symbol(name).is_none()));
+            && ["min", "max"].iter().all(|name| analysis.may_call(name));
         let handled = |root: &str| {
             root == best || assignments.iter().any(|(_, target, _)| target.as_name() == Some(root))
         };
@@ -133,7 +131,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             test,
             value,
             target,
-            best: file.text(target.span).into_owned(),
+            best: analysis.spelling(best)?,
             operator: chosen(condition, value, target)?,
             first_wins,
             needs: sequential.needs(handled)?,
@@ -331,7 +329,7 @@ fn is_stored_exactly(sequential: &SequentialLoop, value: &Expr, best: &str) -> b
         ExprKind::Int(_) => true,
         ExprKind::Real(_) => widest,
         ExprKind::Unary { .. } | ExprKind::Binary { .. }
-            if is_narrow_integer(&symbol.type_spelling) =>
+            if symbol.integer.is_some_and(|own| own.bits < 32) =>
         {
             false
         }

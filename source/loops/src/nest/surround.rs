@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{DirectiveKind, Span, TypeClass};
+use acctune_source::{DirectiveKind, Span};
 
 use super::clauses::spelled;
 use super::layout::{Layout, Stretch};
 use crate::analysis::syntax::root_of;
-use crate::analysis::{Analysis, DATA_CLAUSES, Storage};
+use crate::analysis::{Analysis, DATA_CLAUSES, List, Storage};
 use crate::write::{Item, Piece, Style, Wording, edited, remove_directive};
 
 impl Layout {
@@ -34,14 +34,9 @@ impl Layout {
             !analysis.context.stated.mapped.contains(*root) && !directive.has("default")
         }) {
             let Some(symbol) = region.symbol(root) else { continue };
-            let writes =
-                analysis.accesses.iter().find(|access| access.root == *root).is_some_and(|own| {
-                    analysis.accesses.iter().any(|write| {
-                        write.writes() && (write.root == *root || analysis.may_overlap(write, own))
-                    })
-                });
             let declared_on_device = analysis.is_resident(root, &[DirectiveKind::Declare]);
             if symbol.constant
+                || symbol.member
                 || declared_on_device
                 || !style.fortran() && (symbol.pointer || !symbol.declared)
             {
@@ -49,14 +44,11 @@ impl Layout {
             }
             if symbol.declared_inside
                 || analysis.calls.iter().any(|call| call.name == *root)
-                || symbol.rank == 0
-                    && symbol.class != TypeClass::Derived
-                    && symbol.declared
-                    && symbol.aliased
+                || analysis.name_in(List::Data, root).is_none()
             {
                 return Err(format!("`{root}` might be copied once for each kernel"));
             }
-            if writes { &mut written } else { &mut read }.push(root.clone());
+            if analysis.may_write(root) { &mut written } else { &mut read }.push(root.clone());
         }
         let explicit = directive.clauses.iter().any(|clause| moves(&clause.name));
         if !explicit && written.is_empty() && read.is_empty() {

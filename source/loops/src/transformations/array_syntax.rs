@@ -1,6 +1,6 @@
 //! Writes a Fortran array assignment in `kernels` as the loops that it stands for.
 
-use acctune_source::{Edit, Expr, ExprKind, Stmt, StmtKind};
+use acctune_source::{Edit, Expr, ExprKind, Stmt, StmtKind, TypeClass};
 use acctune_steps::{LoopName, Step};
 
 use crate::analysis::syntax::excerpt;
@@ -43,6 +43,8 @@ struct Scalarizer<'a, 'b> {
     /// The target's dimensions, over which the indices run.
     space: Vec<Dimension>,
     edits: Vec<Edit>,
+    /// Some bound may not fit a default integer.
+    wide: bool,
 }
 
 impl Scalarizer<'_, '_> {
@@ -57,7 +59,8 @@ impl Scalarizer<'_, '_> {
         let from_one = fixed
             .and_then(|symbol| symbol.extents.get(d))
             .is_some_and(|e| e.text == ":" || !e.text.contains(':'));
-        let bound = |name: &str| format!("{name}({}, {})", self.text(array), d + 1);
+        let kind = if self.wide { ", 8" } else { "" };
+        let bound = |name: &str| format!("{name}({}, {}{kind})", self.text(array), d + 1);
         let origin = || if from_one { "1".to_owned() } else { bound("lbound") };
         let first = lower.map_or_else(origin, |e| self.text(e));
         let last = upper.map_or_else(|| bound("ubound"), |e| self.text(e));
@@ -80,8 +83,8 @@ impl Scalarizer<'_, '_> {
         if is_target {
             self.indices.push(Temporary::new(
                 self.analysis.context.file,
-                &format!("i{}", n + 1),
-                "integer",
+                &self.analysis.fresh_name(&format!("i{}", n + 1)),
+                if self.wide { "integer(8)" } else { "integer" },
                 None,
             ));
             self.space.push(own);
@@ -200,10 +203,10 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
     let shadowed =
         ["lbound", "ubound", "max", "int"].iter().any(|name| region.symbol(name).is_some());
     let commented = file.slice(stmt.span).iter().any(|byte| b"!\"'".contains(byte));
-    let text = analysis
+    let not_a_number = analysis
         .context
         .symbol(&write.path)
-        .is_some_and(|s| s.class == acctune_source::TypeClass::Character);
+        .is_some_and(|s| matches!(s.class, TypeClass::Character | TypeClass::Derived));
     let fixed = file.language == acctune_source::Language::FortranFixed
         && file.slice(stmt.span).contains(&b'\n');
     if !file.language.is_fortran()
@@ -211,15 +214,17 @@ fn scalarize<'a, 'b>(analysis: &'b Analysis<'a>, stmt: &Stmt) -> Option<Scalariz
         || !safe
         || shadowed
         || commented
-        || text
+        || not_a_number
+        || analysis.calls.iter().any(|call| stmt.span.contains(call.span))
         || fixed
         || stmt.span.start != target.span.start
         || target.span.end > value.span.start
     {
         return None;
     }
+    let wide = [target, value].into_iter().any(|side| analysis.may_have_long_bounds(side));
     let mut scalarizer =
-        Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new() };
+        Scalarizer { analysis, indices: Vec::new(), space: Vec::new(), edits: Vec::new(), wide };
     scalarizer.visit(target, true)?;
     scalarizer.visit(value, false)?;
     if !analysis.context.dialect.capabilities().collapses_negative_counts {
@@ -266,14 +271,16 @@ fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
         Vec::new()
     };
     let text = [opening.into_bytes(), comment, (body + &closing).into_bytes()].concat();
-    let looked_up =
-        stmt.expressions()[0].children().iter().skip(1).flat_map(|s| s.children()).any(|bound| {
-            let mut element = false;
-            bound.walk(&mut |part| element |= matches!(part.kind, ExprKind::Index { .. }));
-            element
-        });
-    let trip = (!looked_up)
-        .then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
+    let target = stmt.expressions()[0];
+    let (array, sections) = match &target.kind {
+        ExprKind::Index { base, subscripts } => (&**base, &subscripts[..]),
+        _ => (target, &[][..]),
+    };
+    let is_section = |own: &&Expr| matches!(own.kind, ExprKind::Section { .. });
+    let mut ends = sections.iter().filter(is_section).flat_map(Expr::children);
+    let trip = (analysis.host_knows_shape(array)
+        && ends.all(|end| analysis.host_may_estimate(end)))
+    .then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
     let name = |index: &Temporary| LoopName { index: index.name.clone(), line: None };
     let loops: Vec<_> = indices.iter().rev().map(name).collect();
     let offer = |grains: &[Grain]| {

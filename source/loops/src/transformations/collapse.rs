@@ -19,6 +19,8 @@ impl Transformation<Group> for Collapse {
             let beside = analysis.loops[parent]
                 .counted()
                 .and_then(|outer| outer.body.iter().find(|stmt| stmt.span != facts.stmt.span));
+            let [inner, outer] = [id, parent].map(|id| describe_loop(analysis, id));
+            let what = format!("collapse {inner} into {outer}");
             let conflict = match beside {
                 Some(other) if tight_inner(analysis, parent).is_none() => {
                     analysis.obstacle("the two do not nest tightly", other.span)
@@ -26,10 +28,25 @@ impl Transformation<Group> for Collapse {
                 _ if !is_rectangular(analysis, &[parent], id) => {
                     analysis.obstacle("its bounds change with the outer index", facts.stmt.span)
                 }
-                _ => continue,
+                _ => {
+                    if let Some(reason) = doubt(analysis, parent, id) {
+                        found.unknown(what, analysis.obstacle(reason, facts.stmt.span));
+                    }
+                    continue;
+                }
             };
-            let [inner, outer] = [id, parent].map(|id| describe_loop(analysis, id));
-            found.forbidden(format!("collapse {inner} into {outer}"), conflict);
+            found.forbidden(what, conflict);
         }
+    }
+}
+
+/// What the account of counts has against joining two loops.
+fn doubt(analysis: &Analysis, outer: usize, inner: usize) -> Option<&'static str> {
+    if !analysis.may_hoist_bounds(&[outer], inner) {
+        Some("its bounds would be evaluated even where the outer loop is empty, and may fault")
+    } else if !analysis.may_count_together(&[outer, inner]) {
+        Some("together they may have more iterations than a 32-bit index counts")
+    } else {
+        None
     }
 }

@@ -16,7 +16,7 @@ use crate::nest::changes::{Fission, NestCopy};
 use crate::nest::draft::Draft;
 use crate::nest::limits::is_pinned;
 use crate::transformation::{Findings, Transformation};
-use crate::write::owns_lines;
+use crate::write::{defines_label, owns_lines};
 
 /// The most cuts between plain statements that one list of statements is given.
 const MOST_PLAIN_CUTS: usize = 6;
@@ -39,8 +39,6 @@ struct Cuttable<'a, 'b> {
     units: Vec<Movable<'a>>,
     /// For each access, its unit; `None` in the headers of the loops that are copied.
     owners: Vec<Option<usize>>,
-    /// One write to each shared variable.
-    written: Vec<&'b Access>,
 }
 
 pub(super) struct Distribute;
@@ -112,6 +110,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             let counted = facts.counted()?;
             if !facts.runs_to_its_end()
                 || facts.skips
+                || [counted.header].iter().chain(&counted.end).any(|&own| defines_label(file, own))
                 || counted.label.is_some()
                 || analysis.escape(inner, &counted.index).is_some()
             {
@@ -144,15 +143,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             units[n].stmt.span.contains(access.span).then_some(n)
         };
         let owners: Vec<_> = analysis.accesses.iter().map(owner).collect();
-        let mut paths = BTreeSet::new();
-        let written = analysis
-            .accesses
-            .iter()
-            .filter(|a| {
-                a.writes() && a.storage == Storage::Shared && paths.insert((&a.path, a.storage))
-            })
-            .collect();
-        let mut list = Self { analysis, id, units, owners, written };
+        let mut list = Self { analysis, id, units, owners };
         for n in 0..list.units.len() {
             list.units[n].floats = list.is_repeatable(n);
         }
@@ -163,12 +154,6 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         self.analysis.accesses.iter().zip(self.owners.iter().copied())
     }
 
-    /// Nothing in the nest can change what this reads.
-    fn is_steady(&self, read: &Access) -> bool {
-        !self.analysis.is_open_to_calls(read)
-            && !self.written.iter().any(|write| self.analysis.may_overlap(read, write))
-    }
-
     /// The unit only sets temporaries, from values that are the same whenever it runs.
     fn is_repeatable(&self, n: usize) -> bool {
         let (analysis, stmt) = (self.analysis, self.units[n].stmt);
@@ -177,12 +162,13 @@ impl<'a, 'b> Cuttable<'a, 'b> {
                 !access.writes() || !analysis.live.contains(&access.root) && !access.atomic
             }
             Storage::Private => access.effect == Effect::Declare,
-            Storage::Shared => !access.writes() && self.is_steady(access),
+            Storage::Shared => !access.writes() && analysis.is_steady(access),
         };
         let is_static = |declarator: &Declarator| {
             analysis.context.symbol(&declarator.name).is_some_and(|s| s.saved && !s.read_only)
         };
         !holds_loop(stmt)
+            && !defines_label(analysis.context.file, stmt.span)
             && !matches!(&stmt.kind, StmtKind::Declaration(list) if list.iter().any(is_static))
             && !analysis.calls.iter().any(|call| stmt.span.contains(call.span))
             && self
@@ -359,7 +345,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         let analysis = self.analysis;
         let shared = || self.accesses().filter(|(access, _)| access.storage == Storage::Shared);
         if let Some((bound, _)) =
-            shared().find(|(access, owner)| owner.is_none() && !self.is_steady(access))
+            shared().find(|(access, owner)| owner.is_none() && !analysis.is_steady(access))
         {
             return Err(analysis
                 .conflict("the nest may change one of its own bounds", bound, None)
@@ -416,7 +402,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
         let StmtKind::Loop(counted) = &mut stmt.kind else { return };
         let lines = &self.analysis.context.file.lines;
         let opening = counted.body_span.start.max(counted.header.end);
-        let mut start = lines.whole_lines(Span::new(opening - 1, opening)).end;
+        let mut start = self.analysis.end_of_line(opening);
         counted.body.retain_mut(|inner| {
             let own = lines.whole_lines(inner.full_span());
             let above = std::mem::replace(&mut start, own.end).min(own.start);

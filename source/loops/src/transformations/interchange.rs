@@ -7,7 +7,7 @@ use acctune_source::{Loop, SourceFile, Span, Stmt, StmtKind};
 use acctune_steps::Step;
 
 use crate::analysis::syntax::bounds;
-use crate::analysis::{Analysis, Conflict, Relation, VariableClass};
+use crate::analysis::{Access, Analysis, Conflict, Relation, Storage, VariableClass};
 use crate::nest::changes::Order;
 use crate::nest::draft::{Draft, Move};
 use crate::nest::group::{describe_loop, is_rectangular, tight_nest};
@@ -43,12 +43,8 @@ fn movable(analysis: &Analysis) -> Vec<usize> {
         let Some(counted) = facts.counted() else { return false };
         let reads =
             analysis.inside(id).iter().filter(|a| !a.writes() && counted.header.contains(a.span));
-        let changed = reads.filter(|read| read.root != counted.index).any(|read| {
-            analysis
-                .accesses
-                .iter()
-                .any(|write| write.writes() && analysis.may_overlap(read, write))
-        });
+        let changed =
+            reads.filter(|read| read.root != counted.index).any(|read| is_changed(analysis, read));
         facts.runs_to_its_end()
             && !facts.resumed_from_inside
             && !changed
@@ -56,7 +52,11 @@ fn movable(analysis: &Analysis) -> Vec<usize> {
             && control(analysis.context.file, counted).is_some()
     };
     let good = (0..nest.len())
-        .take_while(|&n| steady(nest[n]) && is_rectangular(analysis, &nest[..n], nest[n]))
+        .take_while(|&n| {
+            steady(nest[n])
+                && is_rectangular(analysis, &nest[..n], nest[n])
+                && analysis.may_hoist_bounds(&nest[..n], nest[n])
+        })
         .count();
     nest.truncate(if is_pinned(analysis) { 0 } else { good });
     // No scalar may pass from one run of the innermost body to the next, except as a reduction.
@@ -72,6 +72,14 @@ fn movable(analysis: &Analysis) -> Vec<usize> {
         nest.pop();
     }
     nest
+}
+
+/// A region's scalars are its own copies, which a call changes only where the accesses say so.
+fn is_changed(analysis: &Analysis, read: &Access) -> bool {
+    match read.storage {
+        Storage::Scalar => analysis.uses(&read.root).any(Access::writes),
+        Storage::Private | Storage::Shared => !analysis.is_steady(read),
+    }
 }
 
 /// Why the parallel loop `nest[n]` cannot move outwards.

@@ -1,11 +1,11 @@
 //! A loop that accumulates into one array element, rewritten as a reduction into a scalar.
 
-use acctune_source::{Edit, Expr, ExprKind, StmtKind};
+use acctune_source::{BinaryOp, Edit, Expr, ExprKind, StmtKind};
 use acctune_steps::Step;
 
-use crate::analysis::syntax::{bounds, same, stands_alone};
+use crate::analysis::syntax::{is_integer, same, stands_alone};
 use crate::analysis::{
-    Access, Analysis, Operator, Relation, Storage, Stride, accumulation, flatten,
+    Access, Analysis, Ends, Operator, Relation, Storage, Stride, accumulation, flatten,
 };
 use crate::nest::draft::Draft;
 use crate::nest::inner::{LaneLoop, SequentialLoop};
@@ -28,6 +28,8 @@ fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
     let mut needs = sequential.needs(|_| false)?;
     let (mut before, mut after, mut edits) = (String::new(), String::new(), Vec::new());
     let (mut temporaries, mut replaced, mut reorders) = (Vec::new(), Vec::new(), false);
+    // This iteration of the loop around has stored in each element already.
+    let mut is_touched = true;
     for stmt in flatten(&sequential.counted.body) {
         let StmtKind::Assign { target, op, value } = &stmt.kind else { continue };
         let write = inside
@@ -52,7 +54,6 @@ fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
         let element = file.text(target.span);
         let apart = target.span.end <= value.span.start && !element.contains('\n');
         if !steady
-            || !is_own_when_empty(sequential, target, inside.iter().filter(|a| is_own(a)))
             || disturbed
             || !apart
             || !analysis.is_element(write)
@@ -60,6 +61,8 @@ fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
         {
             return None;
         }
+        let around = analysis.loops[id].parent.map_or(0, |parent| analysis.loops[parent].start);
+        is_touched &= inside.iter().any(|read| is_own(read) && read.covered_from > around);
         let stem = write.path.rsplit(['%', '.']).next()?;
         let suffix = if operator == Operator::Add { "sum" } else { "part" };
         let count = if temporaries.is_empty() {
@@ -78,7 +81,7 @@ fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
         replaced.extend(mentions.iter().map(|mention| mention.span));
         needs.reductions.entry(operator).or_default().push(temporary.name.clone());
         reorders |= matches!(operator, Operator::Add | Operator::Mul)
-            && !temporary.spelling.to_ascii_lowercase().contains("int");
+            && !is_integer(target, analysis.context.region);
         temporaries.push(temporary);
     }
     let relation = Relation::carried(analysis.loops[id].depth);
@@ -91,28 +94,34 @@ fn rewrite(sequential: &SequentialLoop) -> Option<LaneLoop> {
     }
     let opening = before + &sequential.vector_directive(&needs);
     let text = [opening.into_bytes(), edited(file, sequential.lines, &edits), after.into_bytes()];
+    let mut text = text.concat();
+    if !is_touched && !analysis.surely_runs(id) {
+        text = only_if_it_runs(sequential, text)?;
+    }
     let step = Step::ScalarSum { line: sequential.line() };
-    Some(LaneLoop { reorders, ..sequential.rewritten(step, text.concat(), temporaries) })
+    Some(LaneLoop { reorders, ..sequential.rewritten(step, text, temporaries) })
 }
 
-/// The new text reads and stores the element even where the loop runs no iteration. For that
-/// iteration of the outer loops, `y[i - 1]` may be out of bounds or another thread's.
-fn is_own_when_empty<'a>(
-    sequential: &SequentialLoop,
-    target: &Expr,
-    mut accesses: impl Iterator<Item = &'a Access>,
-) -> bool {
-    let (analysis, mut plain, mut varies) = (sequential.analysis, true, false);
-    let indexed = |name: &str| analysis.loops.iter().any(|facts| facts.index() == Some(name));
-    let computed = |name: &str| analysis.uses(name).any(Access::writes);
-    target.walk(&mut |part| {
-        if let ExprKind::Index { subscripts, .. } = &part.kind {
-            let is_index = |s: &Expr| s.as_name().is_some_and(indexed) || s.constant().is_some();
-            plain &= subscripts.iter().all(is_index);
-        }
-    });
-    for bound in bounds(sequential.counted) {
-        bound.walk(&mut |part| varies |= part.as_name().is_some_and(computed));
-    }
-    plain || !varies || accesses.any(|read| !read.writes() && read.covered_from > 0)
+/// The new text reads and stores the element outside the loop. Where the loop is empty the element
+/// may be out of bounds, another thread's, or in no array at all.
+fn only_if_it_runs(sequential: &SequentialLoop, text: Vec<u8>) -> Option<Vec<u8>> {
+    let SequentialLoop { analysis, style, id, indent, .. } = *sequential;
+    let Ends { lower, upper, inclusive } = analysis.comparable_ends(id)?;
+    let operand = |end: &Expr| {
+        let text = analysis.context.file.text(end.span);
+        let is_tight = match &end.kind {
+            ExprKind::Binary { op, .. } => {
+                matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div)
+            }
+            kind => !matches!(kind, ExprKind::Conditional { .. }),
+        };
+        (!text.contains('\n')).then(|| if is_tight { text.into() } else { format!("({text})") })
+    };
+    let test =
+        format!("{} {} {}", operand(upper)?, if inclusive { ">=" } else { ">" }, operand(lower)?);
+    let (open, close) = if style.fortran() { ("then", "end if") } else { ("{", "}") };
+    let opening = format!("{} ({test}) {}", style.keyword("if"), style.keyword(open));
+    let [opening, closing] =
+        [opening, style.keyword(close)].map(|own| style.statement(indent, &own));
+    Some([opening.into_bytes(), style.indented(text), closing.into_bytes()].concat())
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Expr, ExprKind, Loop, Region, SourceFile, Span, TypeClass};
+use acctune_source::{Expr, Loop, Region, SourceFile, Span};
 
 use super::count::Count;
 use crate::analysis::Ends;
-use crate::analysis::syntax::{bounds, is_integer, is_unsigned, is_wide_integer, operands};
+use crate::analysis::syntax::{bounds, is_real, operands};
 
 pub(crate) struct Clamp<'a> {
     pub file: &'a SourceFile,
@@ -39,10 +39,11 @@ impl Clamp<'_> {
             let after = self.file.bytes[bound.span.end..].trim_ascii_start().first();
             before.is_some_and(|c| b"<>=".contains(c)) || after.is_some_and(|c| b"<>".contains(c))
         };
-        let types = &self.types(lower) | &self.types(upper);
-        // The sign of a type that a `typedef` names is only known to be its own.
-        let signs: BTreeSet<_> = (types.iter())
-            .map(|name| (is_unsigned(name), Some(name).filter(|name| !is_wide_integer(name))))
+        let variables = [lower, upper].into_iter().flat_map(operands);
+        let symbols = variables.filter_map(|e| self.region.symbol(&e.path()?));
+        // The sign of a type that is out of sight is only known to be its own.
+        let signs: BTreeSet<_> = (symbols.filter(|symbol| symbol.declared))
+            .map(|own| own.integer.map(|it| it.signed || it.bits < 32).ok_or(&own.type_spelling))
             .collect();
         if signs.len() > 1 || !stands_alone(lower) || !stands_alone(upper) {
             return None;
@@ -94,7 +95,7 @@ impl Clamp<'_> {
         let call = |name, arguments: &[&str]| {
             self.region.symbol(name).is_none().then(|| call(name, arguments))
         };
-        if [lower, upper].into_iter().flatten().any(|end| self.is_real(end)) {
+        if [lower, upper].into_iter().flatten().any(|end| is_real(end, self.region)) {
             return None;
         }
         let kinds = |end: Option<&Expr>| -> BTreeSet<_> {
@@ -109,16 +110,5 @@ impl Clamp<'_> {
         };
         call("max", &[last, &floor])
             .or_else(|| call("merge", &[last, &floor, &format!("{last} > {floor}")]))
-    }
-
-    /// Old Fortran lets a loop have real bounds.
-    fn is_real(&self, end: &Expr) -> bool {
-        let mut real = false;
-        end.walk(&mut |part| {
-            let symbol = part.path().and_then(|path| self.region.symbol(&path));
-            real |= matches!(part.kind, ExprKind::Real(_))
-                || symbol.is_some_and(|symbol| symbol.class == TypeClass::Real);
-        });
-        real && !is_integer(end, self.region)
     }
 }

@@ -132,6 +132,11 @@ fn labels(text: &[u8], file: &SourceFile) -> Labels {
     Labels { defined, tokens: mentions }
 }
 
+/// The lines of `span` define a label or a construct name, which a procedure may have only once.
+pub(crate) fn defines_label(file: &SourceFile, span: Span) -> bool {
+    !labels(file.slice(file.lines.whole_lines(span)), file).defined.is_empty()
+}
+
 /// Every target of the `goto` at `span` lies in the region.
 pub(crate) fn jumps_within(file: &SourceFile, region: &Region, span: Span) -> bool {
     let Labels { defined, tokens } = labels(file.slice(region.span), file);

@@ -13,7 +13,7 @@ mod trip;
 pub(crate) use clamp::Clamp;
 pub use code::Temporary;
 pub use directive::{Item, Wording};
-pub(crate) use labels::{jumps_within, make_unique};
+pub(crate) use labels::{defines_label, jumps_within, make_unique};
 pub use lines::{owns_lines, remove_directive, room, starts_line};
 pub use style::Style;
 pub(crate) use template::{Form, Head, Piece, edited};

@@ -1,6 +1,6 @@
 //! Writes the trip count of a gang loop as an expression for the host.
 
-use acctune_source::{Expr, ExprKind, Loop, Region, SourceFile, Symbol};
+use acctune_source::{Loop, Region, SourceFile, Symbol};
 
 use super::Style;
 use super::count::{Count, grouped};
@@ -16,13 +16,8 @@ pub(crate) struct Trip {
 }
 
 impl Trip {
-    /// `None` where the host cannot work it out before the region. `changes` names what the region sets.
-    pub fn of(
-        file: &SourceFile,
-        region: &Region,
-        nest: &[&Loop],
-        changes: impl Fn(&str) -> bool,
-    ) -> Option<Self> {
+    /// `None` where it cannot be written. The host must be able to evaluate the bounds.
+    pub fn of(file: &SourceFile, region: &Region, nest: &[&Loop]) -> Option<Self> {
         let fortran = file.language.is_fortran();
         if fortran && ["max", "min", "int"].iter().any(|name| region.symbol(name).is_some()) {
             return None;
@@ -31,9 +26,6 @@ impl Trip {
         for counted in nest {
             let step = counted.constant_step().filter(|&step| step != 0)?;
             for bound in [&counted.start, &counted.limit] {
-                if !is_known_to_host(bound, region, &changes) {
-                    return None;
-                }
                 bound.walk(&mut |part| {
                     let symbol = part.path().and_then(|path| region.symbol(&path));
                     let varies =
@@ -128,38 +120,5 @@ impl Trip {
             (true, true) => format!("(int(max(1_8, min(int({product}, 8), 2147483647_8))))"),
             _ => format!("({})", self.share(style, 1, None)),
         }
-    }
-}
-
-/// Array elements may be current on the device alone, and so are left out.
-fn is_known_to_host(expr: &Expr, region: &Region, changes: &dyn Fn(&str) -> bool) -> bool {
-    let known = |inner: &Expr| is_known_to_host(inner, region, changes);
-    match &expr.kind {
-        _ if expr.constant().is_some() && expr.as_name().is_none() => true,
-        ExprKind::Name { name, .. } => {
-            !changes(name) && region.symbol(name).is_none_or(|s| !s.declared_inside && !s.optional)
-        }
-        ExprKind::Member { base, access, .. } => {
-            let on_device = region
-                .directive
-                .variables("deviceptr")
-                .any(|v| Some(v.name.as_str()) == expr.root());
-            let whole = expr.path().is_some_and(|path| !changes(&path));
-            whole && known(base) && !(on_device && *access == acctune_source::MemberAccess::Arrow)
-        }
-        ExprKind::Call { name, arguments, intrinsic: true }
-            if matches!(name.as_str(), "size" | "lbound" | "ubound") =>
-        {
-            let array = arguments
-                .first()
-                .is_some_and(|array| is_known_to_host(array, region, &|_: &str| false));
-            array && arguments.iter().skip(1).all(known)
-        }
-        ExprKind::Binary { .. }
-        | ExprKind::Unary { .. }
-        | ExprKind::Cast { .. }
-        | ExprKind::Conditional { .. }
-        | ExprKind::Call { intrinsic: true, .. } => expr.children().into_iter().all(known),
-        _ => false,
     }
 }

@@ -116,7 +116,8 @@ fn a_promise_holds_unless_it_is_refuted() {
     assert_eq!(promised("independent", "a[x[i]] += b[i];"), "V");
     assert_eq!(promised("independent", "a[i] = a[i - 1];"), "F");
     assert_eq!(promised("gang vector", "a[i] = a[i + m];"), "U");
-    assert_eq!(promised("gang vector", "a[i * m] += b[i];"), "V");
+    assert_eq!(promised("gang vector", "a[i * m] += b[i];"), "U");
+    assert_eq!(promised("gang vector", "a[i * 2] += b[i];"), "P");
     assert_eq!(promised("gang vector", "a[x[i]] += b[i];"), "U");
 }
 

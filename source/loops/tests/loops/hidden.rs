@@ -35,15 +35,15 @@ fn a_schedule_in_kernels_does_not_vouch_for_a_recurrence() {
         "a[i] += a[m];",
         "a[i] = 1; a[i + m] = 2;",
         "a[x[i]] = b[i];",
+        "a[i * m] += b[i - 1];",
+        "for (j = 0; j < 64; j++) a[i * m + j] += g[i][j];",
         "if (b[i] > 0) a[0] = i;",
         "for (j = 0; j < i; j++) a[0] += b[j];",
         "for (j = 0; j < i; j++) a[i] -= g[i][j] * a[j];",
     ] {
         assert!(!with(body), "{body}");
     }
-    for body in
-        ["a[i * m] += b[i - 1];", "a[i] += a[0];", "a[x[i]] = 0;", "if (b[i] > 0) a[0] = 1;"]
-    {
+    for body in ["a[i * 3] += b[i - 1];", "a[i] += a[0];"] {
         assert!(with(body), "{body}");
     }
 }

@@ -87,10 +87,6 @@ fn graph() -> BTreeMap<String, BTreeSet<String>> {
 fn no_files_import_each_other_in_a_circle() {
     let mut left = graph();
     assert!(left["nest::offer"].contains("write::template"), "{left:#?}");
-    // The files of `analysis` are the methods of one type, and count as one.
-    for (_, imports) in left.iter_mut().filter(|(file, _)| file.starts_with("analysis")) {
-        imports.retain(|other| !other.starts_with("analysis"));
-    }
     while let Some(done) =
         left.keys().find(|file| left[*file].iter().all(|other| !left.contains_key(other))).cloned()
     {

@@ -117,9 +117,11 @@ fn an_element_is_not_stored_for_a_loop_that_may_leave_it_alone() {
     let with = |limit: &str, element: &str| {
         let inner = format!("for (j = 0; j < {limit}; j++)\n{element} += g[i][j];");
         let planned = c(&format!("#pragma acc parallel loop\nfor (i = 0; i < n; i++)\n{inner}"));
-        planned.placements().iter().any(|name| name.contains("scalar-sum"))
+        texts(&planned).into_iter().find(|text| text.contains("a_sum")).unwrap()
     };
-    assert!(with("i", "a[i]") && with("m", "a[i + 1]") && !with("i", "a[i - 1]"));
+    assert!(with("i", "a[i - 1]").contains("if (i > 0) {\na_sum = a[i - 1];"));
+    assert!(with("m", "a[i]").contains("if (m > 0) {\na_sum = a[i];"));
+    assert!(!with("64", "a[i]").contains("if ("));
 }
 
 #[test]

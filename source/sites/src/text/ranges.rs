@@ -1,9 +1,11 @@
 //! Writes one range of indices that covers several loops', and the tests that keep each to its own.
 
-use acctune_loops::analysis::syntax::{is_integer, is_unsigned, operands};
+use acctune_loops::analysis::syntax::{is_integer, operands};
 use acctune_loops::analysis::{Nest, Shift};
 use acctune_loops::write::Style;
-use acctune_source::{BinaryOp, Edit, Expr, ExprKind, Loop, MemberAccess, Region, SourceFile};
+use acctune_source::{
+    BinaryOp, Edit, Expr, ExprKind, Integer, Loop, MemberAccess, Region, SourceFile,
+};
 
 use super::lines::fit;
 use crate::hindrance::Hindrance;
@@ -52,11 +54,10 @@ pub fn cover(
                 && !file.slice(bound.span).contains(&b'\n')
                 && !nests.iter().any(|nest| is_index(bound, nest))
         });
-        let index_type =
-            nests[0].region().symbol(&loops[0].index).map(|s| s.type_spelling.as_str());
         let mut types: Vec<_> = bounds().flat_map(|(bound, region)| types(bound, region)).collect();
         types.dedup();
-        let signed = types.iter().chain(&index_type).all(|t| !t.is_empty() && !is_unsigned(t));
+        let index = nests[0].analysis.index_type(nests[0].loops[level]);
+        let signed = index.signed && types.iter().all(|own| own.is_some_and(|own| own.signed));
         let from_zero = loops.iter().all(|l| l.start.constant().is_some_and(|start| start >= 0));
         if !plain || !signed && !from_zero {
             return refuse("the bounds differ, and cannot be compared safely in a test");
@@ -124,14 +125,11 @@ pub fn cover(
     Ok(cover)
 }
 
-/// The types of the variables that an expression combines; empty where one is unknown.
-fn types<'r>(expr: &Expr, region: &'r Region) -> Vec<&'r str> {
-    let spelling = |part: &Expr| part.path().and_then(|path| region.symbol(&path));
-    let mut all: Vec<_> = operands(expr)
-        .into_iter()
-        .map(|part| spelling(part).map_or("", |s| &s.type_spelling))
-        .collect();
-    expr.walk(&mut |part| all.extend(matches!(part.kind, ExprKind::Cast { .. }).then_some("")));
+/// The types of the variables that an expression combines; `None` where one is unknown.
+fn types(expr: &Expr, region: &Region) -> Vec<Option<Integer>> {
+    let integer = |part: &Expr| region.symbol(&part.path()?)?.integer;
+    let mut all: Vec<_> = operands(expr).into_iter().map(integer).collect();
+    expr.walk(&mut |part| all.extend(matches!(part.kind, ExprKind::Cast { .. }).then_some(None)));
     all
 }
 
