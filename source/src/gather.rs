@@ -9,7 +9,7 @@ use crate::guard::{self, Spelling};
 use crate::names::{self, Meaning, Names};
 use crate::text::{Joined, Layout, Token, Tokens, join_c_line};
 use crate::{
-    BinaryOp, Construct, Directive, DirectiveKind, Expr, ExprKind, Function, InactiveRegion,
+    BinaryOp, Construct, Directive, DirectiveKind, Expr, ExprKind, Function, Guard, InactiveRegion,
     Language, LineIndex, Obstacle, ObstacleKind, Region, Routine, Span, Stmt, StmtKind, Symbol,
     expression, limits,
 };
@@ -296,7 +296,7 @@ impl Gatherer {
         let spelling = Spelling { language: place.language, sentinel };
         let (guard, span) = guard::find(place.bytes, place.layout, spelling, own, directive.span)
             .unwrap_or((Default::default(), own));
-        self.check_preprocessor(span, place.layout);
+        self.check_preprocessor(span, place.layout, &guard);
         if !place.starts_line(text.start) && !directive.generated
             || !place.ends_line(text.end, self.fortran)
         {
@@ -331,7 +331,7 @@ impl Gatherer {
         }
     }
 
-    fn check_preprocessor(&mut self, region: Span, layout: &Layout) {
+    fn check_preprocessor(&mut self, region: Span, layout: &Layout, guard: &Guard) {
         self.directives.sort_unstable();
         let first = layout.marks.partition_point(|&(at, _)| at < region.start);
         for &(at, group) in layout.marks[first..].iter().take_while(|&&(at, _)| at < region.end) {
@@ -344,7 +344,7 @@ impl Gatherer {
             if !region.contains(group) {
                 self.obstacle(
                     ObstacleKind::Entangled,
-                    Span::new(at, at + 1),
+                    if guard.settled.contains(&group) { group } else { Span::new(at, at + 1) },
                     "an `#if` group crosses the region's edge",
                 );
             } else if group.start == at {

@@ -62,10 +62,10 @@ impl Spelling<'_> {
         }
     }
 
-    /// `None` unless the groups in `span` open and close within it.
-    fn lines(self, bytes: &[u8], span: Span) -> Option<Vec<Line>> {
+    /// `open` holds the condition of each group that is open at the start.
+    fn lines(self, bytes: &[u8], span: Span, open: &[Condition]) -> Option<Vec<Line>> {
         let bytes = bytes.get(..span.end)?;
-        let mut groups: Vec<Vec<Condition>> = Vec::new();
+        let mut groups: Vec<_> = open.iter().map(|condition| vec![condition.clone()]).collect();
         let (mut lines, mut joined, mut at) = (Vec::new(), Joined::default(), span.start);
         while at < span.end {
             let rest = &bytes[at..];
@@ -81,7 +81,7 @@ impl Spelling<'_> {
             lines.push(Line { span: Span::new(at, end), kind, under: groups.concat() });
             at = end;
         }
-        groups.is_empty().then_some(lines)
+        Some(lines)
     }
 }
 
@@ -115,7 +115,7 @@ fn contradicts(line: &Line, known: &[Condition]) -> bool {
 }
 
 /// The guard of the region on the lines `own`, whose directive is at `directive`, and those lines
-/// widened to whole groups. `None` where a group that crosses their edge holds other code, or gives
+/// widened to whole groups if that adds no code. `None` where a group that crosses their edge gives
 /// the region another shape in some build.
 pub fn find(
     bytes: &[u8],
@@ -132,7 +132,7 @@ pub fn find(
         |at: usize| bytes[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
     let whole = marks(own).iter().map(|&(_, group)| layout.groups[group]).reduce(Span::to)?.to(own);
     let whole = Span::new(line_start(whole.start), whole.end);
-    let lines = spelling.lines(bytes, whole)?;
+    let lines = spelling.lines(bytes, whole, &[])?;
     let branching = lines.iter().filter(|line| line.kind == LineKind::Branching).count();
     let first = lines.iter().position(|line| line.span.end > directive.start)?;
     let conditions = lines[first].under.clone();
@@ -166,12 +166,16 @@ pub fn find(
         above.any(|line| spelling.kind(line) == LineKind::Directive && opens_construct(line))
             || lines.iter().any(|l| l.kind == LineKind::Directive && contradicts(l, &conditions))
     };
+    let above = settled.iter().filter(|group| group.start < own.start).count();
+    let below = settled.iter().filter(|group| group.end > own.end).count();
+    let widens = lines.iter().filter(counts).all(|line| own.contains(line.span));
     let is_sound = branching == marks(whole).len()
-        && lines.iter().filter(counts).all(|line| own.contains(line.span))
+        && (widens || above == conditions.len())
         && open.iter().all(|group| own.contains(*group))
         && !(lines.iter().filter(counts).any(is_loose) && (has_rival() || !open.is_empty()));
+    let (cut, span) = if widens { ((0, 0), whole) } else { ((above, below), own) };
     let queue_clauses_from = tail.map(|tail| tail.start);
-    is_sound.then_some((Guard { conditions, settled, queue_clauses_from }, whole))
+    is_sound.then_some((Guard { conditions, settled, cut, queue_clauses_from }, span))
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = String> {
@@ -218,10 +222,13 @@ fn queue_clauses(bytes: &[u8], language: Language, lines: &[Line]) -> Option<Spa
     (ends_it && group.iter().all(picks_queue)).then_some(group.first()?.span.to(group.last()?.span))
 }
 
-/// A changed region's `text`, with the `conditions` around each directive that lacks them, and
+/// A changed region's `text`, with the guard's conditions around each directive that lacks them, and
 /// without the groups that lost their only directive. `atomic` and `cache` stay as they are.
-pub fn protect(text: &[u8], spelling: Spelling, conditions: &[Condition], end: &str) -> Vec<u8> {
-    let Some(lines) = spelling.lines(text, Span::new(0, text.len())) else { return text.to_vec() };
+pub fn protect(text: &[u8], spelling: Spelling, guard: &Guard, end: &str) -> Vec<u8> {
+    let (conditions, all) = (&guard.conditions, Span::new(0, text.len()));
+    let Some(lines) = spelling.lines(text, all, &conditions[..guard.cut.0]) else {
+        return text.to_vec();
+    };
     let missing = |line: &Line| -> Vec<&Condition> {
         let mut head = words(&text[line.span.range()]).take(3);
         let wanted = line.kind == LineKind::Directive

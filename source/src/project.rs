@@ -87,7 +87,7 @@ impl SourceFile {
         let spelling = Spelling { language: self.language, sentinel };
         match &region.guard.conditions[..] {
             [] => text,
-            conditions => guard::protect(&text, spelling, conditions, self.line_end),
+            _ => guard::protect(&text, spelling, &region.guard, self.line_end),
         }
     }
 

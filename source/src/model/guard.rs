@@ -10,8 +10,11 @@ pub struct Guard {
     /// enclose the whole region are left out.
     pub conditions: Vec<Condition>,
     /// The groups that give the same statements and OpenACC directives to every build which
-    /// compiles the construct's directive. Each is also a `Conditional` obstacle.
+    /// compiles the construct's directive. Each is also an obstacle, with this span.
     pub settled: Vec<Span>,
+    /// How many groups open above the region's span and close in it, and the other way round. The
+    /// span cuts through groups where they hold other code too, and each is then `Entangled`.
+    pub cut: (usize, usize),
     /// Where the construct's directive goes on under `#if`, if all that follows is `async` or `wait`.
     /// The text before this offset may be printed anew.
     pub queue_clauses_from: Option<usize>,

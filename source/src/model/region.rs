@@ -66,6 +66,15 @@ impl Region {
         self.symbols.get(path)
     }
 
+    /// The obstacles that leave none of its text open to change.
+    pub fn fixed_by(&self) -> impl Iterator<Item = &Obstacle> {
+        self.obstacles.iter().filter(|obstacle| match obstacle.kind {
+            ObstacleKind::Generated | ObstacleKind::Malformed => true,
+            ObstacleKind::Entangled => !self.guard.settled.contains(&obstacle.span),
+            _ => false,
+        })
+    }
+
     /// Visits every statement, each before those nested in it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
         self.body.iter().for_each(|stmt| stmt.walk(visit));

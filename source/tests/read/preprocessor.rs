@@ -33,7 +33,7 @@ fn a_dead_region_names_the_macro_that_brings_it_to_life() {
 }
 
 #[test]
-fn a_group_that_crosses_a_regions_edge_with_other_code_entangles_it() {
+fn a_group_that_crosses_a_regions_edge_fixes_it_only_if_another_build_shares_its_directives() {
     let with = |before: &str, other: &str, inner: &str| {
         let nest = format!("do j = 1, n\n{inner}\ndo i = 1, n\nend do\nend do\nend\n");
         let text =
@@ -43,8 +43,10 @@ fn a_group_that_crosses_a_regions_edge_with_other_code_entangles_it() {
     let guarded = with("! why", "!$omp parallel do", "!$acc loop");
     assert_eq!((obstacles(&guarded), guarded.span.start), (vec![Conditional], 0));
     assert_eq!(guarded.guard.conditions[0].opening(), "#ifndef CPU");
-    assert!(obstacles(&with("x = 1", "", "")).contains(&Entangled));
-    assert!(obstacles(&with("", "!$acc parallel loop", "!$acc loop")).contains(&Entangled));
+    let shared = with("x = 1", "", "");
+    assert_eq!((obstacles(&shared), shared.guard.cut), (vec![Entangled], (1, 0)));
+    assert_eq!(shared.fixed_by().count(), 0);
+    assert_ne!(with("", "!$acc parallel loop", "!$acc loop").fixed_by().count(), 0);
 }
 
 #[test]

@@ -139,8 +139,7 @@ impl Analysis<'_> {
 
     fn why_not_replayable(&self) -> Option<String> {
         let region = self.context.region;
-        let fixed = [ObstacleKind::Generated, ObstacleKind::Malformed, ObstacleKind::Entangled];
-        if let Some(obstacle) = region.obstacles.iter().find(|o| fixed.contains(&o.kind)) {
+        if let Some(obstacle) = region.fixed_by().next() {
             return Some(format!("{} on line {}", obstacle.message, self.line(obstacle.span)));
         }
         let departure = region.body.iter().find_map(|stmt| self.departure(stmt, 0))?;

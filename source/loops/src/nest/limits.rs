@@ -31,8 +31,9 @@ const CONSTRUCT_CLAUSES: [&str; 8] =
 /// Why no text may change.
 pub(crate) fn against_any_change(analysis: &Analysis) -> Vec<String> {
     let region = analysis.context.region;
-    let fixed = [ObstacleKind::Generated, ObstacleKind::Malformed, ObstacleKind::Entangled];
-    let mut reasons = described(analysis, |kind, _| fixed.contains(&kind));
+    let mut reasons = described(analysis, |kind, span| {
+        region.fixed_by().any(|obstacle| (obstacle.kind, obstacle.span) == (kind, span))
+    });
     if region.directive.legacy {
         reasons.push(
             "it has PGI Accelerator directives; `acctune migrate` turns them into OpenACC".into(),

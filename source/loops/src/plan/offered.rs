@@ -107,7 +107,10 @@ impl Plan {
         open: Option<&[OpenSizes]>,
         copy: usize,
     ) -> Vec<u8> {
-        self.as_copy(file, self.write(file, schedule, open), copy)
+        // The original is the one copy that ends and starts the groups which the span cuts.
+        let (above, below) = file.regions[self.region].guard.cut;
+        let text = self.as_copy(file, self.write(file, schedule, open), copy);
+        ["#if 1\n".repeat(above).into_bytes(), text, "#endif\n".repeat(below).into_bytes()].concat()
     }
 
     /// The region as written, as one of many copies.

@@ -2,7 +2,7 @@
 
 use acctune_loops::Level;
 
-use crate::support::{Planned, planned, run, texts};
+use crate::support::{Planned, planned, run, schedules, texts};
 
 const NEST: &str = "do j = 1, 8\nINNER\ndo i = 1, 6\na(i, j) = a(i, j) + i * j\nend do\nend do";
 
@@ -27,7 +27,7 @@ fn variants(Planned { file, .. }: &Planned, texts: Vec<String>) -> Vec<String> {
     texts.into_iter().map(whole).collect()
 }
 
-/// Every variant gives the original's answer with and without `-DOTHER`, which also turns OpenMP on.
+/// Variants and a trial's copies give the original's answer with and without `-DOTHER`, which also turns OpenMP on.
 fn check(name: &str, text: &str) -> Vec<String> {
     let planned = planned(name, text);
     assert!(planned.plan.level >= Level::Remap, "{:?}", planned.plan.held_back);
@@ -37,6 +37,12 @@ fn check(name: &str, text: &str) -> Vec<String> {
             assert_eq!(run(name, variant.as_bytes(), flags), expected, "{variant}");
         }
     }
+    let Planned { file, plan } = &planned;
+    let copy = plan.render_trial(file, &schedules(plan)[0], None, 1);
+    let copies =
+        [b"if (.true.) then\n", &*plan.original_trial(file, 0), b"else\n", &copy, b"end if\n"];
+    let trial = variants(&planned, vec![String::from_utf8(copies.concat()).unwrap()]);
+    assert!(name == "a.c" || run(name, trial[0].as_bytes(), &[]) == expected, "{}", trial[0]);
     all
 }
 
@@ -65,6 +71,12 @@ fn the_openmp_branch_stays_exactly_as_it_was() {
     let second = "do i = 1, 6\nb(i) = b(i) + i\nend do";
     let omp = "!$omp parallel do collapse(2)";
     for region in [
+        [
+            twins("!$acc data copy(a)\n!$acc kernels", omp),
+            nest(""),
+            twins("!$acc end kernels\n!$acc end data", ""),
+        ]
+        .join("\n"),
         [twins("!$acc parallel loop", omp), nest("")].join("\n"),
         [
             twins("!$acc kernels\n!$acc loop", omp),
