@@ -5,13 +5,17 @@ use std::io::{self, BufReader};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use acctune_wire::{CUPTI_VARIABLE, FromAgent, SOCKET_VARIABLE, ToAgent, receive, send};
+use acctune_wire::{
+    CUPTI_VARIABLE, FromAgent, OWN_STEP_VARIABLE, SOCKET_VARIABLE, Setup, ToAgent, receive, send,
+};
 use tempfile::TempDir;
+
+use crate::fold::Fold;
 
 /// The libraries that go into the program.
 #[derive(Clone, Debug)]
@@ -46,39 +50,64 @@ pub struct Inbox {
     injection: Injection,
     socket: PathBuf,
     messages: Receiver<Incoming>,
-    closed: Arc<AtomicBool>,
+    setup: Setup,
+    shared: Arc<Shared>,
     _folder: TempDir,
+}
+
+/// Between the inbox and its threads.
+#[derive(Default)]
+struct Shared {
+    closed: AtomicBool,
+    cut: AtomicBool,
+    /// How many threads are at work on a trace.
+    folding: AtomicUsize,
+}
+
+impl Shared {
+    fn fold<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.folding.fetch_add(1, Ordering::SeqCst);
+        let result = work();
+        self.folding.fetch_sub(1, Ordering::SeqCst);
+        result
+    }
 }
 
 impl Inbox {
     /// The socket goes beside the agent, whose folder is private and has a short path.
-    pub fn open(injection: &Injection) -> io::Result<Self> {
+    pub fn open(injection: &Injection, setup: &Setup) -> io::Result<Self> {
         let folder = tempfile::tempdir_in(injection.agent.parent().unwrap_or(&injection.agent))?;
         let socket = folder.path().join("s");
         let listener = UnixListener::bind(&socket)?;
         let (sender, messages) = mpsc::channel();
-        let closed = Arc::new(AtomicBool::new(false));
-        let done = Arc::clone(&closed);
+        let shared = Arc::new(Shared::default());
+        let (theirs, detailed) = (shared.clone(), setup.detailed.clone());
         thread::spawn(move || {
-            let open = listener.incoming().take_while(|_| !done.load(Ordering::SeqCst));
+            let open = listener.incoming().take_while(|_| !theirs.closed.load(Ordering::SeqCst));
             for (id, stream) in open.flatten().enumerate() {
                 let (peer, sender) = (Peer { id, stream: Arc::new(stream) }, sender.clone());
-                thread::spawn(move || forward(&peer, &sender));
+                let (fold, shared) = (Fold::new(detailed.as_deref()), theirs.clone());
+                thread::spawn(move || forward(&peer, &sender, fold, &shared));
             }
         });
-        Ok(Self { injection: injection.clone(), socket, messages, closed, _folder: folder })
+        let (injection, setup) = (injection.clone(), setup.clone());
+        Ok(Self { injection, socket, messages, setup, shared, _folder: folder })
     }
 
-    /// What the program's environment needs. Only a trial build calls the agent by name, so only
-    /// that has it preloaded.
-    pub fn environment(&self, trial: bool) -> Vec<(&'static str, OsString)> {
+    /// What the program's environment needs. The agent is preloaded only where it must stand in for
+    /// a function: a trial's hook, or the runtime's entry points.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
         let Injection { agent, cupti } = &self.injection;
         let mut variables = vec![
             ("CUDA_INJECTION64_PATH", agent.into()),
             (SOCKET_VARIABLE, self.socket.clone().into()),
             (CUPTI_VARIABLE, cupti.into()),
         ];
-        variables.extend(trial.then(|| self.add_agent("LD_PRELOAD", ":")));
+        let preloaded = !self.setup.stops.is_empty() || self.setup.follows_directives();
+        variables.extend(preloaded.then(|| self.add_agent("LD_PRELOAD", ":")));
+        let ranges = self.setup.detailed.is_some().then(|| ("NVTX_INJECTION64_PATH", cupti.into()));
+        let step = std::env::var_os("SLURM_STEP_ID").map(|step| (OWN_STEP_VARIABLE, step));
+        variables.extend(ranges.into_iter().chain(step));
         variables
     }
 
@@ -95,23 +124,56 @@ impl Inbox {
         (variable, list)
     }
 
+    /// Makes the agents of a detailed run finish their traces now.
+    pub fn cut(&self) {
+        self.shared.cut.store(true, Ordering::SeqCst);
+    }
+
     pub fn receive(&self, patience: Duration) -> Option<Incoming> {
         self.messages.recv_timeout(patience).ok()
+    }
+
+    /// The same once the program has ended. Time spent on its records does not count.
+    pub fn last_words(&self, patience: Duration) -> Option<Incoming> {
+        loop {
+            let busy = self.shared.folding.load(Ordering::SeqCst) > 0;
+            match self.receive(patience) {
+                None if busy || self.shared.folding.load(Ordering::SeqCst) > 0 => {}
+                incoming => return incoming,
+            }
+        }
     }
 }
 
 impl Drop for Inbox {
     fn drop(&mut self) {
-        self.closed.store(true, Ordering::SeqCst);
+        self.shared.closed.store(true, Ordering::SeqCst);
         // Wakes the thread that accepts.
         let _ = UnixStream::connect(&self.socket);
     }
 }
 
-fn forward(peer: &Peer, to: &Sender<Incoming>) {
-    let mut reader = BufReader::new(&*peer.stream);
+/// Passes on all messages but records, which go into the trace. An agent that sends them faster
+/// than they are folded has to wait, so they cannot pile up.
+fn forward(peer: &Peer, to: &Sender<Incoming>, mut fold: Fold, shared: &Shared) {
+    let (mut reader, mut was_cut) = (BufReader::new(&*peer.stream), false);
     loop {
-        let message = receive(&mut reader).ok();
+        let message = match receive(&mut reader).ok() {
+            Some(FromAgent::Records(records)) => {
+                shared.fold(|| fold.add(records));
+                continue;
+            }
+            Some(FromAgent::Tick) => {
+                was_cut = shared.cut.load(Ordering::SeqCst);
+                peer.answer(if was_cut { &ToAgent::Cut } else { &ToAgent::GoOn });
+                continue;
+            }
+            Some(FromAgent::Finished(told)) => {
+                let trace = shared.fold(|| std::mem::take(&mut fold).finish(*told, was_cut));
+                Some(FromAgent::Finished(Box::new(trace)))
+            }
+            other => other,
+        };
         let gone = message.is_none();
         if to.send(Incoming { peer: peer.clone(), message }).is_err() || gone {
             return;

@@ -73,7 +73,7 @@ mod tests {
         let folder = longest.join(format!("acctune-{}", u32::MAX));
         fs::create_dir_all(&folder).unwrap();
         let injection = crate::Injection { agent: folder.join("agent.so"), cupti: PathBuf::new() };
-        crate::Inbox::open(&injection).unwrap();
+        crate::Inbox::open(&injection, &Default::default()).unwrap();
     }
 
     #[test]

@@ -3,10 +3,12 @@
 //! Nothing here knows how anything was run, and nothing prints.
 
 pub mod apply;
+mod breakdown;
 mod ceiling;
 pub mod compare;
 mod error;
 mod event;
+mod events_file;
 pub mod export;
 mod gain;
 mod ledger;
@@ -19,9 +21,11 @@ mod statistics;
 mod store;
 mod words;
 
+pub use breakdown::*;
 pub use ceiling::{Ceiling, ceiling};
 pub use error::Error;
 pub use event::*;
+pub use events_file::*;
 pub use gain::{Gain, TimedIn};
 pub use ledger::Ledger;
 pub use model::*;

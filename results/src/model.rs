@@ -145,6 +145,12 @@ pub struct Program {
     /// Under MPI, each process that used a GPU. The fields above are those of the tuned rank.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranks: Vec<Rank>,
+    /// Where the span went. In tuning it is from a run of its own, since timing every call takes time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakdown: Option<Box<crate::Breakdown>>,
+    /// The program was ended early, by `--duration` or Ctrl-C.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

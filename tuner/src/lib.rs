@@ -10,6 +10,7 @@ mod confirm;
 mod context;
 mod counters;
 mod decide;
+mod detail;
 mod error;
 mod executor;
 mod gpu;
@@ -20,6 +21,8 @@ mod options;
 mod parallel;
 mod patched;
 mod profile;
+#[allow(dead_code)]
+mod reads;
 mod record;
 mod rounding;
 mod run_with;
@@ -37,7 +40,10 @@ pub use apply::{plan_apply, plan_apply_with};
 pub use cluster::work;
 pub use error::{Error, ErrorKind};
 pub use options::{Budget, Controls, RunOptions, SearchOptions};
-pub use profile::{Caches, profile, profile_program, profile_program_with, profile_with};
+pub use profile::{
+    Caches, ProfileSettings, profile, profile_as, profile_program, profile_program_as,
+    profile_program_with, profile_with,
+};
 pub use record::Observer;
 pub use run_with::{Ran, run_with};
 pub use selftest::{Planted, self_test};

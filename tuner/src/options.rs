@@ -74,9 +74,15 @@ impl FromStr for Budget {
 pub struct Controls {
     paused: AtomicBool,
     stopped: AtomicBool,
+    /// How long a profiled program may run.
+    pub(crate) duration: Option<Duration>,
 }
 
 impl Controls {
+    pub(crate) fn lasting(duration: Option<Duration>) -> Self {
+        Self { duration, ..Self::default() }
+    }
+
     pub fn pause(&self, paused: bool) {
         self.paused.store(paused, Ordering::Relaxed);
     }

@@ -1,7 +1,9 @@
 //! `acctune export`.
 
-use std::path::PathBuf;
+use std::io::{BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
 
+use acctune_results::export::TraceError;
 use acctune_results::{Kernel, Report, export};
 use serde::Serialize;
 
@@ -35,6 +37,8 @@ enum Format {
     T4,
     /// For github-action-benchmark's customSmallerIsBetter
     GithubBenchmark,
+    /// Every kernel, copy and directive over time, as Chrome's trace JSON, which Perfetto opens
+    Perfetto,
 }
 
 /// Holds, under `--json`, a format that is not JSON itself.
@@ -64,12 +68,23 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
             ));
         }
         Format::GithubBenchmark => export::github_benchmark(&report),
+        Format::Perfetto => return perfetto(&report, &arguments.report),
     };
     match format {
         Format::T4 | Format::GithubBenchmark => write_json(&text)?,
         _ => output.emit(&Wrapped { format, text: &text }, || text.clone())?,
     }
     Ok(Exit::Done)
+}
+
+/// The trace may be far larger than memory should be, so it goes straight to stdout.
+fn perfetto(report: &Report, named: &Path) -> anyhow::Result<Exit> {
+    let file = Report::locate(named);
+    let stdout = BufWriter::new(std::io::stdout().lock());
+    match export::perfetto(report, file.parent().unwrap_or(&file), stdout) {
+        Err(TraceError::Write(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Done),
+        other => Ok(other.map(|()| Exit::Done)?),
+    }
 }
 
 /// A T4 file is one search space, so it takes the hottest kernel that was tuned.

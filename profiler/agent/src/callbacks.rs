@@ -2,13 +2,15 @@
 
 use std::ffi::{CStr, c_void};
 
-use acctune_wire::Problem;
+use acctune_wire::{Problem, Setup};
 use cupti_sys::Handle;
 use cupti_sys::cupti::{self, CallbackData, Cupti, call};
 use cupti_sys::driver::{FUNCTION_MAX_THREADS_PER_BLOCK, JIT_INPUT_PTX};
 
 use crate::cuda::{self, Cuda};
-use crate::{Agent, activity, blocks, contained, counters, events, launches, linker, tools};
+use crate::{
+    Agent, activity, blocks, calls, contained, counters, events, launches, linker, reads, tools,
+};
 
 const ALWAYS: &[u32] = &[
     call::LINK_ADD_DATA,
@@ -43,29 +45,51 @@ pub fn subscribe(cupti: &Cupti) -> Result<Handle, Problem> {
     }
 }
 
+fn steers_launches(setup: &Setup) -> bool {
+    !setup.stops.is_empty() || !setup.counted.is_empty() || setup.reads.is_some()
+}
+
 /// A run that is only timed hears of no launch or copy, which keeps it cheap.
 pub fn enable(agent: &Agent, subscriber: Handle) {
-    let replays = !agent.setup.stops.is_empty();
+    let setup = &agent.setup;
     let groups =
-        [(true, ALWAYS), (replays || !agent.setup.counted.is_empty(), LAUNCHES), (replays, REPLAY)];
-    for &id in groups.iter().filter(|(wanted, _)| *wanted).flat_map(|(_, ids)| *ids) {
-        // SAFETY: the subscriber is ours.
-        unsafe { (agent.cupti.cuptiEnableCallback)(1, subscriber, cupti::DOMAIN_DRIVER, id) };
+        [(true, ALWAYS), (steers_launches(setup), LAUNCHES), (!setup.stops.is_empty(), REPLAY)];
+    let timed = calls::TIMED.map(|(_, ids)| (setup.detailed.is_some(), ids));
+    // SAFETY: the subscriber is ours.
+    let enable =
+        |domain, id| unsafe { (agent.cupti.cuptiEnableCallback)(1, subscriber, domain, id) };
+    for (_, ids) in groups.into_iter().chain(timed).filter(|(wanted, _)| *wanted) {
+        ids.iter().for_each(|&id| activity::require(enable(cupti::DOMAIN_DRIVER, id)));
     }
+    // CUPTI before 12.3 has no such callback.
+    enable(cupti::DOMAIN_STATE, cupti::STATE_FATAL_ERROR);
 }
 
 unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const CallbackData) {
-    if domain != cupti::DOMAIN_DRIVER || cuda::inside() {
-        return;
-    }
     contained(|| {
         let Some(agent) = crate::agent() else { return };
+        if domain == cupti::DOMAIN_STATE {
+            // SAFETY: this domain passes its own kind of data.
+            activity::require(unsafe { (*data.cast::<cupti::StateData>()).status });
+        }
+        if domain != cupti::DOMAIN_DRIVER || cuda::inside() {
+            return;
+        }
+        let detailed = agent.setup.detailed.is_some();
         // SAFETY: CUPTI passes the data of the call that `id` names, valid until we return.
         cuda::as_agent(|| unsafe {
             let data = &*data;
             if data.site == cupti::SITE_ENTER {
                 entering(agent, id, data);
-            } else if LAUNCHES.contains(&id) {
+                if detailed {
+                    calls::entering(agent);
+                }
+                return;
+            }
+            if detailed {
+                calls::left(agent, id, data);
+            }
+            if LAUNCHES.contains(&id) {
                 launches::launched(agent);
             } else if *data.status == 0 {
                 succeeded(agent, id, data);
@@ -93,14 +117,14 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 let params = params::<cupti::LinkAddDataParams>(data);
                 if params.input == JIT_INPUT_PTX
                     && linker::collect(std::slice::from_raw_parts(params.data, params.bytes))
-                    && agent.setup.assembles
+                    && linker::withholds(&agent.setup)
                 {
                     params.data = linker::EMPTY_PTX.as_ptr().cast();
                     params.bytes = linker::EMPTY_PTX.count_bytes() + 1;
                 }
             }
             call::MODULE_LOAD_DATA => {
-                if let Some(image) = linker::image_to_load(cuda, agent.setup.assembles) {
+                if let Some(image) = linker::image_to_load(cuda, &agent.setup) {
                     params::<cupti::ModuleLoadDataParams>(data).image = image;
                 }
             }
@@ -113,7 +137,7 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 let params = params::<cupti::OccupancyParams>(data);
                 params.function = launches::stand_in(cuda, params.function.into()).handle();
             }
-            call::LAUNCH_KERNEL | call::LAUNCH_KERNEL_PER_THREAD_STREAM => {
+            _ if LAUNCHES.contains(&id) && steers_launches(&agent.setup) => {
                 launches::launching(agent, data.context.into(), params(data));
             }
             call::CTX_DESTROY => {
@@ -122,6 +146,7 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 counters::release();
                 let context = params::<cupti::CtxDestroyParams>(data).context.into();
                 tools::forget(context);
+                reads::forget(context);
                 blocks::clear(context);
             }
             _ => {}

@@ -57,9 +57,17 @@ impl Cuda {
 
     pub fn read(self, from: DevicePointer, bytes: usize) -> Result<Vec<u8>> {
         let mut data = vec![0; bytes];
+        if bytes == 0 {
+            return Ok(data);
+        }
         // SAFETY: `data` has room for the copy, which is over when the call returns.
         self.check(unsafe { (self.0.cuMemcpyDtoH_v2)(data.as_mut_ptr().cast(), from, bytes) })?;
         Ok(data)
+    }
+
+    pub fn write(self, to: DevicePointer, words: &[u64]) -> Result<()> {
+        // SAFETY: the driver has taken the words when the call returns.
+        self.check(unsafe { (self.0.cuMemcpyHtoD_v2)(to, words.as_ptr().cast(), 8 * words.len()) })
     }
 
     pub fn is_device_memory(self, address: DevicePointer) -> bool {

@@ -8,13 +8,25 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Mutex;
 
-use acctune_wire::Site;
+use acctune_wire::{DirectiveKind, Site};
 
 use crate::cuda::{self, Cuda};
+use crate::directives::{self, Frame, Origin};
+use crate::goacc::SYNCHRONOUS;
 use crate::{contained, launches, lock, runtime};
 
 const CREATE: i32 = 6;
+/// The starts of directives. Each one's end is the next number.
+const DIRECTIVES: [(i32, DirectiveKind); 5] = [
+    (10, DirectiveKind::EnterData),
+    (12, DirectiveKind::ExitData),
+    (14, DirectiveKind::Update),
+    (16, DirectiveKind::Compute),
+    (24, DirectiveKind::Wait),
+];
 const LAUNCH_START: i32 = 18;
+const UPLOAD_START: i32 = 20;
+const UPLOAD_END: i32 = 21;
 const DOWNLOAD_START: i32 = 22;
 const DOWNLOAD_END: i32 = 23;
 /// `acc_reg`, as against the modes that toggle a callback.
@@ -26,7 +38,8 @@ pub struct Info {
     event: i32,
     valid_bytes: i32,
     _version_device_thread: [i32; 4],
-    _queues: [isize; 2],
+    queue: isize,
+    _device_queue: isize,
     file: *const c_char,
     _function: *const c_char,
     line: i32,
@@ -64,7 +77,9 @@ pub extern "C" fn acc_register_library(
     if runtime::is_libgomp() {
         return;
     }
-    for event in [CREATE, LAUNCH_START, DOWNLOAD_START, DOWNLOAD_END] {
+    let directives = DIRECTIVES.iter().flat_map(|&(start, _)| [start, start + 1]);
+    let others = [CREATE, LAUNCH_START, UPLOAD_START, UPLOAD_END, DOWNLOAD_START, DOWNLOAD_END];
+    for event in directives.chain(others) {
         register(event, callback, REGISTER);
     }
 }
@@ -84,11 +99,13 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
     contained(|| unsafe {
         let fills = |valid: i32, end: usize| usize::try_from(valid).is_ok_and(|valid| valid >= end);
         let has_addresses = || fills((*details).valid_bytes, size_of::<Details>());
+        let has_line = fills((*info).valid_bytes, std::mem::offset_of!(Info, line) + 4);
+        let has_name = fills((*details).valid_bytes, std::mem::offset_of!(Details, bytes));
+        if has_line {
+            follow(&*info, if has_name { (*details).name } else { std::ptr::null() });
+        }
         match (*info).event {
-            LAUNCH_START
-                if fills((*info).valid_bytes, std::mem::offset_of!(Info, line) + 4)
-                    && fills((*details).valid_bytes, std::mem::offset_of!(Details, bytes)) =>
-            {
+            LAUNCH_START if has_line && has_name => {
                 launching((*details).name, (*info).file, (*info).line);
             }
             CREATE if has_addresses() && (*details).device != 0 => {
@@ -105,6 +122,28 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
             _ => {}
         }
     });
+}
+
+/// Keeps track of the directive that this thread is in, and of the variable that it is copying.
+///
+/// # Safety
+/// The event's file, and for a copy `name`, must be null or C strings.
+unsafe fn follow(info: &Info, name: *const c_char) {
+    // SAFETY: the caller vouches for the strings.
+    let text = |text: *const c_char| unsafe {
+        (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+    };
+    let directive = |event| DIRECTIVES.iter().find(|(start, _)| *start == event);
+    if let Some(&(_, kind)) = directive(info.event) {
+        let origin = Origin::Line(text(info.file).unwrap_or_default(), info.line.max(0) as u32);
+        let queue = Some(info.queue as i32).filter(|&queue| queue != SYNCHRONOUS);
+        directives::enter(Frame { queue, ..Frame::new(kind, origin) });
+    } else if directive(info.event - 1).is_some() {
+        directives::leave();
+    } else if (UPLOAD_START..=DOWNLOAD_END).contains(&info.event) {
+        let starts = [UPLOAD_START, DOWNLOAD_START].contains(&info.event);
+        directives::current(|frame| frame.moving = starts.then(|| text(name)).flatten());
+    }
 }
 
 /// # Safety

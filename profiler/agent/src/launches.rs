@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use acctune_wire::{FromAgent, Launch, Passes, Reading};
+use acctune_wire::{FromAgent, Passes, Reading, is_digested};
 use cupti_sys::cupti::LaunchKernelParams;
 use cupti_sys::driver::{DevicePointer, FUNCTION_LOCAL_SIZE_BYTES, FUNCTION_MAX_THREADS_PER_BLOCK};
 
@@ -14,7 +14,7 @@ use crate::compare::POISON;
 use crate::cuda::{Cuda, Object, Result};
 use crate::host_state::Overwritten;
 use crate::turn::Turn;
-use crate::{Agent, channel, counters, lock, tools};
+use crate::{Agent, channel, counters, lock, reads, tools};
 
 struct Function {
     symbol: String,
@@ -84,9 +84,8 @@ pub fn any_named() -> bool {
     !lock(&FUNCTIONS).is_empty()
 }
 
-pub fn add_local_memory(launch: &mut Launch) {
-    let known = lock(&LOCAL_BYTES).get(&launch.symbol).copied();
-    launch.local_bytes = launch.local_bytes.max(known.unwrap_or(0));
+pub fn local_bytes(symbol: &str) -> u32 {
+    lock(&LOCAL_BYTES).get(symbol).copied().unwrap_or(0)
 }
 
 /// A recycled block would still hold the last variant's answer, and hide what this one leaves out.
@@ -138,6 +137,9 @@ pub fn launching(agent: &'static Agent, context: Object, params: &mut LaunchKern
         }
         None => (String::new(), 0),
     };
+    if agent.setup.reads.is_some_and(|dense| is_digested(index, dense) && !symbol.is_empty()) {
+        reads::begin(cuda, symbol.clone(), index);
+    }
     let function = stand_in(cuda, params.function.into());
     params.function = function.handle();
     let replay_counts = CAPTURE.with_borrow_mut(|capture| {
@@ -178,6 +180,7 @@ fn admit(cuda: Cuda, capture: &mut Capture, params: &mut LaunchKernelParams) -> 
 /// Also after a launch that failed.
 pub fn launched(agent: &'static Agent) {
     let _turn = TURN.take();
+    reads::end(Cuda(&agent.driver));
     if let Some((symbol, passes)) = COUNTING.take() {
         deliver(agent, symbol, passes, counters::end());
     }

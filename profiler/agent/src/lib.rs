@@ -7,20 +7,26 @@
 mod activity;
 mod blocks;
 mod callbacks;
+mod calls;
 mod ceilings;
 mod channel;
 mod compare;
 mod counters;
 mod cuda;
 mod device_state;
+mod directives;
 mod events;
+mod fingerprints;
+mod goacc;
 mod hook;
 mod host_state;
 mod launches;
 mod linker;
+mod probe;
+mod reads;
+mod records;
 mod replay;
 mod runtime;
-mod summary;
 mod tools;
 mod turn;
 mod watch;
@@ -30,7 +36,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use acctune_wire::{CUPTI_VARIABLE, FromAgent, Problem, Setup, ToAgent};
+use acctune_wire::{CUPTI_VARIABLE, FromAgent, OWN_STEP_VARIABLE, Problem, Setup, ToAgent};
 use cupti_sys::cupti::Cupti;
 use cupti_sys::driver::{self, Driver};
 
@@ -81,7 +87,7 @@ fn start() {
         return;
     }
     let loaded = load();
-    let hello = FromAgent::Hello { rank: rank(), problem: loaded.as_ref().err().cloned() };
+    let hello = FromAgent::Hello { rank: rank(variable), problem: loaded.as_ref().err().cloned() };
     let (Some(ToAgent::Setup(setup)), Ok((driver, cupti, subscriber))) =
         (channel::ask(&hello), loaded)
     else {
@@ -90,6 +96,9 @@ fn start() {
     let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started });
     callbacks::enable(agent, subscriber);
     activity::start(agent);
+    if agent.setup.detailed.is_some() {
+        records::start_ticking(agent);
+    }
     // SAFETY: the library is never unloaded, so the handlers outlive the process.
     unsafe {
         libc::pthread_atfork(None, None, Some(forked));
@@ -108,16 +117,37 @@ fn load() -> Result<(Driver, Cupti, cupti_sys::Handle), Problem> {
     Ok((driver, cupti, subscriber))
 }
 
-fn rank() -> Option<u32> {
-    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok()?.parse().ok())
+/// Tells of a problem that shows only after the greeting.
+fn report(problem: Problem) {
+    channel::tell(&FromAgent::Hello { rank: rank(variable), problem: Some(problem) });
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
+/// Plain `srun` sets only Slurm's own number, which a process also inherits from acctune's step.
+fn rank(variable: impl Fn(&str) -> Option<String>) -> Option<u32> {
+    let of_mpi =
+        ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID"];
+    let own_step = variable("SLURM_STEP_ID") == variable(OWN_STEP_VARIABLE);
+    let of_slurm = (!own_step).then_some("SLURM_PROCID");
+    of_mpi.into_iter().chain(of_slurm).find_map(|name| variable(name)?.parse().ok())
 }
 
 extern "C" fn finish() {
-    contained(|| {
-        if let Some(agent) = agent() {
-            channel::tell(&FromAgent::Finished(activity::finish(agent)));
-        }
-    });
+    contained(|| agent().map(records::finish));
+}
+
+#[test]
+fn a_task_of_srun_has_a_rank_unless_it_only_inherited_it() {
+    let of = |set: &[(&str, &str)]| {
+        rank(|name| set.iter().find(|(own, _)| *own == name).map(|(_, value)| value.to_string()))
+    };
+    let task = [("SLURM_PROCID", "3"), ("SLURM_STEP_ID", "1")];
+    assert_eq!(of(&task), Some(3));
+    assert_eq!(of(&[task[0], task[1], (OWN_STEP_VARIABLE, "0")]), Some(3));
+    assert_eq!(of(&[task[0], task[1], (OWN_STEP_VARIABLE, "1")]), None);
+    assert_eq!(of(&[task[0]]), None);
+    assert_eq!(of(&[task[0], task[1], ("PMIX_RANK", "5")]), Some(5));
 }

@@ -9,12 +9,12 @@ use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
-use acctune_wire::{FromAgent, ToAgent};
+use acctune_wire::{FromAgent, Setup, ToAgent};
 use cupti_sys::Handle;
-use cupti_sys::driver::{JIT_INPUT_CUBIN, JIT_INPUT_PTX};
+use cupti_sys::driver::{JIT_INPUT_CUBIN, JIT_INPUT_PTX, JIT_MAX_REGISTERS};
 
-use crate::channel;
 use crate::cuda::{Cuda, Object, Result};
+use crate::{channel, probe, reads};
 
 pub const EMPTY_PTX: &CStr = c".version 6.0\n.target sm_30\n.address_size 64\n";
 
@@ -37,19 +37,28 @@ pub fn collect(ptx: &[u8]) -> bool {
     is_gccs
 }
 
+/// Whether the driver gets empty objects.
+pub fn withholds(setup: &Setup) -> bool {
+    setup.assembles || setup.reads.is_some()
+}
+
 /// The image to load in place of the program's, valid until [`loaded`].
-pub fn image_to_load(cuda: Cuda, withheld: bool) -> Option<*const c_void> {
+pub fn image_to_load(cuda: Cuda, setup: &Setup) -> Option<*const c_void> {
     let objects = OBJECTS.take();
     if objects.is_empty() {
         return None;
     }
     let answer = channel::ask(&FromAgent::Module { objects: objects.clone() });
-    if !withheld {
+    if !withholds(setup) {
         return None;
     }
     let linked = match answer {
         Some(ToAgent::Load { cubins }) if !cubins.is_empty() => link_cubins(cuda, &cubins),
-        _ => link(cuda, JIT_INPUT_PTX, objects.into_iter().map(|ptx| (ptx + "\0").into_bytes())),
+        _ if setup.reads.is_some() => link_probed(cuda, &objects).or_else(|error| {
+            reads::fail(format!("the driver refuses the probed kernels: {error}"));
+            link_ptx(cuda, objects, None)
+        }),
+        _ => link_ptx(cuda, objects, None),
     };
     let (state, image) = linked.ok()?;
     LOADING.set(Some(state));
@@ -82,18 +91,37 @@ pub unsafe fn load_image(cuda: Cuda, image: *const c_void) -> Result<Object> {
 
 fn link_cubins(cuda: Cuda, paths: &[PathBuf]) -> Result<(Object, *const c_void)> {
     let cubins: std::io::Result<Vec<_>> = paths.iter().map(std::fs::read).collect();
-    link(cuda, JIT_INPUT_CUBIN, cubins.map_err(|error| error.to_string())?.into_iter())
+    link(cuda, JIT_INPUT_CUBIN, cubins.map_err(|error| error.to_string())?.into_iter(), None)
+}
+
+fn link_ptx(
+    cuda: Cuda,
+    objects: Vec<String>,
+    cap: Option<usize>,
+) -> Result<(Object, *const c_void)> {
+    link(cuda, JIT_INPUT_PTX, objects.into_iter().map(|ptx| (ptx + "\0").into_bytes()), cap)
+}
+
+fn link_probed(cuda: Cuda, objects: &[String]) -> Result<(Object, *const c_void)> {
+    /// Probes take registers, and with no more than these a gang of any size still fits.
+    const MOST_REGISTERS: usize = 64;
+    let switch = reads::switch(cuda)?;
+    let probed = objects.iter().map(|object| probe::probed(object, switch));
+    link_ptx(cuda, probed.chain([probe::RECEIVER.to_owned()]).collect(), Some(MOST_REGISTERS))
 }
 
 fn link(
     cuda: Cuda,
     kind: u32,
     mut inputs: impl Iterator<Item = Vec<u8>>,
+    most_registers: Option<usize>,
 ) -> Result<(Object, *const c_void)> {
     let (mut state, mut image, mut bytes) = (null_mut(), null_mut(), 0);
-    // SAFETY: no options are passed, and the driver keeps no pointer into an input.
+    let (mut option, mut value) = (JIT_MAX_REGISTERS, most_registers.unwrap_or(0) as *mut c_void);
+    let options = most_registers.is_some().into();
+    // SAFETY: the one option is a plain number, and the driver keeps no pointer into an input.
     let linked = unsafe {
-        cuda.check((cuda.0.cuLinkCreate_v2)(0, null_mut(), null_mut(), &mut state))?;
+        cuda.check((cuda.0.cuLinkCreate_v2)(options, &mut option, &mut value, &mut state))?;
         let add = cuda.0.cuLinkAddData_v2;
         inputs
             .try_for_each(|input| {

@@ -56,7 +56,7 @@ impl Replay {
             executed: Vec::new(),
             _turn: turn,
         };
-        activity::time_kernels(agent, true);
+        activity::begin_replay(agent);
         replay.obey(order).then_some(replay)
     }
 
@@ -91,8 +91,7 @@ impl Replay {
         let _ = self.device.restore(&Run { cold: true, ..Run::default() });
         self.host.restore(false);
         counters::release();
-        activity::take_launches(self.agent);
-        activity::time_kernels(self.agent, false);
+        activity::end_replay(self.agent);
         false
     }
 

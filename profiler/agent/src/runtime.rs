@@ -12,7 +12,7 @@ fn symbol(name: &CStr) -> Option<*mut c_void> {
 }
 
 pub fn is_libgomp() -> bool {
-    symbol(c"GOACC_parallel_keyed").is_some()
+    symbol(c"GOACC_get_num_threads").is_some()
 }
 
 /// The runtime starts the device on its first such question.
@@ -24,11 +24,12 @@ pub fn is_present(address: usize, bytes: usize) -> bool {
     })
 }
 
-fn device_address(address: usize) -> Option<DevicePointer> {
+pub fn device_address(address: usize) -> Option<DevicePointer> {
     type DevicePtr = extern "C" fn(usize) -> DevicePointer;
     let function = symbol(c"acc_deviceptr")?;
     // SAFETY: OpenACC fixes the signature, and the address is only looked up.
     Some(unsafe { std::mem::transmute::<*mut c_void, DevicePtr>(function)(address) })
+        .filter(|&address| address != 0)
 }
 
 pub fn wait_all() {
@@ -45,7 +46,7 @@ pub fn mapping(probe: usize, within: Range<usize>) -> Option<Range<DevicePointer
     }
     let before = largest(probe - within.start, |bytes| is_present(probe - bytes, bytes + 1));
     let after = largest(within.end - probe, |bytes| is_present(probe, bytes));
-    let device = device_address(probe).filter(|&address| address != 0)?;
+    let device = device_address(probe)?;
     Some(device - before as u64..device + after as u64)
 }
 

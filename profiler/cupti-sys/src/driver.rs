@@ -11,6 +11,8 @@ pub const LIBRARY: &str = "libcuda.so.1";
 
 pub const ERROR_NO_DEVICE: i32 = 100;
 
+pub const JIT_MAX_REGISTERS: u32 = 0;
+
 pub const JIT_INPUT_CUBIN: u32 = 0;
 pub const JIT_INPUT_PTX: u32 = 1;
 
@@ -52,6 +54,7 @@ function_table! {
         fn cuMemsetD8_v2(DevicePointer, u8, usize);
         fn cuMemcpyDtoD_v2(DevicePointer, DevicePointer, usize);
         fn cuMemcpyDtoH_v2(*mut c_void, DevicePointer, usize);
+        fn cuMemcpyHtoD_v2(DevicePointer, *const c_void, usize);
         fn cuLinkCreate_v2(u32, *mut u32, *mut *mut c_void, *mut Handle);
         fn cuLinkAddData_v2(
             Handle, u32, *const c_void, usize, *const c_char, u32, *mut u32, *mut *mut c_void

@@ -4,7 +4,10 @@
 //! speaks first and waits for the answer, so acctune can hold a program at any message. Both ends
 //! are always from one build, so the format needs no version.
 
+mod detail;
 pub mod hook;
+mod reads;
+mod record;
 mod replay;
 mod trace;
 
@@ -14,6 +17,9 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use detail::*;
+pub use reads::*;
+pub use record::*;
 pub use replay::*;
 pub use trace::*;
 
@@ -21,10 +27,12 @@ pub use trace::*;
 pub const SOCKET_VARIABLE: &str = "ACCTUNE_AGENT_SOCKET";
 /// The environment variable that holds the path of the CUPTI library to load.
 pub const CUPTI_VARIABLE: &str = "ACCTUNE_AGENT_CUPTI";
+/// The environment variable that holds the Slurm job step in which acctune itself runs.
+pub const OWN_STEP_VARIABLE: &str = "ACCTUNE_AGENT_STEP";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FromAgent {
-    /// Answered by [`ToAgent::Setup`].
+    /// Answered by [`ToAgent::Setup`]. A problem that shows later is told in another.
     Hello {
         rank: Option<u32>,
         problem: Option<Problem>,
@@ -46,8 +54,12 @@ pub enum FromAgent {
         reading: Result<Reading, String>,
     },
     Ceilings(Ceilings),
-    /// Last of all. A trace that was cut off has none, so it cannot pass for a fast run.
-    Finished(Trace),
+    Records(Vec<Record>),
+    /// Sent several times a second in a detailed run. Answered by `GoOn` or `Cut`.
+    Tick,
+    /// Last of all. A trace that was cut off has none, so it cannot pass for a fast run. The agent
+    /// leaves empty all that the inbox can work out from its records.
+    Finished(Box<Trace>),
 }
 
 /// Why the agent cannot measure in this process.
@@ -71,6 +83,9 @@ pub enum ToAgent {
     Run(Run),
     /// Put the program's data back, run the region as written, and go on.
     Leave,
+    GoOn,
+    /// Finish the trace now, since the program is about to be ended.
+    Cut,
 }
 
 /// What the agent does in one process.
@@ -78,6 +93,10 @@ pub enum ToAgent {
 pub struct Setup {
     /// Time every launch and copy.
     pub trace: bool,
+    /// Also time each directive and driver call. The timeline is written into this folder.
+    pub detailed: Option<PathBuf>,
+    /// Digest what launches read: of each kernel this many, and then ever fewer.
+    pub reads: Option<u64>,
     /// acctune may answer [`FromAgent::Module`] with cubins, so the driver should not compile.
     pub assembles: bool,
     pub stops: Vec<Stop>,
@@ -86,6 +105,13 @@ pub struct Setup {
     pub ceilings: bool,
     /// Empty L2 before each reading of one pass.
     pub cold_caches: bool,
+}
+
+impl Setup {
+    /// Whether the agent stands in for the runtime's entry points, to hear of each directive.
+    pub fn follows_directives(&self) -> bool {
+        self.detailed.is_some() || self.reads.is_some()
+    }
 }
 
 /// A launch whose hardware counters are read.
@@ -120,7 +146,7 @@ mod tests {
     #[test]
     fn a_message_that_was_cut_off_is_not_received() {
         let mut bytes = Vec::new();
-        send(&mut bytes, &FromAgent::Finished(Trace::default())).unwrap();
+        send(&mut bytes, &FromAgent::Finished(Box::default())).unwrap();
         assert!(matches!(receive(&bytes[..]), Ok(FromAgent::Finished(_))));
         assert!(receive::<FromAgent>(&bytes[..bytes.len() - 1]).is_err());
     }

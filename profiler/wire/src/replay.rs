@@ -48,6 +48,7 @@ pub struct Tolerance {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Ran {
     /// Each sample's launches.
     pub samples: Vec<Vec<Launch>>,

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Detail, Directive, LaunchReads};
+
 /// One kernel launch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Launch {
     pub symbol: String,
     pub time_ns: u64,
@@ -17,6 +20,7 @@ pub struct Launch {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Trace {
     /// In the order first launched.
     pub kernels: Vec<KernelTrace>,
@@ -28,6 +32,13 @@ pub struct Trace {
     pub sites: BTreeMap<String, Site>,
     /// The most device memory that the process held at once.
     pub peak_device_bytes: u64,
+    /// acctune ended the trace before the program's end.
+    pub cut: bool,
+    /// By their numbers, where the agent followed them.
+    pub directives: BTreeMap<u32, Directive>,
+    pub detail: Option<Detail>,
+    /// In the order of the launches.
+    pub reads: Vec<Result<LaunchReads, String>>,
 }
 
 impl Trace {
@@ -46,6 +57,7 @@ pub struct Site {
 
 /// All launches of one symbol. Its size does not grow with their number.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct KernelTrace {
     /// The longest launch.
     pub launch: Launch,
@@ -60,7 +72,8 @@ pub struct KernelTrace {
     pub samples_ns: Vec<u64>,
     /// The launches in bands of similar time, in rising order.
     pub bands: Vec<Band>,
-    /// Copies to the device just before its launches, and to the host just after.
+    /// Its directive's copies in a detailed run. In any other, those to the device just before its
+    /// launches, and to the host just after.
     pub copies: Copies,
     /// How many of its launches have a large copy next to them.
     pub launches_with_copies: u64,

@@ -5,6 +5,7 @@ mod benchmark;
 mod csv;
 mod html;
 mod markdown;
+mod perfetto;
 mod plot;
 mod t4;
 
@@ -12,6 +13,7 @@ pub use benchmark::github_benchmark;
 pub use csv::csv;
 pub use html::html;
 pub use markdown::markdown;
+pub use perfetto::{TraceError, perfetto};
 pub use t4::t4;
 
 use crate::model::{DeviceKind, Kernel, Mode, Report, Variant, Verdict};

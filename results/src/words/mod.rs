@@ -1,5 +1,6 @@
 //! Results in words, for people.
 
+mod breakdown;
 mod describe;
 mod explain;
 pub(crate) mod layout;

@@ -4,14 +4,15 @@ use super::explain::describe_stall;
 use super::layout::{Table, blocks};
 use super::summary::{heading, notes};
 use super::{counted, format_decimal, or_dash};
-use crate::model::{Counters, Kernel, Limiter, Program, Report};
+use crate::model::{Counters, Kernel, Limiter, Program, Report, Status};
 use crate::{ceiling, format_bytes, format_count, format_percent, format_time, percentile};
 
 /// Each kernel's times, launches, counters and transfers, and the whole program's, in 80 columns.
 pub fn profile_table(report: &Report) -> String {
     let mut parts = vec![heading(report)];
     if report.kernels.is_empty() {
-        parts.push("No kernel ran.\n".to_owned());
+        let done = report.status == Status::Done;
+        parts.push(if done { "No kernel ran.\n" } else { "No kernel was timed.\n" }.to_owned());
     }
     parts.extend(profile_tables(report).iter().map(|table| table.text(0)));
     parts.push(notes(report));
@@ -21,9 +22,14 @@ pub fn profile_table(report: &Report) -> String {
 /// The tables that have something in them.
 pub(crate) fn profile_tables(report: &Report) -> Vec<Table> {
     let mut tables = vec![times(report), launches(report), memory(report), execution(report)];
-    tables.push(transfers(report));
+    let breakdown = report.program.as_ref().and_then(|program| program.breakdown.as_ref());
+    if breakdown.is_none() {
+        tables.push(transfers(report));
+    }
     if let Some(program) = &report.program {
-        tables.extend([whole_program(program, report.is_host()), ranks(program)]);
+        tables.push(whole_program(program, report.is_host()));
+        tables.extend(breakdown.into_iter().flat_map(|it| super::breakdown::tables(it)));
+        tables.push(ranks(program));
     }
     tables.retain(|table| !table.rows.is_empty());
     tables.into_iter().map(Table::without_empty_columns).collect()
@@ -164,22 +170,33 @@ fn whole_program(program: &Program, host: bool) -> Table {
         );
         add("start-up", program.startup_ns, String::new());
         add("transfers", copies.time_ns, moved);
-        add("kernels", program.kernel_ns, String::new());
+        let launches =
+            (program.launches > 0).then(|| counted(program.launches, "launch", "launches"));
+        add("kernels", program.kernel_ns, launches.unwrap_or_default());
         // Kernels and copies can overlap, and then nothing is known to be left over.
-        let parts = [program.startup_ns, copies.time_ns, program.kernel_ns];
-        if let Some(rest) = parts.into_iter().try_fold(program.wall_ns, u64::checked_sub) {
+        let rest =
+            |parts: &[u64]| parts.iter().copied().try_fold(program.wall_ns, u64::checked_sub);
+        if program.span_ns > 0 {
+            add("device span", program.span_ns, "from the first kernel to the last".into());
+            if let Some(rest) = rest(&[program.startup_ns, program.span_ns]) {
+                add("before and after", rest, "without start-up".into());
+            }
+        } else if let Some(rest) = rest(&[program.startup_ns, copies.time_ns, program.kernel_ns]) {
             add("the rest", rest, String::new());
         }
     }
-    add("wall time", program.wall_ns, String::new());
+    let peak = (program.peak_device_bytes > 0).then(|| format_bytes(program.peak_device_bytes));
+    let peak = peak.map(|peak| format!("at most {peak} of device memory"));
+    add("wall time", program.wall_ns, peak.unwrap_or_default());
     table
 }
 
 fn ranks(program: &Program) -> Table {
-    let mut table = Table::new(&["MPI rank", ">Kernels", ">Transfers"]);
+    let mut table = Table::new(&["MPI rank", ">Kernels", ">Transfers", ">Span"]);
     for rank in &program.ranks {
         let times = [rank.kernel_ns, rank.transfers.time_ns].map(format_time);
-        table.push([rank.rank.to_string()].into_iter().chain(times));
+        let span = or_dash((rank.span_ns > 0).then_some(rank.span_ns), format_time);
+        table.push([rank.rank.to_string()].into_iter().chain(times).chain([span]));
     }
     table
 }

@@ -3,6 +3,7 @@
 mod compare;
 mod gcc;
 mod log;
+mod maps;
 mod minfo;
 mod name;
 mod ptxas;
@@ -11,6 +12,7 @@ mod timing;
 
 pub use compare::{Change, Difference, compare};
 pub use log::{Format, Kernel, Log, Loop, Region, Resources, Timing};
+pub use maps::{MAPS_FLAG, Maps, maps};
 pub use name::{KernelName, Naming};
 pub use remark::{Kind, Remark};
 

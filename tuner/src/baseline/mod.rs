@@ -67,14 +67,8 @@ impl Baseline {
         recorder.start(describe(context, &slot, header), resume)?;
         note_findings(context, &sources, dialect(compiler.as_ref()))?;
 
-        let mut observed = Vec::new();
-        for count in 1..=runs {
-            recorder
-                .progress(format!("running the program as written ({count} of {runs})"), 0.05)?;
-            let one = context.run(&mut slot, None, None)?;
-            vet(&one.run, context.machine().map(|_| &one.seen), context.options.rank)?;
-            observed.push(one);
-        }
+        let (observed, breakdown) =
+            crate::detail::baseline_runs(context, &mut slot, &sources, runs)?;
         let answers: Vec<_> = observed.iter().map(|one| one.run.clone()).collect();
         let totals =
             |one: &Observed| survey::program(&one.seen, context.options.rank, one.run.wall);
@@ -82,7 +76,7 @@ impl Baseline {
         let quickest = observed.into_iter().min_by_key(|one| (totals(one).kernel_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
-        recorder.emit([Event::Profiled(program.clone())])?;
+        recorder.emit([Event::Profiled(Program { breakdown, ..program.clone() })])?;
         if let Some(place) = quickest.place.clone() {
             let (overlay, program) = (sources.overlay(&Rewrites::new()), program.clone());
             context.executor.calibrate(Original { overlay, place, program });

@@ -105,8 +105,8 @@ impl<'a> Launcher<'a> {
         setup: Setup,
         assembly: Option<Assembly>,
     ) -> Result<Execution<'a>, Error> {
-        let inbox = Inbox::open(self.injection).map_err(Error::Socket)?;
-        let command = command.envs(inbox.environment(!setup.stops.is_empty()));
+        let inbox = Inbox::open(self.injection, &setup).map_err(Error::Socket)?;
+        let command = command.envs(inbox.environment());
         let command = command.envs((!self.links_ptx).then(|| inbox.events_variable()));
         Ok(Execution {
             child: command.spawn()?,
@@ -150,6 +150,26 @@ impl Execution<'_> {
         }
     }
 
+    /// Serves a detailed run until it ends or `is_over`. Then its agents finish their traces, the
+    /// program is ended, and the result is true.
+    pub fn cut_when(&mut self, is_over: impl Fn() -> bool) -> Result<bool, Error> {
+        const WRAPPING_UP: Duration = Duration::from_secs(5);
+        while !is_over() {
+            if let Some(incoming) = self.inbox.receive(POLL) {
+                self.serve(incoming)?;
+            } else if self.child.try_wait().is_some() {
+                return Ok(false);
+            }
+        }
+        self.inbox.cut();
+        while !self.working.is_empty() {
+            let Some(incoming) = self.inbox.last_words(WRAPPING_UP) else { break };
+            self.serve(incoming)?;
+        }
+        self.child.kill();
+        Ok(true)
+    }
+
     /// Answers the process that last entered a stop or ran a case.
     pub fn order(&mut self, order: &ToAgent) {
         if let Some(peer) = self.waiting.take() {
@@ -179,7 +199,7 @@ impl Execution<'_> {
             }
         }
         while !self.connected.is_empty() {
-            let Some(incoming) = self.inbox.receive(LAST_WORDS) else { break };
+            let Some(incoming) = self.inbox.last_words(LAST_WORDS) else { break };
             self.serve(incoming)?;
         }
         let mut finished = self.child.wait();
@@ -211,10 +231,12 @@ impl Execution<'_> {
                 None
             }
             Some(FromAgent::Finished(trace)) => {
-                self.traces.push((self.ranks.get(&peer.id).copied().flatten(), trace));
+                self.traces.push((self.ranks.get(&peer.id).copied().flatten(), *trace));
                 self.release(&peer);
                 None
             }
+            // The inbox deals with these itself.
+            Some(FromAgent::Records(_) | FromAgent::Tick) => None,
             None => {
                 self.connected.remove(&peer.id);
                 self.release(&peer);

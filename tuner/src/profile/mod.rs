@@ -5,7 +5,7 @@ mod counting;
 use std::path::Path;
 use std::time::Duration;
 
-use acctune_results::{BASELINE, DeviceKind, Event, Mode, Report, Run};
+use acctune_results::{BASELINE, DeviceKind, Event, Mode, Program, Report, Run};
 use acctune_source::{ParseOptions, SourceTree};
 use acctune_toolchain::{Capabilities, Project, answer};
 
@@ -14,6 +14,7 @@ use counting::Counting;
 use crate::baseline::{self, Baseline};
 use crate::cluster::Slurm;
 use crate::context::Context;
+use crate::detail::{self, Legend};
 use crate::executor::Executor;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -31,11 +32,37 @@ fn header() -> Run {
 }
 
 /// What L2 holds when a kernel's DRAM traffic is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Caches {
     /// What the program left there.
+    #[default]
     Warm,
     Cold,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct ProfileSettings {
+    pub caches: Caches,
+    /// End the program after this long, and report on its run until then.
+    pub duration: Option<Duration>,
+}
+
+impl ProfileSettings {
+    fn check(self, options: &RunOptions) -> Result<(), Error> {
+        if self.duration.is_some()
+            && (options.device == DeviceKind::Host || options.slurm.is_some())
+        {
+            let why = "--duration needs a GPU in this machine; leave out --device host and --slurm";
+            return Err(Error::Input(why.into()));
+        }
+        Ok(())
+    }
+}
+
+/// Ctrl-C still leaves a report of the run until then, but nothing more is started.
+fn go_on() -> Result<(), Error> {
+    if acctune_process::interrupted() { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 pub fn profile(
@@ -52,13 +79,26 @@ pub fn profile_with(
     caches: Caches,
     observer: Observer,
 ) -> Result<Report, Error> {
-    let (recorder, controls) = (Recorder::new(&options.out, observer)?, Controls::default());
+    profile_as(project, options, ProfileSettings { caches, duration: None }, observer)
+}
+
+pub fn profile_as(
+    project: &Project,
+    options: &RunOptions,
+    settings: ProfileSettings,
+    observer: Observer,
+) -> Result<Report, Error> {
+    settings.check(options)?;
+    let ProfileSettings { caches, duration } = settings;
+    let (recorder, controls) =
+        (Recorder::new(&options.out, observer)?, Controls::lasting(duration));
     let result = (|| {
         let context =
             recorder.phase("set-up", || Context::new(project, options, &controls, &recorder))?;
         let sources = Sources::of(project, &[])?;
         let baseline = recorder
             .phase("baseline", || Baseline::measure(&context, &sources, header(), false, 1))?;
+        go_on()?;
         let Some(machine) = context.machine() else { return Ok(()) };
         if options.counters
             && context.executor.local_machine().is_some()
@@ -74,7 +114,8 @@ pub fn profile_with(
                 counting.record(&recorder, &baseline.kernels, || Ok(slot.run_command()?))
             })?;
         }
-        if options.compare_host || (options.counters && baseline.wall() < QUICK) {
+        let wanted = options.compare_host || (options.counters && baseline.wall() < QUICK);
+        if wanted && !baseline.program.partial {
             recorder.phase("comparing with the CPU", || {
                 rounding::compare_with_host(&context, &baseline)
             })?;
@@ -99,6 +140,17 @@ pub fn profile_program_with(
     caches: Caches,
     observer: Observer,
 ) -> Result<Report, Error> {
+    profile_program_as(words, options, ProfileSettings { caches, duration: None }, observer)
+}
+
+pub fn profile_program_as(
+    words: &[String],
+    options: &RunOptions,
+    settings: ProfileSettings,
+    observer: Observer,
+) -> Result<Report, Error> {
+    settings.check(options)?;
+    let ProfileSettings { caches, duration } = settings;
     if options.device == DeviceKind::Host {
         return Err(Error::Input("a program that is already built can only be profiled on a GPU; leave out --device host".into()));
     }
@@ -122,12 +174,19 @@ pub fn profile_program_with(
         let command = machine.command(words);
         let (finished, seen) = recorder.phase("baseline", || match &remote {
             Some(remote) => remote.trace(&command),
-            None => machine.trace(command.clone(), Capabilities::UNKNOWN, None, None),
+            None => {
+                let launcher = machine.launcher(0, Capabilities::UNKNOWN);
+                detail::run(launcher, command.clone(), recorder.folder(), duration)
+            }
         })?;
         let run = answer::Run::from(finished);
-        baseline::vet(&run, Some(&seen), options.rank)?;
-        recorder.emit([Event::Profiled(survey::program(&seen, options.rank, run.wall))])?;
-        let sources = nearby_sources(&root)?;
+        let sources = baseline::vet(&run, Some(&seen), options.rank)
+            .and_then(|()| nearby_sources(&root))
+            .inspect_err(|_| detail::discard(&seen))?;
+        let legend = Legend::new(&seen, options.rank, &sources);
+        let breakdown = detail::record(&recorder, &seen, options.rank, &legend)?;
+        let program = Program { breakdown, ..survey::program(&seen, options.rank, run.wall) };
+        recorder.emit([Event::Profiled(program)])?;
         let traces = locate::by_origin(&seen, options.rank, &sources, &Rewrites::new());
         let found = survey::record_kernels(
             &recorder,
@@ -137,6 +196,7 @@ pub fn profile_program_with(
             &Measurement::default(),
         )?;
         survey::advise_on_transfers(&recorder, &found, run.wall)?;
+        go_on()?;
         if let Some(remote) = &remote {
             remote.note_limits()?;
         } else if options.counters {
@@ -145,7 +205,7 @@ pub fn profile_program_with(
                 launcher: machine.launcher(0, Capabilities::UNKNOWN),
                 caches,
                 wall: run.wall,
-                to_the_end: true,
+                to_the_end: !seen.is_cut(),
             };
             recorder
                 .phase("counters", || counting.record(&recorder, &found, || Ok(command.clone())))?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use acctune_wire::{Band, Copies, KernelTrace, Launch, Trace};
+use acctune_wire::{Band, Copies, KernelTrace, Launch, Trace, Transfer};
 use hdrhistogram::Histogram;
 
 /// Between this many raw times and half as many are kept for a kernel.
@@ -12,13 +12,7 @@ const SAMPLES: usize = 128;
 const FIRST_PER_BAND: usize = 4;
 const BANDS_PER_DOUBLING: f64 = 4.0;
 /// Smaller copies are arguments and scalars, which no data region removes.
-const LARGE_COPY_BYTES: u64 = 16 * 1024;
-
-pub enum Record {
-    Launch(Launch),
-    Copy(Copies),
-    Lost,
-}
+pub const LARGE_COPY_BYTES: u64 = 16 * 1024;
 
 #[derive(Default)]
 pub struct Summary {
@@ -31,7 +25,6 @@ pub struct Summary {
     last: Option<(usize, bool)>,
     /// From the earliest start of a kernel to the latest end.
     span: Option<Range<u64>>,
-    lost: u64,
 }
 
 struct Kernel {
@@ -42,15 +35,7 @@ struct Kernel {
 }
 
 impl Summary {
-    pub fn add(&mut self, start: u64, record: Record) {
-        match record {
-            Record::Launch(launch) => self.add_launch(start, launch),
-            Record::Copy(copy) => self.add_copy(copy),
-            Record::Lost => self.lost += 1,
-        }
-    }
-
-    fn add_launch(&mut self, start: u64, launch: Launch) {
+    pub fn add_launch(&mut self, start: u64, launch: Launch) {
         let index = self.by_symbol.get(&launch.symbol).copied().unwrap_or_else(|| {
             self.by_symbol.insert(launch.symbol.clone(), self.kernels.len());
             self.kernels.push(Kernel::new());
@@ -69,7 +54,8 @@ impl Summary {
         self.last = Some((index, large));
     }
 
-    fn add_copy(&mut self, copy: Copies) {
+    pub fn add_copy(&mut self, copy: Transfer) {
+        let copy = copies(copy);
         self.copies += copy;
         if copy.to_device_bytes > 0 {
             self.uploads += copy;
@@ -84,8 +70,13 @@ impl Summary {
 
     pub fn trace(&self) -> Trace {
         let kernels = self.kernels.iter().map(Kernel::trace).collect();
-        Trace { kernels, copies: self.copies, lost: self.lost, ..Trace::default() }
+        Trace { kernels, copies: self.copies, ..Trace::default() }
     }
+}
+
+pub fn copies(Transfer { time_ns, bytes, to_device }: Transfer) -> Copies {
+    let (to_device_bytes, to_host_bytes) = if to_device { (bytes, 0) } else { (0, bytes) };
+    Copies { count: 1, to_device_bytes, to_host_bytes, time_ns }
 }
 
 impl Kernel {
@@ -138,14 +129,14 @@ impl Kernel {
 mod tests {
     use super::*;
 
-    fn launch(symbol: &str, time_ns: u64) -> Record {
-        Record::Launch(Launch { symbol: symbol.into(), time_ns, ..Launch::default() })
+    fn launch(symbol: &str, time_ns: u64) -> Launch {
+        Launch { symbol: symbol.into(), time_ns, ..Launch::default() }
     }
 
     #[test]
     fn many_launches_keep_exact_totals_and_few_samples_from_the_whole_run() {
         let mut summary = Summary::default();
-        (0..100_000).for_each(|index| summary.add(0, launch("k", 1000 + index)));
+        (0..100_000).for_each(|index| summary.add_launch(0, launch("k", 1000 + index)));
         let kernel = &summary.trace().kernels[0];
         assert_eq!((kernel.count, kernel.total_ns), (100_000, 5_099_950_000));
         assert_eq!(kernel.histogram.iter().map(|bin| bin.1).sum::<u64>(), 100_000);
@@ -159,7 +150,7 @@ mod tests {
         let launches =
             [(100, "a", 10), (150, "b", 30), (160, "a", 5), (170, "a", 20), (90, "c", 4)];
         for (start, symbol, time_ns) in launches {
-            summary.add(start, launch(symbol, time_ns));
+            summary.add_launch(start, launch(symbol, time_ns));
         }
         let trace = summary.trace();
         let shares: Vec<u64> = trace.kernels.iter().map(|kernel| kernel.span_ns).collect();
@@ -169,14 +160,12 @@ mod tests {
     #[test]
     fn uploads_go_to_the_next_kernel_and_downloads_to_the_last() {
         let mut summary = Summary::default();
-        let copy = |to_device_bytes, to_host_bytes| {
-            Record::Copy(Copies { count: 1, to_device_bytes, to_host_bytes, time_ns: 5 })
-        };
-        for record in
-            [launch("a", 9), copy(0, 8), copy(1 << 20, 0), launch("b", 9), copy(0, 1 << 20)]
-        {
-            summary.add(0, record);
-        }
+        let copy = |to_device, bytes| Transfer { time_ns: 5, bytes, to_device };
+        summary.add_launch(0, launch("a", 9));
+        summary.add_copy(copy(false, 8));
+        summary.add_copy(copy(true, 1 << 20));
+        summary.add_launch(20, launch("b", 9));
+        summary.add_copy(copy(false, 1 << 20));
         let kernels = summary.trace().kernels;
         assert_eq!((kernels[0].copies.to_host_bytes, kernels[0].launches_with_copies), (8, 0));
         assert_eq!((kernels[1].copies.count, kernels[1].launches_with_copies), (2, 1));

@@ -1,0 +1,83 @@
+//! Sends the run's records to acctune as it goes, so that the agent's memory stays small and a run
+//! that is ended early still counts.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use acctune_wire::{FromAgent, Record, ToAgent, Trace};
+
+use crate::{Agent, activity, blocks, channel, contained, cuda, events, lock};
+
+const TICK: Duration = Duration::from_millis(50);
+/// With more than this unsent, the program waits for acctune.
+const MOST_UNSENT: usize = 1 << 16;
+
+static UNSENT: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+/// Held while a tick or the end is being dealt with.
+static FINISHED: Mutex<bool> = Mutex::new(false);
+
+pub fn add(record: Record) {
+    let mut unsent = lock(&UNSENT);
+    unsent.push(record);
+    if unsent.len() > MOST_UNSENT {
+        drop(unsent);
+        send(Vec::new());
+    }
+}
+
+/// Sends all that waits, and then `more`.
+pub fn send(more: Vec<Record>) {
+    let mut records = std::mem::take(&mut *lock(&UNSENT));
+    records.extend(more);
+    if !records.is_empty() {
+        channel::tell(&FromAgent::Records(records));
+    }
+}
+
+/// Starts the thread that sends records, and asks whether to go on.
+pub fn start_ticking(agent: &'static Agent) {
+    let tick = move || {
+        let finished = lock(&FINISHED);
+        if *finished {
+            return None;
+        }
+        activity::flush_complete(agent);
+        send(Vec::new());
+        channel::ask(&FromAgent::Tick)
+    };
+    let ticker = move || {
+        loop {
+            std::thread::sleep(TICK);
+            match tick() {
+                Some(ToAgent::GoOn) => {}
+                Some(_) => return finish(agent),
+                None => return,
+            }
+        }
+    };
+    // SAFETY: both sets are ours. The thread inherits the full mask, and so takes none of the
+    // program's signals.
+    unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let _ = std::thread::Builder::new().spawn(move || contained(|| cuda::as_agent(ticker)));
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+    }
+}
+
+/// Ends the trace, once.
+pub fn finish(agent: &Agent) {
+    let mut finished = lock(&FINISHED);
+    if std::mem::replace(&mut *finished, true) {
+        return;
+    }
+    activity::flush(agent);
+    send(Vec::new());
+    channel::tell(&FromAgent::Finished(Box::new(Trace {
+        startup_ns: activity::startup_ns(),
+        sites: events::sites(),
+        peak_device_bytes: blocks::peak_bytes(),
+        ..Trace::default()
+    })));
+}

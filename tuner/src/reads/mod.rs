@@ -1,0 +1,249 @@
+//! The hard check of a patch that moves data: each region must read on the device what it read in
+//! the program as written. A stale copy then shows even if nothing that is printed depends on it.
+
+mod compare;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use acctune_results::BASELINE;
+use acctune_toolchain::Slot;
+use acctune_wire::{LaunchReads, Setup, Trace, Variable};
+
+use compare::{Difference, Finding, differences};
+
+use crate::Error;
+use crate::baseline::Baseline;
+use crate::context::Context;
+use crate::detail::Legend;
+use crate::executor::{Built, gist};
+use crate::gpu::RunTrace;
+use crate::locate::{self, Origin};
+use crate::sources::Rewrites;
+
+/// About how many launches are digested before they are thinned out, shared among the kernels.
+const DENSE_LAUNCHES: usize = 2048;
+const FEWEST_DENSE: usize = 8;
+/// How many times slower than the program as written a probed run may be, and how much more.
+const SLOWEST: u32 = 10;
+const MARGIN: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// In this many launches.
+    Same { launches: usize },
+    /// Names the region, the array and the entry.
+    Differs(String),
+    /// Says why nothing can be told.
+    Unchecked(String),
+}
+
+pub struct ReadCheck<'a> {
+    context: &'a Context<'a>,
+    baseline: &'a Baseline,
+    /// Built and run when first needed.
+    original: Option<Result<Original<'a>, String>>,
+}
+
+struct Original<'a> {
+    built: Built<'a>,
+    first: Reads,
+    /// Made only once a patch has differed from the first.
+    second: Option<Reads>,
+}
+
+/// One probed run. Each MPI rank is compared with its like.
+struct Reads {
+    seen: RunTrace,
+    by_rank: BTreeMap<Option<u32>, Vec<LaunchReads>>,
+}
+
+/// Why a run gave no digests.
+enum Failure {
+    Program(String),
+    Probes(String),
+}
+
+impl Failure {
+    fn why(self) -> String {
+        let (Self::Program(why) | Self::Probes(why)) = self;
+        why
+    }
+}
+
+impl<'a> ReadCheck<'a> {
+    pub fn new(context: &'a Context<'a>, baseline: &'a Baseline) -> Self {
+        Self { context, baseline, original: None }
+    }
+
+    /// `patched` must be a plain build that has the same kernels as the program as written.
+    pub fn judge(&mut self, patched: &mut Slot) -> Result<Verdict, Error> {
+        let mut original = match self.original.take() {
+            Some(original) => original,
+            None => self.run_original()?,
+        };
+        let verdict = match &mut original {
+            Ok(original) => self.judge_by(original, patched),
+            Err(why) => Ok(Verdict::Unchecked(why.clone())),
+        };
+        self.original = Some(original);
+        verdict
+    }
+
+    fn run_original(&self) -> Result<Result<Original<'a>, String>, Error> {
+        if self.context.executor.local_machine().is_none() {
+            return Ok(Err("it needs a GPU in this machine".into()));
+        } else if !self.baseline.capabilities().links_ptx {
+            return Ok(Err("only GCC's kernels can be probed".into()));
+        }
+        let (overlay, options) =
+            (self.baseline.overlay(&Rewrites::new()), self.baseline.build_options());
+        let mut built = match self.context.build(BASELINE, &overlay, &options)? {
+            Ok(built) => built,
+            Err(log) => return Ok(Err(format!("the program no longer builds:\n{}", gist(&log)))),
+        };
+        Ok(self
+            .run(&mut built)?
+            .map(|first| Original { built, first, second: None })
+            .map_err(Failure::why))
+    }
+
+    fn judge_by(&self, original: &mut Original, patched: &mut Slot) -> Result<Verdict, Error> {
+        let reads = match self.run(patched)? {
+            Ok(reads) => reads,
+            Err(Failure::Program(why)) => return Ok(Verdict::Differs(why)),
+            Err(Failure::Probes(why)) => return Ok(Verdict::Unchecked(why)),
+        };
+        let mut launches = 0;
+        for (rank, first) in &original.first.by_rank {
+            let (found, compared) = differences(first, reads.of(*rank));
+            if let Some(missing) = first.iter().find(|it| !reads.has_kernel(*rank, &it.symbol)) {
+                return Ok(Verdict::Differs(format!("{} is no longer launched", missing.symbol)));
+            }
+            launches += compared;
+            let Some(&earliest) = found.first() else { continue };
+            let second = match &mut original.second {
+                Some(second) => second,
+                none => match self.run(&mut original.built)? {
+                    Ok(second) => none.insert(second),
+                    Err(failure) => return Ok(Verdict::Unchecked(failure.why())),
+                },
+            };
+            let (noise, _) = differences(first, second.of(*rank));
+            let misread = match compare::judge(&found, &noise) {
+                Finding::Misread(misread) => misread,
+                Finding::Unsteady(launch) => {
+                    let region = self.region(&original.first, *rank, &first[launch]);
+                    let why = format!(
+                        "the program as written reads other values in each run, at {region}"
+                    );
+                    return Ok(Verdict::Unchecked(why));
+                }
+                // If both programs repeat to the last bit, no difference between them is rounding.
+                Finding::WithinRounding
+                    if noise.is_empty() && self.repeats(patched, &reads, *rank)? =>
+                {
+                    earliest
+                }
+                Finding::WithinRounding => continue,
+            };
+            return Ok(Verdict::Differs(self.describe(
+                original,
+                *rank,
+                &first[misread.launch],
+                misread,
+            )));
+        }
+        Ok(match launches {
+            0 => Verdict::Unchecked("no kernel was seen to read a mapped array".into()),
+            _ => Verdict::Same { launches },
+        })
+    }
+
+    fn repeats(&self, patched: &mut Slot, reads: &Reads, rank: Option<u32>) -> Result<bool, Error> {
+        Ok(self
+            .run(patched)?
+            .is_ok_and(|again| differences(reads.of(rank), again.of(rank)).0.is_empty()))
+    }
+
+    fn run(&self, slot: &mut Slot) -> Result<Result<Reads, Failure>, Error> {
+        let machine = self.context.executor.local_machine().expect("the original ran on it");
+        let dense = (DENSE_LAUNCHES / self.baseline.kernels.len().max(1)).max(FEWEST_DENSE);
+        let setup = Setup { reads: Some(dense as u64), ..Setup::default() };
+        let launcher = machine.launcher(0, self.baseline.capabilities());
+        let execution = launcher.start(slot.run_command()?, setup, None)?;
+        let (finished, mut seen) = execution.finish(SLOWEST * self.baseline.wall() + MARGIN)?;
+        let run = slot.observe(finished)?;
+        if run.status != self.baseline.run.status || seen.cut_off > 0 {
+            let said = gist(&String::from_utf8_lossy(&run.stderr));
+            let why = format!("with its reads probed, the program {}\n{said}", run.status);
+            return Ok(Err(Failure::Program(why.trim_end().into())));
+        }
+        let mut by_rank: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (rank, trace) in &mut seen.traces {
+            let reads: Result<Vec<_>, _> = std::mem::take(&mut trace.reads).into_iter().collect();
+            match (reads, by_rank.entry(*rank).or_default()) {
+                (Err(why), _) => return Ok(Err(Failure::Probes(why))),
+                (Ok(reads), all) if all.is_empty() || reads.is_empty() => all.extend(reads),
+                (Ok(_), _) => {
+                    let why = "the run starts several programs that use the GPU";
+                    return Ok(Err(Failure::Probes(why.into())));
+                }
+            }
+        }
+        Ok(Ok(Reads { seen, by_rank }))
+    }
+
+    /// Such as `entry 3 to l_16 (heat.c)`.
+    fn region(&self, reads: &Reads, rank: Option<u32>, launch: &LaunchReads) -> String {
+        let (sources, symbol) = (&self.baseline.sources, &launch.symbol);
+        let mut kernel = acctune_wire::KernelTrace::default();
+        kernel.launch.symbol.clone_from(symbol);
+        let traces = vec![(None, Trace { kernels: vec![kernel], ..Trace::default() })];
+        let only = RunTrace { traces, objects: reads.seen.objects.clone(), ..RunTrace::default() };
+        let name = match locate::by_origin(&only, 0, sources, &Rewrites::new()).into_keys().next() {
+            Some(Origin::Region(id)) => {
+                let (file, region) = sources.get(id);
+                format!("{} ({})", region.id(), file.path.display())
+            }
+            _ => symbol.clone(),
+        };
+        let rank = rank.map(|rank| format!(" on rank {rank}")).unwrap_or_default();
+        format!("entry {} to {name}{rank}", launch.launch + 1)
+    }
+
+    fn describe(
+        &self,
+        original: &Original,
+        rank: Option<u32>,
+        launch: &LaunchReads,
+        Difference { array, .. }: Difference,
+    ) -> String {
+        let (seen, options) = (&original.first.seen, self.context.options);
+        let mut legend = Legend::new(seen, options.rank, &self.baseline.sources);
+        let own = seen.traces.iter().find(|(own, it)| *own == rank && !it.directives.is_empty());
+        let name = own.map(|(_, trace)| {
+            legend.name_variables(
+                trace.directives.get(&array.directive),
+                &original.built,
+                options.jobs,
+            );
+            legend.variable(trace, Some(array.directive), Some(&Variable::Mapped(array.map)))
+        });
+        format!(
+            "{} reads other values of `{}` on the device than in the program as written",
+            self.region(&original.first, rank, launch),
+            name.unwrap_or_default()
+        )
+    }
+}
+
+impl Reads {
+    fn of(&self, rank: Option<u32>) -> &[LaunchReads] {
+        self.by_rank.get(&rank).map_or(&[], Vec::as_slice)
+    }
+
+    fn has_kernel(&self, rank: Option<u32>, symbol: &str) -> bool {
+        self.of(rank).iter().any(|launch| launch.symbol == symbol)
+    }
+}
