@@ -153,7 +153,11 @@ impl Bench {
 
     /// Compiles a project to `./app`.
     pub fn build(&mut self, project: &Project) -> anyhow::Result<()> {
-        let compiler = if project.source.name.ends_with(".c") { "gcc" } else { "gfortran" };
+        let compiler = match project.source.name.rsplit('.').next() {
+            Some("c") => "gcc",
+            Some("cpp") => "g++",
+            _ => "gfortran",
+        };
         let command = self.command(project, compiler).args(GCC_FLAGS.split_whitespace());
         self.run(&command.args([project.source.name, "-o", "app", "-lm"])).map(drop)
     }

@@ -28,11 +28,12 @@ pub enum Event {
         index: usize,
         site: Box<Site>,
     },
-    /// The sites are decided, and the kernel starts afresh from what they left of it.
+    /// The sites are decided, and this is what they left of a kernel. With a new `text`, it loses
+    /// the variants that it had.
     Revised {
         kernel: usize,
         revised: Revised,
-        text: Text,
+        text: Option<Text>,
         baseline: Box<Variant>,
     },
     /// The search of a kernel starts, or changes its method.

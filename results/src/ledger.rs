@@ -84,10 +84,12 @@ impl Ledger {
             Event::Revised { kernel, revised, text, baseline } => {
                 let objectives = self.report.run.objectives.clone();
                 self.update(kernel, |kernel, index| {
-                    (kernel.revised, kernel.text) = (Some(revised), text);
-                    kernel.variants.clear();
-                    *index = Index::of(kernel, &objectives);
-                    kernel.best = Variant::default();
+                    kernel.revised = Some(revised);
+                    if let Some(text) = text {
+                        (kernel.text, kernel.best) = (text, Variant::default());
+                        (kernel.verdict, kernel.variants) = (Verdict::NotTuned, Vec::new());
+                        *index = Index::of(kernel, &objectives);
+                    }
                     index.upsert(kernel, Variant { id: BASELINE.into(), ..*baseline });
                 });
             }

@@ -272,7 +272,7 @@ pub struct Site {
 /// One way to change a site, and what came of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
-    /// Unique within its site, and the same in every run for the same steps.
+    /// The site's id, `:` and the steps' names. It is the same in every run for the same steps.
     pub id: String,
     /// In words.
     pub steps: Vec<String>,
@@ -336,9 +336,6 @@ pub struct Text {
     /// The other lines of the file at which the baseline's text also starts, in rising order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<u32>,
-    /// The lines that end where a variant's `declarations` go, enough to find the place again.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub above_declarations: String,
 }
 
 /// One way to run a region, and what came of it.

@@ -1,6 +1,8 @@
 //! Small questions about a report and its parts.
 
-use crate::model::{Candidate, Cost, DeviceKind, Kernel, Report, Site, Toolchain, Variant};
+use crate::model::{
+    BASELINE, Candidate, Cost, DeviceKind, Kernel, Report, Site, Toolchain, Variant, Verdict,
+};
 
 /// Starting CUDA varies by a good part of itself. What a start takes beyond this is the driver
 /// compiling the program, which is steady.
@@ -10,6 +12,12 @@ impl Report {
     /// Whether the times are the CPU's, and must be labelled so.
     pub fn is_host(&self) -> bool {
         self.run.device.kind == DeviceKind::Host
+    }
+
+    /// Whether a kernel or a site has a confirmed winner.
+    pub fn has_patch(&self) -> bool {
+        let kernels = self.kernels.iter().map(|kernel| kernel.verdict);
+        kernels.chain(self.sites.iter().map(|site| site.verdict)).any(|it| it == Verdict::Faster)
     }
 
     /// The kernel's share of all kernel time in the program as written. The host has none.
@@ -58,6 +66,11 @@ impl Variant {
 impl Site {
     pub fn candidate(&self, id: &str) -> Option<&Candidate> {
         self.candidates.iter().find(|candidate| candidate.id == id)
+    }
+
+    /// What `apply --variant` takes to put the site back as it was written.
+    pub fn baseline_id(&self) -> String {
+        format!("{}:{BASELINE}", self.id)
     }
 
     /// The candidate that is in the patch.

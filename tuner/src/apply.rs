@@ -1,6 +1,6 @@
 //! Lends `apply` a parser, set up as the run's compiler was.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -34,6 +34,13 @@ struct AsBuilt<'a> {
 }
 
 impl AsBuilt<'_> {
+    fn parsed(&self, path: &Path, text: &[u8]) -> RefMut<'_, SourceFile> {
+        RefMut::map(self.last.borrow_mut(), |last| {
+            last.take_if(|(parsed, file)| parsed != path || file.bytes != text);
+            &mut last.get_or_insert_with(|| (path.to_owned(), self.parse(path, text))).1
+        })
+    }
+
     fn parse(&self, path: &Path, text: &[u8]) -> SourceFile {
         let project = self.project.get_or_init(|| {
             let (run, root) = (&self.report.run, self.root);
@@ -60,10 +67,19 @@ impl Parser for AsBuilt<'_> {
         kernel: &Kernel,
         lines: Range<u32>,
     ) -> Option<String> {
-        let mut last = self.last.borrow_mut();
-        last.take_if(|(parsed, _)| parsed != path);
-        let (_, file) = last.get_or_insert_with(|| (path.to_owned(), self.parse(path, text)));
-        misplaced(file, &kernel.function, lines)
+        misplaced(&self.parsed(path, text), &kernel.function, lines)
+    }
+
+    fn declaration_line(&self, path: &Path, text: &[u8], lines: Range<u32>) -> Option<u32> {
+        let own = |file: &SourceFile| {
+            let region = file.regions.iter().find(|region| lines.contains(&region.line))?;
+            Some(file.line_of(region.declaration_point?))
+        };
+        let file = self.parsed(path, text);
+        own(&file).or_else(|| {
+            let region = file.inactive_regions.iter().find(|it| lines.contains(&it.line))?;
+            own(&file.with_macro(region.wanted_macro.as_ref()?))
+        })
     }
 }
 

@@ -1,273 +1,263 @@
 //! Proves the winners in a plain build of the whole program. Only what passes goes into the patch.
 
-use std::collections::BTreeMap;
-
 use acctune_results::{
-    BASELINE, Confirmation, Event, Outcome, PATCH_FILE, Program, Severity, Toolchain, Totals,
-    Verdict, beats, explain, format_count, write_atomically,
+    BASELINE, Confirmation, Cost, Event, Hunk, PATCH_FILE, Severity, Toolchain, Verdict, Worth,
+    explain, format_count, format_time, lines_changed, write_atomically,
 };
 
 use crate::baseline::Baseline;
+use crate::contest::{
+    Alternative, Contest, Costs, Entrant, Exit, Failure, Picks, Rules, Yardstick, picked,
+};
 use crate::context::Context;
-use crate::executor::gist;
+use crate::locate::Origin;
 use crate::measurement::Measurement;
-use crate::patched::{Patched, Runs, runs_to_confirm};
-use crate::searched::Searched;
-use crate::sources::{RegionId, Rewrites};
-use crate::variants::{VariantSource, build_name, variant_id};
+use crate::patched::{Patched, Runs, runs_to_confirm, totals};
+use crate::searched::{Choice, Searched, name, reorders, rewrites};
+use crate::variants::variant_id;
 use crate::{Error, toolchains};
 
 /// How many of a kernel's winners may fail before it stays as written.
 const TRIES: usize = 3;
-/// A kernel with less of the time gets no second try, which would cost another build and run.
-const WORTH_ANOTHER_TRY: f64 = 0.1;
-
-/// A kernel, and the source that the patch gives it.
-pub type Choice<'a> = (&'a Searched<'a>, &'a VariantSource);
 
 struct Confirming<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
-    /// Each region's winners that have not failed yet.
-    left: BTreeMap<RegionId, &'a [VariantSource]>,
+    regions: &'a [Searched<'a>],
+    contest: Contest,
 }
 
-pub fn rewrites(choices: &[Choice]) -> Rewrites {
-    choices.iter().map(|(region, source)| (region.id, source.text.clone())).collect()
-}
-
-pub fn reorders(choices: &[Choice]) -> bool {
-    choices.iter().any(|(_, source)| source.reorders)
-}
-
-pub fn name(choices: &[Choice]) -> String {
-    build_name(choices.iter().map(|(region, source)| (region.found.index, *source)))
-}
+type Proof<'a> = (Patched<'a>, Runs);
 
 /// Decides every region, and writes the patch.
 pub fn confirm<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     regions: &'a [Searched<'a>],
+    keep_all: bool,
 ) -> Result<(), Error> {
-    let left = regions.iter().map(|it| (it.id, &it.winners[..it.winners.len().min(TRIES)]));
-    let mut confirming = Confirming { context, baseline, left: left.collect() };
-    let mut attempt = 0;
-    let (choices, proof) = loop {
-        let first = |region: &'a Searched<'a>| Some((region, confirming.left[&region.id].first()?));
-        let choices: Vec<Choice> = regions.iter().filter_map(first).collect();
-        if choices.is_empty() {
-            break (choices, None);
-        }
-        context.recorder.progress("confirming the patch in a plain build", 0.92)?;
-        match confirming.try_patch(&choices)? {
-            Ok((patched, runs)) => {
-                if confirming.all_gain(&choices, &runs, attempt)? {
-                    break (choices, Some((patched, runs)));
-                }
-            }
-            Err(failure) => confirming.reject_culprits(&choices, failure)?,
-        }
-        attempt += 1;
-    };
-
     let on_gpu = context.machine().is_some();
-    let before = Totals {
-        span_ns: on_gpu.then_some(baseline.program.span_ns),
-        kernel_ns: on_gpu.then_some(baseline.program.kernel_ns),
-        wall_ns: baseline.program.wall_ns,
+    let before = Runs::of_baseline(baseline, on_gpu);
+    let entrant = |region: &Searched| Entrant {
+        before: before.cost(&[region.id]),
+        alternatives: vec![Alternative::default(); region.winners.len().min(TRIES)],
     };
+    let yardstick = if on_gpu { Yardstick::Kernels } else { Yardstick::HostWall };
+    let rules = Rules { yardstick, screen: false, keep_all };
+    let contest = Contest::new(rules, before.whole(), regions.iter().map(entrant).collect());
+    let mut confirming = Confirming { context, baseline, regions, contest };
+    let proof = confirming.compete()?;
+    let picks = confirming.contest.leaders();
+    let choices = confirming.choices(&picks);
+
+    let before = totals(&baseline.as_written, on_gpu);
     let mut confirmation = Confirmation { before, after: before, ..Confirmation::default() };
     if let Some((_, runs)) = &proof {
-        for (region, source) in &choices {
-            region.record(context, Some(source), &Toolchain::default(), &runs.of(region.id))?;
-        }
+        confirming.record(&choices, runs)?;
         (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
         confirmation.values_compared = baseline.reference.values();
+        (confirmation.costs, confirmation.changes) = (confirming.costs(runs), confirming.worths());
         crate::rounding::explain_patch(context, baseline, &choices, &runs.answer)?;
     }
-    for region in regions {
-        decide(
-            context,
-            region,
-            choices.iter().find(|(own, _)| own.id == region.id).map(|(_, source)| *source),
-        )?;
+    for (index, &pick) in picks.iter().enumerate() {
+        confirming.decide(index, pick)?;
     }
     write_atomically(
         &context.recorder.folder().join(PATCH_FILE),
         &baseline.sources.patch(&rewrites(&choices)),
     )?;
+    let has_patch = proof.is_some();
     toolchains::confirm(context, baseline, regions, &choices, proof, &mut confirmation)?;
-    if choices.is_empty() && confirmation.with_toolchain.is_none() {
+    if !has_patch && confirmation.with_toolchain.is_none() {
         return Ok(());
     }
     context.recorder.emit([Event::Confirmed(confirmation)])
 }
 
 impl<'a> Confirming<'a> {
-    fn drop_first(&mut self, region: &Searched) {
-        self.left.entry(region.id).and_modify(|left| *left = &left[1..]);
+    fn choices(&self, picks: &Picks) -> Vec<Choice<'a>> {
+        let regions = self.regions;
+        picked(picks)
+            .map(|(index, pick)| (&regions[index], &regions[index].winners[pick]))
+            .collect()
     }
 
-    fn warn(&self, region: &Searched, message: String) -> Result<(), Error> {
-        let (file, region) = self.baseline.sources.get(region.id);
-        let at = Some((file.path.as_path(), region.line));
-        self.context.recorder.note("unconfirmed", Severity::Warning, at, message)
+    /// Gives the build of the patch and its runs, unless the patch is empty.
+    fn compete(&mut self) -> Result<Option<Proof<'a>>, Error> {
+        let mut proofs: Vec<(Picks, Proof)> = Vec::new();
+        while let requests @ [_, ..] = &self.contest.requests()[..] {
+            for request in requests {
+                let choices = self.choices(&request.picks);
+                let result = self.try_patch(&choices)?.map(|(patched, runs)| {
+                    let each = self.regions.iter().map(|region| runs.cost(&[region.id])).collect();
+                    let costs = Costs { whole: runs.whole(), each };
+                    proofs.push((request.picks.clone(), (patched, runs)));
+                    costs
+                });
+                if let (Ok(_), Some((_, (_, runs)))) = (&result, proofs.last()) {
+                    self.record(&choices, runs)?;
+                }
+                self.contest.observe(request.clone(), result);
+            }
+        }
+        let picks = self.contest.leaders();
+        let own = proofs.into_iter().filter(|(built, _)| *built == picks).map(|(_, proof)| proof);
+        match own.min_by_key(|(_, runs)| runs.whole().span_ns) {
+            None if self.baseline.sources.is_revised() => {
+                self.try_patch(&[])?.map(Some).map_err(|failure| {
+                    Error::Finding(format!(
+                        "the program with its sites changed passed before and now fails, so no \
+                         patch was written: {}. Tune again with --without, naming the sites' \
+                         transformations",
+                        failure.detail
+                    ))
+                })
+            }
+            proof => Ok(proof),
+        }
     }
 
-    /// The inner error says why the patch will not do.
-    fn try_patch(
-        &self,
-        choices: &[Choice],
-    ) -> Result<Result<(Patched<'a>, Runs), Measurement>, Error> {
-        let baseline = self.baseline;
-        let mut patched = match Patched::build(
-            self.context,
-            baseline,
-            &name(choices),
-            rewrites(choices),
-            &baseline.build_options(),
-        )? {
-            Ok(patched) => patched,
-            Err(log) => return Ok(Err(Measurement::failed(Outcome::BuildFailed, gist(&log)))),
-        };
+    fn try_patch(&self, choices: &[Choice]) -> Result<Result<Proof<'a>, Failure>, Error> {
+        let (context, baseline) = (self.context, self.baseline);
+        context.recorder.progress("confirming the patch in a plain build", 0.92)?;
+        let options = baseline.build_options();
+        let mut patched =
+            match Patched::build(context, baseline, &name(choices), rewrites(choices), &options)? {
+                Ok(patched) => patched,
+                Err(log) => return Ok(Err(Failure::of_build(&log))),
+            };
         let runs = patched.run(runs_to_confirm(baseline), reorders(choices), None)?;
-        Ok(if !runs.answer.outcome.is_correct() {
-            Err(runs.answer)
-        } else if copies_cost_the_gain(&baseline.program, &runs.program) {
-            Err(Measurement::failed(
-                Outcome::Wrong,
-                "it copies more data than the original, which costs more than it gains",
-            ))
-        } else {
-            Ok((patched, runs))
+        Ok(runs.verdict().map(|()| (patched, runs)))
+    }
+
+    fn record(&self, choices: &[Choice], runs: &Runs) -> Result<(), Error> {
+        choices.iter().try_for_each(|(region, source)| {
+            region.record(self.context, Some(source), &Toolchain::default(), &runs.of(region.id))
         })
     }
 
-    /// Drops the schedules that the whole program does not bear out. After the first attempt a tie
-    /// may stay, or noise would keep a large patch from ever settling.
-    fn all_gain(&mut self, choices: &[Choice], runs: &Runs, attempt: usize) -> Result<bool, Error> {
-        let mut all = true;
-        for (region, source) in choices {
-            let (before, after) = match &runs.regions {
-                Some(_) => (
-                    region.found.trace.total_ns(),
-                    runs.trace(region.id).map_or(u64::MAX, |trace| trace.total_ns()),
-                ),
-                None => (
-                    self.baseline.program.wall_ns,
-                    runs.program.wall_ns + host_noise(runs.program.wall_ns),
-                ),
+    /// Of each of the report's kernels.
+    fn costs(&self, runs: &Runs) -> Vec<Cost> {
+        let Some(traces) = &runs.regions else { return Vec::new() };
+        self.context.recorder.read(|ledger| {
+            let kernels = &ledger.report().kernels;
+            let mut costs = vec![Cost::default(); kernels.len()];
+            for (origin, trace) in traces {
+                let index = match origin {
+                    Origin::Region(_) => self.baseline.found(origin).map(|found| found.index),
+                    Origin::Unknown { symbol, .. } => kernels.iter().position(|it| {
+                        it.baseline.source.is_empty() && it.symbols.contains(symbol)
+                    }),
+                };
+                index.into_iter().for_each(|index| costs[index] = trace.cost());
+            }
+            costs
+        })
+    }
+
+    fn worths(&self) -> Vec<Worth> {
+        let mut worths: Vec<_> = self.context.recorder.read(|ledger| {
+            let sites = ledger.report().sites.iter().enumerate();
+            let worth = |(index, site): (usize, &acctune_results::Site)| {
+                let winner = site.winner()?;
+                Some(Worth {
+                    site: Some(index),
+                    kernel: None,
+                    id: winner.id.clone(),
+                    lines: winner.hunks.iter().map(Hunk::lines_changed).sum(),
+                    saves_ns: site.before.span_ns.saturating_sub(winner.cost()?.span_ns),
+                    kept: true,
+                })
             };
-            let share = before as f64 / self.baseline.program.kernel_ns.max(before) as f64;
-            let minor = share < WORTH_ANOTHER_TRY;
-            if beats(after, before) || (attempt > 0 && minor && after <= before) {
-                continue;
-            }
-            all = false;
-            region.record(
-                self.context,
-                Some(source),
-                &Toolchain::default(),
-                &runs.of(region.id),
-            )?;
-            // Its runners-up were no faster in replay, so they only have a chance if replay misled.
-            if minor || runs.regions.is_none() || !beats(before, after) {
-                self.left.insert(region.id, &[]);
-            } else {
-                self.drop_first(region);
-            }
+            sites.filter_map(worth).collect()
+        });
+        for (index, (region, entrant)) in
+            self.regions.iter().zip(self.contest.entrants()).enumerate()
+        {
+            let gains = |it: &Alternative| matches!(it.exit, None | Some(Exit::Dispensable));
+            let Some(pick) = entrant.alternatives.iter().position(gains) else { continue };
+            let (source, (file, old)) =
+                (&region.winners[pick], self.baseline.sources.get(region.id));
+            worths.push(Worth {
+                site: None,
+                kernel: Some(region.found.index),
+                id: source.id.clone(),
+                lines: lines_changed(file.slice(old.span), &source.text.text)
+                    + source.text.declarations.len() as u32,
+                saves_ns: self.contest.saving_ns((index, pick)).try_into().unwrap_or(0),
+                kept: entrant.alternatives[pick].exit.is_none(),
+            });
         }
-        Ok(all)
+        worths.sort_by_key(|worth| std::cmp::Reverse(worth.saves_ns));
+        worths
     }
 
-    /// Finds by halving which of the choices make a patch fail. Where each half passes alone, the
-    /// kernels that matter least give way.
-    fn reject_culprits(&mut self, choices: &[Choice], failure: Measurement) -> Result<(), Error> {
-        if let [(region, source)] = choices {
-            region.record(self.context, Some(source), &Toolchain::default(), &failure)?;
-            self.drop_first(region);
-            let (id, why) = (&source.id, failure.detail.unwrap_or_default());
-            let message =
-                format!("variant {id} failed in the whole program and was dropped: {why}");
-            return self.warn(region, message);
-        }
-        let (first, second) = choices.split_at(choices.len() / 2);
-        let mut found = false;
-        for half in [first, second] {
-            if let Err(failure) = self.try_patch(half)? {
-                self.reject_culprits(half, failure)?;
-                found = true;
+    /// Journals why a region's winners were dropped, and gives the reason that tells most.
+    fn exits(&self, index: usize) -> Result<Option<String>, Error> {
+        let (region, mut reason) = (&self.regions[index], None);
+        let warn = |message: String| {
+            let at = self.baseline.sources.place(region.id);
+            self.context.recorder.note("unconfirmed", Severity::Warning, Some(at), message)
+        };
+        let alternatives = &self.contest.entrants()[index].alternatives;
+        for (pick, (source, alternative)) in region.winners.iter().zip(alternatives).enumerate() {
+            let id = &source.id;
+            match &alternative.exit {
+                Some(Exit::Failed(Failure { outcome, detail })) => {
+                    let failure = Measurement::failed(*outcome, detail);
+                    region.record(self.context, Some(source), &Toolchain::default(), &failure)?;
+                    warn(format!(
+                        "variant {id} failed in the whole program and was dropped: {detail}"
+                    ))?;
+                }
+                Some(Exit::Clashes(Failure { detail, .. })) => warn(format!(
+                    "left as written, because its best variant fails together with others: {detail}"
+                ))?,
+                Some(Exit::LengthensSpan) => {
+                    reason.get_or_insert(format!(
+                        "variant {id} has faster kernels, but the program's span grew with it"
+                    ));
+                }
+                Some(Exit::Dispensable) => {
+                    let saving = self.contest.saving_ns((index, pick)).try_into().unwrap_or(0);
+                    reason = Some(format!(
+                        "variant {id} saves {}, too little for its lines; --keep-all keeps it",
+                        format_time(saving)
+                    ));
+                }
+                Some(Exit::NoGain | Exit::Untried) | None => {}
             }
         }
-        for (region, _) in second.iter().filter(|_| !found) {
-            self.left.insert(region.id, &[]);
-            let why = failure.detail.as_deref().unwrap_or_default();
-            self.warn(
-                region,
-                format!(
-                    "left as written, because its best variant fails together with others: {why}"
-                ),
-            )?;
-        }
-        Ok(())
+        Ok(reason)
     }
-}
 
-/// How much a whole run's time on a CPU varies by itself, far more than a kernel's on a GPU.
-fn host_noise(wall_ns: u64) -> u64 {
-    wall_ns / 5 + 20_000_000
-}
-
-/// The time of copies varies too much to compare, so added bytes are priced at the baseline's rate.
-fn copies_cost_the_gain(before: &Program, after: &Program) -> bool {
-    let bytes = |program: &Program| {
-        (program.transfers.to_device_bytes + program.transfers.to_host_bytes) as f64
-    };
-    let added = bytes(after) / bytes(before).max(1.0) - 1.0;
-    // Argument blocks grow with the number of kernels, and take no time to speak of.
-    let substantial = bytes(after) - bytes(before) > 16e6;
-    substantial
-        && added * before.transfers.time_ns as f64
-            > before.kernel_ns.saturating_sub(after.kernel_ns) as f64
-}
-
-fn decide(
-    context: &Context,
-    region: &Searched,
-    chosen: Option<&VariantSource>,
-) -> Result<(), Error> {
-    let id = variant_id(chosen, &Toolchain::default());
-    let (verdict, reason) = context.recorder.read(|ledger| {
-        let (report, index) = (ledger.report(), region.found.index);
-        let kernel = &report.kernels[index];
-        let others = || kernel.variants.iter().filter(|variant| variant.id != BASELINE);
-        let correct = others().filter(|variant| variant.outcome.is_correct()).count();
-        match (chosen.and(ledger.variant(index, &id)), others().next()) {
-            (Some(winner), _) => {
-                (Verdict::Faster, explain(kernel, &kernel.baseline, winner, &report.run.device))
+    fn decide(&self, index: usize, pick: Option<usize>) -> Result<(), Error> {
+        let (region, dropped) = (&self.regions[index], self.exits(index)?);
+        let chosen = pick.map(|pick| &region.winners[pick]);
+        let (best, kernel) = (variant_id(chosen, &Toolchain::default()), region.found.index);
+        let (verdict, reason) = self.context.recorder.read(|ledger| {
+            let report = ledger.report();
+            let own = &report.kernels[kernel];
+            let others = || own.variants.iter().filter(|variant| variant.id != BASELINE);
+            let correct = others().filter(|variant| variant.outcome.is_correct()).count();
+            match (chosen.and(ledger.variant(kernel, &best)), others().next()) {
+                (Some(winner), _) => {
+                    (Verdict::Faster, explain(own, &own.baseline, winner, &report.run.device))
+                }
+                (None, None) => (Verdict::NotTuned, "the budget ended before its turn".to_owned()),
+                (None, Some(first)) if correct == 0 => {
+                    let why = first.detail.as_deref().unwrap_or_default();
+                    (Verdict::NotTuned, format!("no variant ran correctly; the first: {why}"))
+                }
+                (None, Some(_)) => {
+                    let tied = format!(
+                        "none of {} correct variants was confirmed as faster by more than the noise",
+                        format_count(correct as u64)
+                    );
+                    (Verdict::AlreadyBest, dropped.unwrap_or(tied))
+                }
             }
-            (None, None) => (Verdict::NotTuned, "the budget ended before its turn".to_owned()),
-            (None, Some(first)) if correct == 0 => (
-                Verdict::NotTuned,
-                format!(
-                    "no variant ran correctly; the first: {}",
-                    first.detail.as_deref().unwrap_or_default()
-                ),
-            ),
-            (None, Some(_)) => (
-                Verdict::AlreadyBest,
-                format!(
-                    "none of {} correct variants was confirmed as faster by more than the noise",
-                    format_count(correct as u64)
-                ),
-            ),
-        }
-    });
-    context.recorder.emit([Event::Decided {
-        kernel: region.found.index,
-        verdict,
-        best: id,
-        reason,
-    }])
+        });
+        self.context.recorder.emit([Event::Decided { kernel, verdict, best, reason }])
+    }
 }

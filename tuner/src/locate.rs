@@ -92,7 +92,7 @@ impl Locator<'_> {
 
     fn by_name(&self, symbol: &str) -> Option<RegionId> {
         if self.rewrites.is_empty() {
-            return self.sources.select(symbol).ok();
+            return self.sources.select_symbol(symbol);
         }
         let files = self.rewritten.get_or_init(|| {
             let parse = |(index, file): (usize, &SourceFile)| {
@@ -108,13 +108,15 @@ impl Locator<'_> {
     fn at(&self, file: usize, line: u32) -> Option<RegionId> {
         let source = &self.sources.files[file];
         let count = |text: &[u8]| text.split_inclusive(|&byte| byte == b'\n').count() as i64;
-        let mut added = 0;
+        let (mut edits, mut added) =
+            (self.sources.edits(file, self.rewrites).into_iter().peekable(), 0);
         source.regions.iter().enumerate().find_map(|(region, old)| {
+            while let Some(edit) = edits.next_if(|edit| edit.span.end <= old.span.start) {
+                added += count(&edit.text) - count(source.slice(edit.span));
+            }
             let id = RegionId { file, region };
-            let old_lines = count(source.slice(old.span));
-            let lines = self.rewrites.get(&id).map_or(old_lines, |text| count(text));
+            let lines = count(self.rewrites.get(&id).map_or(source.slice(old.span), |it| &it.text));
             let first = i64::from(source.line_of(old.span.start)) + added;
-            added += lines - old_lines;
             (first..first + lines).contains(&line.into()).then_some(id)
         })
     }

@@ -3,22 +3,24 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use acctune_results::{Outcome, Program, Totals};
+use acctune_results::{Cost, Outcome, Program, Totals};
 use acctune_toolchain::BuildOptions;
 
 use crate::baseline::Baseline;
+use crate::contest::Failure;
 use crate::context::Context;
-use crate::executor::{Built, Observed};
+use crate::executor::{Built, Observed, gist};
 use crate::gpu::Assembly;
 use crate::locate::{self, Origin};
 use crate::measurement::Measurement;
-use crate::sources::{RegionId, Rewrites};
+use crate::sources::{RegionId, Rewrites, Sources};
 use crate::timing::RegionTrace;
 use crate::{Error, survey};
 
 pub struct Patched<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
+    sources: &'a Sources,
     rewrites: Rewrites,
     slot: Built<'a>,
 }
@@ -28,7 +30,7 @@ pub struct Patched<'a> {
 pub struct Runs {
     /// The worst judgement of the answer, with each run's wall time as a sample.
     pub answer: Measurement,
-    /// Of the run with the least kernel time, but with the least wall time.
+    /// Of the run with the shortest span, but with the least wall time.
     pub program: Program,
     /// The same run's kernels; none on the host.
     pub regions: Option<BTreeMap<Origin, RegionTrace>>,
@@ -43,8 +45,23 @@ impl<'a> Patched<'a> {
         rewrites: Rewrites,
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
-        let slot = context.build(name, &baseline.overlay(&rewrites), options)?;
-        Ok(slot.map(|slot| Self { context, baseline, rewrites, slot }))
+        Self::of(context, (baseline, &baseline.sources), name, rewrites, options)
+    }
+
+    /// The same for other sources than the baseline's own.
+    pub fn of(
+        context: &'a Context<'a>,
+        (baseline, sources): (&'a Baseline, &'a Sources),
+        name: &str,
+        rewrites: Rewrites,
+        options: &BuildOptions,
+    ) -> Result<Result<Self, String>, Error> {
+        let slot = context.build(name, &sources.overlay(&rewrites), options)?;
+        Ok(slot.map(|slot| Self { context, baseline, sources, rewrites, slot }))
+    }
+
+    pub fn sources(&self) -> &'a Sources {
+        self.sources
     }
 
     /// Stops at the first run whose answer is not right.
@@ -55,18 +72,24 @@ impl<'a> Patched<'a> {
         assembly: Option<Assembly>,
     ) -> Result<Runs, Error> {
         let mut runs = Runs::default();
+        self.run_more(count, reorders, assembly, &mut runs).map(|()| runs)
+    }
+
+    pub fn run_more(
+        &mut self,
+        count: usize,
+        reorders: bool,
+        assembly: Option<Assembly>,
+        runs: &mut Runs,
+    ) -> Result<(), Error> {
+        let patience = Some(self.baseline.patience());
         for _ in 0..count {
-            let observed = self.context.run(
-                &mut self.slot,
-                assembly.clone(),
-                Some(self.baseline.patience()),
-            )?;
-            self.judge(&observed, reorders, &mut runs);
-            if !runs.answer.outcome.is_correct() {
-                break;
+            if runs.answer.outcome.is_correct() {
+                let observed = self.context.run(&mut self.slot, assembly.clone(), patience)?;
+                self.judge(&observed, reorders, runs);
             }
         }
-        Ok(runs)
+        Ok(())
     }
 
     pub fn slot(&mut self) -> &mut Built<'a> {
@@ -76,7 +99,7 @@ impl<'a> Patched<'a> {
     /// Adds one run of this build to `runs`.
     pub fn judge(&self, observed: &Observed, reorders: bool, runs: &mut Runs) {
         let (context, rank) = (self.context, self.context.options.rank);
-        let mut answer = self.baseline.judge(&observed.run, reorders);
+        let mut answer = self.baseline.judge(&observed.run, reorders || self.sources.reorders);
         if answer.outcome.is_correct() && observed.seen.cut_off > 0 {
             answer = Measurement::failed(
                 Outcome::Crashed,
@@ -90,10 +113,10 @@ impl<'a> Patched<'a> {
         }
         let program = survey::program(&observed.seen, rank, observed.run.wall);
         if context.machine().is_some()
-            && (runs.regions.is_none() || program.kernel_ns < runs.program.kernel_ns)
+            && (runs.regions.is_none() || program.span_ns < runs.program.span_ns)
         {
-            let sources = &self.baseline.sources;
-            runs.regions = Some(locate::by_origin(&observed.seen, rank, sources, &self.rewrites));
+            runs.regions =
+                Some(locate::by_origin(&observed.seen, rank, self.sources, &self.rewrites));
             runs.program = program;
         }
         runs.program.wall_ns = runs.answer.times_ns().into_iter().min().unwrap_or_default();
@@ -101,6 +124,15 @@ impl<'a> Patched<'a> {
 }
 
 impl Runs {
+    pub fn of_baseline(baseline: &Baseline, on_gpu: bool) -> Self {
+        let traces = baseline.kernels.iter().map(|it| (it.origin.clone(), it.trace.clone()));
+        Self {
+            answer: Measurement::of_whole_runs(Outcome::Identical, [baseline.wall()]),
+            program: baseline.program.clone(),
+            regions: on_gpu.then(|| traces.collect()),
+        }
+    }
+
     pub fn trace(&self, id: RegionId) -> Option<&RegionTrace> {
         self.regions.as_ref()?.get(&Origin::Region(id))
     }
@@ -117,12 +149,43 @@ impl Runs {
         }
     }
 
-    pub fn totals(&self) -> Totals {
-        Totals {
-            kernel_ns: self.regions.as_ref().map(|_| self.program.kernel_ns),
-            span_ns: self.regions.as_ref().map(|_| self.program.span_ns),
-            wall_ns: self.program.wall_ns,
+    pub fn verdict(&self) -> Result<(), Failure> {
+        let Measurement { outcome, detail, .. } = &self.answer;
+        let failure = || Failure { outcome: *outcome, detail: detail.clone().unwrap_or_default() };
+        outcome.is_correct().then_some(()).ok_or_else(failure)
+    }
+
+    /// What some regions took. The host cannot tell them from the rest of the program.
+    pub fn cost(&self, regions: &[RegionId]) -> Cost {
+        match self.regions {
+            Some(_) => regions.iter().filter_map(|&id| self.trace(id)).map(RegionTrace::cost).sum(),
+            None => self.whole(),
         }
+    }
+
+    pub fn whole(&self) -> Cost {
+        let Program { wall_ns, span_ns, kernel_ns, launches, transfers, .. } = self.program;
+        let copied_bytes = transfers.to_device_bytes + transfers.to_host_bytes;
+        let span_ns = if self.regions.is_some() { span_ns } else { wall_ns };
+        Cost { span_ns, kernel_ns, launches, copied_bytes }
+    }
+
+    pub fn totals(&self) -> Totals {
+        totals(&self.program, self.regions.is_some())
+    }
+}
+
+impl Failure {
+    pub fn of_build(log: &str) -> Self {
+        Self { outcome: Outcome::BuildFailed, detail: gist(log) }
+    }
+}
+
+pub fn totals(program: &Program, on_gpu: bool) -> Totals {
+    Totals {
+        kernel_ns: on_gpu.then_some(program.kernel_ns),
+        span_ns: on_gpu.then_some(program.span_ns),
+        wall_ns: program.wall_ns,
     }
 }
 

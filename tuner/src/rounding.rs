@@ -6,10 +6,10 @@ use acctune_toolchain::{BuildOptions, Settings, Target};
 
 use crate::Error;
 use crate::baseline::Baseline;
-use crate::confirm::{Choice, name, reorders, rewrites};
 use crate::context::Context;
 use crate::executor::{Builder, WholeRun};
 use crate::measurement::Measurement;
+use crate::searched::{Choice, name, reorders, rewrites};
 use crate::sources::Rewrites;
 
 /// A CPU may take this many times as long as the GPU run's limit.
@@ -58,7 +58,7 @@ pub fn explain_patch(
     let Some(difference) = answer.difference else { return Ok(()) };
     let cause = if baseline.reference.noise().is_some() {
         "The program as written also differs from run to run."
-    } else if reorders(choices) && !context.options.compare_host {
+    } else if (reorders(choices) || baseline.sources.reorders) && !context.options.compare_host {
         "The patch adds terms in another order. --compare-host also tests whether FMA plays a part."
     } else {
         let (original, patched) =

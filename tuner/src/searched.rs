@@ -6,9 +6,9 @@ use acctune_spaces::ToolchainAxes;
 use crate::Error;
 use crate::context::Context;
 use crate::measurement::Measurement;
-use crate::sources::RegionId;
+use crate::sources::{RegionId, Rewrites};
 use crate::survey::Found;
-use crate::variants::{VariantLog, VariantSource};
+use crate::variants::{VariantLog, VariantSource, build_name};
 
 /// A region whose search is over.
 pub struct Searched<'a> {
@@ -33,4 +33,19 @@ impl Searched<'_> {
         let mut log = VariantLog::open(context, self.found.index);
         log.record(context, source, toolchain, measurement, Evidence::Program).map(drop)
     }
+}
+
+/// A kernel, and the source that the patch gives it.
+pub type Choice<'a> = (&'a Searched<'a>, &'a VariantSource);
+
+pub fn rewrites(choices: &[Choice]) -> Rewrites {
+    choices.iter().map(|(region, source)| (region.id, source.text.clone())).collect()
+}
+
+pub fn reorders(choices: &[Choice]) -> bool {
+    choices.iter().any(|(_, source)| source.reorders)
+}
+
+pub fn name(choices: &[Choice]) -> String {
+    build_name(choices.iter().map(|(region, source)| (region.found.index, *source)))
 }

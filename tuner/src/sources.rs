@@ -1,10 +1,15 @@
 //! The project's parsed sources, and rewrites of their regions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use acctune_loops::{Dialect, Rewritten};
 use acctune_results::FileChange;
-use acctune_source::{ParseOptions, Region, SelectError, SourceFile, SourceTree};
+pub use acctune_sites::RegionId;
+use acctune_sites::{Candidate, Revision, RevisionError};
+use acctune_source::{Edit, ParseOptions, SelectError, SourceFile, SourceTree, apply_edits};
 use acctune_toolchain::{CompileCommand, Overlay, Project};
 
 use crate::Error;
@@ -12,31 +17,43 @@ use crate::Error;
 /// How deep under their folder the headers and modules of files that were named alone are sought.
 pub const NEARBY: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RegionId {
-    pub file: usize,
-    pub region: usize,
+/// New source for some regions.
+pub type Rewrites = BTreeMap<RegionId, Rewritten>;
+
+#[derive(Clone, Default)]
+pub struct Sources {
+    /// As they are tuned: PGI Accelerator directives are already OpenACC, and sites may have changed.
+    revision: Revision,
+    /// Before any site was changed, where one was.
+    first: Option<Arc<Revision>>,
+    /// A change to a site may round differently.
+    pub reorders: bool,
+    /// What the user has, of each file that was migrated or revised.
+    as_written: BTreeMap<usize, Vec<u8>>,
+    root: PathBuf,
 }
 
-/// New text for some regions.
-pub type Rewrites = BTreeMap<RegionId, Vec<u8>>;
+impl Deref for Sources {
+    type Target = Revision;
 
-#[derive(Default)]
-pub struct Sources {
-    /// As they are tuned: PGI Accelerator directives are already OpenACC.
-    pub files: Vec<SourceFile>,
-    /// What the user has, of each file that was migrated.
-    pub unmigrated: BTreeMap<usize, Vec<u8>>,
-    /// Which of the files the build was seen to compile.
-    compiled: Vec<bool>,
-    root: PathBuf,
+    fn deref(&self) -> &Revision {
+        &self.revision
+    }
 }
 
 impl Sources {
     pub fn of(project: &Project, commands: &[CompileCommand]) -> Result<Self, Error> {
         // Files that were named alone may lie in a huge folder that is none of their business.
         let depth = project.build_command().is_none().then_some(NEARBY);
-        Self::load(&project.root, depth, &project.sources, commands, Some(project))
+        // What the host does between regions may be written in any file.
+        let others = commands.iter().map(|command| &command.file);
+        let others: BTreeSet<_> = others.filter(|file| !project.sources.contains(file)).collect();
+        let in_sight = |file: &&PathBuf| file.is_relative() && project.root.join(file).is_file();
+        let (others, unseen): (Vec<_>, Vec<_>) = others.into_iter().partition(in_sight);
+        let paths: Vec<_> = project.sources.iter().chain(others).cloned().collect();
+        let mut sources = Self::load(&project.root, depth, &paths, commands, Some(project))?;
+        sources.revision.is_whole = unseen.is_empty() && !commands.is_empty();
+        Ok(sources)
     }
 
     /// Reads each file as its compile command would. A header goes by the first such command.
@@ -48,7 +65,8 @@ impl Sources {
         commands: &[CompileCommand],
         texts: Option<&Project>,
     ) -> Result<Self, Error> {
-        let mut sources = Self { root: root.into(), ..Self::default() };
+        let (mut sources, mut files) = (Self { root: root.into(), ..Self::default() }, Vec::new());
+        let mut uncompiled = BTreeSet::new();
         let own = |path: &Path| {
             let stem = |command: &&CompileCommand| command.file.file_stem() == path.file_stem();
             commands
@@ -75,38 +93,90 @@ impl Sources {
                 };
                 let mut file = project.parse(&full, bytes);
                 if let Some(migration) = acctune_lint::migrate(&file) {
-                    sources.unmigrated.insert(sources.files.len(), file.bytes);
+                    sources.as_written.insert(files.len(), file.bytes);
                     file = project.parse(&full, migration.bytes);
                 }
                 file.path.clone_from(path);
-                sources.compiled.push(own(path).is_some());
-                sources.files.push(file);
+                uncompiled.extend(own(path).is_none().then_some(files.len()));
+                files.push(file);
             }
         }
+        sources.revision = Revision::new(files, Dialect::default());
+        sources.revision.uncompiled = uncompiled;
         Ok(sources)
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = RegionId> {
-        let files = self.files.iter().enumerate();
-        files.flat_map(|(file, source)| {
-            (0..source.regions.len()).map(move |region| RegionId { file, region })
+    /// Readies the sources for transformations, which may only change the kernels named, if any are.
+    pub fn prepare(&mut self, dialect: Dialect, kernels: &[String]) -> Result<(), SelectError> {
+        self.revision.dialect = dialect;
+        if !kernels.is_empty() {
+            let named: Result<Vec<_>, _> = kernels.iter().map(|name| self.select(name)).collect();
+            self.revision.restrict_to(named?);
+        }
+        Ok(())
+    }
+
+    /// These sources with candidates of different sites applied.
+    pub fn revise<'a>(
+        &self,
+        candidates: impl IntoIterator<Item = &'a Candidate>,
+    ) -> Result<Self, RevisionError> {
+        let candidates: Vec<_> = candidates.into_iter().collect();
+        let mut as_written = self.as_written.clone();
+        for edit in candidates.iter().flat_map(|candidate| &candidate.edits) {
+            as_written.entry(edit.file).or_insert_with(|| self.files[edit.file].bytes.clone());
+        }
+        Ok(Self {
+            revision: self.revision.revise(candidates.iter().copied())?,
+            first: self.first.clone().or_else(|| Some(Arc::new(self.revision.clone()))),
+            reorders: self.reorders || candidates.iter().any(|candidate| candidate.reorders),
+            as_written,
+            root: self.root.clone(),
         })
     }
 
-    pub fn get(&self, id: RegionId) -> (&SourceFile, &Region) {
-        (&self.files[id.file], &self.files[id.file].regions[id.region])
+    pub fn is_revised(&self) -> bool {
+        self.first.is_some()
     }
 
-    /// The region that a user's name means. Of several, one in a compiled file wins.
+    /// Whether a file differs from the user's before any region is rewritten.
+    pub fn is_changed(&self, file: usize) -> bool {
+        self.as_written.contains_key(&file)
+    }
+
+    /// The file and line that the user knows a region by.
+    pub fn place(&self, id: RegionId) -> (&Path, u32) {
+        let first = self.members(id).next().unwrap_or(id);
+        let (file, region) = self.first.as_deref().unwrap_or(self).get(first);
+        (&file.path, region.line)
+    }
+
+    /// The id that the user knows a region by.
+    pub fn label(&self, id: RegionId) -> String {
+        format!("l_{}", self.place(id).1)
+    }
+
+    /// The region that a user's name means, or that it was fused into.
     pub fn select(&self, name: &str) -> Result<RegionId, SelectError> {
-        let error = match acctune_source::select(&self.files, name) {
+        let named = self.select_in(self.first.as_deref().unwrap_or(self), name)?;
+        Ok(self.holder(named).unwrap_or(named))
+    }
+
+    /// The region that a compiler's name for a kernel of these very sources means.
+    pub fn select_symbol(&self, symbol: &str) -> Option<RegionId> {
+        self.select_in(self, symbol).ok()
+    }
+
+    /// Of several regions, one in a compiled file wins.
+    fn select_in(&self, revision: &Revision, name: &str) -> Result<RegionId, SelectError> {
+        let error = match acctune_source::select(&revision.files, name) {
             Ok((file, region)) => return Ok(RegionId { file, region }),
             Err(error) => error,
         };
         let SelectError::Ambiguous { candidates, .. } = &error else { return Err(error) };
-        let mut compiled = self.ids().filter(|&id| {
-            let (file, region) = self.get(id);
-            self.compiled[id.file]
+        let mut compiled = revision.ids().filter(|&id| {
+            let (file, region) = revision.get(id);
+            !self.uncompiled.contains(&id.file)
                 && candidates.iter().any(|it| it.file == file.path && it.line == region.line)
         });
         match (compiled.next(), compiled.next()) {
@@ -115,24 +185,33 @@ impl Sources {
         }
     }
 
+    /// In file order. Regions of one procedure share its new declarations.
+    pub fn edits(&self, file: usize, rewrites: &Rewrites) -> Vec<Edit> {
+        let (mut edits, mut declared) = (Vec::new(), BTreeMap::<usize, BTreeSet<&str>>::new());
+        for (&id, Rewritten { text, declarations }) in
+            rewrites.iter().filter(|it| it.0.file == file)
+        {
+            let region = self.get(id).1;
+            edits.push(Edit::replace(region.span, text.clone()));
+            if let Some(point) = region.declaration_point.filter(|_| !declarations.is_empty()) {
+                declared.entry(point).or_default().extend(declarations.iter().map(String::as_str));
+            }
+        }
+        let declare = |(point, lines)| Edit::insert(point, String::from_iter(lines));
+        edits.extend(declared.into_iter().map(declare));
+        edits.sort_by_key(|edit| edit.span);
+        edits
+    }
+
     /// A file's bytes with its regions rewritten.
     pub fn rewritten(&self, file: usize, rewrites: &Rewrites) -> Vec<u8> {
-        let source = &self.files[file];
-        let (mut bytes, mut kept) = (Vec::new(), 0);
-        for (id, text) in rewrites.iter().filter(|(id, _)| id.file == file) {
-            let span = source.regions[id.region].span;
-            bytes.extend_from_slice(&source.bytes[kept..span.start]);
-            bytes.extend_from_slice(text);
-            kept = span.end;
-        }
-        bytes.extend_from_slice(&source.bytes[kept..]);
-        bytes
+        apply_edits(&self.files[file].bytes, &self.edits(file, rewrites))
+            .expect("regions lie apart, and hold no point of declaration")
     }
 
     pub fn overlay(&self, rewrites: &Rewrites) -> Overlay {
-        let changed = (0..self.files.len()).filter(|&file| {
-            self.unmigrated.contains_key(&file) || rewrites.keys().any(|id| id.file == file)
-        });
+        let changed = (0..self.files.len())
+            .filter(|&file| self.is_changed(file) || rewrites.keys().any(|id| id.file == file));
         changed
             .map(|file| (self.files[file].path.clone(), self.rewritten(file, rewrites)))
             .collect()
@@ -148,7 +227,7 @@ impl Sources {
         };
         let names: Vec<_> = self.files.iter().map(name).collect();
         acctune_results::patch(self.files.iter().enumerate().filter_map(|(index, file)| {
-            let old = self.unmigrated.get(&index).unwrap_or(&file.bytes);
+            let old = self.as_written.get(&index).unwrap_or(&file.bytes);
             Some(FileChange { path: &names[index], old, new: overlay.get(&file.path)? })
         }))
     }

@@ -1,7 +1,7 @@
 //! From the launches that the agent saw to the times of a region.
 
 use acctune_profiler::{Gpu, Limit};
-use acctune_results::{Limiter, Outcome, Transfers, Variant, median};
+use acctune_results::{Cost, Limiter, Outcome, Transfers, Variant, median};
 use acctune_wire::{Band, Copies, KernelTrace, Launch};
 
 use crate::measurement::Measurement;
@@ -41,6 +41,16 @@ impl RegionTrace {
 
     pub fn launches(&self) -> u64 {
         self.kernels.iter().map(|kernel| kernel.count).sum()
+    }
+
+    pub fn cost(&self) -> Cost {
+        let copies = self.copies();
+        Cost {
+            span_ns: self.span_ns(),
+            kernel_ns: self.total_ns(),
+            launches: self.launches(),
+            copied_bytes: copies.to_device_bytes + copies.to_host_bytes,
+        }
     }
 
     pub fn hottest(&self) -> Option<&KernelTrace> {

@@ -8,13 +8,12 @@ use acctune_spaces::{CudaVersions, ToolchainAxes};
 use acctune_toolchain::{BuildOptions, Settings, find_compilers};
 
 use crate::baseline::Baseline;
-use crate::confirm::{Choice, name, reorders, rewrites};
 use crate::context::Context;
 use crate::executor::gist;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::patched::{Patched, Runs, runs_to_confirm};
-use crate::searched::Searched;
+use crate::searched::{Choice, Searched, name, reorders, rewrites};
 use crate::variants::{VariantSource, recorded, variant_id};
 use crate::{Error, parallel};
 

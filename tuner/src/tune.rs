@@ -1,4 +1,4 @@
-//! A tuning run from start to end: baseline, search, confirmation.
+//! A tuning run from start to end: baseline, sites, schedules, confirmation.
 
 use acctune_results::{Report, Run, Severity};
 use acctune_source::SelectError;
@@ -8,13 +8,27 @@ use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::record::{Observer, Recorder};
 use crate::sources::Sources;
-use crate::{Controls, Error, RunOptions, SearchOptions, confirm, rounding, search};
+use crate::{
+    Controls, Error, RunOptions, SearchOptions, TuneSettings, confirm, rounding, search, sites,
+};
 
 /// Leaves the journal, `report.json` and `best.patch` in the output folder.
 pub fn tune(
     project: &Project,
     options: &RunOptions,
     search: &SearchOptions,
+    controls: &Controls,
+    observer: Observer,
+) -> Result<Report, Error> {
+    tune_with(project, options, search, &TuneSettings::default(), controls, observer)
+}
+
+/// As [`tune`], with settings that are not the default.
+pub fn tune_with(
+    project: &Project,
+    options: &RunOptions,
+    search: &SearchOptions,
+    settings: &TuneSettings,
     controls: &Controls,
     observer: Observer,
 ) -> Result<Report, Error> {
@@ -47,8 +61,10 @@ pub fn tune(
                 rounding::compare_with_host(&context, &baseline)
             })?;
         }
+        let baseline = sites::tune(&context, baseline, search, settings)?;
         let regions = search::search(&context, &baseline, search)?;
-        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &regions))
+        let keep_all = settings.keep_all || !search.kernels.is_empty();
+        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &regions, keep_all))
     })();
     recorder.finish(result)
 }

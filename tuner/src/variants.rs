@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use acctune_loops::Rewritten;
 use acctune_results::{BASELINE, Event, Evidence, LineTable, Toolchain, Value, Variant};
 
 use crate::context::Context;
@@ -16,8 +17,7 @@ pub struct VariantSource {
     pub id: String,
     pub parameters: BTreeMap<String, Value>,
     pub steps: acctune_loops::Steps,
-    /// It replaces the region's.
-    pub text: Vec<u8>,
+    pub text: Rewritten,
     /// It may round differently.
     pub reorders: bool,
 }
@@ -95,7 +95,8 @@ impl VariantLog {
         }
         let mut events = Vec::new();
         if let Some(source) = source {
-            let interned = self.lines.intern(&source.text);
+            let interned = self.lines.intern(&source.text.text);
+            variant.declarations = source.text.declarations.iter().cloned().collect();
             variant.source = interned.runs;
             if !interned.new_lines.is_empty() {
                 events.push(Event::Lines { kernel, lines: interned.new_lines });

@@ -8,6 +8,7 @@ mod memory;
 mod ncu;
 mod overhead;
 mod peer;
+mod programs;
 mod record;
 mod resume;
 mod toolchains;
@@ -27,6 +28,10 @@ pub enum Check {
     Peer,
     /// Each case, tuned with the defaults, against its reference
     Cases,
+    /// Programs of many small kernels, against references that are fused
+    Fusion,
+    /// Programs that copy on every step, against references with a data region
+    Data,
     /// Times, registers and counters against Nsight Compute; needs ncu
     Ncu,
     /// CUDA versions and register caps on turbulence; needs three versions
@@ -59,6 +64,8 @@ impl Check {
             Self::Guest => ("guest", guest::run),
             Self::Peer => ("peer", peer::run),
             Self::Cases => ("cases", cases::run),
+            Self::Fusion => ("fusion", programs::fusion),
+            Self::Data => ("data", programs::data),
             Self::Ncu => ("ncu", ncu::run),
             Self::Toolchains => ("toolchains", toolchains::run),
             Self::Overhead => ("overhead", overhead::run),

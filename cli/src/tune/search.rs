@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use acctune_results::{Event, Objective, PATCH_FILE, Report, Severity, Verdict, sanitize, summary};
 use acctune_spaces::Spec;
 use acctune_strategies::{DEFAULT_STRATEGY, STRATEGIES};
-use acctune_tuner::{Budget, Controls, Observer, SearchOptions};
+use acctune_tuner::{Budget, Controls, Observer, SearchOptions, TuneSettings, tune_with};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::arguments::RunArguments;
@@ -52,6 +52,13 @@ pub struct Arguments {
     /// Build and run the whole program for each variant
     #[arg(long, help_heading = "Search")]
     no_replay: bool,
+    /// Do not try this change to the whole program; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Search")]
+    #[arg(value_parser = PossibleValuesParser::new(acctune_tuner::transformation_names()))]
+    without: Vec<String>,
+    /// Keep every change that gains, not just those that give about 98% of the gain
+    #[arg(long, help_heading = "Patch")]
+    keep_all: bool,
     #[command(flatten)]
     project: ProjectArgs,
     #[command(flatten)]
@@ -71,6 +78,12 @@ fn strategies() -> PossibleValuesParser {
 }
 
 impl Arguments {
+    fn settings(&self) -> TuneSettings {
+        let mut settings = TuneSettings::default();
+        (settings.without, settings.keep_all) = (self.without.clone(), self.keep_all);
+        settings
+    }
+
     fn search(&self) -> anyhow::Result<SearchOptions> {
         let extras = [
             (Extra::LocalMemory, Objective::LocalMemory),
@@ -102,8 +115,9 @@ pub fn tune(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let (options, search, controls) =
         (arguments.run.options(), arguments.search()?, Controls::default());
     let project = arguments.project.resolve(Some(&options.out))?;
+    let settings = arguments.settings();
     let tune =
-        |observer: Observer| acctune_tuner::tune(&project, &options, &search, &controls, observer);
+        |observer: Observer| tune_with(&project, &options, &search, &settings, &controls, observer);
     let batch = arguments.all || !arguments.kernels.is_empty() || output.json;
     let shows_progress = batch || !dashboard::is_available();
     let report = if shows_progress {
@@ -152,7 +166,7 @@ fn next_steps(report: &Report, out: &Path) -> String {
     let patch = sanitize(&out.join(PATCH_FILE).to_string_lossy());
     let out = sanitize(&out.to_string_lossy());
     let mut text = String::from("\n");
-    if report.kernels.iter().any(|kernel| kernel.verdict == Verdict::Faster) {
+    if report.has_patch() {
         let _ = writeln!(text, "Patch:   {patch}\nApply:   acctune apply {out}");
     }
     text + &format!("Browse:  acctune show {out}\n")

@@ -9,5 +9,6 @@ mod patches;
 mod programs;
 mod refusals;
 mod resume;
+mod sites;
 mod terminal;
 mod user;

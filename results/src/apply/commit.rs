@@ -12,9 +12,19 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 
+use super::ApplyError;
 use super::finisher::Finisher;
-use super::{ApplyError, Rewrite};
 use crate::Error;
+
+#[derive(Clone, Debug)]
+pub(super) struct Rewrite {
+    /// Relative to the root.
+    pub name: String,
+    /// With no symbolic link in it.
+    pub path: PathBuf,
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
+}
 
 pub(super) fn commit(files: &[Rewrite]) -> Result<(), ApplyError> {
     files.iter().try_for_each(check_writable)?;

@@ -54,6 +54,15 @@ fn occurrences(finder: &Finder, kernel: &Kernel) -> Vec<Range<usize>> {
     found
 }
 
+/// The variant that these lines are, whatever their line ends.
+pub(super) fn variant_of<'r>(present: &[&[u8]], kernel: &'r Kernel) -> Option<&'r Variant> {
+    [&kernel.baseline, &kernel.best].into_iter().chain(&kernel.variants).find(|variant| {
+        let source = kernel.source_of(variant);
+        let own = split_lines(&source).into_iter().map(without_line_end);
+        own.eq(present.iter().map(|line| without_line_end(line)))
+    })
+}
+
 /// The variant's source, to stand in place of `present`. Where the file's line ends have been
 /// converted since it was tuned, the variant's are converted too.
 pub(super) fn with_line_ends_of(present: &[&[u8]], kernel: &Kernel, variant: &Variant) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::{ApplyError, Links};
+use super::ApplyError;
 use crate::error::shown;
 use crate::store::{folder_of, origin};
 use crate::{Error, Report};
@@ -79,4 +79,11 @@ fn stays_inside(file: &str) -> bool {
     Path::new(file)
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// How far a symbolic link in the project is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    WithinRoot,
+    Anywhere,
 }

@@ -1,10 +1,13 @@
 //! The source text of variants, and patches.
 
 mod find;
+mod hunk;
 mod lines;
 mod patch;
 
 pub(crate) use find::{Finder, without_line_end};
+pub(crate) use hunk::Side;
+pub use hunk::{code_digest, lines_changed};
 pub use lines::{Interned, LineTable};
 pub use patch::{FileChange, patch};
 

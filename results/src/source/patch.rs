@@ -35,12 +35,10 @@ pub fn patch<'a>(changes: impl IntoIterator<Item = FileChange<'a>>) -> Vec<u8> {
 /// `first_line` is the number, from 1, of the first line of both texts.
 pub(super) fn hunks(old: &[u8], new: &[u8], first_line: usize) -> Vec<u8> {
     let (old, new) = (split_lines(old), split_lines(new));
-    let deadline = Some(Instant::now() + DIFF_TIME);
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
     let mut text = Vec::new();
     // Lines added less lines removed, by the hunks so far.
     let mut shift = 0isize;
-    for group in similar::group_diff_ops(in_order(operations), CONTEXT_LINES) {
+    for group in similar::group_diff_ops(operations(&old, &new), CONTEXT_LINES) {
         let old_start = group.first().map_or(0, |operation| operation.old_range().start);
         let new_start = old_start.saturating_add_signed(shift);
         let old_count: usize = group.iter().map(|operation| operation.old_range().len()).sum();
@@ -61,9 +59,17 @@ pub(super) fn hunks(old: &[u8], new: &[u8], first_line: usize) -> Vec<u8> {
     text
 }
 
+/// The runs of lines that differ, in the old text and in the new.
+pub(super) fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
+    let differing = operations(old, new).into_iter().filter(|it| it.tag() != DiffTag::Equal);
+    differing.map(|operation| (operation.old_range(), operation.new_range())).collect()
+}
+
 /// `similar` slides insertions and deletions about, and can leave their position in the other text
 /// stale. Counting the lines again sets it right.
-fn in_order(operations: Vec<similar::DiffOp>) -> Vec<similar::DiffOp> {
+fn operations(old: &[&[u8]], new: &[&[u8]]) -> Vec<similar::DiffOp> {
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline);
     let (mut old_index, mut new_index) = (0, 0);
     let recount = |operation: similar::DiffOp| {
         let (old_len, new_len) = (operation.old_range().len(), operation.new_range().len());

@@ -100,6 +100,7 @@ impl Report {
     /// Whether the run measured anything but the program as written.
     pub fn is_tuned(&self) -> bool {
         self.kernels.iter().any(|kernel| kernel.variants.len() > 1)
+            || self.sites.iter().flat_map(|site| &site.candidates).any(|it| it.outcome.is_some())
     }
 
     /// The runs that later ones replaced in `folder` and that measured a variant, newest first,

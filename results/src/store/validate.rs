@@ -36,8 +36,10 @@ impl Counts {
             Event::Revised { kernel, revised, text, baseline } => {
                 self.check_revised(revised)?;
                 let starts = self.kernel(*kernel)?;
-                starts.truncate(1);
-                extend(starts, &text.lines);
+                if let Some(text) = text {
+                    starts.truncate(1);
+                    extend(starts, &text.lines);
+                }
                 check_source(starts, baseline)?;
             }
             Event::Lines { kernel, lines } => extend(self.kernel(*kernel)?, lines),

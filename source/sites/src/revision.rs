@@ -1,6 +1,6 @@
 //! The program's sources after some candidates, and where each part of them came from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use acctune_loops::Dialect;
@@ -12,6 +12,10 @@ use crate::candidate::{Candidate, RegionId};
 pub struct Revision {
     pub files: Vec<SourceFile>,
     pub dialect: Dialect,
+    /// Every file that the build compiles is here, so code that is out of sight is a library's.
+    pub is_whole: bool,
+    /// The files that the build was not seen to compile: headers, and sources that it leaves out.
+    pub uncompiled: BTreeSet<usize>,
     /// One for each file.
     lineage: Vec<Lineage>,
     /// The only regions that may change, as they were numbered at first.
@@ -41,7 +45,8 @@ impl Revision {
             lines: (1..=file.lines.count()).collect(),
             regions: (0..file.regions.len()).map(|region| vec![region]).collect(),
         };
-        Self { lineage: files.iter().map(untouched).collect(), files, dialect, named: None }
+        let lineage = files.iter().map(untouched).collect();
+        Self { lineage, files, dialect, is_whole: true, ..Self::default() }
     }
 
     /// From now on, only these regions of the user's text may change.
@@ -95,22 +100,15 @@ impl Revision {
         candidates: impl IntoIterator<Item = &'a Candidate>,
     ) -> Result<Self, RevisionError> {
         let candidates: Vec<_> = candidates.into_iter().collect();
-        let edits = || candidates.iter().flat_map(|candidate| &candidate.edits);
         let absorbed: BTreeSet<_> = candidates
             .iter()
             .flat_map(|candidate| &candidate.merged)
             .flat_map(|group| group.iter().skip(1))
             .collect();
         let mut next = self.clone();
-        for file in edits().map(|edit| edit.file).collect::<BTreeSet<_>>() {
+        for (file, own) in edits_by_file(candidates) {
             let old = &self.files[file];
-            let mut own: Vec<Edit> =
-                edits().filter(|edit| edit.file == file).map(|it| it.edit.clone()).collect();
-            own.sort_by_key(|edit| edit.span);
-            let bytes = apply_edits(&old.bytes, &own)
-                .map_err(|_| RevisionError::Overlap(old.path.clone()))?;
-            let new = old.reparse(bytes);
-
+            let new = old.reparse(self.apply(file, &own)?);
             let mut regions: Vec<Vec<usize>> = Vec::new();
             for (region, members) in self.lineage[file].regions.iter().enumerate() {
                 match regions.last_mut() {
@@ -130,6 +128,40 @@ impl Revision {
         }
         Ok(next)
     }
+
+    /// The new bytes of each file that the candidates change, without parsing them.
+    pub fn edited<'a>(
+        &self,
+        candidates: impl IntoIterator<Item = &'a Candidate>,
+    ) -> Result<Vec<(usize, Vec<u8>)>, RevisionError> {
+        let files = edits_by_file(candidates).into_iter();
+        files.map(|(file, edits)| Ok((file, self.apply(file, &edits)?))).collect()
+    }
+
+    /// The regions whose own text a candidate changes.
+    pub fn rewritten_by(&self, candidate: &Candidate) -> impl Iterator<Item = RegionId> {
+        self.ids().filter(|&id| {
+            let span = self.get(id).1.span;
+            candidate.edits.iter().any(|it| it.file == id.file && it.edit.span.overlaps(span))
+        })
+    }
+
+    fn apply(&self, file: usize, edits: &[Edit]) -> Result<Vec<u8>, RevisionError> {
+        let old = &self.files[file];
+        apply_edits(&old.bytes, edits).map_err(|_| RevisionError::Overlap(old.path.clone()))
+    }
+}
+
+/// Each file's in file order.
+fn edits_by_file<'a>(
+    candidates: impl IntoIterator<Item = &'a Candidate>,
+) -> BTreeMap<usize, Vec<Edit>> {
+    let mut files = BTreeMap::<usize, Vec<Edit>>::new();
+    for edit in candidates.into_iter().flat_map(|candidate| &candidate.edits) {
+        files.entry(edit.file).or_default().push(edit.edit.clone());
+    }
+    files.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.span));
+    files
 }
 
 /// Where each of the rising `offsets` lay before the sorted `edits`. New text lay at its edit's start.

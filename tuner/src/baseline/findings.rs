@@ -23,7 +23,7 @@ pub fn note_findings(context: &Context, sources: &Sources, dialect: Dialect) -> 
                 finding.message,
             )?;
         }
-        if sources.unmigrated.contains_key(&index) {
+        if sources.is_changed(index) {
             let message = "its PGI Accelerator directives were turned into OpenACC first, and \
                            best.patch and `apply` make that change too";
             recorder.note(

@@ -32,6 +32,8 @@ const SLOWEST: u32 = 4;
 const RUN_MARGIN: Duration = Duration::from_secs(10);
 const BUILD_MARGIN: Duration = Duration::from_secs(300);
 
+/// What schedules are tuned from. Once the sites are decided, `sources`, `program` and `kernels` are
+/// those of the program with their winners in it.
 pub struct Baseline {
     pub sources: Sources,
     pub compiler: Option<Compiler>,
@@ -39,6 +41,7 @@ pub struct Baseline {
     /// The quickest run, and its totals.
     pub run: answer::Run,
     pub program: Program,
+    pub as_written: Program,
     pub build_time: Duration,
     /// Hottest first.
     pub kernels: Vec<Found>,
@@ -73,7 +76,7 @@ impl Baseline {
         let totals =
             |one: &Observed| survey::program(&one.seen, context.options.rank, one.run.wall);
         let wall = answers.iter().map(|run| run.wall).min().unwrap_or_default();
-        let quickest = observed.into_iter().min_by_key(|one| (totals(one).kernel_ns, one.run.wall));
+        let quickest = observed.into_iter().min_by_key(|one| (totals(one).span_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
         recorder.emit([Event::Profiled(Program { breakdown, ..program.clone() })])?;
@@ -105,11 +108,16 @@ impl Baseline {
             compiler,
             reference,
             run: quickest.run,
+            as_written: program.clone(),
             program,
             build_time,
             kernels,
             processes,
         })
+    }
+
+    pub fn found(&self, origin: &Origin) -> Option<&Found> {
+        self.kernels.iter().find(|found| found.origin == *origin)
     }
 
     pub fn capabilities(&self) -> Capabilities {

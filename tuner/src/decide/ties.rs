@@ -87,7 +87,7 @@ fn plainness(region: &RegionSearch, schedule: &Schedule) -> (usize, usize, bool,
     let tunable = region.tunable;
     let old: HashSet<_> =
         tunable.file.slice(tunable.region().span).split(|&byte| byte == b'\n').collect();
-    let text = tunable.source(schedule).text;
+    let text = tunable.source(schedule).text.text;
     let changed = text.split(|&byte| byte == b'\n').filter(|line| !old.contains(line)).count();
     let (odd, fixed) = total_oddness(schedule.parts.iter().map(|part| &part.sizes));
     (changed, odd, !region.correct.get(schedule).is_some_and(|it| it.identical), fixed)

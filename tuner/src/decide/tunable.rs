@@ -70,7 +70,7 @@ impl Tunable<'_> {
             id: self.space.variant_id(schedule),
             parameters: self.space.parameters(schedule),
             steps: self.space.steps(schedule),
-            text: self.plan.render(self.file, schedule),
+            text: self.plan.rewritten(self.file, schedule),
             reorders: self.reorders(schedule),
         }
     }

@@ -89,7 +89,7 @@ pub fn tunables<'a>(
                     return Ok(Some(Tunable { id, found, file, plan, space, axes, sizes, named }));
                 }
                 Err(why) if options.kernels.is_empty() => (Verdict::NotTuned, why.to_string()),
-                Err(why) => return Err(Error::Input(format!("{}: {why}", sources.get(id).1.id()))),
+                Err(why) => return Err(Error::Input(format!("{}: {why}", sources.label(id)))),
             }
         };
         let decided =

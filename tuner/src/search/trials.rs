@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acctune_loops::Rewritten;
 use acctune_results::Outcome;
 
 use super::extras::Extras;
@@ -78,7 +79,8 @@ impl<'a> Trials<'a> {
                 original: &original,
                 variants: &own.iter().map(render).collect::<Vec<_>>(),
             };
-            (tunable.id, region.text())
+            let declarations = own.iter().flat_map(|copy| plan.declarations(&copy.schedules[0]));
+            (tunable.id, Rewritten { text: region.text(), declarations: declarations.collect() })
         };
         let rewrites: Rewrites = trial.iter().map(write).collect();
         let mut overlay = self.baseline.overlay(&rewrites);
