@@ -8,9 +8,11 @@
 
 mod candidate;
 mod hindrance;
+mod neighbours;
 mod offer;
 mod revision;
 mod scratch;
+mod shared;
 mod step;
 mod text;
 mod transformations;
