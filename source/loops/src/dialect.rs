@@ -42,6 +42,8 @@ pub struct Capabilities {
     pub serial_reductions: bool,
     /// Each gang takes one block of consecutive iterations, unless `static` says otherwise.
     pub blocked_gangs: bool,
+    /// Its runtime asks the driver for device memory at every launch, and frees it afterwards.
+    pub allocates_at_launch: bool,
 }
 
 const GCC: Capabilities = Capabilities {
@@ -62,6 +64,7 @@ const GCC: Capabilities = Capabilities {
     most_wide_workers: Some(15),
     serial_reductions: true,
     blocked_gangs: true,
+    allocates_at_launch: true,
 };
 
 /// From NVIDIA's manuals and public logs. None of it was tried with their compilers.
@@ -80,6 +83,7 @@ const NVHPC: Capabilities = Capabilities {
     most_wide_workers: None,
     serial_reductions: false,
     blocked_gangs: false,
+    allocates_at_launch: false,
 };
 
 impl Dialect {

@@ -8,6 +8,8 @@ pub enum Step {
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
     Scalarise { array: String },
+    /// A small block of device memory is held from this line on, which makes launches cheaper.
+    HoldMemory { file: String, line: u32 },
 }
 
 impl Step {
@@ -16,6 +18,7 @@ impl Step {
         match self {
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
+            Self::HoldMemory { file, line } => format!("hold-{file}-{line}"),
         }
     }
 
@@ -23,14 +26,14 @@ impl Step {
     /// output need not show that, so such a candidate gets a harder check.
     pub fn moves_data(&self) -> bool {
         match self {
-            Self::Fuse { .. } | Self::Scalarise { .. } => false,
+            Self::Fuse { .. } | Self::Scalarise { .. } | Self::HoldMemory { .. } => false,
         }
     }
 
     /// Its proof rests on no code outside its edits.
     pub fn is_local(&self) -> bool {
         match self {
-            Self::Fuse { .. } => true,
+            Self::Fuse { .. } | Self::HoldMemory { .. } => true,
             Self::Scalarise { .. } => false,
         }
     }
@@ -41,6 +44,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
+            Self::HoldMemory { file, line } => {
+                write!(f, "hold a small block of device memory from {file}:{line} on")
+            }
             Self::Scalarise { array } => {
                 write!(f, "keep `{array}` in a scalar, since nothing else reads it")
             }

@@ -1,9 +1,10 @@
 //! The registry.
 
 mod fusion;
+mod launches;
 
 use crate::offer::Transformation;
 
 /// In the order in which they are tuned, from the outside in: where the data lives, which kernels
 /// there are, and how they are launched.
-pub static TRANSFORMATIONS: &[&dyn Transformation] = &[&fusion::Fusion];
+pub static TRANSFORMATIONS: &[&dyn Transformation] = &[&fusion::Fusion, &launches::Launches];
