@@ -21,6 +21,7 @@ mod reference;
 mod reports;
 mod search;
 mod setup;
+mod sites;
 mod tune;
 
 use std::process::ExitCode;

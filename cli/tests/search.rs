@@ -240,3 +240,28 @@ fn bad_input_to_simulate_names_the_cause() {
         assert!(stdout.is_empty() && stderr.contains(expected), "{arguments}: {stderr}");
     }
 }
+
+const CHAIN: &str = include_str!("../../benches/programs/chain/chain.f90");
+
+#[test]
+fn sites_are_listed_explained_and_written() {
+    let folder = folder(&[("chain.f90", CHAIN)]);
+    let fusion = |arguments: &str| {
+        let sites = json_of(&folder, arguments)["sites"].as_array().unwrap().clone();
+        sites.into_iter().find(|site| site["transformation"] == "fusion").unwrap()
+    };
+    assert_eq!(fusion("list")["kernels"].as_array().unwrap().len(), 7);
+    assert!(run(&folder, "list", 0).0.contains("fusion_17 at chain.f90:17 (l_17 l_21"));
+    let (text, _) = run(&folder, "variants chain.f90 -k l_29", 0);
+    assert!(
+        text.contains("`u(i - 1)` is read on line 19 and `u(i)` is written on line 31"),
+        "{text}"
+    );
+
+    let regions = |site: Value| {
+        let path = folder.path().join(site["candidates"][0]["path"].as_str().unwrap());
+        fs::read_to_string(path).unwrap().matches("parallel loop").count()
+    };
+    assert_eq!(regions(fusion("variants chain.f90 --sites --emit all")), 2);
+    assert_eq!(regions(fusion("variants chain.f90 -k l_29 -k l_33 --emit two")), 6);
+}

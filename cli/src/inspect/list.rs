@@ -6,6 +6,7 @@ use std::fmt::Write;
 use acctune_loops::analysis::{Analysis, LoopFacts, Verdict};
 use acctune_loops::{Dialect, Level, assess};
 use acctune_results::sanitize_lines;
+use acctune_sites::Revision;
 use acctune_source::{InactiveRegion, SourceFile};
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use super::counted;
 use super::inputs::{Inputs, complaints};
 use crate::exit::Exit;
 use crate::output::Output;
+use crate::sites;
 
 /// A file is parsed again for at most this many macros that leave regions out.
 const MACROS_TRIED: usize = 8;
@@ -21,6 +23,7 @@ const MACROS_TRIED: usize = 8;
 struct Listing {
     schema_version: u32,
     kernels: Vec<Kernel>,
+    sites: Vec<sites::Listed>,
 }
 
 #[derive(Serialize)]
@@ -49,14 +52,21 @@ struct Loop {
 }
 
 pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
-    let mut listing = Listing { schema_version: 1, kernels: Vec::new() };
-    for (kernels, complaints) in
-        inputs.each(|file, dialect| (kernels(file, dialect), complaints(file)))?
-    {
-        complaints.iter().for_each(|complaint| eprintln!("{complaint}"));
+    let mut listing = Listing { schema_version: 1, kernels: Vec::new(), sites: Vec::new() };
+    let mut programs = Vec::<(Dialect, Vec<SourceFile>)>::new();
+    let examine = |file: &SourceFile, dialect| (kernels(file, dialect), file.clone(), dialect);
+    for (kernels, file, dialect) in inputs.each(examine)? {
+        complaints(&file).iter().for_each(|complaint| eprintln!("{complaint}"));
         listing.kernels.extend(kernels);
+        match programs.last_mut() {
+            Some((own, files)) if *own == dialect => files.push(file),
+            _ => programs.push((dialect, vec![file])),
+        }
     }
-    output.emit(&listing, || sanitize_lines(&text(&listing.kernels)))?;
+    for (dialect, files) in programs {
+        listing.sites.extend(sites::find(&Revision::new(files, dialect)));
+    }
+    output.emit(&listing, || sanitize_lines(&text(&listing)))?;
     Ok(Exit::Done)
 }
 
@@ -143,7 +153,7 @@ fn describe(file: &SourceFile, facts: &LoopFacts) -> Loop {
     }
 }
 
-fn text(kernels: &[Kernel]) -> String {
+fn text(Listing { kernels, sites, .. }: &Listing) -> String {
     let mut text = String::new();
     for of_file in kernels.chunk_by(|a, b| a.file == b.file) {
         _ = writeln!(text, "{}", of_file[0].file);
@@ -168,6 +178,11 @@ fn text(kernels: &[Kernel]) -> String {
                 _ = writeln!(text, "           held back: {reason}");
             }
         }
+        text.push('\n');
+    }
+    if !sites.is_empty() {
+        text += "Sites, whose changes `acctune variants FILE --sites` shows\n";
+        sites.iter().for_each(|site| _ = writeln!(text, "  {}", site.heading()));
         text.push('\n');
     }
     let levels = [Level::Restructure, Level::Remap, Level::Sizes, Level::Profile];

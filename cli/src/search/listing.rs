@@ -9,6 +9,26 @@ use acctune_source::SourceFile;
 use acctune_spaces::{KernelSpace, Space};
 use serde::Serialize;
 
+use crate::sites::Listed;
+
+/// The sites alone.
+#[derive(Serialize)]
+pub struct SiteListing {
+    pub sites: Vec<Listed>,
+}
+
+impl SiteListing {
+    pub fn text(&self, file: &SourceFile) -> String {
+        if self.sites.is_empty() {
+            return sanitize_lines(&format!(
+                "{} has no site; `--kernel` shows a kernel's schedules\n",
+                file.path.display()
+            ));
+        }
+        sanitize_lines(&self.sites.iter().map(Listed::text).collect::<Vec<_>>().join("\n"))
+    }
+}
+
 #[derive(Serialize)]
 pub struct Listing<'a> {
     pub kernel: String,
@@ -24,6 +44,8 @@ pub struct Listing<'a> {
     refusals: &'a [Refusal],
     pub shown: Shown,
     pub variants: Vec<Variant>,
+    /// Those that the kernel is part of, or is kept out of.
+    pub sites: Vec<Listed>,
     #[serde(skip)]
     plan: &'a Plan,
 }
@@ -79,6 +101,7 @@ impl<'a> Listing<'a> {
             refusals: &plan.refusals,
             shown: Shown::All,
             variants: Vec::new(),
+            sites: Vec::new(),
             plan,
         }
     }
@@ -144,6 +167,7 @@ impl<'a> Listing<'a> {
                 lines.push(format!("    line {} {verb} {}", site.line, site.text));
             }
         }
+        lines.extend(self.sites.iter().map(|site| format!("\n{}", site.text().trim_end())));
         if let Some(folder) = emitted_to {
             lines.push(format!(
                 "\nWrote {} under {}",

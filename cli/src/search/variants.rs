@@ -6,16 +6,18 @@ use std::sync::Arc;
 
 use acctune_loops::{Dialect, Schedule};
 use acctune_results::format_count;
+use acctune_sites::{RegionId, Revision};
 use acctune_source::{SourceFile, select};
 use acctune_spaces::{DeviceLimits, KernelSpace, Spec};
 use acctune_strategies::{Request, strategy};
 use anyhow::{Context, bail};
 
 use super::emit;
-use super::listing::{Listing, Shown, Variant};
+use super::listing::{Listing, Shown, SiteListing, Variant};
 use crate::exit::Exit;
 use crate::inspect::Compile;
 use crate::output::Output;
+use crate::sites;
 
 /// The most variants that are listed or written at once.
 const MOST_VARIANTS: usize = 50_000;
@@ -24,9 +26,13 @@ const MOST_VARIANTS: usize = 50_000;
 pub struct Arguments {
     /// The source file
     file: PathBuf,
-    /// The kernel: l_N, FILE:LINE or a function. Not needed if the file has only one
+    /// The kernel: l_N, FILE:LINE or a function. Not needed if the file has only one. Name
+    /// several for the sites among them
     #[arg(long, short, value_name = "K")]
-    kernel: Option<String>,
+    kernel: Vec<String>,
+    /// Show the sites in place of one kernel's schedules: fusion, data and launches
+    #[arg(long, conflicts_with = "sample")]
+    sites: bool,
     /// Write each distinct rewrite as DIR/<variant>/<file name>
     #[arg(long, value_name = "DIR")]
     emit: Option<PathBuf>,
@@ -59,12 +65,26 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
     let spec = Spec::load(&arguments.space)?;
     let reader = arguments.compile.reader_for(&arguments.file)?;
     let file = reader.read(&arguments.file)?;
-    let region = region(&file, arguments.kernel.as_deref())?;
     let dialect = match arguments.dialect {
         Some(Rules::Gcc) => Dialect::Gcc,
         Some(Rules::Nvhpc) => Dialect::Nvhpc,
         None => reader.dialect,
     };
+    let mut revision = Revision::new(vec![file.clone()], dialect);
+    if arguments.sites || arguments.kernel.len() > 1 {
+        if !arguments.kernel.is_empty() {
+            let named = arguments.kernel.iter().map(|name| select(&revision.files, name));
+            let named = named.collect::<Result<Vec<_>, _>>()?;
+            revision.restrict_to(named.into_iter().map(|(file, region)| RegionId { file, region }));
+        }
+        let mut listing = SiteListing { sites: sites::find(&revision) };
+        if let Some(folder) = &arguments.emit {
+            emit::write_sites(folder, &file, &mut listing.sites)?;
+        }
+        output.emit(&listing, || listing.text(&file))?;
+        return Ok(Exit::Done);
+    }
+    let region = region(&file, arguments.kernel.first().map(String::as_str))?;
     let plan = acctune_loops::plan(&file, region, dialect);
     let mut listing = Listing::new(&file, region, &plan);
 
@@ -103,6 +123,14 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
             })
             .collect();
     }
+    listing.sites = sites::find(&revision);
+    listing.sites.retain(|site| site.concerns(RegionId { file: 0, region }));
+    // A kernel that is named, or a sample of a given size, is all that is written.
+    let everything =
+        arguments.kernel.is_empty() && arguments.sample.is_none() && plan.race.is_none();
+    if let Some(folder) = arguments.emit.as_ref().filter(|_| everything) {
+        emit::write_sites(folder, &file, &mut listing.sites)?;
+    }
     output.emit(&listing, || listing.text(arguments.emit.as_deref()))?;
     Ok(Exit::Done)
 }
@@ -118,7 +146,7 @@ fn region(file: &SourceFile, name: Option<&str>) -> anyhow::Result<usize> {
         (None, regions) => {
             let ids: Vec<_> = regions.iter().map(|region| region.id()).collect();
             bail!(
-                "{} has several kernels; give --kernel one of {}",
+                "{} has several kernels; give --kernel one of {}, or --sites for the changes that span several",
                 file.path.display(),
                 ids.join(", ")
             )
