@@ -12,6 +12,7 @@ mod expression;
 mod fortran;
 mod gather;
 mod guard;
+pub mod host;
 pub mod limits;
 mod liveness;
 mod model;

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use crate::fortran::{self, Scopes};
 use crate::gather::Findings;
 use crate::guard::{self, Spelling};
+use crate::host::HostCode;
 use crate::{Diagnostic, Language, LineIndex, ParseOptions, Region, SourceFile, Span, c, limits};
 
 /// Supplies the other files that a source file refers to.
@@ -52,6 +53,8 @@ pub struct Project {
     /// Those that `modules` are read with.
     module_options: Arc<ParseOptions>,
     modules: Arc<Mutex<HashMap<PathBuf, ModuleFile>>>,
+    /// Macros for whole numbers stay names.
+    pub(crate) keeps_numbers: bool,
 }
 
 /// How a file was parsed, so that a changed copy can be parsed in the same way.
@@ -97,6 +100,17 @@ impl SourceFile {
         macros.find(|(name, _)| name == "__GNUC__")?.1.as_ref()?.parse().ok()
     }
 
+    /// Reads the file anew for all its procedures. Each also looks up the names in `wanted`, and
+    /// has those that are declared in its sight among its variables.
+    pub fn host_code(&self, wanted: &[String]) -> HostCode {
+        let project = Project { keeps_numbers: true, ..self.origin.project.clone() };
+        match self.language {
+            _ if self.diagnostics.iter().any(|diagnostic| diagnostic.fatal) => HostCode::default(),
+            Language::C | Language::Cpp => c::host_code(self, &self.origin.path, &project, wanted),
+            _ => fortran::host_code(self, &self.origin.path, &project, wanted),
+        }
+    }
+
     /// This file as it would be with one more macro defined.
     pub fn with_macro(&self, name: &str) -> SourceFile {
         let Origin { project, path } = &self.origin;
@@ -113,6 +127,7 @@ impl Project {
             options: Arc::new(options.clone()),
             module_options: Arc::new(options.clone()),
             modules: Arc::default(),
+            keeps_numbers: false,
         }
     }
 
@@ -191,7 +206,8 @@ impl Project {
         drop(modules);
         let read = || {
             let bytes = self.library.read(&path).filter(|bytes| refusal(&path, bytes).is_none())?;
-            let project = Self { options: self.module_options.clone(), ..self.clone() };
+            let project =
+                Self { options: self.module_options.clone(), keeps_numbers: false, ..self.clone() };
             let language = project.language(&path, &bytes);
             Some(Arc::new(fortran::read_modules(&path, &bytes, language, &project)))
         };

@@ -24,7 +24,7 @@ pub fn mark(definitions: &mut [Definition], tokens: &[Token], scopes: &Scopes) {
         *namesakes.entry(definition.function.name.clone()).or_default() += 1;
     }
     let mut found = HashSet::new();
-    for Definition { function, parameters, body } in definitions {
+    for Definition { function, parameters, body, .. } in definitions {
         if function.module.is_some() || namesakes[&function.name] > 1 {
             continue;
         }

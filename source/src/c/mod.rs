@@ -4,6 +4,7 @@ mod contained;
 mod counted;
 mod declare;
 mod flow;
+mod host;
 mod lower;
 mod outline;
 mod placed;
@@ -22,6 +23,7 @@ use crate::{
 };
 pub use declare::is_type_word;
 use flow::Trace;
+pub use host::host_code;
 use lower::Lowering;
 use outline::Outline;
 use scan::Stream;

@@ -11,6 +11,7 @@ use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
 
 pub struct Definition {
     pub function: Function,
+    pub is_static: bool,
     pub parameters: Range<usize>,
     /// The index of the body's `{`.
     pub body: usize,
@@ -20,6 +21,10 @@ pub struct Outline<'a> {
     stream: &'a Stream,
     pub scopes: Scopes,
     pub definitions: Vec<Definition>,
+    /// Those that headers hold.
+    pub included: Vec<Definition>,
+    /// The declarations that give a value.
+    pub initialised: Vec<Range<usize>>,
     pub routines: Vec<Routine>,
     /// A `routine` directive that waits for the next function.
     pending: Option<(RoutineLevel, Option<Span>)>,
@@ -31,6 +36,8 @@ impl<'a> Outline<'a> {
             stream,
             scopes: Scopes::default(),
             definitions: Vec::new(),
+            included: Vec::new(),
+            initialised: Vec::new(),
             routines: Vec::new(),
             pending: None,
         };
@@ -122,6 +129,9 @@ impl<'a> Outline<'a> {
         let semicolon =
             if has_body { stream.find(stop, end, &[";", "#acc"]).unwrap_or(end) } else { stop };
         self.scopes.declare(&tokens[start..semicolon], false);
+        if class.is_none() && stream.find(start, stop, &["="]).is_some() {
+            self.initialised.push(start..semicolon);
+        }
         if let Some(class) = class {
             let symbol = Symbol { class: TypeClass::Derived, ..Symbol::default() };
             self.scopes.insert(class, Entry::Alias(Arc::new(symbol), Some(class.into())));
@@ -180,23 +190,19 @@ impl<'a> Outline<'a> {
             self.scopes.insert(&name, Entry::Function);
         }
         let after = stream.skip(body).min(tokens.len());
-        if !tokens[body].foreign {
-            let module = qualifier.or(owner).map(str::to_owned);
-            let function = Function {
-                name,
-                module,
-                host: None,
-                is_program: false,
-                self_contained: false,
-                array_dummies: Vec::new(),
-                span: tokens[start..after].span(),
-            };
-            self.definitions.push(Definition {
-                function,
-                parameters: open + 1..stream.skip(open) - 1,
-                body,
-            });
-        }
+        let function = Function {
+            name,
+            module: qualifier.or(owner).map(str::to_owned),
+            host: None,
+            is_program: false,
+            self_contained: false,
+            array_dummies: Vec::new(),
+            span: tokens[start..after].span(),
+        };
+        let is_static = head.iter().any(|token| token.is("static"));
+        let list = if tokens[body].foreign { &mut self.included } else { &mut self.definitions };
+        let parameters = open + 1..stream.skip(open) - 1;
+        list.push(Definition { function, is_static, parameters, body });
         after
     }
 }

@@ -68,6 +68,7 @@ pub fn scan(
         pending: Vec::new(),
         dead: Vec::new(),
     };
+    scanner.preprocessor.macros.keeps_numbers = project.keeps_numbers;
     scanner.read(bytes);
     scanner.pair_brackets();
     (scanner.stream, scanner.dead, scanner.preprocessor.finish(bytes.len()))

@@ -85,6 +85,11 @@ impl Scopes {
             .find_map(|table| table.get(name))
     }
 
+    /// The members of the class whose method is being read, if it is one.
+    pub fn own_members(&self) -> Option<&HashMap<CompactString, Entry>> {
+        self.members.get(self.class.as_ref()?)
+    }
+
     pub fn insert(&mut self, name: &str, mut entry: Entry) {
         if let Entry::Variable(symbol, _) = &mut entry {
             let symbol = Arc::make_mut(symbol);

@@ -81,7 +81,7 @@ impl Converter<'_> {
                 let value = match self.names.lookup(&[name]) {
                     // A qualified name may be another scope's constant.
                     Meaning::Variable(symbol) if word.tokens.len() == 1 => symbol.value,
-                    _ => None,
+                    _ => crate::text::kept_number(name).map(|(_, value)| value),
                 };
                 ExprKind::Name { name: name.to_owned(), value }
             }

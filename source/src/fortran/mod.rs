@@ -3,6 +3,7 @@
 mod declare;
 mod flow;
 mod form;
+mod host;
 mod kind;
 mod lower;
 mod outline;
@@ -25,6 +26,7 @@ use crate::{
     Routine, Span, limits,
 };
 pub use form::{has_sentinel, looks_free};
+pub use host::host_code;
 use lower::Lowering;
 use resolve::Resolver;
 use scan::Item;

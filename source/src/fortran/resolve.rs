@@ -264,6 +264,11 @@ impl<'a> Resolver<'a> {
             && !expression::is_intrinsic(name, true)
     }
 
+    /// The file, the scope and the name there of what a name stands for.
+    pub fn declaration(&self, name: &str) -> Option<(Arc<Scopes>, usize, CompactString)> {
+        self.find(name, &mut Search::default()).map(|home| (home.file, home.scope, home.name))
+    }
+
     /// The level of a procedure's `routine` directive; for a generic name, the highest behind it.
     pub fn routine_level(&self, name: &str) -> Option<RoutineLevel> {
         let home = self.find(name, &mut Search::default())?;

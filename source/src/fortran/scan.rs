@@ -81,6 +81,7 @@ pub fn scan(
         items: Vec::new(),
         dead: Vec::new(),
     };
+    scanner.preprocessor.macros.keeps_numbers = project.keeps_numbers;
     scanner.read(bytes);
     let mut layout = scanner.preprocessor.finish(bytes.len());
     layout.template |=

@@ -16,6 +16,15 @@ struct Macro {
     body: Vec<Token>,
 }
 
+impl Macro {
+    fn number(&self) -> Option<u32> {
+        let inside = self.body.parenthesised(0).filter(|&(_, after)| after == self.body.len());
+        let [digits] = inside.map_or(&self.body[..], |(inside, _)| inside) else { return None };
+        let is_decimal = !digits.text.starts_with('0') || digits.is("0");
+        digits.text.parse().ok().filter(|_| self.parameters.is_none() && is_decimal)
+    }
+}
+
 #[derive(Default)]
 pub struct Macros {
     table: HashMap<CompactString, Macro>,
@@ -23,6 +32,13 @@ pub struct Macros {
     /// How many tokens were given to expand.
     given: Cell<usize>,
     exhausted: Cell<bool>,
+    /// A macro for one whole number becomes a name that [`kept_number`] takes apart.
+    pub keeps_numbers: bool,
+}
+
+/// The macro and its value, in a name that stands for both.
+pub fn kept_number(name: &str) -> Option<(&str, i64)> {
+    name.split_once("$$").and_then(|(name, value)| Some((name, value.parse().ok()?)))
 }
 
 /// Input that is still to be scanned, last first.
@@ -99,6 +115,10 @@ impl Macros {
             };
             let found =
                 token.is_name().then(|| self.table.get(&token.text)).flatten().filter(usable);
+            if let Some(value) = found.filter(|_| self.keeps_numbers).and_then(Macro::number) {
+                output.push(Token { text: format_compact!("{}$${value}", token.text), ..token });
+                continue;
+            }
             let call = found.and_then(|definition| match definition.parameters {
                 None => Some((definition, Vec::new())),
                 Some(_) => Some((definition, self.take_arguments(&mut pending, active)?)),

@@ -6,6 +6,6 @@ mod preprocess;
 mod token;
 
 pub use lex::{Joined, join_c_line, start_of_text};
-pub use macros::Macros;
+pub use macros::{Macros, kept_number};
 pub use preprocess::{Layout, Preprocessor};
 pub use token::{Kind, Token, Tokens};

@@ -173,7 +173,8 @@ impl<'a> Preprocessor<'a> {
                 rest.parenthesised(1)
                     .map_or(if rest.word(1) == "(" { rest.len() } else { 1 }, |(_, after)| after)
             };
-            rest[0].is_name().then(|| (rest[0].is("true"), length()))
+            let is_left = rest[0].is_name() && super::kept_number(&rest[0].text).is_none();
+            is_left.then(|| (rest[0].is("true"), length()))
         });
         expression::parse(&numbers, false, &Nothing).constant().is_some_and(|value| value != 0)
     }

@@ -52,7 +52,7 @@ impl Token {
     }
 
     pub fn fold_case(&mut self) {
-        if self.kind != Kind::Text {
+        if self.kind != Kind::Text && !self.text.contains("$$") {
             self.text.as_mut_str().make_ascii_lowercase();
         }
     }

@@ -1,0 +1,177 @@
+//! From source files to a [`Program`]: each file's host code is lowered, and then calls are linked.
+
+mod calls;
+mod graph;
+mod library;
+mod link;
+mod lower;
+mod operation;
+mod pointers;
+mod references;
+mod runtime;
+mod values;
+
+use std::collections::{HashMap, HashSet};
+
+use acctune_source::SourceFile;
+use acctune_source::host::{Body, Home, HostCode};
+
+use crate::place::{ProcedureId, VariableId};
+use crate::program::{Procedure, Program, Variable};
+use crate::section::Section;
+use crate::step::{Step, StepKind};
+use link::Links;
+use lower::Lowering;
+
+/// Reads all procedures of these files. [`Location::file`](crate::Location::file) counts them in order.
+pub fn read<'a>(files: impl IntoIterator<Item = &'a SourceFile>) -> Program {
+    let mut reader = Reader::default();
+    files.into_iter().for_each(|file| reader.add(file, &[]));
+    reader.finish()
+}
+
+/// Does what [`read`] does, one file at a time, so that the files need not all be in memory.
+#[derive(Default)]
+pub struct Reader {
+    program: Program,
+    files: usize,
+    /// By name and home, and by file where the home means nothing outside it.
+    known: HashMap<(String, Home, Option<usize>), VariableId>,
+    commons: HashMap<String, Vec<String>>,
+    /// The variables of common blocks that procedures lay out in different ways.
+    overlaid: HashSet<String>,
+    links: Links,
+}
+
+impl Reader {
+    /// Each procedure that has one of the variables `wanted` in sight lists it among its names.
+    pub fn add(&mut self, source: &SourceFile, wanted: &[String]) {
+        let HostCode { procedures, outer, bindings, commons } = source.host_code(wanted);
+        let (file, first) = (self.files, self.program.procedures.len());
+        self.files += 1;
+        let owners: HashMap<usize, ProcedureId> =
+            procedures.iter().zip(first..).map(|(own, id)| (own.key, ProcedureId(id))).collect();
+        for (block, names) in commons {
+            let earlier = self.commons.entry(block).or_insert_with(|| names.clone());
+            if *earlier != names {
+                self.overlaid.extend(earlier.iter().cloned().chain(names));
+            }
+        }
+        self.links.bindings.extend(bindings);
+        for body in &outer {
+            let ids = self.variables(file, body, &owners);
+            let steps = Lowering::new(source, body, &ids, &mut self.program, &mut self.links).run();
+            self.program.outer.extend(steps.into_iter().map(|step| (file, step)));
+        }
+        for own in procedures {
+            let ids = self.variables(file, &own.body, &owners);
+            let body =
+                Lowering::new(source, &own.body, &ids, &mut self.program, &mut self.links).run();
+            let id = |key: &String| ids.get(key.as_str()).copied();
+            let named = |(key, variable): (_, &acctune_source::host::HostVariable)| {
+                Some((id(key)?, variable.name.clone()))
+            };
+            // A dummy procedure is no variable, but keeps its place among the parameters.
+            let parameters =
+                own.parameters.iter().map(|key| id(key).unwrap_or_else(|| self.nameless()));
+            let parameters = parameters.collect();
+            self.links.is_static.push(own.is_static);
+            self.program.procedures.push(Procedure {
+                file,
+                language: source.language,
+                function: own.function,
+                parameters,
+                result: own.result.as_ref().and_then(id),
+                body,
+                names: own.body.variables.iter().filter_map(named).collect(),
+                callers: Vec::new(),
+                called_unseen: false,
+                has_directives: false,
+                has_regions: false,
+                obscure: own.body.obscure,
+                dormant: own.dormant,
+            });
+        }
+    }
+
+    pub fn finish(mut self) -> Program {
+        for variable in &mut self.program.variables {
+            if variable.home == Home::Common && self.overlaid.contains(&variable.name) {
+                std::sync::Arc::make_mut(&mut variable.symbol).aliased = true;
+            }
+        }
+        self.links.link(&mut self.program);
+        graph::complete(&mut self.program);
+        self.program
+    }
+
+    fn nameless(&mut self) -> VariableId {
+        self.program.variables.push(Variable {
+            name: String::new(),
+            symbol: Default::default(),
+            home: Home::Global,
+            owner: Some(ProcedureId(self.program.procedures.len())),
+            scope: None,
+            shape: Section::default(),
+        });
+        VariableId(self.program.variables.len() - 1)
+    }
+
+    fn variables<'b>(
+        &mut self,
+        file: usize,
+        body: &'b Body,
+        owners: &HashMap<usize, ProcedureId>,
+    ) -> HashMap<&'b str, VariableId> {
+        let mut ids = HashMap::new();
+        for (key, own) in &body.variables {
+            let (name, file, owner) = match &own.home {
+                Home::Local { procedure, .. } => (&own.name, Some(file), owners.get(procedure)),
+                Home::File => (&own.name, Some(file), None),
+                Home::Module { name, .. } => (name, None, None),
+                Home::Common | Home::Global | Home::Macro(_) => (&own.name, None, None),
+            };
+            let variables = &mut self.program.variables;
+            let id =
+                *self.known.entry((name.clone(), own.home.clone(), file)).or_insert_with(|| {
+                    variables.push(Variable {
+                        name: name.clone(),
+                        symbol: own.symbol.clone(),
+                        home: own.home.clone(),
+                        owner: owner.copied(),
+                        scope: None,
+                        shape: Section::default(),
+                    });
+                    VariableId(variables.len() - 1)
+                });
+            let known = &mut variables[id.0].symbol;
+            let sizes = |symbol: &acctune_source::Symbol| -> Vec<_> {
+                symbol.extents.iter().map(|extent| (extent.lower, extent.size)).collect()
+            };
+            if !known.declared {
+                known.clone_from(&own.symbol);
+            } else if own.home == Home::Common && sizes(known) != sizes(&own.symbol) {
+                self.overlaid.insert(name.clone());
+            }
+            ids.insert(key.as_str(), id);
+        }
+        ids
+    }
+}
+
+/// Visits each step of a list and all inside them.
+fn walk_mut(steps: &mut [Step], visit: &mut impl FnMut(&mut Step)) {
+    for step in steps {
+        visit(step);
+        match &mut step.kind {
+            StepKind::If { then, otherwise, .. } => {
+                walk_mut(then, visit);
+                walk_mut(otherwise, visit);
+            }
+            StepKind::Block(body) | StepKind::Loop { body, .. } | StepKind::Construct(_, body) => {
+                walk_mut(body, visit);
+            }
+            _ => {}
+        }
+    }
+}

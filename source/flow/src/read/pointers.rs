@@ -1,0 +1,415 @@
+//! Where pointers and allocatables come to lead.
+
+use acctune_source::{BinaryOp, Expr, ExprKind, Symbol, TypeClass};
+
+use super::lower::Lowering;
+use super::values::elements;
+use crate::place::Place;
+use crate::section::{Range, Section};
+use crate::step::{Action, Reference, Target};
+use crate::value::{Atom, Inquiry, Value};
+
+/// Fortran's functions that work on each element by itself, so that the result has their shape.
+const ELEMENTAL: &str = "abs cos dble exp log max merge min mod real sign sin sqrt tanh";
+
+fn without_casts(expr: &Expr) -> &Expr {
+    match &expr.kind {
+        ExprKind::Cast { operand, .. } => without_casts(operand),
+        _ => expr,
+    }
+}
+
+fn subscripts(expr: &Expr) -> usize {
+    match &expr.kind {
+        ExprKind::Index { subscripts, .. } => subscripts.len(),
+        ExprKind::Deref(inner) => 1 + subscripts(inner),
+        _ => 0,
+    }
+}
+
+impl Lowering<'_> {
+    fn symbol_of(&self, expr: &Expr) -> Option<&Symbol> {
+        self.program.symbol(&self.place(expr)?)
+    }
+
+    /// The value of a C expression is an address. An `auto` variable may hold one.
+    pub fn holds_address(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::AddressOf(_) => true,
+            ExprKind::Cast { operand, .. } => self.holds_address(operand),
+            ExprKind::List(items) => items.iter().any(|item| self.holds_address(item)),
+            ExprKind::Conditional { then, otherwise, .. } => {
+                self.holds_address(then) || self.holds_address(otherwise)
+            }
+            ExprKind::Binary { op: BinaryOp::Add, left, right } => {
+                self.holds_address(left) || self.holds_address(right)
+            }
+            ExprKind::Binary { op: BinaryOp::Sub, left, right } => {
+                self.holds_address(left) && !self.holds_address(right)
+            }
+            ExprKind::Call { name, arguments, .. } => match (name.as_str(), &arguments[..]) {
+                ("data" | "begin" | "end" | "cbegin" | "cend", [object]) => {
+                    self.place(object).is_some()
+                }
+                _ => matches!(
+                    name.as_str(),
+                    "new" | "malloc" | "calloc" | "realloc" | "aligned_alloc"
+                ),
+            },
+            _ => {
+                self.symbol_of(expr).is_some_and(|it| !it.allocatable && it.rank > subscripts(expr))
+            }
+        }
+    }
+
+    /// A C assignment sets a pointer.
+    pub fn is_pointer(&mut self, target: &Expr, value: &Expr) -> bool {
+        let Some(symbol) = self.symbol_of(target) else { return self.holds_address(value) };
+        if symbol.rank > 0 {
+            return !symbol.allocatable && symbol.rank > subscripts(target);
+        }
+        let is_result = target.as_name() == Some("return")
+            && matches!(value.kind, ExprKind::Call { intrinsic: false, .. });
+        if symbol.class != TypeClass::Unknown || !is_result && !self.holds_address(value) {
+            return false;
+        }
+        // Its type is `auto`, or out of sight.
+        let element = self
+            .symbol_of(without_casts(value))
+            .or_else(|| self.symbol_of(value.children().first()?));
+        let type_spelling = element.map(|it| it.type_spelling.clone()).unwrap_or_default();
+        if let Some(place) = self.place(target).filter(|place| place.members.is_none()) {
+            let own =
+                std::sync::Arc::make_mut(&mut self.program.variables[place.variable.0].symbol);
+            *own = Symbol { rank: 1, pointer: true, constant: false, type_spelling, ..own.clone() };
+        }
+        true
+    }
+
+    /// What a C address leads into. The last range starts at the element that it points at.
+    pub fn pointees(&mut self, address: &Expr) -> Vec<Reference> {
+        match &address.kind {
+            ExprKind::AddressOf(inner) => {
+                let mut reference = self.reference(inner);
+                let last = reference.as_mut().and_then(|it| it.section.0.last_mut());
+                last.into_iter().for_each(|range| range.last = None);
+                reference.into_iter().collect()
+            }
+            ExprKind::Cast { to, operand } => {
+                let mut inner = self.pointees(operand);
+                for reference in &mut inner {
+                    let symbol = self.program.symbol(&reference.place);
+                    let is_alike = |it: &Symbol| {
+                        let words =
+                            to.split(['*', ' ']).filter(|word| !matches!(*word, "" | "const"));
+                        it.rank == 1 && words.eq(it.type_spelling.split(' '))
+                            || to.starts_with("void")
+                    };
+                    if !symbol.is_some_and(is_alike) {
+                        (reference.section, reference.exact) = (Section::default(), false);
+                    }
+                }
+                inner
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.read(condition);
+                self.perhaps(|this| [this.pointees(then), this.pointees(otherwise)].concat())
+            }
+            ExprKind::List(items) => {
+                let inside = items.iter().flat_map(|item| self.pointees(item));
+                inside.map(|it| Reference { exact: false, ..it }).collect()
+            }
+            ExprKind::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub), left, right }
+                if self.holds_address(address) =>
+            {
+                let (pointer, distance) =
+                    if self.holds_address(left) { (left, right) } else { (right, left) };
+                self.read(distance);
+                let sign = Value::from(if *op == BinaryOp::Add { 1 } else { -1 });
+                let distance = self.value(distance).and_then(|distance| distance.times(&sign));
+                let mut inner = self.pointees(pointer);
+                for reference in &mut inner {
+                    let start = match &reference.section.0[..] {
+                        [] => Some(0.into()),
+                        [Range { first, last: None }] => first.clone(),
+                        _ => None,
+                    };
+                    let first = start.zip(distance.as_ref()).and_then(|(start, by)| start.plus(by));
+                    let first = first.filter(|_| reference.exact);
+                    reference.exact = first.is_some();
+                    reference.section = Section(vec![Range { first, last: None }]);
+                }
+                inner
+            }
+            ExprKind::Call { name, arguments, .. } if self.is_view(address) => {
+                let is_start = !name.ends_with("end") && self.vector(&arguments[0]).is_some();
+                let object = self.reference(&arguments[0]);
+                object.into_iter().map(|it| Reference { exact: is_start, ..it }).collect()
+            }
+            ExprKind::Name { .. }
+            | ExprKind::Member { .. }
+            | ExprKind::Index { .. }
+            | ExprKind::Deref(_)
+                if self.holds_address(address) =>
+            {
+                let Some(mut reference) = self.reference(address) else { return Vec::new() };
+                // `*p` of a `double **` stands for the pointer whose address `p` holds.
+                if matches!(address.kind, ExprKind::Deref(_)) && self.is_indirect(&reference.place)
+                {
+                    reference.section = Section::default();
+                }
+                vec![reference]
+            }
+            _ => {
+                self.read(address);
+                Vec::new()
+            }
+        }
+    }
+
+    fn is_indirect(&self, place: &Place) -> bool {
+        let symbol = self.program.symbol(place);
+        symbol.is_some_and(|it| {
+            it.rank == 2 && it.extents.iter().all(|extent| extent.text.is_empty())
+        })
+    }
+
+    pub fn point_within(&mut self, pointer: &Expr) {
+        let place = self.reference(pointer).map(|reference| reference.place);
+        self.actions.extend(place.map(|place| Action::Point(place.clone(), Target::Within(place))));
+    }
+
+    pub fn point(&mut self, pointer: &Expr, target: &Expr) {
+        let Some(own) = self.reference(pointer) else { return self.not_understood(target, true) };
+        // One of several pointers is set, or a Fortran pointer gets other bounds.
+        let is_part = subscripts(pointer) > usize::from(matches!(pointer.kind, ExprKind::Deref(_)))
+            || !own.exact && subscripts(pointer) == 0;
+        let bare = without_casts(target);
+        let targets = match &bare.kind {
+            ExprKind::Int(0) => vec![Target::Null],
+            ExprKind::Name { name, .. } if matches!(name.as_str(), "NULL" | "nullptr") => {
+                vec![Target::Null]
+            }
+            ExprKind::Call { name, .. } if name == "null" && self.fortran => vec![Target::Null],
+            ExprKind::Call { name, arguments, .. } if self.fortran || !self.is_view(bare) => {
+                let Some(target) = self.allocation(&own.place, name, arguments, is_part) else {
+                    let arguments = arguments.iter().map(|argument| (None, argument)).collect();
+                    return self.call(name, arguments, Some(own.place), bare.span);
+                };
+                vec![target]
+            }
+            _ => {
+                let found = if self.fortran {
+                    self.reference(target).into_iter().collect()
+                } else {
+                    self.pointees(target)
+                };
+                let is_value = found.is_empty();
+                if is_value && self.fortran {
+                    self.read(target);
+                }
+                let rank = self.rank(&own.place);
+                let aim = |it: Reference| {
+                    let is_start = match &it.section.0[..] {
+                        [Range { first: Some(first), last: None }] if !self.fortran => {
+                            first.constant() == Some(0)
+                        }
+                        ranges => ranges.is_empty(),
+                    };
+                    let other = self.rank(&it.place);
+                    let is_alike = rank == other
+                        || rank == 0
+                        || self.is_indirect(&own.place)
+                        || self.is_indirect(&it.place)
+                        || pointer.as_name() == Some("return");
+                    if it.exact && is_start && is_alike && !is_part {
+                        Target::Same(it.place)
+                    } else {
+                        Target::Within(it.place)
+                    }
+                };
+                let mut targets: Vec<Target> = found.into_iter().map(aim).collect();
+                targets.extend((is_value && !self.fortran).then_some(Target::Unknown));
+                targets
+            }
+        };
+        self.actions
+            .extend(targets.into_iter().map(|target| Action::Point(own.place.clone(), target)));
+    }
+
+    /// `v.data()` and the like.
+    pub fn is_view(&self, expr: &Expr) -> bool {
+        matches!(&expr.kind, ExprKind::Call { name, .. } if name == "data" || name.ends_with("begin") || name.ends_with("end"))
+            && self.holds_address(expr)
+    }
+
+    /// What one of C's allocating functions returns.
+    fn allocation(
+        &mut self,
+        pointer: &Place,
+        name: &str,
+        arguments: &[Expr],
+        is_part: bool,
+    ) -> Option<Target> {
+        let sizes = match name {
+            _ if self.fortran => return None,
+            "malloc" | "calloc" | "new" => arguments,
+            "realloc" | "aligned_alloc" | "memalign" => arguments.get(1..)?,
+            "acc_malloc" | "acc_deviceptr" => return Some(Target::Device),
+            _ => return None,
+        };
+        if name == "realloc" {
+            let old = self.pointees(&arguments[0]);
+            self.actions.extend(
+                old.into_iter().flat_map(|it| [Action::Read(it.clone()), Action::Free(it.place)]),
+            );
+        }
+        sizes.iter().for_each(|size| self.read(size));
+        let size = sizes
+            .iter()
+            .try_fold(Value::from(1), |product, size| product.times(&self.value(size)?));
+        let length =
+            if name == "new" { size } else { size.and_then(|bytes| self.length(pointer, &bytes)) };
+        Some(self.fresh(length.filter(|_| !is_part), true))
+    }
+
+    /// How many of its elements, or rows, a pointer's type gets out of so many bytes.
+    pub fn length(&self, pointer: &Place, bytes: &Value) -> Option<Value> {
+        let symbol = self.program.symbol(pointer)?;
+        let atoms = bytes.terms().iter().flat_map(|(atoms, _)| atoms);
+        let written = atoms.into_iter().find_map(|atom| match atom {
+            Atom::Bytes(name) => Some(name.to_string()),
+            _ => None,
+        });
+        match symbol.rank {
+            _ if symbol.type_spelling.is_empty() => elements(bytes, &written?),
+            2.. if !self.is_indirect(pointer) => {
+                elements(bytes, &format!("{}[]", symbol.type_spelling))
+            }
+            _ => elements(bytes, &symbol.type_spelling),
+        }
+    }
+
+    pub fn fresh(&mut self, length: Option<Value>, sure: bool) -> Target {
+        let last = length.and_then(|length| length.offset(-1));
+        let shape = Section(vec![Range { first: Some(0.into()), last }]);
+        self.note_sizes(&shape);
+        Target::Fresh { shape, sure }
+    }
+
+    /// A C or C++ variable comes to life.
+    pub fn declare(&mut self, variable: &Expr, values: &[Expr], constructed: bool) {
+        let (Some(place), Some(symbol)) = (self.place(variable), self.symbol_of(variable).cloned())
+        else {
+            return;
+        };
+        match values {
+            [] => {}
+            [value] if symbol.reference => {
+                let Some(target) = self.reference(value) else {
+                    self.read(value);
+                    return self.actions.push(Action::Point(place, Target::Unknown));
+                };
+                let is_whole = target.exact && target.section.0.is_empty();
+                if let Some(like) = self
+                    .program
+                    .symbol(&target.place)
+                    .filter(|_| is_whole && symbol.type_spelling == "auto")
+                {
+                    let like = Symbol {
+                        reference: true,
+                        dummy: false,
+                        global: false,
+                        saved: false,
+                        ..like.clone()
+                    };
+                    self.program.variables[place.variable.0].symbol = like.into();
+                }
+                let target = if is_whole {
+                    Target::Same(target.place)
+                } else {
+                    Target::Within(target.place)
+                };
+                self.actions.push(Action::Point(place, target));
+            }
+            [first, ..]
+                if symbol.allocatable
+                    && constructed
+                    && self.vector(first).is_none()
+                    && !self.holds_address(first) =>
+            {
+                values.iter().for_each(|value| self.read(value));
+                let length = self.value(first);
+                let target = self.fresh(length, true);
+                self.actions.push(Action::Point(place, target));
+            }
+            [Expr { kind: ExprKind::List(_), .. }]
+                if symbol.rank > 0 && !self.holds_address(&values[0]) && !symbol.allocatable =>
+            {
+                self.read(&values[0]);
+                self.write(variable);
+            }
+            [value] if !constructed || symbol.class != TypeClass::Derived => {
+                self.assign(variable, false, value)
+            }
+            _ => {
+                let arguments = [variable].into_iter().chain(values).map(|it| (None, it)).collect();
+                self.call(&symbol.type_spelling, arguments, None, variable.span);
+            }
+        }
+    }
+
+    /// An assignment to a whole allocatable or vector, which takes the shape of an array value.
+    pub fn reallocate(&mut self, target: &Place, value: &Expr) {
+        let mut like = Vec::new();
+        let is_plain = self.shape_givers(value, &mut like);
+        if is_plain && (like.is_empty() || like.contains(target)) {
+            return;
+        }
+        let bounds = |source: &Place| {
+            let end = |inquiry, dimension| {
+                Some(Atom::Inquiry(inquiry, source.clone(), Some(dimension)).into())
+            };
+            let range = |dimension| Range {
+                first: end(Inquiry::Lower, dimension),
+                last: end(Inquiry::Upper, dimension),
+            };
+            Section((1..=self.rank(source) as u8).map(range).collect())
+        };
+        let shape = like.first().filter(|_| is_plain).map(bounds).unwrap_or_default();
+        self.actions.push(Action::Point(target.clone(), Target::Fresh { shape, sure: false }));
+    }
+
+    /// Adds the whole arrays whose shape a value has. Returns whether nothing else may give it one.
+    fn shape_givers(&self, value: &Expr, like: &mut Vec<Place>) -> bool {
+        match &value.kind {
+            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) => true,
+            ExprKind::Name { .. } | ExprKind::Member { .. } => {
+                let Some(symbol) = self.symbol_of(value).filter(|it| it.declared) else {
+                    return false;
+                };
+                like.extend(self.place(value).filter(|_| symbol.rank > 0));
+                true
+            }
+            ExprKind::Index { subscripts, .. } => {
+                let mut inner = Vec::new();
+                self.symbol_of(value).is_some_and(|it| it.rank > 0)
+                    && subscripts.iter().all(|it| self.shape_givers(it, &mut inner))
+                    && inner.is_empty()
+            }
+            ExprKind::Call { name, arguments, intrinsic: true } => {
+                let is_scalar = matches!(name.as_str(), "sum" | "maxval" | "minval" | "size")
+                    && arguments.len() == 1;
+                is_scalar
+                    || ELEMENTAL.split(' ').any(|it| it == name)
+                        && arguments.iter().all(|it| self.shape_givers(it, like))
+            }
+            ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
+                let plain: Vec<bool> =
+                    value.children().into_iter().map(|it| self.shape_givers(it, like)).collect();
+                plain.iter().all(|&plain| plain)
+            }
+            _ => false,
+        }
+    }
+}

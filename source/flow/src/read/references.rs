@@ -1,0 +1,249 @@
+//! The storage that an expression names, reads and writes.
+
+use acctune_source::{BinaryOp, Expr, ExprKind, Span};
+
+use super::lower::Lowering;
+use crate::place::Place;
+use crate::section::{Range, Section};
+use crate::step::{Action, Reference};
+
+/// They ask about an array's shape or state, and read none of it.
+const INQUIRIES: &[&str] = &[
+    "allocated",
+    "associated",
+    "bit_size",
+    "digits",
+    "epsilon",
+    "huge",
+    "kind",
+    "lbound",
+    "len",
+    "precision",
+    "present",
+    "shape",
+    "size",
+    "sizeof",
+    "storage_size",
+    "tiny",
+    "ubound",
+];
+
+impl Lowering<'_> {
+    /// The place of a reference, without a look at its subscripts.
+    pub fn place(&self, expr: &Expr) -> Option<Place> {
+        let path = expr.path()?.replace('%', ".");
+        let (root, members) = path.split_once('.').map_or((&*path, None), |(a, b)| (a, Some(b)));
+        Some(Place { variable: *self.ids.get(root)?, members: members.map(Into::into) })
+    }
+
+    pub fn whole(&self, place: Place, span: Span) -> Reference {
+        Reference { place, section: Section::default(), exact: true, sure: self.sure, span }
+    }
+
+    /// Reads the subscripts. An element's own member, as in `p[i].x`, counts as part of that element.
+    pub fn reference(&mut self, expr: &Expr) -> Option<Reference> {
+        let inner = match &expr.kind {
+            ExprKind::Name { .. } => self.whole(self.place(expr)?, expr.span),
+            ExprKind::Index { base, subscripts } => {
+                let mut reference = self.reference(base)?;
+                let is_fresh =
+                    reference.section.0.is_empty() && self.place(base)? == reference.place;
+                for subscript in subscripts {
+                    let (range, exact) = self.range(subscript);
+                    reference.section.0.extend(is_fresh.then_some(range));
+                    reference.exact &= exact;
+                }
+                // A substring, or the subscripts of an object.
+                if self
+                    .program
+                    .symbol(&reference.place)
+                    .is_some_and(|it| it.declared && it.rank == 0)
+                {
+                    (reference.section, reference.exact) = (Section::default(), false);
+                }
+                reference
+            }
+            ExprKind::Deref(pointer) => {
+                let [mut reference] = self.pointees(pointer).try_into().ok()?;
+                match reference.section.0.last_mut() {
+                    Some(range) if range.last.is_none() => range.last.clone_from(&range.first),
+                    _ => reference.section.0.push(Range::point(Some(0.into()))),
+                }
+                reference.exact &= reference.section.0.iter().all(Range::is_point);
+                reference
+            }
+            ExprKind::Member { base, .. } => {
+                let owner = self.reference(base)?;
+                let place = self.place(expr)?;
+                let is_element =
+                    !owner.section.0.is_empty() && !matches!(base.kind, ExprKind::Deref(_));
+                let is_apart =
+                    self.program.symbol(&place).is_none_or(|it| it.pointer || it.allocatable);
+                if !is_element {
+                    self.whole(place, expr.span)
+                } else if is_apart {
+                    self.emit(Action::Read(Reference { exact: false, ..owner }));
+                    Reference { exact: false, ..self.whole(place, expr.span) }
+                } else {
+                    Reference { exact: false, ..owner }
+                }
+            }
+            ExprKind::Call { name, arguments, .. } if !self.fortran => {
+                let vector = self.vector(arguments.first()?)?;
+                let (range, exact) = match (name.as_str(), &arguments[1..]) {
+                    ("at", [subscript]) => self.range(subscript),
+                    ("front", []) => (Range::point(Some(0.into())), true),
+                    ("back", []) => (Range::default(), false),
+                    _ => return None,
+                };
+                Reference { section: Section(vec![range]), exact, ..self.whole(vector, expr.span) }
+            }
+            _ => return None,
+        };
+        Some(Reference { span: expr.span, ..inner })
+    }
+
+    /// The expression names a `std::vector`.
+    pub fn vector(&self, expr: &Expr) -> Option<Place> {
+        let is_named = matches!(expr.kind, ExprKind::Name { .. } | ExprKind::Member { .. });
+        let place = self.place(expr).filter(|_| is_named && !self.fortran)?;
+        self.program.symbol(&place)?.allocatable.then_some(place)
+    }
+
+    pub fn write(&mut self, target: &Expr) {
+        match self.reference(target) {
+            Some(reference) => self.emit(Action::Write(reference)),
+            None => self.not_understood(target, true),
+        }
+    }
+
+    /// An expression that stands as a statement. `in >> a >> b` writes its operands.
+    pub fn evaluate(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Binary { op: BinaryOp::Shr, left, right } => {
+                self.evaluate(left);
+                self.perhaps(|this| this.write(right));
+            }
+            _ => self.read(expr),
+        }
+    }
+
+    pub fn perhaps<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let sure = std::mem::replace(&mut self.sure, false);
+        let lowered = lower(self);
+        self.sure = sure;
+        lowered
+    }
+
+    pub fn read(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Name { name, .. } if self.place(expr).is_none() => self.mention(name),
+            ExprKind::Index { base, subscripts } if self.may_be_function(base) => {
+                let whole = self.reference(base).map(|it| Reference { exact: false, ..it });
+                self.actions.extend(whole.map(Action::Read));
+                let name = self.function_name(base);
+                let object = match &base.kind {
+                    ExprKind::Member { base, .. } => Some(&**base),
+                    _ => None,
+                };
+                self.call(
+                    &name,
+                    object.into_iter().chain(subscripts).map(|it| (None, it)).collect(),
+                    None,
+                    expr.span,
+                );
+            }
+            ExprKind::Name { .. }
+            | ExprKind::Index { .. }
+            | ExprKind::Member { .. }
+            | ExprKind::Deref(_) => {
+                match self.reference(expr) {
+                    // In C, that is only its address.
+                    Some(reference) if self.is_address(&reference) => {}
+                    Some(reference) => self.emit(Action::Read(reference)),
+                    None => self.not_understood(expr, false),
+                }
+            }
+            ExprKind::Call { name, arguments, intrinsic: true } => {
+                let is_inquiry = self.fortran && INQUIRIES.contains(&name.as_str());
+                for (at, argument) in arguments.iter().enumerate() {
+                    if is_inquiry
+                        && (at == 0 || name == "associated")
+                        && self.reference(argument).is_some()
+                    {
+                        continue;
+                    }
+                    match name == "merge" {
+                        true => self.perhaps(|this| this.read(argument)),
+                        false => self.read(argument),
+                    }
+                }
+            }
+            ExprKind::Call { name, arguments, .. } => match self.reference(expr) {
+                Some(element) => self.emit(Action::Read(element)),
+                None => self.call(
+                    name,
+                    arguments.iter().map(|it| (None, it)).collect(),
+                    None,
+                    expr.span,
+                ),
+            },
+            ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } => {
+                self.read(left);
+                self.perhaps(|this| this.read(right));
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.read(condition);
+                self.perhaps(|this| [then, otherwise].map(|arm| this.read(arm)));
+            }
+            // The address goes where it is not followed.
+            ExprKind::AddressOf(_) | ExprKind::Cast { .. } | ExprKind::List(_)
+                if !self.fortran && self.holds_address(expr) =>
+            {
+                self.not_understood(expr, true);
+            }
+            ExprKind::Opaque { names, writes } => self.opaque(names, *writes, expr.span),
+            _ => expr.children().into_iter().for_each(|child| self.read(child)),
+        }
+    }
+
+    /// It has fewer subscripts than its C array or pointer has dimensions.
+    pub fn is_address(&self, reference: &Reference) -> bool {
+        let symbol = self.program.symbol(&reference.place);
+        !self.fortran
+            && symbol.is_some_and(|it| !it.allocatable && it.rank > reference.section.0.len())
+    }
+
+    /// Fortran's `f(x)`, where `f` is not known to be an array.
+    fn may_be_function(&self, base: &Expr) -> bool {
+        let is_declared = |place: Place| self.program.symbol(&place).is_some_and(|it| it.declared);
+        self.fortran
+            && !self.in_region
+            && !matches!(base.kind, ExprKind::Index { .. })
+            && !self.place(base).is_some_and(is_declared)
+    }
+
+    fn function_name(&self, base: &Expr) -> String {
+        match &base.kind {
+            ExprKind::Member { name, .. } => format!("%{name}"),
+            _ => base.as_name().unwrap_or_default().into(),
+        }
+    }
+
+    pub fn not_understood(&mut self, expr: &Expr, writes: bool) {
+        let mut names = Vec::new();
+        let mut calls = false;
+        expr.walk(&mut |inner| match &inner.kind {
+            ExprKind::Name { name, .. } | ExprKind::Call { name, intrinsic: false, .. } => {
+                calls |= matches!(inner.kind, ExprKind::Call { .. });
+                names.push(name.clone());
+            }
+            ExprKind::Opaque { names: mentioned, writes } => {
+                calls |= writes;
+                names.extend(mentioned.iter().cloned());
+            }
+            _ => {}
+        });
+        self.opaque(&names, writes || calls, expr.span);
+    }
+}

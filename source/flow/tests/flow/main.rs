@@ -1,0 +1,4 @@
+mod aliases;
+mod effects;
+mod paths;
+mod support;

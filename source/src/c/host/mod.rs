@@ -1,0 +1,311 @@
+//! From the functions of a C or C++ file to the model of host code.
+
+mod homes;
+mod simple;
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::outline::{Definition, Outline};
+use super::scan::{self, Stream};
+use super::scope::Scopes;
+use super::syntax::{Node, Shape};
+use crate::host::{
+    Body, Dormant, Home, HostCode, HostKind, HostProcedure, HostStmt, Jump, Namer, Standing,
+};
+use crate::names::{Meaning, Names};
+use crate::text::{Token, Tokens};
+use crate::{DirectiveKind, Expr, ExprKind, Project, SourceFile, Span, Symbol, TypeClass, limits};
+use homes::Sight;
+
+/// The variable that `return` assigns to.
+const RESULT: &str = "return";
+
+pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[String]) -> HostCode {
+    let (stream, _, layout) = scan::scan(path, &file.bytes, &file.lines, file.language, project);
+    let Outline { mut scopes, definitions, included, initialised, .. } = Outline::of(&stream);
+    let live: Vec<Span> = stream.tokens.iter().map(|token| token.span).collect();
+    let dormant = Dormant::of(&file.bytes, &layout, &live, false);
+    let mut bodies: Vec<Range<usize>> =
+        definitions.iter().chain(&included).map(|it| it.body..stream.skip(it.body)).collect();
+    bodies.sort_by_key(|body| body.start);
+    let outer = Lowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &bodies);
+    scopes.in_function = true;
+    let procedure = |definition: Definition| {
+        let dormant = dormant.within(definition.function.span);
+        let lowering = Lowering::new(&stream, &mut scopes, definition.body);
+        HostProcedure { dormant, ..lowering.procedure(definition, wanted) }
+    };
+    let procedures = definitions.into_iter().chain(included).map(procedure).collect();
+    HostCode { procedures, outer: vec![outer], ..HostCode::default() }
+}
+
+struct Lowering<'a> {
+    stream: &'a Stream,
+    sight: Sight<'a>,
+    namer: Namer,
+    /// The label that `break` goes to in a `switch`, or `None` in a loop.
+    switch_end: Option<String>,
+    depth: usize,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(stream: &'a Stream, scopes: &'a mut Scopes, key: usize) -> Self {
+        let sight = Sight { scopes, procedure: key };
+        Self { stream, sight, namer: Namer::new(false, key), switch_end: None, depth: 0 }
+    }
+
+    fn tokens(&self, range: &Range<usize>) -> &'a [Token] {
+        self.stream.tokens.between(range.start, range.end)
+    }
+
+    fn outer(mut self, initialised: &[Range<usize>], bodies: &[Range<usize>]) -> Body {
+        let mut statements = Vec::new();
+        for tokens in initialised.iter().map(|range| self.tokens(range)).collect::<Vec<_>>() {
+            let kind = self.declaration(tokens).unwrap_or_else(|| self.opaque(tokens));
+            statements.push(part(tokens.span(), kind));
+        }
+        for at in 0..self.stream.tokens.len() {
+            let Some(raw) = self.stream.directive(at) else { continue };
+            let before = bodies.partition_point(|body| body.start <= at);
+            if raw.directive.kind == DirectiveKind::Declare
+                && (before == 0 || bodies[before - 1].end <= at)
+            {
+                let kind = HostKind::Directive(self.namer.directive(raw, &self.sight));
+                statements.push(part(raw.directive.span, kind));
+            }
+        }
+        Body { statements, ..self.namer.body }
+    }
+
+    fn procedure(mut self, definition: Definition, wanted: &[String]) -> HostProcedure {
+        let Definition { function, is_static, parameters: list, body: key } = definition;
+        self.sight.scopes.class = function.module.as_deref().map(Into::into);
+        self.sight.scopes.open();
+        let local = Home::Local { procedure: key, scope: 0 };
+        let mut parameters = Vec::new();
+        if self.sight.scopes.own_members().is_some() && !is_static {
+            let (class, declared) = (TypeClass::Derived, true);
+            let this =
+                Symbol { class, declared, dummy: true, reference: true, ..Symbol::default() };
+            self.namer.add("this", "this", local.clone(), this.into());
+            parameters.push("this".into());
+        }
+        let list = Some(self.tokens(&list)).filter(|list| list.spell() != "void");
+        for (at, tokens) in list.unwrap_or_default().split_outside(",").into_iter().enumerate() {
+            let declared = self.sight.scopes.declare(tokens, true).unwrap_or_default();
+            let named =
+                declared.first().and_then(|it| self.namer.variable(&it.name.text, &self.sight));
+            parameters.push(named.unwrap_or_else(|| {
+                let unnamed = format!("'{at}");
+                self.namer.add(&unnamed, &unnamed, local.clone(), Symbol::default().into());
+                unnamed
+            }));
+        }
+        self.namer.add(RESULT, RESULT, local, Symbol::default().into());
+        for name in wanted {
+            let is_ahead =
+                |symbol: &Symbol| symbol.declaration.is_some_and(|at| at > function.span);
+            if matches!(self.sight.lookup(&[name]), Meaning::Variable(symbol) if !is_ahead(&symbol))
+            {
+                self.namer.variable(name, &self.sight);
+            }
+        }
+        let block = self.stream.block(key, 0);
+        let tokens = self.tokens(&block.tokens);
+        if let Some(word) = tokens.iter().find(|token| token.is("catch") || token.is("setjmp")) {
+            self.obscure(word.span, "an exception or `longjmp` may lead here");
+        }
+        let statements = self.body(&block);
+        self.sight.scopes.close();
+        HostProcedure {
+            function,
+            key,
+            parameters,
+            result: Some(RESULT.into()),
+            is_static: is_static || self.stream.tokens[key].foreign,
+            body: Body { statements, ..self.namer.body },
+            dormant: Vec::new(),
+        }
+    }
+
+    fn obscure(&mut self, span: Span, why: &'static str) {
+        self.namer.body.obscure.get_or_insert((span, why));
+    }
+
+    fn opaque(&mut self, tokens: &[Token]) -> HostKind {
+        HostKind::Opaque(self.namer.mentioned(tokens, &self.sight))
+    }
+
+    /// The statements of a block, or else the one statement.
+    fn body(&mut self, node: &Node) -> Vec<HostStmt> {
+        match &node.shape {
+            Shape::Block(nodes) => self.list(nodes, Standing::Listed),
+            _ => self.list(std::slice::from_ref(node), Standing::Sole),
+        }
+    }
+
+    fn list(&mut self, nodes: &[Node], standing: Standing) -> Vec<HostStmt> {
+        if let Some(first) = nodes.first().filter(|_| self.depth >= limits::STATEMENT_DEPTH) {
+            self.obscure(self.tokens(&first.tokens).span(), "statements nest too deeply");
+            return Vec::new();
+        }
+        self.depth += 1;
+        self.sight.scopes.open();
+        let mut list = Vec::new();
+        for node in nodes {
+            let (span, all) = (self.tokens(&node.tokens).span(), &self.stream.tokens);
+            // Tokens share a span where one macro or `#include` makes them.
+            let neighbours = [node.tokens.start.wrapping_sub(1), node.tokens.end];
+            let is_part =
+                neighbours.iter().filter_map(|&at| all.get(at)).any(|it| it.span.overlaps(span));
+            let standing = if is_part { Standing::Part } else { standing };
+            list.push(HostStmt { span, standing, kind: self.statement(node) });
+        }
+        self.sight.scopes.close();
+        self.depth -= 1;
+        list
+    }
+
+    fn statement(&mut self, node: &Node) -> HostKind {
+        let tokens = self.tokens(&node.tokens);
+        match &node.shape {
+            Shape::Simple(lambdas) => {
+                if !lambdas.is_empty() {
+                    self.obscure(tokens.span(), "a lambda holds directives");
+                }
+                self.simple(tokens)
+            }
+            Shape::Block(nodes) => HostKind::Block(self.list(nodes, Standing::Listed)),
+            Shape::For { head, body } => self.for_loop(self.tokens(head), body, tokens.span()),
+            // Every path through `do … while` is also one through the `while` that it becomes here.
+            Shape::While { head, body } => {
+                let head = self.tokens(head);
+                let header = vec![part(head.span(), self.simple(head))];
+                HostKind::Loop { count: None, header, body: self.loop_body(body) }
+            }
+            Shape::If { arms, otherwise } => {
+                self.branches(arms, otherwise.as_deref(), tokens.span())
+            }
+            Shape::Switch { head, body } => self.switch(self.tokens(head), body),
+            Shape::Directive(body) => self.directed(node, body.as_deref()),
+            Shape::Label => HostKind::Label(tokens.word(0).into()),
+            Shape::Broken => {
+                self.obscure(tokens.span(), "a statement never ends, or nests too deeply");
+                self.opaque(tokens)
+            }
+        }
+    }
+
+    fn directed(&mut self, node: &Node, body: Option<&Node>) -> HostKind {
+        let Some(raw) = self.stream.directive(node.tokens.start) else {
+            return HostKind::Block(Vec::new());
+        };
+        if raw.fault.is_some() || raw.foreign || raw.directive.legacy {
+            self.obscure(raw.directive.span, "a directive is not understood, or lies in a header");
+        }
+        let directive = self.namer.directive(raw, &self.sight);
+        let mut inside = body.map(|body| self.body(body)).unwrap_or_default();
+        match raw.directive.kind {
+            DirectiveKind::Loop | DirectiveKind::Atomic => {
+                if directive.references.iter().any(|list| !list.is_empty()) {
+                    inside.insert(0, part(raw.directive.span, HostKind::Directive(directive)));
+                }
+                HostKind::Block(inside)
+            }
+            DirectiveKind::Cache | DirectiveKind::Routine => HostKind::Block(inside),
+            _ if body.is_some() => HostKind::Construct(directive, inside),
+            _ => HostKind::Directive(directive),
+        }
+    }
+
+    fn loop_body(&mut self, body: &Node) -> Vec<HostStmt> {
+        let switch_end = self.switch_end.take();
+        let body = self.body(body);
+        self.switch_end = switch_end;
+        body
+    }
+
+    fn for_loop(&mut self, head: &[Token], body: &Node, whole: Span) -> HostKind {
+        self.sight.scopes.open();
+        let pieces = head.split_outside(";");
+        let (first, header) = match pieces[..] {
+            [first, test, step] => {
+                let [first, test, step] =
+                    [first, test, step].map(|it| part(it.span(), self.simple(it)));
+                (first, vec![test, step])
+            }
+            _ => (part(head.span(), self.range_head(head)), Vec::new()),
+        };
+        let count = simple::count(&first, &header).map(Box::new);
+        let body = self.loop_body(body);
+        self.sight.scopes.close();
+        match count {
+            Some(_) => HostKind::Loop { count, header: Vec::new(), body },
+            None => {
+                HostKind::Block(vec![first, part(whole, HostKind::Loop { count, header, body })])
+            }
+        }
+    }
+
+    fn branches(
+        &mut self,
+        arms: &[(Range<usize>, Node)],
+        last: Option<&Node>,
+        whole: Span,
+    ) -> HostKind {
+        if self.depth + arms.len() > limits::STATEMENT_DEPTH {
+            self.obscure(whole, "statements nest too deeply");
+            return HostKind::Block(Vec::new());
+        }
+        self.depth += arms.len() - 1;
+        let mut tested = Vec::new();
+        for (test, arm) in arms {
+            let start = self.stream.tokens[test.start - 2].span.start;
+            tested.push((
+                Span::new(start, whole.end),
+                self.expr(self.tokens(test)),
+                self.body(arm),
+            ));
+        }
+        let mut otherwise = last.map(|last| self.body(last)).unwrap_or_default();
+        self.depth -= arms.len() - 1;
+        for (span, condition, then) in tested.into_iter().rev() {
+            otherwise = vec![part(span, HostKind::If { condition, then, otherwise })];
+        }
+        otherwise.remove(0).kind
+    }
+
+    /// A jump to each label, and `break` as a jump to the end.
+    fn switch(&mut self, head: &[Token], body: &Node) -> HostKind {
+        let span = self.tokens(&body.tokens).span();
+        let (case, end) =
+            (format!("'case{}", body.tokens.start), format!("'end{}", body.tokens.start));
+        let outer = self.switch_end.replace(end.clone());
+        let condition = self.expr(head);
+        let mut inside = self.body(body);
+        self.switch_end = outer;
+        for stmt in &mut inside {
+            match &mut stmt.kind {
+                HostKind::Label(label) if label == "case" || label == "default" => {
+                    label.clone_from(&case)
+                }
+                _ => {}
+            }
+        }
+        let jump =
+            |to: &String| vec![part(head.span(), HostKind::Jump(Jump::Goto(Some(to.clone()))))];
+        let choice = HostKind::If { condition, then: jump(&case), otherwise: jump(&end) };
+        inside.insert(0, part(head.span(), choice));
+        inside.push(part(Span::new(span.end, span.end), HostKind::Label(end)));
+        HostKind::Block(inside)
+    }
+}
+
+fn part(span: Span, kind: HostKind) -> HostStmt {
+    HostStmt { span, standing: Standing::Part, kind }
+}
+
+fn name(key: &str, span: Span) -> Expr {
+    Expr { span, kind: ExprKind::Name { name: key.into(), value: None } }
+}

@@ -1,0 +1,256 @@
+//! Expression statements, declarations and jumps.
+
+use super::{Lowering, RESULT, name, part};
+use crate::c::scope::Entry;
+use crate::expression::is_compound_operator;
+use crate::gather::binary;
+use crate::host::{Count, HostKind, HostStmt, Jump};
+use crate::text::{Kind, Token, Tokens};
+use crate::{BinaryOp, Expr, ExprKind, UnaryOp, limits};
+
+/// Functions that end the program.
+const ENDS: &[&str] = &["exit", "_Exit", "_exit", "abort", "quick_exit", "terminate", "MPI_Abort"];
+
+impl Lowering<'_> {
+    pub(super) fn expr(&mut self, tokens: &[Token]) -> Expr {
+        if let Some(items) =
+            tokens.closing(0).filter(|&at| tokens[0].is("{") && at + 1 == tokens.len())
+        {
+            let kind = ExprKind::List(self.exprs(&tokens[1..items]));
+            return Expr { span: tokens.span(), kind };
+        }
+        if let Some(open) = tokens.find_outside("[").filter(|_| tokens[0].is("new")) {
+            let length = self.expr(tokens.between(open + 1, tokens.closing(open).unwrap_or(open)));
+            let kind =
+                ExprKind::Call { name: "new".into(), arguments: vec![length], intrinsic: false };
+            return Expr { span: tokens.span(), kind };
+        }
+        match tokens.iter().any(|token| token.is("sizeof")) {
+            true => self.namer.expr(&with_sizes_named(tokens), &self.sight),
+            false => self.namer.expr(tokens, &self.sight),
+        }
+    }
+
+    fn exprs(&mut self, list: &[Token]) -> Vec<Expr> {
+        let is_flat =
+            |item: &&[Token]| !(item.is_empty() || item[0].is("{") && item.word(1) == "{");
+        let items = list.split_outside(",");
+        match items.iter().filter(|item| !item.is_empty()).all(is_flat) {
+            true => items.into_iter().filter(is_flat).map(|item| self.expr(item)).collect(),
+            false => vec![self.namer.expr(list, &self.sight)],
+        }
+    }
+
+    pub(super) fn simple(&mut self, tokens: &[Token]) -> HostKind {
+        let tokens = tokens
+            .between(0, tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";"))));
+        let then = |first: HostKind, jump: Jump| {
+            HostKind::Block([first, HostKind::Jump(jump)].map(|it| part(tokens.span(), it)).into())
+        };
+        match tokens.word(0) {
+            "" => HostKind::Block(Vec::new()),
+            "using" if tokens.word(1) == "namespace" => HostKind::Block(Vec::new()),
+            "break" => HostKind::Jump(
+                self.switch_end.clone().map_or(Jump::Exit(1), |end| Jump::Goto(Some(end))),
+            ),
+            "continue" => HostKind::Jump(Jump::Cycle(1)),
+            "goto" => HostKind::Jump(Jump::Goto(tokens.name_at(1).map(Into::into))),
+            "return" if tokens.len() == 1 => HostKind::Jump(Jump::Return),
+            "return" => {
+                let (target, value) = (name(RESULT, tokens[0].span), self.expr(&tokens[1..]));
+                then(HostKind::Assign { target, updates: false, value }, Jump::Return)
+            }
+            // Whatever may catch it is obscure.
+            "throw" => then(HostKind::Evaluate(vec![self.expr(&tokens[1..])]), Jump::Stop),
+            "delete" => {
+                let pointer = tokens.from(if tokens.word(1) == "[" { 3 } else { 1 });
+                HostKind::Free(vec![self.expr(pointer)])
+            }
+            _ => self.declaration(tokens).unwrap_or_else(|| match &tokens.split_outside(",")[..] {
+                [_] => match self.effect(tokens, 0) {
+                    HostKind::Evaluate(list) if ends_program(&list) => {
+                        then(HostKind::Evaluate(list), Jump::Stop)
+                    }
+                    kind => kind,
+                },
+                pieces => HostKind::Block(
+                    pieces.iter().map(|it| part(it.span(), self.effect(it, 0))).collect(),
+                ),
+            }),
+        }
+    }
+
+    pub(super) fn declaration(&mut self, tokens: &[Token]) -> Option<HostKind> {
+        let mut list = Vec::new();
+        for declared in self.sight.scopes.declare(tokens, false)? {
+            if !matches!(declared.entry, Entry::Variable(..)) {
+                continue;
+            }
+            let values = match declared.value.filter(|value| !value.is_empty()) {
+                Some(value) if declared.constructed => self.exprs(value),
+                value => value.map(|value| self.expr(value)).into_iter().collect(),
+            };
+            let is_braced = declared.tokens.last().is_some_and(|last| last.is("}"));
+            let values = match declared.constructed && is_braced && values.len() != 1 {
+                true => vec![Expr { span: declared.tokens.span(), kind: ExprKind::List(values) }],
+                false => values,
+            };
+            let Some(name) = self.namer.variable(&declared.name.text, &self.sight) else {
+                continue;
+            };
+            let kind =
+                HostKind::Declare { name, values, constructed: declared.constructed && !is_braced };
+            list.push(part(declared.tokens.span(), kind));
+        }
+        Some(HostKind::Block(list))
+    }
+
+    /// `for (auto &x : all)`, in which `x` stands for any of the elements.
+    pub(super) fn range_head(&mut self, head: &[Token]) -> HostKind {
+        let declared = head.find_outside(":").and_then(|colon| {
+            let all = self.expr(&head[colon + 1..]);
+            let first =
+                self.sight.scopes.declare(&head[..colon], false)?.first()?.name.text.clone();
+            Some((self.namer.variable(&first, &self.sight)?, all))
+        });
+        let Some((name, all)) = declared else { return self.opaque(head) };
+        let any =
+            Expr { span: all.span, kind: ExprKind::Opaque { names: Vec::new(), writes: false } };
+        let span = all.span;
+        let element =
+            Expr { span, kind: ExprKind::Index { base: all.into(), subscripts: vec![any] } };
+        HostKind::Declare { name, values: vec![element], constructed: false }
+    }
+
+    fn effect(&mut self, tokens: &[Token], depth: usize) -> HostKind {
+        if let Some(at) = assignment(tokens) {
+            let (target, rest) = (self.expr(&tokens[..at]), &tokens[at + 1..]);
+            let inner = assignment(rest).filter(|_| depth < limits::REFERENCE_DEPTH);
+            let value = self.expr(&rest[..inner.unwrap_or(rest.len())]);
+            let outer = match tokens[at].text.as_str() {
+                "+=" | "-=" if target.as_name().is_some() => stepped(target, &tokens[at], value),
+                operator => HostKind::Assign { target, updates: operator != "=", value },
+            };
+            // `a = b = c` is `b = c`, and then `a = b`.
+            return match inner {
+                Some(_) => HostKind::Block(vec![
+                    part(rest.span(), self.effect(rest, depth + 1)),
+                    part(tokens.span(), outer),
+                ]),
+                None => outer,
+            };
+        }
+        let steps = |token: &Token| token.is("++") || token.is("--");
+        let (sign, operand) = match tokens {
+            [sign, operand @ ..] if steps(sign) => (sign, operand),
+            [operand @ .., sign] if steps(sign) && !operand[0].is("*") => (sign, operand),
+            _ => return HostKind::Evaluate(vec![self.expr(tokens)]),
+        };
+        let (target, one) = (self.expr(operand), Expr { span: sign.span, kind: ExprKind::Int(1) });
+        match target.as_name() {
+            Some(_) => stepped(target, sign, one),
+            None => HostKind::Assign { target, updates: true, value: one },
+        }
+    }
+}
+
+fn ends_program(list: &[Expr]) -> bool {
+    matches!(list, [Expr { kind: ExprKind::Call { name, .. }, .. }] if ENDS.contains(&name.as_str()))
+}
+
+/// `i += k` as `i = i + k`.
+fn stepped(target: Expr, sign: &Token, amount: Expr) -> HostKind {
+    let op = if sign.text.starts_with('+') { BinaryOp::Add } else { BinaryOp::Sub };
+    HostKind::Assign { value: binary(op, target.clone(), amount), target, updates: false }
+}
+
+/// The index of the outermost assignment's operator.
+fn assignment(tokens: &[Token]) -> Option<usize> {
+    let mut nesting = 0;
+    let assigns = |text: &str| {
+        text.strip_suffix('=').is_some_and(|op| op.is_empty() || is_compound_operator(op))
+    };
+    let found = tokens.iter().position(|token| {
+        nesting += token.nesting();
+        nesting == 0 && (token.is("?") || assigns(&token.text))
+    });
+    found.filter(|&at| !tokens[at].is("?"))
+}
+
+/// Each `sizeof` with its operand becomes one name, such as `sizeof(*a)`.
+fn with_sizes_named(tokens: &[Token]) -> Vec<Token> {
+    let mut named = Vec::new();
+    let mut at = 0;
+    while let Some(token) = tokens.get(at) {
+        let Some((operand, after)) =
+            token.is("sizeof").then(|| size_operand(tokens, at + 1)).flatten()
+        else {
+            named.push(token.clone());
+            at += 1;
+            continue;
+        };
+        let text = format!("sizeof({})", operand.spell());
+        named.push(Token::new(Kind::Name, &text, tokens.between(at, after).span()));
+        at = after;
+    }
+    named
+}
+
+/// The operand that starts at `start`, and the index after it.
+fn size_operand(tokens: &[Token], start: usize) -> Option<(&[Token], usize)> {
+    if tokens.word(start) == "(" {
+        return tokens.parenthesised(start);
+    }
+    let mut end = start + 1 + usize::from(tokens.word(start) == "*");
+    loop {
+        end = match tokens.word(end) {
+            "[" => tokens.closing(end)? + 1,
+            "." | "->" => end + 2,
+            _ => return Some((tokens.get(start..end)?, end)),
+        };
+    }
+}
+
+/// The three parts of a `for`, where they count.
+pub fn count(first: &HostStmt, header: &[HostStmt]) -> Option<Count> {
+    let (index, start) = match &first.kind {
+        HostKind::Assign { target, updates: false, value } => (target.as_name()?, value),
+        HostKind::Block(list) => match &list[..] {
+            [HostStmt { kind: HostKind::Declare { name, values, .. }, .. }] => {
+                (name.as_str(), values.first()?)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let is_index = |expr: &Expr| expr.as_name() == Some(index);
+    let [test, step] = header else { return None };
+    let (HostKind::Evaluate(test), HostKind::Assign { target, updates: false, value }) =
+        (&test.kind, &step.kind)
+    else {
+        return None;
+    };
+    let (
+        ExprKind::Binary { op: comparison, left: tested, right: limit },
+        ExprKind::Binary { op, left, right },
+    ) = (&test.first()?.kind, &value.kind)
+    else {
+        return None;
+    };
+    let step = match (op, comparison) {
+        (BinaryOp::Add, BinaryOp::Lt | BinaryOp::Le) => (**right).clone(),
+        (BinaryOp::Sub, BinaryOp::Gt | BinaryOp::Ge) => Expr {
+            span: right.span,
+            kind: ExprKind::Unary { op: UnaryOp::Negate, operand: right.clone() },
+        },
+        _ => return None,
+    };
+    let counts = [target, left, tested].into_iter().all(is_index) && !limit.mentions(index);
+    counts.then(|| Count {
+        index: target.clone(),
+        start: start.clone(),
+        limit: (**limit).clone(),
+        inclusive: matches!(comparison, BinaryOp::Le | BinaryOp::Ge),
+        step: Some(step),
+    })
+}

@@ -1,0 +1,90 @@
+//! Where the names of a Fortran procedure are declared.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::fortran::Unit;
+use crate::fortran::resolve::Resolver;
+use crate::fortran::scope::{Scope, ScopeKind};
+use crate::host::{Body, Home, Homes, Residency};
+use crate::names::{Meaning, Names};
+
+pub struct Sight<'a, 'file> {
+    unit: &'a Unit<'file>,
+    scope: usize,
+    names: Rc<Resolver<'file>>,
+}
+
+impl<'a, 'file> Sight<'a, 'file> {
+    pub fn at(unit: &'a Unit<'file>, item: usize) -> Self {
+        Self { unit, scope: unit.scope_of[item], names: unit.names(item) }
+    }
+
+    /// The names outside the construct that an item opens.
+    pub fn around(unit: &'a Unit<'file>, item: usize) -> Self {
+        let scope = unit.scopes.all[unit.scope_of[item]].parent.unwrap_or(0);
+        Self {
+            unit,
+            scope,
+            names: Rc::new(Resolver::new(unit.project, unit.scopes.clone(), scope)),
+        }
+    }
+
+    fn units(&self, scope: usize) -> impl Iterator<Item = (usize, &Scope)> {
+        self.unit.scopes.outward(scope).filter(|(_, scope)| scope.is_unit())
+    }
+
+    /// Notes what a name stands for, if it is a procedure that is declared in sight.
+    pub fn note_procedure(&self, name: &str, body: &mut Body) {
+        if body.variables.contains_key(name) || body.procedures.contains_key(name) {
+            return;
+        }
+        let Some((file, scope, name_there)) = self.names.declaration(name) else { return };
+        let (scope, mut specifics) = (&file.all[scope], Vec::new());
+        let declared = &scope.declared[&name_there];
+        if !declared.symbol.dummy {
+            specifics.extend(declared.specifics.iter().map(ToString::to_string));
+            specifics.extend(declared.specifics.is_empty().then(|| name_there.to_string()));
+        }
+        let module = (scope.kind == ScopeKind::Module).then(|| scope.name.clone());
+        body.procedures.insert(name.into(), (module, specifics));
+    }
+}
+
+impl Names for Sight<'_, '_> {
+    fn lookup(&self, path: &[&str]) -> Meaning {
+        self.names.lookup(path)
+    }
+}
+
+impl Homes for Sight<'_, '_> {
+    fn residency(&self, name: &str) -> Residency {
+        let local = |procedure: Option<(usize, &Scope)>, scope: usize| {
+            procedure.map_or(Home::Global, |(procedure, _)| Home::Local { procedure, scope })
+        };
+        let (home, symbol) = match self.lookup(&[name]) {
+            Meaning::Procedure | Meaning::Type => return Residency::Other,
+            Meaning::Unknown => (Home::Global, Arc::default()),
+            // The host may use the same name, in which case the variable is the host's.
+            Meaning::Implicit(symbol) => {
+                let outermost = self.units(self.scope).last();
+                (local(outermost, outermost.map_or(0, |(at, _)| at)), symbol)
+            }
+            Meaning::Variable(symbol) => {
+                let Some((file, at, name)) = self.names.declaration(name) else {
+                    return Residency::Other;
+                };
+                let scope = &file.all[at];
+                let home = match scope.kind {
+                    _ if scope.declared[&name].symbol.global => Home::Common,
+                    ScopeKind::Module => {
+                        Home::Module { module: scope.name.clone(), name: name.into() }
+                    }
+                    _ => local(self.units(at).next(), at),
+                };
+                (home, symbol)
+            }
+        };
+        Residency::Variable(home, symbol)
+    }
+}

@@ -1,0 +1,191 @@
+//! Whole procedures, with the host's statements as well as the regions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::model::{Directive, Expr, Function, Span, Symbol};
+
+/// All the code of one file.
+///
+/// Macros that stand for one whole number stay names here. Where a procedure has several variables
+/// of one name, all but the first get a suffix, so a name in an expression is a key of `variables`.
+#[derive(Clone, Debug, Default)]
+pub struct HostCode {
+    pub procedures: Vec<HostProcedure>,
+    /// What stands outside all procedures: `declare` directives, and C's initialisers.
+    pub outer: Vec<Body>,
+    /// Each name under which a Fortran type binds a procedure, and the procedure's own name.
+    pub bindings: Vec<(String, String)>,
+    /// Each declaration of a common block: its name and its variables.
+    pub commons: Vec<(String, Vec<String>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostProcedure {
+    pub function: Function,
+    /// Unique in its file.
+    pub key: usize,
+    /// The first of a C++ method is `this`, whose members are the class's variables.
+    pub parameters: Vec<String>,
+    /// The variable that holds a function's result. In C, `return` assigns to it.
+    pub result: Option<String>,
+    /// Only its own file can call it.
+    pub is_static: bool,
+    pub body: Body,
+    /// Each stretch of it that is not compiled now, with the words in it: the dead branches of
+    /// `#if`, and Fortran's `!$` lines.
+    pub dormant: Vec<(Span, Vec<String>)>,
+}
+
+/// Statements, and what their names mean.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub statements: Vec<HostStmt>,
+    pub variables: BTreeMap<String, HostVariable>,
+    /// The members whose types are in sight, by [`Expr::path`].
+    pub members: BTreeMap<String, Arc<Symbol>>,
+    /// For a Fortran procedure's name here, its module and the procedures that it may stand for.
+    pub procedures: BTreeMap<String, (Option<String>, Vec<String>)>,
+    /// The variables that Fortran's statement functions and namelists use.
+    pub captured: Vec<String>,
+    /// Why the statements do not tell all that happens.
+    pub obscure: Option<(Span, &'static str)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostVariable {
+    pub name: String,
+    pub symbol: Arc<Symbol>,
+    pub home: Home,
+    /// A section for each dimension as declared, for a local variable or a parameter.
+    pub bounds: Vec<Expr>,
+}
+
+/// Where a variable is declared. Two of one name and one home are the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Home {
+    /// `procedure` is that procedure's key, and `scope` tells its blocks apart.
+    Local {
+        procedure: usize,
+        scope: usize,
+    },
+    /// With the variable's name there.
+    Module {
+        module: String,
+        name: String,
+    },
+    Common,
+    /// A C variable that is `static` at the top of its file.
+    File,
+    /// Any other global variable, and any name that is declared out of sight.
+    Global,
+    /// A macro for this whole number.
+    Macro(i64),
+}
+
+#[derive(Clone, Debug)]
+pub struct HostStmt {
+    /// With its directives, and in C its `;`.
+    pub span: Span,
+    pub standing: Standing,
+    pub kind: HostKind,
+}
+
+/// Whether a statement may get neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Listed,
+    /// The unbraced body of a C statement, or the action of Fortran's one-line `if`.
+    Sole,
+    /// Nothing may stand beside it: an `else if`, a piece of a statement, the body of a `where`, or
+    /// what a macro or an included file makes.
+    Part,
+}
+
+#[derive(Clone, Debug)]
+pub enum HostKind {
+    /// Expressions that are only read, with the calls in them. Output is among them.
+    Evaluate(Vec<Expr>),
+    /// Fortran's `read` into these variables.
+    Input(Vec<Expr>),
+    Assign {
+        target: Expr,
+        /// It is `+=` or the like.
+        updates: bool,
+        value: Expr,
+    },
+    /// Fortran's `=>`, also in `associate`.
+    Associate {
+        pointer: Expr,
+        target: Expr,
+    },
+    /// One C variable. `new T[n]` is a call of `new` with the argument `n`, here and elsewhere.
+    Declare {
+        name: String,
+        /// The initialiser, or the constructor's arguments.
+        values: Vec<Expr>,
+        constructed: bool,
+    },
+    /// Fortran's `call`, with each argument's keyword. A type-bound one is named `%binding`, and has
+    /// its object first.
+    Call {
+        name: String,
+        arguments: Vec<(Option<String>, Expr)>,
+    },
+    /// Each with its bounds as subscripts, if it has any.
+    Allocate(Vec<Expr>),
+    Free(Vec<Expr>),
+    Block(Vec<HostStmt>),
+    If {
+        condition: Expr,
+        then: Vec<HostStmt>,
+        otherwise: Vec<HostStmt>,
+    },
+    Loop {
+        count: Option<Box<Count>>,
+        /// The condition, and the last part of a `for` that does not count.
+        header: Vec<HostStmt>,
+        body: Vec<HostStmt>,
+    },
+    Jump(Jump),
+    /// Those that stand for the cases and the end of a `switch` start with `'`.
+    Label(String),
+    /// A compute region, `data` or `host_data`.
+    Construct(Box<HostDirective>, Vec<HostStmt>),
+    /// `loop`, `atomic`, `cache` and `routine` are left out, but for a `loop` with private or
+    /// reduced variables, which comes before its loop.
+    Directive(Box<HostDirective>),
+    /// Not understood. It may do anything with these names.
+    Opaque(Vec<String>),
+}
+
+/// The header of a counted loop.
+#[derive(Clone, Debug)]
+pub struct Count {
+    pub index: Expr,
+    pub start: Expr,
+    pub limit: Expr,
+    pub inclusive: bool,
+    /// `None` for 1.
+    pub step: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Jump {
+    /// Out of so many loops.
+    Exit(u32),
+    /// To the next pass of the loop so many levels out, the innermost being 1.
+    Cycle(u32),
+    /// `None` where it may go to any label.
+    Goto(Option<String>),
+    Return,
+    /// The program ends.
+    Stop,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostDirective {
+    pub directive: Directive,
+    /// For each clause, its variables. C's `a[k:n]` has a section from `k` to `k + n - 1`.
+    pub references: Vec<Vec<Expr>>,
+}
