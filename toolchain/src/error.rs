@@ -56,7 +56,7 @@ impl<T> IoContext<T> for io::Result<T> {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                     Error::lacking(format!("{message}; free some space there, then run again"))
                 }
-                io::ErrorKind::FileTooLarge => Error::lacking(format!(
+                io::ErrorKind::FileTooLarge if cause.raw_os_error().is_some() => Error::lacking(format!(
                     "{message}; raise `ulimit -f`, the limit on a file's size, or list the file \
                      under `read_only` or `exclude` in acctune.toml"
                 )),

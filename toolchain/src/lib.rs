@@ -28,5 +28,5 @@ mod workspace;
 pub use compiler::{Capabilities, Compiler, Family, Settings, Target, find_compilers};
 pub use error::{Error, ErrorKind, Result};
 pub use language::Language;
-pub use project::{CONFIG_FILE, Configured, Project, ProjectOptions};
+pub use project::{CONFIG_FILE, Configured, Gap, Project, ProjectOptions};
 pub use workspace::{Build, BuildOptions, CompileCommand, Overlay, Slot, Workspace};

@@ -2,6 +2,7 @@
 
 mod init;
 mod project;
+mod stdin;
 
 pub use project::ProjectArgs;
 

@@ -36,14 +36,19 @@ pub struct ProjectArgs {
 }
 
 impl ProjectArgs {
-    /// `out` is acctune's output folder, which is no part of the project.
+    /// `out` is acctune's output folder, which is no part of the project. A command that has one
+    /// runs the program, which gets acctune's stdin.
     pub fn resolve(&self, out: Option<&Path>) -> anyhow::Result<Project> {
         let Self { paths, build, run, compiler, flags, tolerance, check, args } = self.clone();
         let out = out.map(PathBuf::from);
         let options =
             ProjectOptions { paths, build, run, compiler, flags, tolerance, check, args, out };
         let cwd = std::env::current_dir().context("cannot find the current folder")?;
-        Project::resolve(&options, &cwd).map_err(failure)
+        let mut project = Project::resolve(&options, &cwd).map_err(failure)?;
+        if options.out.is_some() {
+            super::stdin::pass_on(&mut project)?;
+        }
+        Ok(project)
     }
 }
 

@@ -10,5 +10,6 @@ mod programs;
 mod refusals;
 mod resume;
 mod sites;
+mod stdin;
 mod terminal;
 mod user;

@@ -4,6 +4,7 @@
 //! out; all else that it prints or writes must come back.
 
 mod binary;
+mod digest;
 mod line;
 mod number;
 mod reference;
@@ -20,8 +21,10 @@ use acctune_process::{Finished, Status};
 use regex::RegexSet;
 use serde::Deserialize;
 
+pub use digest::Digest;
 pub use reference::Reference;
 
+use crate::project::spelling;
 use crate::{Error, Result};
 
 /// The `[answer]` table of `acctune.toml`.
@@ -33,10 +36,13 @@ pub struct Spec {
     /// By default stderr is compared only if it is steady and holds more numbers than all else.
     pub stderr: Option<bool>,
     /// Patterns as in `.gitignore`. By default, the files that every run of the baseline wrote.
+    #[serde(deserialize_with = "spelling::some_items")]
     pub files: Option<Vec<String>>,
     /// Regular expressions. If there are any, only lines that match one are compared, and in full.
+    #[serde(deserialize_with = "spelling::items")]
     pub include: Vec<String>,
     /// Regular expressions for lines to leave out.
+    #[serde(deserialize_with = "spelling::items")]
     pub ignore: Vec<String>,
     /// The relative difference allowed in a floating-point value.
     pub tolerance: Option<f64>,

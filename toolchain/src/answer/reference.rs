@@ -7,8 +7,10 @@ use acctune_process::Status;
 use super::rounding::Allowance;
 use super::text::{Filter, Text};
 use super::{
-    Check, Difference, Judgement, Mismatch, Run, Spec, Unstable, Verdict, binary, suspect,
+    Check, Difference, Digest, Judgement, Mismatch, Run, Spec, Unstable, Verdict, binary, suspect,
 };
+
+const OVERRULE: &str = "if that line is as it should be, match it with `ignore` under [answer] in acctune.toml, or give --check";
 
 #[derive(Clone, Debug, PartialEq)]
 enum Place {
@@ -179,9 +181,9 @@ impl Reference {
         } else if self.has_check {
             None
         } else if let Some(line) = failed {
-            Some(format!("the program says that its own test failed: `{line}`"))
+            Some(format!("the program says that its own test failed: `{line}` ({OVERRULE})"))
         } else {
-            nan.map(|line| format!("the program prints NaN: `{line}`"))
+            nan.map(|line| format!("the program prints NaN: `{line}` ({OVERRULE})"))
         }
     }
 
@@ -226,6 +228,20 @@ impl Reference {
     /// How many numbers a judgement compares. A binary file counts one for every 8 bytes.
     pub fn values(&self) -> u64 {
         self.parts.iter().filter(|part| part.binding).map(Part::values).sum()
+    }
+
+    pub fn digest(&self) -> Digest {
+        // Whether stderr counts may change with a launcher's chatter.
+        let parts = || self.parts.iter().filter(|part| part.binding && part.place != Place::Stderr);
+        let texts = parts().filter_map(|part| match &part.content {
+            Content::Text(text) => Some(text),
+            Content::Binary(_) => None,
+        });
+        let binaries = parts().filter_map(|part| match &part.content {
+            Content::Binary(bytes) if self.noise.is_none() => Some(&bytes[..]),
+            _ => None,
+        });
+        Digest::new(texts, &binaries.collect::<Vec<_>>())
     }
 
     fn compare_status(&self, run: &Run) -> Result<(), Mismatch> {

@@ -40,10 +40,10 @@ pub(super) struct Line {
     pub number: usize,
     pub text: String,
     /// The text without blanks, and with `#` for each number.
-    shape: String,
+    pub shape: String,
     pub values: Vec<(Number, Role)>,
     /// The MPI rank or thread that says it printed the line.
-    speaker: Option<i128>,
+    pub speaker: Option<i128>,
 }
 
 fn read(bytes: &[u8], filter: &Filter) -> Vec<Line> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::spelling::{self, NO_BREAK_SPACES};
 use crate::answer::Spec;
 use crate::error::IoContext;
 use crate::{Error, Result};
@@ -34,35 +35,24 @@ const ANSWER_KEYS: [&str; 7] =
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Config {
+    #[serde(deserialize_with = "spelling::paths")]
     pub sources: Vec<PathBuf>,
     pub build: Option<String>,
     pub run: Option<String>,
+    #[serde(deserialize_with = "spelling::words")]
     pub args: Vec<String>,
     pub compiler: Option<String>,
-    pub flags: Option<Flags>,
+    #[serde(deserialize_with = "spelling::words")]
+    pub flags: Vec<String>,
+    #[serde(deserialize_with = "spelling::paths")]
     pub inputs: Vec<PathBuf>,
+    #[serde(deserialize_with = "spelling::items")]
     pub exclude: Vec<String>,
+    #[serde(deserialize_with = "spelling::items")]
     pub read_only: Vec<String>,
+    #[serde(deserialize_with = "spelling::variables")]
     pub env: BTreeMap<String, String>,
     pub answer: Spec,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "flags must be a string or a list of strings")]
-pub(super) enum Flags {
-    Line(String),
-    Words(Vec<String>),
-}
-
-impl Flags {
-    pub fn words(self) -> Result<Vec<String>> {
-        match self {
-            Self::Words(words) => Ok(words),
-            Self::Line(line) => shlex::split(&line).ok_or_else(|| {
-                Error::input(format!("the flags `{line}` leave a quote open; close it"))
-            }),
-        }
-    }
 }
 
 impl Config {
@@ -73,6 +63,9 @@ impl Config {
 
     fn parse(text: &str) -> Result<Self, String> {
         let syntax = |error: toml::de::Error| error.to_string().trim_end().to_owned();
+        // TOML refuses a no-break space around `=`, where an ordinary one is clearly meant.
+        let plain = text.replace(NO_BREAK_SPACES, " ");
+        let text = if toml::from_str::<toml::Table>(text).is_ok() { text } else { &plain };
         let table: toml::Table = toml::from_str(text).map_err(syntax)?;
         match table.get("version").map(toml::Value::as_integer) {
             None | Some(Some(VERSION)) => {}
@@ -85,12 +78,21 @@ impl Config {
         if let Some(answer) = table.get("answer").and_then(toml::Value::as_table) {
             check_keys(answer, &ANSWER_KEYS, &KEYS, "above the first [table]")?;
         }
-        if let Some(env) = table.get("env").and_then(toml::Value::as_table)
-            && let Some(key) = env.keys().find(|key| KEYS.contains(&key.as_str()))
+        for key in
+            table.get("env").and_then(toml::Value::as_table).into_iter().flat_map(|it| it.keys())
         {
-            return Err(format!("`{key}` is under [env]; move it above the first [table]"));
+            if KEYS.contains(&key.as_str()) {
+                return Err(format!("`{key}` is under [env]; move it above the first [table]"));
+            } else if ANSWER_KEYS.contains(&key.as_str()) {
+                return Err(format!("`{key}` is under [env]; move it under [answer]"));
+            }
         }
-        toml::from_str(text).map_err(syntax)
+        let mut config: Self = toml::from_str(text).map_err(syntax)?;
+        config.compiler = config.compiler.as_deref().map(spelling::expand);
+        for command in [&mut config.build, &mut config.run, &mut config.answer.check] {
+            *command = command.take().map(|command| command.replace(NO_BREAK_SPACES, " "));
+        }
+        Ok(config)
     }
 }
 

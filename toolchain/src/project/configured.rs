@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, path};
 
-use super::config::{CONFIG_FILE, Config, Flags};
+use super::config::{CONFIG_FILE, Config};
 use super::request::anchor_flags;
 use crate::Result;
 use crate::error::IoContext;
@@ -37,7 +37,6 @@ impl Configured {
     pub fn read(file: &Path) -> Result<Self> {
         let Config { compiler, flags, build, sources, .. } = Config::read(file)?;
         let root = fs::canonicalize(file.with_file_name(".")).cannot("find", file)?;
-        let flags = flags.map(Flags::words).transpose()?.unwrap_or_default();
         let whole_folder = build.is_some() || sources.is_empty();
         Ok(Self { flags: anchor_flags(flags, &root)?, root, compiler, whole_folder })
     }

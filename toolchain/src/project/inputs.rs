@@ -1,12 +1,13 @@
 //! The data files that a program reads.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
 use super::request::Request;
 use super::tree::Rules;
-use super::{File, LARGE, Project, Tree, inside, normalise, stays_inside};
+use super::{Entry, File, LARGE, Project, Tree, inside, normalise, stays_inside};
 use crate::Result;
 
 /// Where a copy keeps the files from outside the root that the program's arguments name.
@@ -22,7 +23,10 @@ impl Project {
         let files = self.tree.files().map(|(path, _)| path.clone());
         let listed = files.filter(|path| listed.iter().any(|input| path.starts_with(input)));
         let is_data = |path: &PathBuf| {
+            let linked =
+                |it: &Path| matches!(self.tree.entries.get(it), Some(Entry::ReadOnlyLink(_)));
             self.tree.file(path).is_some_and(|file| !file.executable && file.kept.is_none())
+                || path.ancestors().any(linked) && self.root.join(path).is_file()
         };
         self.inputs = named.chain(listed).filter(is_data).collect();
         for path in &self.inputs {
@@ -31,6 +35,29 @@ impl Project {
                 self.tree.keep(path, bytes);
             }
         }
+    }
+
+    /// Whether the sources seem to read a standard input that the run command does not supply.
+    pub fn wants_stdin(&self) -> bool {
+        self.reads_stdin && !self.run.as_ref().is_some_and(|run| run.contains(['<', '|']))
+    }
+
+    /// Every run gets these bytes on its standard input.
+    pub fn set_stdin(&mut self, bytes: Vec<u8>) {
+        self.stdin = Some(bytes.into()).filter(|bytes: &Arc<[u8]>| !bytes.is_empty());
+    }
+
+    /// The length and a hash of each input.
+    pub(super) fn content_marks(&self) -> Vec<(u64, Option<blake3::Hash>)> {
+        let mark = |path: &PathBuf| match self.tree.file(path) {
+            Some(file) => (file.len, hash_of(file).ok()),
+            // What is under `read_only` may be too large to read, so its date stands for it.
+            None => fs::metadata(self.root.join(path)).map_or((0, None), |it| {
+                (it.len(), Some(blake3::hash(format!("{:?}", it.modified().ok()).as_bytes())))
+            }),
+        };
+        let stdin = self.stdin.iter().map(|bytes| (bytes.len() as u64, Some(blake3::hash(bytes))));
+        self.inputs.iter().map(mark).chain(stdin).collect()
     }
 }
 
@@ -71,8 +98,9 @@ pub(super) fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> R
     Ok(args)
 }
 
-/// Hashes a small file, and takes the length of a large one for its content.
-pub(super) fn content_mark(file: &File) -> (u64, Option<blake3::Hash>) {
-    let text = (file.len < 16 << 20).then(|| file.read().ok()).flatten();
-    (file.len, text.map(|text| blake3::hash(&text)))
+fn hash_of(file: &File) -> io::Result<blake3::Hash> {
+    Ok(match &file.kept {
+        Some(bytes) => blake3::hash(bytes),
+        None => blake3::Hasher::new().update_reader(fs::File::open(&file.origin)?)?.finalize(),
+    })
 }

@@ -2,9 +2,11 @@
 
 mod config;
 mod configured;
+mod gaps;
 mod inputs;
 mod recipe;
 mod request;
+pub(crate) mod spelling;
 mod survey;
 mod template;
 mod tree;
@@ -13,13 +15,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use acctune_process::Command;
 
 pub use config::CONFIG_FILE;
 pub use configured::Configured;
-use inputs::{add_inputs, content_mark};
+pub use gaps::Gap;
+use inputs::add_inputs;
 use recipe::Gatherer;
 pub(crate) use recipe::{Recipe, Unit};
 pub use request::ProjectOptions;
@@ -69,7 +73,12 @@ pub struct Project {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) tree: Tree,
     /// The data files of the tree that a command, the configuration or a string in a source names.
-    inputs: BTreeSet<PathBuf>,
+    pub(crate) inputs: BTreeSet<PathBuf>,
+    /// What every run reads on its standard input.
+    pub(crate) stdin: Option<Arc<[u8]>>,
+    reads_stdin: bool,
+    /// What the program might use and a copy does not hold, as the user would name it.
+    left_out: Vec<String>,
     /// Whether the tree is all of the root, and not only what some sources need.
     pub(crate) whole_folder: bool,
 }
@@ -103,7 +112,7 @@ impl Project {
             }
         };
         let args = add_inputs(&request, &rules, &mut tree)?;
-        let Request { root, config, config_file, flags, .. } = request;
+        let Request { root, start, config, config_file, flags, chosen, warnings, .. } = request;
         let mut project = Self {
             commit: commit(&root),
             root,
@@ -111,7 +120,7 @@ impl Project {
             source_hash: String::new(),
             answer: config.answer,
             config_file,
-            warnings: Vec::new(),
+            warnings,
             builder,
             run: config.run,
             args,
@@ -121,10 +130,19 @@ impl Project {
             env: config.env,
             tree,
             inputs: BTreeSet::new(),
+            stdin: None,
+            reads_stdin: false,
+            left_out: Vec::new(),
             whole_folder,
         };
         let literals = project.read_sources()?;
+        project.find_gaps(&start, &literals, &rules);
         project.find_inputs(literals, &config.inputs);
+        project.warn_of_links_out();
+        let is_chosen = |source: &PathBuf| chosen.contains(&project.root.join(source));
+        if project.sources.iter().any(is_chosen) {
+            project.sources = project.sources.iter().filter(|it| is_chosen(it)).cloned().collect();
+        }
         if whole_folder && !named.is_empty() {
             project.sources.retain(|source| named.iter().any(|name| source.starts_with(name)));
         }
@@ -138,8 +156,13 @@ impl Project {
         if project.sources.is_empty() {
             return Err(Error::input(format!(
                 "no OpenACC directive (`#pragma acc`, `!$acc`) is in the sources from {}; name the \
-                 files that hold the kernels, or run acctune in the project's top folder",
-                project.root.display()
+                 files that hold the kernels, or run acctune in the project's top folder{}",
+                project.root.display(),
+                project
+                    .gap("")
+                    .filter(|_| whole_folder)
+                    .map(|gap| format!(". {gap}"))
+                    .unwrap_or_default()
             )));
         }
         Ok(project)
@@ -162,11 +185,24 @@ impl Project {
     /// named: with all that makes a measurement stale but the compiler and the device.
     pub fn identity(&self) -> String {
         let Self { source_hash, run, args, compiler, flags, env, answer, .. } = self;
-        let inputs = self.inputs.iter().filter_map(|path| self.tree.file(path));
-        let inputs: Vec<_> = inputs.map(content_mark).collect();
+        let inputs = self.content_marks();
         let build = self.build_command();
         let all = (source_hash, build, run, args, compiler, flags, env, answer, inputs);
         blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string()
+    }
+
+    fn warn_of_links_out(&mut self) {
+        for source in &self.sources {
+            let file = self.tree.file(source).filter(|file| !file.origin.starts_with(&self.root));
+            self.warnings.extend(file.map(|file| {
+                format!(
+                    "{} leads out of the project, to {}, where `patch` will not follow; use `acctune \
+                     apply --follow-links`",
+                    source.display(),
+                    file.origin.display()
+                )
+            }));
+        }
     }
 
     /// Returns the strings in the sources.
@@ -200,6 +236,7 @@ impl Project {
                 self.sources.push(path.clone());
             }
             precisions.read(text);
+            self.reads_stdin |= survey::reads_stdin(text);
             literals.extend(survey::literals(text));
             if root_as_text.len() > 2 && root_in_source.as_ref().is_some_and(|r| r.is_match(text)) {
                 self.warnings.push(format!(

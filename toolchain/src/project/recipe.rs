@@ -180,6 +180,9 @@ impl Gatherer<'_> {
                 && let Some(origin) = find(folder, Path::is_dir)
             {
                 self.tree.add(folder, &origin, self.rules)?;
+            } else if find(&path, Path::is_dir).is_some() {
+                // A plain word may be a folder's name by chance, so its files are not copied.
+                self.tree.add_folders(&path);
             }
         }
         Ok(())

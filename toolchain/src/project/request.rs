@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::as_text;
-use super::config::{CONFIG_FILE, Config, Flags};
+use super::config::{CONFIG_FILE, Config};
+use super::spelling;
 use super::tree::normalise;
 use crate::error::IoContext;
 use crate::language::{extension, is_source};
@@ -39,6 +40,9 @@ pub(super) struct Request {
     pub flags: Vec<String>,
     /// Source files were named alone, so the rest of their folder is not the project's.
     pub files_only: bool,
+    /// Of the `sources` of a configuration, the user named only these.
+    pub chosen: Vec<PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 impl Request {
@@ -63,25 +67,31 @@ impl Request {
             let (first, second) = (first.display(), second.display());
             return Err(Error::input(format!("{first} and {second} are two projects; name one")));
         }
-        let files_only = places.is_empty() && !sources.is_empty() && options.build.is_none();
+        let mut files_only = places.is_empty() && !sources.is_empty() && options.build.is_none();
         let place = places.pop().unwrap_or_else(|| cwd.into());
+        let (named_alone, mut warnings) = (files_only, Vec::new());
         let (root, config_file) = if files_only {
-            (common_folder(&sources), None)
+            let root = common_folder(&sources);
+            let file = governing(&root, &sources, &mut warnings)?;
+            (root, file)
         } else if place.is_dir() {
             (place.clone(), Some(place.join(CONFIG_FILE)).filter(|file| file.exists()))
         } else {
             (common_folder(std::slice::from_ref(&place)), Some(place))
         };
         let mut config = config_file.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        files_only &= config.build.is_none();
+        // Naming one file of a program does not take the others out of it.
+        let among_listed = files_only && sources.iter().all(|it| lists(&config, &root, it));
+        let chosen = if among_listed { std::mem::take(&mut sources) } else { Vec::new() };
         if sources.is_empty() {
             let listed = config.sources.iter().map(|source| locate(source, &root));
             sources = listed.collect::<Result<_>>()?;
         }
         config.sources = sources;
-        let flags = match (&options.flags, config.flags.take()) {
-            (Some(line), _) => anchor_flags(Flags::Line(line.clone()).words()?, cwd)?,
-            (None, Some(flags)) => anchor_flags(flags.words()?, &root)?,
-            (None, None) => Vec::new(),
+        let flags = match &options.flags {
+            Some(line) => anchor_flags(spelling::split(line).map_err(Error::input)?, cwd)?,
+            None => anchor_flags(std::mem::take(&mut config.flags), &root)?,
         };
         let anchor = |name: &String, base: &Path| match name.contains('/') {
             true => base.join(name).to_string_lossy().into_owned(),
@@ -103,9 +113,35 @@ impl Request {
             }
         }
         config.answer.validate()?;
-        let start = if files_only { cwd.into() } else { root.clone() };
-        Ok(Self { root, start, config_file, config, flags, files_only })
+        let from_here = named_alone && (config_file.is_none() || !options.args.is_empty());
+        let start = if from_here { cwd.into() } else { root.clone() };
+        Ok(Self { root, start, config_file, config, flags, files_only, chosen, warnings })
     }
+}
+
+fn lists(config: &Config, root: &Path, source: &Path) -> bool {
+    config.sources.iter().any(|listed| source.starts_with(normalise(&root.join(listed))))
+}
+
+/// The `acctune.toml` beside sources that were named alone, unless it describes another program.
+fn governing(
+    root: &Path,
+    named: &[PathBuf],
+    warnings: &mut Vec<String>,
+) -> Result<Option<PathBuf>> {
+    let file = root.join(CONFIG_FILE);
+    if !file.is_file() {
+        return Ok(None);
+    }
+    let config = Config::read(&file)?;
+    if config.sources.is_empty() || named.iter().any(|source| lists(&config, root, source)) {
+        return Ok(Some(file));
+    }
+    warnings.push(format!(
+        "the {CONFIG_FILE} beside the files that you named lists none of them under `sources`, so it \
+         is not used"
+    ));
+    Ok(None)
 }
 
 /// The absolute path with its folders resolved. A link to a file keeps its own name and place.

@@ -44,6 +44,14 @@ pub(super) fn literals(text: &[u8]) -> Vec<String> {
     captures(pattern!(r#"(?-u)"([^"\n]{1,200})"|'([^'"\n]{2,200})'"#), text)
 }
 
+pub(super) fn reads_stdin(text: &[u8]) -> bool {
+    pattern!(
+        r"(?ix-u) \b (?: scanf | getchar | stdin | STDIN_FILENO | input_unit ) \b | \bcin \s* [>.,)]
+        | \bread \s* (?: \* | \( \s* (?:unit\s*=\s*)? [*5] \s* [,)] )"
+    )
+    .is_match(text)
+}
+
 pub(super) fn modules_defined(text: &[u8]) -> Vec<String> {
     let module = pattern!(
         r"(?imx-u) ^ (?:\xEF\xBB\xBF)? [\ \t]*

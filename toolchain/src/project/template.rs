@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::config::VERSION;
-use super::{Builder, Project};
+use super::{Builder, Project, spelling};
 
 /// A key with its explanation: set if there is a value, and otherwise shown by an example.
 fn key(out: &mut String, name: &str, value: Option<toml::Value>, example: &str, about: &str) {
@@ -16,7 +16,9 @@ fn key(out: &mut String, name: &str, value: Option<toml::Value>, example: &str, 
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> Option<toml::Value> {
-    Some(Vec::from_iter(items)).filter(|items| !items.is_empty()).map(Into::into)
+    Some(Vec::from_iter(items.into_iter().map(|item| spelling::escape(&item))))
+        .filter(|items| !items.is_empty())
+        .map(Into::into)
 }
 
 impl Project {

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 use std::{fs, io};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::Regex;
 use rustix::fs::Access;
 
 use crate::error::IoContext;
+use crate::language::is_source;
 use crate::{Error, Result};
 
 /// Weather models have some ten thousand files. Far more means a home folder was named by mistake.
@@ -73,16 +75,50 @@ impl Rules {
         Ok(Self { root: root.into(), exclude, read_only, outputs })
     }
 
-    fn leave_out(&self, path: &Path, origin: &Path, is_folder: bool) -> bool {
-        let name = path.file_name().unwrap_or_default();
-        let holds = |name| origin.join(name).exists();
-        [".git", ".hg", ".svn", "acctune.out"].iter().any(|&skipped| name == skipped)
+    pub fn leave_out(&self, path: &Path, origin: &Path) -> bool {
+        let is_folder = origin.is_dir() && !origin.is_symlink();
+        is_bookkeeping(origin)
             || self.exclude.matched(path, is_folder).is_ignore()
-            || is_folder
-                && (self.outputs.iter().any(|output| output == origin)
-                    || holds("CACHEDIR.TAG")
-                    || holds("journal.jsonl") && holds("report.json"))
+            || is_folder && origin.join("CACHEDIR.TAG").exists()
+            || self.is_output(origin)
+            || is_folder && self.was_used(origin) && !holds_sources(origin)
     }
+
+    /// Whether acctune wrote this. With `--out .` its files lie among the user's, which stay.
+    pub fn is_output(&self, origin: &Path) -> bool {
+        let only_ours = |folder: &Path| {
+            let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.all(|entry| is_output_name(&entry.path()))
+        };
+        is_output_name(origin) && origin.parent().is_some_and(|folder| self.was_used(folder))
+            || origin.is_dir() && self.was_used(origin) && only_ours(origin)
+    }
+
+    /// Whether the folder is, or once was, acctune's output folder.
+    fn was_used(&self, folder: &Path) -> bool {
+        let holds = |names: [&str; 2]| names.iter().all(|name| folder.join(name).is_file());
+        self.outputs.iter().any(|output| output == folder)
+            || holds(["journal.jsonl", "report.json"])
+            || holds(["journal.jsonl", "origin"])
+    }
+}
+
+fn holds_sources(folder: &Path) -> bool {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).filter_entry(|entry| !is_output_name(entry.path()));
+    walk.build().flatten().any(|entry| is_source(entry.path()))
+}
+
+pub(super) fn is_bookkeeping(path: &Path) -> bool {
+    [".git", ".hg", ".svn", "acctune.out"].iter().any(|name| path.ends_with(name))
+}
+
+fn is_output_name(path: &Path) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let run = r"(journal|report|best)(\.previous(\.\d+)?)?\.(jsonl|json|patch)";
+        Regex::new(&format!(r"^({run}|lock|origin|(\.?acctune|jobs)-\w{{6}})$")).unwrap()
+    });
+    NAME.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 pub(crate) fn patterns(lines: &[String]) -> Result<Gitignore> {
@@ -145,7 +181,7 @@ impl Tree {
         }
         // A file that has just gone, or that the user cannot read, is of no use to a build.
         let Ok(metadata) = fs::symlink_metadata(origin) else { return Ok(()) };
-        if !open.is_empty() && rules.leave_out(path, origin, metadata.is_dir()) {
+        if !open.is_empty() && rules.leave_out(path, origin) {
             self.omitted.push(path.into());
         } else if rules.read_only.matched(path, origin.is_dir()).is_ignore() {
             self.entries.insert(path.into(), Entry::ReadOnlyLink(origin.into()));

@@ -40,6 +40,8 @@ pub(super) struct Plan {
     /// The one copy of each large file, as it was made; `None` once something wrote to it.
     large: Mutex<HashMap<PathBuf, Option<Stamp>>>,
     large_folder: PathBuf,
+    /// Holds the other files as they were at the start, unless the project keeps them in memory.
+    fixed_folder: PathBuf,
 }
 
 impl Plan {
@@ -80,11 +82,25 @@ impl Plan {
             files.insert(path.clone(), treatment);
         }
         check_room(project, folder)?;
-        Ok(Self { files, large: Mutex::default(), large_folder: folder.join("large") })
+        let (large_folder, fixed_folder) = (folder.join("large"), folder.join("fixed"));
+        let mut gone = Vec::new();
+        for (path, _) in files.iter().filter(|(_, treatment)| **treatment != Treatment::Large) {
+            let Some(file) = project.tree.file(path).filter(|it| it.kept.is_none()) else {
+                continue;
+            };
+            let to = fixed_folder.join(path);
+            let made = fs::create_dir_all(to.parent().unwrap_or(folder));
+            match made.and_then(|()| copy(&file.origin, &to, file.executable, file.modified)) {
+                Err(_) if !file.origin.exists() => gone.push(path.clone()),
+                copied => copied.cannot("copy the project's file", &file.origin)?,
+            }
+        }
+        files.retain(|path, _| !gone.contains(path));
+        Ok(Self { files, large: Mutex::default(), large_folder, fixed_folder })
     }
 
     /// Links `to` to the shared copy, unless programs write to this file.
-    fn share(&self, path: &Path, file: &File, to: &Path) -> io::Result<()> {
+    fn share(&self, path: &Path, file: &File, is_input: bool, to: &Path) -> io::Result<()> {
         let shared = self.large_folder.join(path);
         let stamp = || fs::metadata(&shared).map(|metadata| Stamp::of(&metadata));
         let mut large = lock(&self.large);
@@ -93,11 +109,19 @@ impl Plan {
             copy(&file.origin, &shared, file.executable, file.modified)?;
             large.insert(path.into(), Some(stamp()?));
         }
-        if large[path] == Some(stamp()?) && fs::hard_link(&shared, to).is_ok() {
-            return Ok(());
+        if large[path] == Some(stamp()?) {
+            let linked = fs::hard_link(&shared, to);
+            return linked.or_else(|_| copy(&shared, to, file.executable, file.modified));
         }
         large.insert(path.into(), None);
         drop(large);
+        let now = fs::metadata(&file.origin)?;
+        if is_input && (now.len(), now.modified()?) != (file.len, file.modified) {
+            return Err(io::Error::other(
+                "the program writes to its copy of this input, and the original has changed since \
+                 the run began; run the same command again, and leave the file alone meanwhile",
+            ));
+        }
         copy(&file.origin, to, file.executable, file.modified)
     }
 }
@@ -150,9 +174,9 @@ impl Shared {
             }
             (Some(Entry::ReadOnlyLink(target)), _) => symlink(target, &to),
             (Some(Entry::File(file)), Some(&treatment)) => {
-                // An editor's swap file, or an old object, may have gone since the run began.
+                // A large output of the user's own last run may have gone since this one began.
                 match self.copy_file(path, file, treatment, root, shims) {
-                    Err(_) if file.kept.is_none() && !file.origin.exists() => Ok(()),
+                    Err(_) if treatment == Treatment::Large && !file.origin.exists() => Ok(()),
                     copied => copied,
                 }
             }
@@ -170,11 +194,15 @@ impl Shared {
         shims: &Path,
     ) -> io::Result<()> {
         let to = root.join(path);
+        let fixed = File { origin: self.plan.fixed_folder.join(path), ..file.clone() };
+        let file = if treatment == Treatment::Large || file.kept.is_some() { file } else { &fixed };
         let text = match treatment {
             Treatment::Plain if file.kept.is_some() => file.read()?.into_owned(),
             Treatment::Plain => return copy(&file.origin, &to, file.executable, file.modified),
             Treatment::Backdated => return copy(&file.origin, &to, file.executable, long_ago()),
-            Treatment::Large => return self.plan.share(path, file, &to),
+            Treatment::Large => {
+                return self.plan.share(path, file, self.project.inputs.contains(path), &to);
+            }
             Treatment::Relocated => self.relocator.bytes(&file.read()?, root),
             Treatment::CMakeCache => {
                 let text = self.relocator.bytes(&file.read()?, root);

@@ -61,6 +61,8 @@ impl Slot {
         }
         let after = Snapshot::take(&self.root);
         let calls = Call::read_all(&calls_folder);
+        let sources = calls.iter().flat_map(|call| &call.sources);
+        self.outside.extend(sources.filter(|source| !source.starts_with(&self.root)).cloned());
         if self.hides_a_failure(&calls, overlay, &compiled_before) {
             return Ok(Err("the build exited with status 0, but the compiler failed".into()));
         }

@@ -7,6 +7,7 @@ mod cmake;
 mod compile;
 mod copy;
 mod folder;
+mod inspect;
 mod log;
 mod make;
 mod relocate;
@@ -17,6 +18,7 @@ mod slot;
 mod snapshot;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,7 +28,7 @@ pub use call::CompileCommand;
 pub use slot::Slot;
 
 use crate::compiler::choose;
-
+use crate::error::IoContext;
 use crate::project::Builder;
 use crate::{Compiler, Project, Result, Settings, Target};
 
@@ -91,6 +93,11 @@ impl Workspace {
         let folder = folder::Folder::new(scratch)?;
         let relocator = relocate::Relocator::new(project);
         let plan = copy::Plan::new(project, &relocator, folder.path())?;
+        let stdin = folder.path().join(run::STDIN_FILE);
+        project
+            .stdin
+            .iter()
+            .try_for_each(|bytes| fs::write(&stdin, bytes).cannot("write", &stdin))?;
         let cache = Mutex::new(cache::Cache::new(folder.path().join("cache"), cache::LIMIT));
         let shared = Shared {
             project: project.clone(),

@@ -1,5 +1,6 @@
 //! Turning absolute paths into the user's tree into paths into a copy.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::{env, fs};
 use regex::bytes::{Match, Regex};
 
 use crate::Project;
+use crate::language::is_source;
 
 pub(super) struct Relocator {
     /// The root, in each way that a script might spell it.
@@ -20,6 +22,20 @@ fn continues_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"._-+".contains(&byte) || !byte.is_ascii()
 }
 
+/// The absolute paths in build files and commands that reach the root through a link, as where
+/// /home leads to a cluster's file system.
+fn aliases(project: &Project) -> BTreeSet<PathBuf> {
+    let absolute = Regex::new(r"(?-u)(?:^|[^\w./)}$]|\s-[IL])((?:/[\w.+-]+)+)").unwrap();
+    let files = project.tree.files().filter(|(path, _)| !is_source(path));
+    let commands = project.run.as_deref().into_iter().chain(project.build_command());
+    let texts =
+        files.filter_map(|(_, file)| file.kept.as_deref()).chain(commands.map(str::as_bytes));
+    let found = texts.flat_map(|text| absolute.captures_iter(text).filter_map(|it| it.get(1)));
+    let paths = found.flat_map(|path| Path::new(OsStr::from_bytes(path.as_bytes())).ancestors());
+    let leads_here = |path: &&Path| fs::canonicalize(path).is_ok_and(|real| real == project.root);
+    BTreeSet::from_iter(paths).into_iter().filter(leads_here).map(PathBuf::from).collect()
+}
+
 impl Relocator {
     pub fn new(project: &Project) -> Self {
         let root = &project.root;
@@ -30,7 +46,7 @@ impl Relocator {
         });
         let home = env::var_os("HOME").map(PathBuf::from).unwrap_or_default();
         let mut spellings = Vec::new();
-        for path in [Some(root.clone()), logical].into_iter().flatten() {
+        for path in [root.clone()].into_iter().chain(logical).chain(aliases(project)) {
             if let Some(rest) = path.strip_prefix(&home).ok().filter(|r| r.file_name().is_some()) {
                 let homes = ["~", "$HOME", "${HOME}", "$(HOME)"];
                 spellings.extend(homes.map(|home| Path::new(home).join(rest)));

@@ -1,5 +1,6 @@
 //! Running the built program in its copy, and gathering what it wrote.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,9 @@ use crate::{Error, Result};
 const NAMED_FILES_LIMIT: u64 = 1 << 30;
 const FOUND_FILES_LIMIT: u64 = 64 << 20;
 
+/// In the workspace's folder.
+pub(super) const STDIN_FILE: &str = "stdin";
+
 const CHECK_DEADLINE: Duration = Duration::from_secs(600);
 
 impl Slot {
@@ -31,9 +35,20 @@ impl Slot {
         self.tidy()?;
         let project = &self.shared.project;
         let relocate = |word: &String| self.shared.relocator.word(word, &self.root);
+        // A shell opens the file, so that the command means the same on a node of a cluster.
+        let stdin = self.shared.folder.path().join(STDIN_FILE);
+        let opening = project.stdin.as_ref().map(|_| format!("exec <{}\n", stdin.display()));
+        let shell = |line: &OsStr| {
+            Command::shell(
+                [opening.as_deref().unwrap_or_default().as_ref(), line].join(OsStr::new("")),
+            )
+        };
         let command = match &project.run {
-            Some(run) if project.args.is_empty() => Command::shell(relocate(run)),
-            Some(run) => Command::shell(relocate(&format!("{} \"$@\"", run.trim_end()))),
+            Some(run) if project.args.is_empty() => shell(&relocate(run)),
+            Some(run) => shell(&relocate(&format!("{} \"$@\"", run.trim_end()))),
+            None if opening.is_some() => {
+                shell("exec \"$@\"".as_ref()).arg(self.root.join(self.program()?))
+            }
             None => Command::new(self.root.join(self.program()?)),
         };
         let command = self.in_copy(command.args(project.args.iter().map(relocate)));

@@ -31,6 +31,8 @@ pub struct Slot {
     /// The programs and shared libraries built since the copy was fresh.
     pub(super) products: Vec<PathBuf>,
     pub(super) commands: Vec<CompileCommand>,
+    /// The sources outside the copy that the user's build compiled.
+    pub(super) outside: BTreeSet<PathBuf>,
     /// Whether the user's build goes through the shims.
     pub(super) intercepted: bool,
     /// The copy as the last build left it; `None` if that failed.
@@ -50,6 +52,7 @@ impl Slot {
             pending: BTreeSet::new(),
             products: Vec::new(),
             commands: Vec::new(),
+            outside: BTreeSet::new(),
             intercepted: false,
             built: None,
             log: String::new(),

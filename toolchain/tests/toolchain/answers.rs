@@ -264,6 +264,25 @@ fn a_fill_value_excuses_no_error_beside_it() {
 }
 
 #[test]
+fn a_digest_tells_another_problem_from_another_run() {
+    let digest = |output: &str| learn(output, output).digest();
+    let first = digest("steps 1000\nenergy 1.234567\nresidual 1e-12\ntime 3.5 s");
+    let matches = |output: &str| digest(output).matches(&first, None);
+    assert!(matches("steps 1000\nenergy 1.234571\nresidual 3e-12\ntime 9.1 s"));
+    assert!(!matches("steps 1001\nenergy 1.234567\nresidual 1e-12\ntime 3.5 s"));
+    assert!(!matches("steps 1000\nenergy 1.334567\nresidual 1e-12\ntime 3.5 s"));
+    assert!(!matches("steps 1000\nenergy 1.234567"));
+}
+
+#[test]
+fn a_line_that_makes_a_baseline_suspect_can_be_overruled_as_the_message_says() {
+    let output = "fill value = NaN\nsum 4";
+    assert_says(learn(output, output).suspect().unwrap(), "`ignore` under [answer]");
+    let spec = Spec { ignore: vec!["^fill".into()], ..Spec::default() };
+    assert_eq!(Reference::learn(&[run(output), run(output)], &spec).unwrap().suspect(), None);
+}
+
+#[test]
 fn the_user_chooses_lines_a_tolerance_or_a_check() {
     let runs = [run("seed 1\ntime 5.00\nx 1.000"), run("seed 2\ntime 5.00\nx 1.000")];
     let learn = |spec: Spec| Reference::learn(&runs, &spec).unwrap();

@@ -122,3 +122,23 @@ fn git_in_a_copy_does_not_find_the_users_repository() {
     assert_eq!(scene.resolve(&options).unwrap().commit.unwrap().len(), 40);
     assert_eq!(output(&mut scene.slot(&options), &[]), "none");
 }
+
+#[test]
+fn a_makefile_that_names_the_root_through_a_link_builds_the_copy() {
+    let scene = Scene::new(&[("sum.c", SUM)]);
+    scene.shell("ln -s . ../home");
+    let link = scene.root.with_file_name("home/project");
+    scene.write(
+        "Makefile",
+        format!("SRC = {}\napp: $(SRC)/sum.c\n\tgcc -fopenacc $< -o $@\n", link.display()),
+    );
+    assert_eq!(output(&mut scene.slot(&folder()), &[("sum.c", &scaled(2))]), "sum 9900");
+}
+
+#[test]
+fn every_copy_has_the_files_as_they_were_at_the_start() {
+    let scene = Scene::new(&[("sum.c", SUM), ("step1", "old")]);
+    let workspace = scene.workspace(&commands("gcc -fopenacc sum.c -o app", "cat step*"));
+    scene.write("step1", "new");
+    assert_eq!(output(&mut workspace.slot(), &[]), "old");
+}

@@ -165,6 +165,8 @@ fn bad_input_is_named_with_its_cure() {
         ("biuld = 'make'", "did you mean `build`?"),
         ("tolerance = 0.1", "belongs under [answer]"),
         ("[answer]\nrun = 'x'", "belongs above the first [table]"),
+        ("[env]\ncheck = 'exit 1'", "`check` is under [env]; move it under [answer]"),
+        ("args = true", "write a string, or a list"),
         ("[answer]\nignore = ['(']", "needs regular expressions"),
         ("version = 2\nnovel = 1", "from a later acctune"),
         ("\nbuild = 3", "line 2"),
@@ -195,4 +197,85 @@ fn a_name_in_latin_1_is_refused_only_where_it_would_have_to_be_text() {
     assert_eq!(Project::resolve(&folder(), &inside).unwrap().sources, [Path::new("sum.c")]);
     let including = ProjectOptions { flags: Some("-I.".into()), ..folder() };
     assert_says(Project::resolve(&including, &inside).unwrap_err(), "is not in UTF-8");
+}
+
+#[test]
+fn values_of_a_configuration_are_read_as_they_are_meant() {
+    let scene = Scene::new(&[("sum.c", SUM), ("other.c", SUM)]);
+    let identity = |config: &str| {
+        scene.write("acctune.toml", config);
+        scene.resolve(&folder()).unwrap().identity()
+    };
+    let home = std::env::var("HOME").unwrap();
+    let clean = identity(&format!(
+        "sources = ['sum.c']\nargs = ['100', '0.5']\nflags = ['-DA', '-I{home}/x']\n\
+         [answer]\nignore = ['^a']\n[env]\nN = '4'"
+    ));
+    for flags in ["'-DA\u{a0}-I~/x'", "['-DA\u{a0}-I$HOME/x']", "\u{a0}'-DA -I${HOME}/x'"] {
+        for args in ["[100, 0.5]", "'100 0.5'"] {
+            let config = format!(
+                "sources = 'sum.c'\nargs = {args}\nflags ={flags}\n[answer]\nignore = '^a'\n[env]\nN = 4"
+            );
+            assert_eq!(identity(&config), clean, "{config}");
+        }
+    }
+}
+
+#[test]
+fn named_sources_obey_the_configuration_beside_them_unless_it_is_another_programs() {
+    let helper =
+        "void f(int *a) {\n#pragma acc parallel loop\nfor (int i = 0; i < 9; i++) a[i] = i;\n}";
+    let scene = Scene::new(&[("sum.c", SUM), ("other.c", SUM), ("helper.c", helper)]);
+    scene.write("acctune.toml", "sources = ['sum.c', 'helper.c']\nflags = '-DSCALE=2'");
+    assert_eq!(scene.resolve(&files(&["helper.c"])).unwrap().sources, [Path::new("helper.c")]);
+    assert_eq!(output(&mut scene.slot(&files(&["helper.c"])), &[]), "sum 9900");
+    assert_eq!(output(&mut scene.slot(&files(&["other.c"])), &[]), "sum 4950");
+    assert_says(scene.resolve(&files(&["other.c"])).unwrap().warnings.concat(), "is not used");
+
+    scene.write("acctune.toml", "build = 'gcc -fopenacc -DSCALE=3 sum.c -o app'");
+    assert_eq!(output(&mut scene.slot(&files(&["sum.c"])), &[]), "sum 14850");
+}
+
+#[test]
+fn the_identity_follows_stdin_and_the_contents_of_a_large_input() {
+    let scene = Scene::new(&[("sum.c", SUM)]);
+    let project = |first: u8| {
+        scene.write("mesh.bin", [vec![first], vec![0; 17 << 20]].concat());
+        scene.resolve(&ProjectOptions { args: vec!["mesh.bin".into()], ..folder() }).unwrap()
+    };
+    let mut piped = project(1);
+    piped.set_stdin(b"3\n".into());
+    assert_eq!(project(1).identity(), project(1).identity());
+    assert!(![project(9).identity(), piped.identity()].contains(&project(1).identity()));
+}
+
+#[test]
+fn a_source_folder_that_also_holds_a_report_loses_only_the_report() {
+    let ours = ["src/journal.jsonl", "src/report.json", "old/journal.jsonl", "old/report.json"];
+    let scene = Scene::new(&[("src/sum.c", SUM)]);
+    ours.iter().for_each(|name| scene.write(name, "{}"));
+    let mut slot = scene.slot(&commands("gcc -fopenacc src/sum.c -o app", "./app; ls src"));
+    assert_eq!(output(&mut slot, &[]), "sum 4950\nsum.c");
+    assert!(!slot.root().join("old").exists());
+}
+
+#[test]
+fn what_a_copy_lacks_is_known() {
+    let source = format!("{SUM}const char *folder = \"data\";");
+    let scene = Scene::new(&[("sum.c", &source), ("notes.txt", ""), ("data/step1", "")]);
+    scene.write("../shared.dat", "");
+    let project = scene.resolve(&files(&["sum.c"])).unwrap();
+    let gap =
+        |said: &str| project.gap(said).map(|gap| (gap.is_the_cause, gap.to_string())).unwrap();
+    assert!(matches!(gap(""), (false, text) if text.contains("lacks data/step1, notes.txt.")));
+    assert!(matches!(gap("cannot open './data/step1'"), (true, text) if text.contains("`inputs`")));
+    assert!(matches!(gap("../shared.dat: No such file"), (true, text) if text.contains("make -C")));
+    assert_eq!(scene.resolve(&folder()).unwrap().gap(""), None);
+}
+
+#[test]
+fn a_source_that_is_linked_from_outside_is_warned_of() {
+    let scene = Scene::new(&[("../shared.c", SUM)]);
+    scene.shell("ln -s ../shared.c sum.c");
+    assert_says(scene.resolve(&folder()).unwrap().warnings.concat(), "--follow-links");
 }
