@@ -139,6 +139,17 @@ impl KernelSpace {
         self.live[structure].1[part].used_placements()
     }
 
+    /// The same points, with priors by `structures`: those given to [`Self::new`], but with more
+    /// trip counts known.
+    pub fn estimating(&self, structures: Vec<Structure>) -> Self {
+        let structures: Vec<_> = structures.into_iter().map(Arc::new).collect();
+        let mut live = self.live.clone();
+        for (index, parts) in &mut live {
+            parts.iter_mut().for_each(|part| part.estimated = structures[*index].clone());
+        }
+        Self { structures: self.structures.clone(), live }
+    }
+
     /// The part of this space in which each part takes only the choices that it has in `schedules`.
     pub fn restricted(&self, schedules: &[Schedule]) -> Option<Self> {
         let live: Vec<_> = (self.live.iter())

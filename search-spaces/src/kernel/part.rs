@@ -103,6 +103,8 @@ impl Build {
 pub(super) struct PartSpace {
     setting: Arc<Setting>,
     structure: Arc<Structure>,
+    /// The same with any measured trip counts, which only guesses at the time depend on.
+    pub estimated: Arc<Structure>,
     part: usize,
     /// The placements that the spec selects.
     placements: Vec<usize>,
@@ -175,8 +177,18 @@ impl PartSpace {
             setting.gang_values(),
         ];
         let (only, size, size_is_exact) = (None, 0, true);
-        let space =
-            Self { setting, structure, part, placements, builds, only, axes, size, size_is_exact };
+        let space = Self {
+            setting,
+            estimated: structure.clone(),
+            structure,
+            part,
+            placements,
+            builds,
+            only,
+            axes,
+            size,
+            size_is_exact,
+        };
         space.counted().ok_or(Lack::Constraints)
     }
 
@@ -256,7 +268,12 @@ impl PartSpace {
     fn launch(&self, choice: Choice) -> Launch<'_> {
         let PartSchedule { placement, sizes } = self.schedule(choice);
         let Setting { device, compiler, .. } = &*self.setting;
-        Launch { placement: self.placement(placement), sizes, device, compiler }
+        Launch {
+            placement: &self.estimated.parts[self.part].placements[placement],
+            sizes,
+            device,
+            compiler,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ mod transformation;
 mod transformations;
 pub mod write;
 
-pub use acctune_steps::{Step, Steps, sentences};
+pub use acctune_steps::{LoopName, Partition, Step, Steps, sentences};
 pub use analysis::{Conflict, Race, RaceKind};
 pub use dialect::{Capabilities, Dialect};
 pub use plan::{Assessment, Level, Plan, assess, plan};

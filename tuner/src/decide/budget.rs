@@ -42,6 +42,11 @@ const WHOLE_RUNS_TIME: Duration = Duration::from_secs(180);
 /// The share of the kernel time from which such regions get any.
 const WORTH_WHOLE_RUNS: f64 = 0.03;
 
+/// A region with less of its time to gain is at its ceiling, and is searched no further.
+const AT_CEILING: f64 = 0.05;
+/// Counters cost most of a second, which a region needs this share of a budget to be worth.
+const WORTH_GAUGING: f64 = 0.1;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Limit {
     Usual,
@@ -58,26 +63,39 @@ pub struct Rounds {
     pub last_took: Duration,
     /// A wide field has been raced.
     pub qualified: bool,
+    /// The leader's distance from its ceiling has been measured.
+    pub gauged: bool,
 }
 
 /// The regions that a round's effort is shared among.
 pub struct Rivals {
     count: usize,
     weight: f64,
+    /// The share of their time that is left to those that have been measured.
+    remaining: f64,
     slow: bool,
 }
 
-/// A region's claim on a budget. Small regions get more than their share of the time, since a few
-/// tries find most of what there is to gain.
-fn weight(region: &RegionSearch) -> f64 {
-    (region.tunable.found.trace.total_ns().max(1) as f64).sqrt()
+fn total_ns(region: &RegionSearch) -> f64 {
+    region.tunable.found.trace.total_ns() as f64
 }
 
 impl Rivals {
     pub fn of<'r>(regions: impl Iterator<Item = &'r RegionSearch<'r>> + Clone) -> Self {
         let originals: Duration = regions.clone().map(|it| it.tunable.original_time()).sum();
         let (count, slow) = (regions.clone().count(), originals > SLOW_ORIGINALS);
-        Self { count, weight: regions.map(weight).sum(), slow }
+        let measured = regions.clone().filter_map(|it| Some((total_ns(it), it.remaining()?)));
+        let (before, after) =
+            measured.fold((1.0, 1.0), |sum, (time, left)| (sum.0 + time, sum.1 + time * left));
+        let rivals = Self { count, weight: 0.0, remaining: after / before, slow };
+        Self { weight: regions.map(|it| rivals.weight(it)).sum(), ..rivals }
+    }
+
+    /// A region's claim on a budget follows what is left to gain there. Small regions get more than
+    /// their share, since a few tries find most of it.
+    fn weight(&self, region: &RegionSearch) -> f64 {
+        let now = total_ns(region) * region.remaining().unwrap_or(self.remaining);
+        (now * region.headroom().max(AT_CEILING)).max(1.0).sqrt()
     }
 
     pub fn count(&self) -> usize {
@@ -85,7 +103,7 @@ impl Rivals {
     }
 
     fn share(&self, region: &RegionSearch) -> f64 {
-        weight(region) / self.weight
+        self.weight(region) / self.weight
     }
 
     /// How many times the effort for a region that is tuned alone this one gets.
@@ -159,6 +177,7 @@ impl Pace {
     ) -> bool {
         let worthwhile = match self.limit {
             _ if rounds.count == 0 => true,
+            _ if self.learns && region.headroom() < AT_CEILING => false,
             Limit::Points(_) => true,
             Limit::Deadline(_) => self.has_time_for(1 + RACES, rounds, now),
             Limit::Usual => {
@@ -168,6 +187,15 @@ impl Pace {
             }
         };
         worthwhile && region.has_more()
+    }
+
+    /// Whether the round that begins should measure how near the region is to its ceiling. Without a
+    /// budget the search ends too soon to gain by that.
+    pub fn gauges(&self, region: &RegionSearch, rounds: Rounds, rivals: &Rivals) -> bool {
+        let long =
+            self.limit != Limit::Usual && self.learns && rounds.count > *USUAL_ROUNDS.start();
+        let possible = self.conditions.counters && !self.conditions.queues;
+        long && possible && !rounds.gauged && rivals.share(region) >= WORTH_GAUGING
     }
 
     /// Whether the best so far are raced along with a round, which saves waiting for one more set

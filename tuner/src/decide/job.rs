@@ -40,6 +40,8 @@ pub struct ReplayJob {
     pub times_original: bool,
     /// It holds the region's last race.
     pub last: bool,
+    /// Its race is followed by a reading of the leader's counters.
+    pub gauges: bool,
     pub tasks: VecDeque<ReplayTask>,
 }
 

@@ -1,6 +1,6 @@
 //! Gang and worker counts as run-time values, so that one compiled copy serves many schedules.
 
-use acctune_loops::{Gangs, OpenSizes, PartSchedule, Placement, Schedule, Spread};
+use acctune_loops::{Gangs, OpenSizes, PartSchedule, Placement, Schedule, Sizes, Spread};
 use acctune_source::Language;
 use acctune_wire::hook;
 
@@ -27,22 +27,22 @@ pub fn open_sizes(language: Language, schedule: &Schedule) -> Vec<OpenSizes> {
     (0..schedule.parts.len()).map(open).collect()
 }
 
+/// How many of a gang's threads share the gang loop.
+pub fn sharing(placement: &Placement, sizes: Sizes) -> u32 {
+    let depth = |level: &Option<Spread>| level.as_ref().map(|spread| spread.depth);
+    let levels = [(&placement.worker, sizes.workers), (&placement.vector, sizes.vector)];
+    let shared =
+        levels.into_iter().filter(|(it, _)| it.is_some() && depth(it) == depth(&placement.gang));
+    shared.map(|(_, size)| size.unwrap_or(USUAL)).product()
+}
+
 /// libgomp takes a count of 0 to mean that it may choose, as if there were no clause.
 pub fn values<'a>(
     schedule: &Schedule,
     placements: impl Iterator<Item = &'a Placement>,
 ) -> Vec<i64> {
     let part = |(PartSchedule { sizes, .. }, placement): (&PartSchedule, &Placement)| {
-        let sharing = |level: &Option<Spread>, size: Option<u32>| {
-            let depth = |level: &Option<Spread>| level.as_ref().map(|spread| spread.depth);
-            if level.is_some() && depth(level) == depth(&placement.gang) {
-                size.unwrap_or(USUAL)
-            } else {
-                1
-            }
-        };
-        let threads =
-            sharing(&placement.worker, sizes.workers) * sharing(&placement.vector, sizes.vector);
+        let threads = sharing(placement, *sizes);
         let [fixed, derived, divisor] = match sizes.gangs {
             Gangs::Auto => [0, 0, 1],
             Gangs::Fixed(count) => [count.into(), 0, 1],

@@ -4,6 +4,7 @@
 //! same code decides for this machine, for a cluster's nodes and for a recording.
 
 mod budget;
+mod carry;
 mod conditions;
 mod deal;
 mod field;
@@ -11,11 +12,13 @@ mod job;
 mod knobs;
 mod race;
 mod region;
+mod registers;
 mod screen;
 mod search;
 mod task;
 mod ties;
 mod trial;
+mod trips;
 mod tunable;
 
 pub use conditions::Conditions;

@@ -1,19 +1,26 @@
 //! The search of one region: its strategy, and all that was measured of it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use acctune_loops::Schedule;
 use acctune_results::{Evidence, Outcome, Report, Variant};
 use acctune_spaces::Point;
-use acctune_strategies::{Observation, Request, Strategy};
+use acctune_strategies::{Observation, Request, Strategy, UnknownStrategy};
 
+use super::conditions::Conditions;
 use super::job::{Briefing, ReplayEvent};
+use super::registers::Registers;
 use super::task::Measured;
+use super::trips::Trips;
 use super::tunable::Tunable;
 use crate::case::{Case, Proof};
 
 /// How many of an earlier run's best schedules are tried first.
 const WARM_START: usize = 12;
+
+/// About the least that any kernel takes on the device.
+const SHORTEST_KERNEL_NS: u64 = 1500;
 
 pub struct RegionSearch<'a> {
     pub tunable: &'a Tunable<'a>,
@@ -33,7 +40,18 @@ pub struct RegionSearch<'a> {
     /// By problem size, from the start of the last race on.
     pub finals: Vec<Final>,
     proofs: HashMap<usize, Proof>,
+    /// The least that an entry could take, by the device's measured bandwidth and arithmetic rate.
+    pub floor_ns: Option<u64>,
     strategy: Box<dyn Strategy>,
+    /// The strategy's name and seed, and all that it was told, from which it can be made anew.
+    recipe: (String, u64),
+    told: BTreeMap<Point, Observation>,
+    trips: Trips,
+    /// The strategy does not know of all the `trips` yet.
+    stale: bool,
+    registers: Registers,
+    /// Points that are predicted not to launch. They get their turn if that changes, or at the end.
+    postponed: Vec<Point>,
     /// Points to try before the strategy's.
     seeds: Vec<Point>,
     /// All that were handed out.
@@ -62,11 +80,14 @@ impl<'a> RegionSearch<'a> {
     /// `baseline` is the region as written.
     pub fn new(
         tunable: &'a Tunable<'a>,
-        strategy: Box<dyn Strategy>,
+        (strategy, seed): (&str, u64),
         baseline: &Variant,
-        launch_ns: u64,
-    ) -> Self {
-        Self {
+        conditions: &Conditions,
+    ) -> Result<Self, UnknownStrategy> {
+        let launch_ns = conditions.launch_ns;
+        // A strategy that does not learn is there to measure exactly what it names.
+        let limits = conditions.limits.filter(|_| acctune_strategies::learns(strategy));
+        Ok(Self {
             tunable,
             replays: true,
             quota: usize::MAX,
@@ -77,12 +98,19 @@ impl<'a> RegionSearch<'a> {
             original_ns: cost_ns(baseline, launch_ns).unwrap_or(0),
             finals: Vec::new(),
             proofs: HashMap::new(),
-            strategy,
+            floor_ns: None,
+            strategy: acctune_strategies::strategy(strategy, tunable.space.clone(), seed)?,
+            recipe: (strategy.into(), seed),
+            told: BTreeMap::new(),
+            trips: Trips::default(),
+            stale: false,
+            registers: Registers::new(limits, baseline),
+            postponed: Vec::new(),
             seeds: Vec::new(),
             asked: Vec::new(),
             exhausted: false,
             launch_ns,
-        }
+        })
     }
 
     /// Puts first in line what was fastest for the nearest kernel of an earlier report.
@@ -119,7 +147,26 @@ impl<'a> RegionSearch<'a> {
         self.correct.contains_key(schedule) || self.has_failed(schedule)
     }
 
-    /// Has a schedule tried soon, if it is in the space and new.
+    /// Whether a schedule is in the space, and is not known or predicted to fail.
+    pub fn may_try(&self, schedule: &Schedule) -> bool {
+        self.tunable.space.point(schedule).is_some()
+            && !self.has_failed(schedule)
+            && self.registers.allow(schedule, !self.replays)
+    }
+
+    /// The share of its time as written that an entry takes at best so far.
+    pub fn remaining(&self) -> Option<f64> {
+        let original = self.tunable.sizes.first().map_or(self.original_ns, |size| size.time_ns);
+        Some((self.best_ns? as f64 / original.max(1) as f64).min(1.0))
+    }
+
+    /// The share of its best time so far that could still be gained.
+    pub fn headroom(&self) -> f64 {
+        let best = self.best_ns.unwrap_or(self.original_ns).max(1);
+        1.0 - (self.floor_ns.unwrap_or(0).max(SHORTEST_KERNEL_NS) as f64 / best as f64).min(1.0)
+    }
+
+    /// Has a schedule tried soon, if it is new.
     pub fn suggest(&mut self, schedule: &Schedule) {
         let point = self.tunable.space.point(schedule).filter(|_| !self.is_measured(schedule));
         let new = point.filter(|point| !self.seeds.contains(point) && !self.asked.contains(point));
@@ -129,7 +176,7 @@ impl<'a> RegionSearch<'a> {
     pub fn has_more(&self) -> bool {
         let measured = (self.correct.len() + self.failed.len()) as u64;
         let unseen = !self.exhausted && measured < self.tunable.space.size();
-        self.quota > 0 && (unseen || !self.seeds.is_empty())
+        self.quota > 0 && (unseen || !self.seeds.is_empty() || !self.postponed.is_empty())
     }
 
     pub fn settled(&self) -> bool {
@@ -139,17 +186,57 @@ impl<'a> RegionSearch<'a> {
     /// The next points to measure, within the quota.
     pub fn ask(&mut self, request: Request) -> Vec<Point> {
         let count = request.count.min(self.quota);
-        let seeds = if request.among.is_none() { count.min(self.seeds.len()) } else { 0 };
-        let mut points: Vec<_> = self.seeds.drain(..seeds).collect();
-        if points.len() < count {
-            let mut asked = self.strategy.ask(&Request { count: count - points.len(), ..request });
+        let mut points = Vec::new();
+        if request.among.is_none() {
+            self.reconsider();
+            points.extend(self.seeds.drain(..count.min(self.seeds.len())));
+        }
+        // A second request makes up for what was postponed, mostly within the same builds.
+        for max_builds in [request.max_builds, request.max_builds.div_ceil(4)] {
+            let (count, postponed) = (count - points.len(), self.postponed.len());
+            if count == 0 {
+                break;
+            }
+            let asked = self.strategy.ask(&Request { count, max_builds, ..request });
             self.exhausted |= asked.is_empty() && request.among.is_none();
-            asked.retain(|point| !points.contains(point));
-            points.extend(asked);
+            for point in asked {
+                if !self.registers.allow(&self.tunable.space.schedule(&point), !self.replays) {
+                    self.tell(point.clone(), Observation::default());
+                    self.postponed.push(point);
+                } else if !points.contains(&point) {
+                    points.push(point);
+                }
+            }
+            if self.postponed.len() == postponed {
+                break;
+            }
         }
         self.quota -= points.len();
         self.asked.extend(points.iter().cloned());
         points
+    }
+
+    /// Brings the strategy's trip counts up to date, and frees the points that may launch after all.
+    fn reconsider(&mut self) {
+        let (space, (name, seed)) = (&self.tunable.space, &self.recipe);
+        if std::mem::take(&mut self.stale) && acctune_strategies::learns(name) {
+            let space = Arc::new(space.estimating(self.trips.fill(&self.tunable.plan.structures)));
+            self.strategy =
+                acctune_strategies::strategy(name, space, *seed).expect("it was made before");
+            self.told.iter().for_each(|(point, told)| self.strategy.tell(point, told));
+        }
+        let free = |point: &mut Point| {
+            self.exhausted || self.registers.allow(&space.schedule(point), !self.replays)
+        };
+        let freed: Vec<_> = self.postponed.extract_if(.., free).collect();
+        freed.iter().for_each(|point| self.suggest(&self.tunable.space.schedule(point)));
+    }
+
+    fn tell(&mut self, point: Point, observation: Observation) {
+        self.strategy.tell(&point, &observation);
+        if acctune_strategies::learns(&self.recipe.0) {
+            self.told.insert(point, observation);
+        }
     }
 
     /// Further cases for the copies that run these, which costs no build.
@@ -224,6 +311,9 @@ impl<'a> RegionSearch<'a> {
         let one_each = self.tunable.plan.launches_in_order(schedule.structure)
             && cost.is_some()
             && variant.launches.len() == schedule.parts.len();
+        self.registers.learn(schedule, variant, one_each);
+        self.stale |= one_each
+            && self.trips.learn(&self.tunable.plan.structures, schedule, &variant.launches);
         let parts = variant.launches.iter().filter(|_| one_each).enumerate();
         let part_times = parts.map(|(at, it)| it.time_ns + u64::from(at > 0) * self.launch_ns);
         let observation = Observation {
@@ -232,7 +322,7 @@ impl<'a> RegionSearch<'a> {
             registers: variant.registers,
             occupancy: variant.occupancy,
         };
-        self.strategy.tell(&point, &observation);
+        self.tell(point, observation);
     }
 
     /// The correct schedules, cheapest first.

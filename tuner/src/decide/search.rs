@@ -10,6 +10,7 @@ use acctune_results::Evidence;
 use acctune_strategies::Request;
 
 use super::budget::{Pace, Rivals, Rounds};
+use super::carry::{leaders, like_leaders, with_settings};
 use super::conditions::Conditions;
 use super::deal::{deal, trial_count};
 use super::field::field;
@@ -175,7 +176,15 @@ impl<'a> Search<'a> {
         let search = &self.regions[region];
         let briefings = (0..search.tunable.sizes.len()).map(|size| search.briefing(size)).collect();
         let (allowance, last) = (Default::default(), self.progress[region].stage == Stage::Raced);
-        Assignment { region, tunable: search.tunable, copies, allowance, briefings, last }
+        Assignment {
+            region,
+            tunable: search.tunable,
+            copies,
+            allowance,
+            briefings,
+            last,
+            gauges: false,
+        }
     }
 
     /// The work of the regions that are between two rounds.
@@ -183,7 +192,8 @@ impl<'a> Search<'a> {
         let idle: Vec<_> =
             self.at(Stage::Screening).filter(|&at| self.progress[at].busy == 0).collect();
         let carries = self.pace.learns && !idle.is_empty();
-        let favourites = if carries { self.favourites() } else { Vec::new() };
+        let (favourites, leaders) =
+            if carries { (self.favourites(), leaders(&self.regions)) } else { Default::default() };
         let mut work = Vec::new();
         for at in idle {
             let (pace, region) = (&self.pace, &mut self.regions[at]);
@@ -193,9 +203,10 @@ impl<'a> Search<'a> {
             while copies.is_empty() && !self.stopped && pace.screens(region, *rounds, rivals, now) {
                 qualifies = pace.qualifies_meanwhile(*rounds);
                 rounds.qualified |= qualifies;
-                with_settings(region, &favourites).iter().for_each(|it| region.suggest(it));
+                let borrowed = [like_leaders(region, &leaders), with_settings(region, &favourites)];
+                borrowed.iter().flatten().for_each(|it| region.suggest(it));
                 let points = region.ask(pace.request(region, *rounds, rivals));
-                let open = self.conditions.capabilities.run_time_sizes;
+                let open = self.conditions.run_time_sizes;
                 copies = RegionCopy::screening(region.tunable, open, &points);
                 allowance = pace.allowance(region, rivals, now);
                 rounds.count += 1;
@@ -209,8 +220,15 @@ impl<'a> Search<'a> {
                 copies.extend(field(region, count, false).into_iter().map(RegionCopy::raced));
                 rounds.qualified = true;
             }
+            let gauges = !copies.is_empty() && !qualifies && pace.gauges(region, *rounds, rivals);
+            if gauges {
+                copies.extend(
+                    region.ranking().first().map(|(it, _)| RegionCopy::raced((*it).clone())),
+                );
+                rounds.gauged = true;
+            }
             if !copies.is_empty() {
-                work.push(Assignment { allowance, ..self.part(at, copies) });
+                work.push(Assignment { allowance, gauges, ..self.part(at, copies) });
             }
         }
         work
@@ -254,14 +272,16 @@ impl<'a> Search<'a> {
         let mut mixes = std::mem::take(&mut self.suspects);
         if mixes.is_empty() {
             let rivals = Rivals::of(places.iter().map(|&at| &self.regions[at]));
-            let favourites = if self.pace.learns { self.favourites() } else { Vec::new() };
+            let (favourites, leaders) = if self.pace.learns {
+                (self.favourites(), leaders(&self.regions))
+            } else {
+                Default::default()
+            };
             for at in places {
                 let region = &mut self.regions[at];
                 let count = self.pace.whole_runs(region, self.whole.rounds, &rivals, now);
-                with_settings(region, &favourites)
-                    .iter()
-                    .take(count / 2)
-                    .for_each(|it| region.suggest(it));
+                let borrowed = [like_leaders(region, &leaders), with_settings(region, &favourites)];
+                borrowed.iter().flatten().take(count / 2).for_each(|it| region.suggest(it));
                 // On the host only the whole program has a time, so a run tells of one region.
                 let first = if self.conditions.gpus == 0 { mixes.len() } else { 0 };
                 for (run, point) in (first..).zip(region.ask(Request::any(count))) {
@@ -288,22 +308,4 @@ impl<'a> Search<'a> {
 /// A region that is tuned alone has nobody to share with.
 fn shared_settings(standings: &[Standings]) -> Vec<Sizes> {
     if standings.len() > 1 { ties::shared_settings(standings) } else { Vec::new() }
-}
-
-/// For each setting, the region's fastest placement that takes it.
-fn with_settings(region: &RegionSearch, settings: &[Sizes]) -> Vec<Schedule> {
-    /// A placement this much slower than the best is no place for another setting.
-    const PLAUSIBLE: u64 = 2;
-    let ranking = if settings.is_empty() { Vec::new() } else { region.ranking() };
-    let limit = region.best_ns.unwrap_or(0) * PLAUSIBLE;
-    let plausible = || ranking.iter().take_while(|(_, timed)| timed.cost_ns <= limit);
-    let with = |sizes: &Sizes| {
-        plausible().find_map(|(schedule, _)| {
-            let mut changed = (*schedule).clone();
-            changed.parts.iter_mut().for_each(|part| part.sizes = *sizes);
-            let fits = region.tunable.space.point(&changed).is_some();
-            (fits && !region.has_failed(&changed)).then_some(changed)
-        })
-    };
-    settings.iter().filter_map(with).collect()
 }

@@ -41,6 +41,8 @@ pub struct Assignment<'a> {
     pub briefings: Vec<Briefing>,
     /// This is the last race. It alone runs at every size, and names the winners.
     pub last: bool,
+    /// Its race is of the leader alone, whose counters then tell how near the ceiling it is.
+    pub gauges: bool,
 }
 
 impl RegionCopy {
@@ -117,11 +119,12 @@ impl Assignment<'_> {
                 outputs: outputs.outputs.clone(),
                 tolerance: conditions.tolerance,
                 once: tunable.entries() == 1,
-                staged_copies: !conditions.capabilities.direct_copies,
+                staged_copies: conditions.staged_copies,
                 expected: tunable.original_time(),
                 // Times from several nodes are compared by way of the original's.
                 times_original: races || conditions.queues,
                 last: self.last,
+                gauges: self.gauges,
                 tasks,
             }
         };

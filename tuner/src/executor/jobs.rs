@@ -34,8 +34,8 @@ pub trait Listener: Sync {
         Ok(true)
     }
 
-    /// May measure more of the last race's cases, while the program still waits.
-    fn after_last_race(
+    /// May measure more of a race's cases, while the program still waits.
+    fn after_race(
         &self,
         _job: &ReplayJob,
         _cases: &[Case],
@@ -138,8 +138,8 @@ impl Handler<'_> {
                     }
                     (None, ReplayTask::Race(race)) => {
                         listener.tell((job.region, job.size), ReplayEvent::RaceOver)?;
-                        if job.last && job.size == 0 && !replayer.is_broken() {
-                            listener.after_last_race(job, &race.cases(), replayer, patience)?;
+                        if job.size == 0 && !replayer.is_broken() {
+                            listener.after_race(job, &race.cases(), replayer, patience)?;
                         }
                         break;
                     }

@@ -1,6 +1,7 @@
 //! The one thread that decides. Others build and run, and send it messages.
 
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread::Scope;
 use std::time::Instant;
 
 use acctune_loops::Schedule;
@@ -12,7 +13,7 @@ use super::whole::WholeRuns;
 use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::decide::{
-    Assignment, Conditions, RegionSearch, ReplayEvent, Search, SearchRequest, Tunable,
+    Assignment, Conditions, Measured, RegionSearch, ReplayEvent, Search, SearchRequest, Tunable,
 };
 use crate::measurement::Measurement;
 use crate::variants::{VariantLog, recorded};
@@ -20,6 +21,8 @@ use crate::{Error, SearchOptions};
 
 /// The share of the progress bar that the search fills.
 const PROGRESS: (f64, f64) = (0.1, 0.9);
+/// The time in which no trial is past its build.
+const BUILDING: &str = "building variants";
 
 pub struct Driver<'a> {
     context: &'a Context<'a>,
@@ -46,10 +49,13 @@ impl<'a> Driver<'a> {
     ) -> Result<Self, Error> {
         let recorder = context.recorder;
         let regions = crate::parallel::map(tunables.iter().collect(), conditions.jobs, |tunable| {
-            let space = tunable.space.clone();
-            let strategy = acctune_strategies::strategy(&options.strategy, space, options.seed)?;
             let original = recorded(context, tunable.found.index, BASELINE).unwrap_or_default();
-            let mut region = RegionSearch::new(tunable, strategy, &original, conditions.launch_ns);
+            let mut region = RegionSearch::new(
+                tunable,
+                (&options.strategy, options.seed),
+                &original,
+                conditions,
+            )?;
             options.earlier.iter().for_each(|earlier| region.warm_start(earlier));
             region.replays = conditions.gpus > 0 && options.replay;
             Ok(region)
@@ -80,56 +86,69 @@ impl<'a> Driver<'a> {
     }
 
     pub fn run(&mut self) -> Result<(), Error> {
-        let (context, baseline, recorder) = (self.context, self.baseline, self.context.recorder);
-        let (tunables, conditions) = (self.tunables, self.conditions);
         std::thread::scope(|scope| {
-            // The channel closes before the threads are joined, which ends them after an error.
             let (sender, messages) = mpsc::channel();
-            let (mut phase, mut since) = ("building variants", Instant::now());
-            loop {
-                if !context.controls.proceed()? {
-                    self.search.stop();
+            let result = self.serve(scope, &Outbox(sender), &messages);
+            // After an error, what is under way is still kept. Its questions go unanswered.
+            while self.threads > 0 {
+                match messages.recv().expect("each thread reports its end") {
+                    Message::Brief { .. } | Message::Refill { .. } | Message::Leader { .. } => {}
+                    message => _ = self.receive(message),
                 }
-                while let Some(request) = self.search.next(recorder.elapsed()) {
-                    self.announce(&request)?;
-                    let outbox = Outbox(sender.clone());
-                    match request {
-                        SearchRequest::Trials(trials) => {
-                            let each = if conditions.queues { trials.len() } else { 1 };
-                            for some in trials.chunks(each).map(<[_]>::to_vec) {
-                                let outbox = outbox.clone();
-                                let work =
-                                    Trials { context, baseline, tunables, conditions, outbox };
-                                self.threads += 1;
-                                scope.spawn(move || work.outbox.report(|| work.run(some)));
-                            }
-                        }
-                        SearchRequest::WholeRuns(mixes) => {
-                            let work = WholeRuns { context, baseline, tunables, outbox };
-                            (phase, self.threads) = ("one run per variant", self.threads + 1);
-                            scope.spawn(move || work.outbox.report(|| work.run(mixes)));
+            }
+            result
+        })
+    }
+
+    fn serve<'s>(
+        &mut self,
+        scope: &'s Scope<'s, '_>,
+        outbox: &Outbox,
+        messages: &Receiver<Message>,
+    ) -> Result<(), Error>
+    where
+        'a: 's,
+    {
+        let Self { context, baseline, tunables, conditions, .. } = *self;
+        let (mut phase, mut since) = (BUILDING, Instant::now());
+        loop {
+            if !context.controls.proceed()? {
+                self.search.stop();
+            }
+            while let Some(request) = self.search.next(context.recorder.elapsed()) {
+                self.announce(&request)?;
+                match request {
+                    SearchRequest::Trials(trials) => {
+                        let each = if conditions.queues { trials.len() } else { 1 };
+                        for some in trials.chunks(each).map(<[_]>::to_vec) {
+                            let outbox = outbox.clone();
+                            let work = Trials { context, baseline, tunables, conditions, outbox };
+                            self.threads += 1;
+                            scope.spawn(move || work.outbox.report(|| work.run(some)));
                         }
                     }
-                }
-                let threads = self.threads;
-                if threads == 0 {
-                    return Ok(());
-                }
-                while self.threads == threads {
-                    let measured = self.measuring > 0;
-                    self.receive(messages.recv().expect("a sender is held here"))?;
-                    if self.threads < threads || measured != (self.measuring > 0) {
-                        recorder
-                            .spent(phase, std::mem::replace(&mut since, Instant::now()).elapsed());
-                        phase = if self.measuring > 0 {
-                            "measuring variants"
-                        } else {
-                            "building variants"
-                        };
+                    SearchRequest::WholeRuns(mixes) => {
+                        let work =
+                            WholeRuns { context, baseline, tunables, outbox: outbox.clone() };
+                        (phase, self.threads) = ("one run per variant", self.threads + 1);
+                        scope.spawn(move || work.outbox.report(|| work.run(mixes)));
                     }
                 }
             }
-        })
+            let threads = self.threads;
+            if threads == 0 {
+                return Ok(());
+            }
+            while self.threads == threads {
+                let measured = self.measuring > 0;
+                self.receive(messages.recv().expect("a sender is held here"))?;
+                if self.threads < threads || measured != (self.measuring > 0) {
+                    context.recorder.spent(phase, since.elapsed());
+                    phase = if self.measuring > 0 { "measuring variants" } else { BUILDING };
+                    since = Instant::now();
+                }
+            }
+        }
     }
 
     fn announce(&self, request: &SearchRequest) -> Result<(), Error> {
@@ -150,7 +169,8 @@ impl<'a> Driver<'a> {
         let now = self.context.recorder.elapsed();
         match message {
             Message::Replayed { region, size, event } => self.observe(region, size, event)?,
-            Message::Assembled { region, case, toolchain, found, best } => {
+            Message::Assembled { region, measured, toolchain, best } => {
+                let Measured { case, measurement: found } = *measured;
                 let source = case.schedule.map(|it| self.tunables[region].source(&it));
                 let log = &mut self.logs[region];
                 log.record(self.context, source.as_ref(), &toolchain, &found, Evidence::Replayed)?;
@@ -158,8 +178,14 @@ impl<'a> Driver<'a> {
                     self.assembled[region] = Some((case.name, toolchain));
                 }
             }
-            Message::RanWhole { region, schedule, found } => {
-                self.record(region, &schedule, &found, Evidence::Program)?;
+            Message::Gauged { region, floor_ns } => self.search.regions[region].floor_ns = floor_ns,
+            Message::RanWhole { found, reply } => {
+                let record = |(at, schedule, found): &_| {
+                    self.record(*at, schedule, found, Evidence::Program)
+                };
+                let recorded: Vec<_> = found.iter().map(record).collect();
+                _ = reply.send(());
+                return recorded.into_iter().collect();
             }
             Message::MixFailed(mix) => self.search.halve(mix),
             Message::Brief { region, size, reply } => {
@@ -183,7 +209,10 @@ impl<'a> Driver<'a> {
                 self.threads -= 1;
                 self.search.whole_runs_ended(now);
             }
-            Message::Failed(error) => return Err(error),
+            Message::Failed(error) => {
+                self.threads -= 1;
+                return Err(error);
+            }
         }
         Ok(())
     }

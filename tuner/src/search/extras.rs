@@ -1,18 +1,18 @@
-//! What the last race also gathers while the program waits: the winner under other assemblers and
+//! What a race also gathers while the program waits: the winner under other assemblers and
 //! register caps, and the counters of the baseline and the Pareto set.
 
 use std::time::Duration;
 
 use acctune_cuda::AssembleError;
 use acctune_loops::Schedule;
-use acctune_results::{Outcome, Severity, Toolchain, Variant, beats};
+use acctune_results::{Ceiling, Outcome, Severity, Toolchain, Variant, beats, ceiling};
 use acctune_spaces::CudaVersions;
 
 use super::messages::{Message, Outbox};
 use crate::baseline::Baseline;
 use crate::case::Case;
 use crate::context::Context;
-use crate::decide::Tunable;
+use crate::decide::{Measured, Tunable};
 use crate::gpu::Replayer;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -68,6 +68,31 @@ impl Extras<'_> {
         let others = front(context, tunable).into_iter().filter_map(case);
         let others = others.filter(|it| winner.is_none_or(|winner| winner.name != it.name));
         let all = [&original].into_iter().chain(winner).chain(others.take(COUNTED_OF_FRONT - 1));
+        self.count(all, replayer)
+    }
+
+    /// Tells the search the least time that the leader's work, or the original's, could take.
+    pub fn gauge(&self, leader: &[Case], replayer: &mut Replayer) -> Result<(), Error> {
+        let original = Case::original();
+        let cases = || leader.iter().chain([&original]);
+        // The answer comes once the race is in the journal.
+        self.outbox.ask(|reply| Message::Leader { region: self.region, reply })?;
+        self.count(cases(), replayer)?;
+        let device = self.context.recorder.read(|ledger| ledger.report().run.device.clone());
+        let floor = |variant: Variant| {
+            let Ceiling { bandwidth, arithmetic } = ceiling(&variant, &device);
+            Some((variant.time_ns? as f64 * bandwidth?.max(arithmetic.unwrap_or(0.0))) as u64)
+        };
+        let floor_ns = cases().filter_map(|case| floor(self.known(case))).min();
+        self.outbox.send(Message::Gauged { region: self.region, floor_ns })
+    }
+
+    fn count<'c>(
+        &self,
+        all: impl Iterator<Item = &'c Case>,
+        replayer: &mut Replayer,
+    ) -> Result<(), Error> {
+        let (context, tunable) = (self.context, self.tunable);
         let is_quick =
             |it: &&Case| self.known(it).time_ns.is_some_and(|ns| ns <= counters::SLOWEST_NS);
         let counted: Vec<_> = all.filter(is_quick).cloned().collect();
@@ -134,14 +159,9 @@ impl Extras<'_> {
             };
             let best = measurement.time_ns().filter(|&ns| ns < best_ns && beats(ns, usual_ns));
             best_ns = best.unwrap_or(best_ns);
-            let (region, case, best) = (self.region, case.clone(), best.is_some());
-            self.outbox.send(Message::Assembled {
-                region,
-                case,
-                toolchain,
-                found: measurement,
-                best,
-            })?;
+            let measured = Box::new(Measured { case: case.clone(), measurement });
+            let (region, best) = (self.region, best.is_some());
+            self.outbox.send(Message::Assembled { region, measured, toolchain, best })?;
         }
         Ok(())
     }

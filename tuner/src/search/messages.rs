@@ -8,7 +8,7 @@ use acctune_results::Toolchain;
 
 use crate::Error;
 use crate::case::Case;
-use crate::decide::{Briefing, Mix, ReplayEvent};
+use crate::decide::{Briefing, Measured, Mix, ReplayEvent};
 use crate::measurement::Measurement;
 
 /// Regions are named by their places in the search.
@@ -21,16 +21,19 @@ pub enum Message {
     /// A variant under another assembler, and whether that is its fastest so far.
     Assembled {
         region: usize,
-        case: Case,
+        measured: Box<Measured>,
         toolchain: Toolchain,
-        found: Measurement,
         best: bool,
     },
-    /// What a plain build of the whole program showed.
-    RanWhole {
+    Gauged {
         region: usize,
-        schedule: Schedule,
-        found: Measurement,
+        floor_ns: Option<u64>,
+    },
+    /// What a plain build of the whole program showed of each of its variants. The reply says that
+    /// this is in the journal.
+    RanWhole {
+        found: Vec<(usize, Schedule, Measurement)>,
+        reply: Sender<()>,
     },
     MixFailed(Mix),
     Brief {
@@ -59,12 +62,12 @@ pub enum Message {
 pub struct Outbox(pub Sender<Message>);
 
 impl Outbox {
-    /// Fails once the search has ended, which it does early only for an error of its own.
+    /// Fails only if the thread that decides has panicked.
     pub fn send(&self, message: Message) -> Result<(), Error> {
         self.0.send(message).map_err(|_| Error::Interrupted)
     }
 
-    /// The answer takes in all that was sent before.
+    /// The answer takes in all that was sent before. There is none once the search has failed.
     pub fn ask<T>(&self, question: impl FnOnce(Sender<T>) -> Message) -> Result<T, Error> {
         let (reply, answer) = mpsc::channel();
         self.send(question(reply))?;

@@ -142,9 +142,9 @@ impl Listener for Trials<'_> {
         self.context.controls.proceed()
     }
 
-    fn after_last_race(
+    fn after_race(
         &self,
-        &ReplayJob { region, .. }: &ReplayJob,
+        &ReplayJob { region, last, gauges, .. }: &ReplayJob,
         cases: &[Case],
         replayer: &mut Replayer,
         patience: Duration,
@@ -152,6 +152,10 @@ impl Listener for Trials<'_> {
         let Self { context, baseline, tunables, outbox, .. } = self;
         let extras =
             Extras { context, baseline, outbox, region, tunable: &tunables[region], patience };
-        extras.gather(cases, replayer)
+        match (last, gauges) {
+            (true, _) => extras.gather(cases, replayer),
+            (_, true) => extras.gauge(cases, replayer),
+            _ => Ok(()),
+        }
     }
 }

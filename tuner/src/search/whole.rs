@@ -70,9 +70,9 @@ impl<'a> WholeRuns<'a> {
         if mix.len() > 1 && !runs.answer.outcome.is_correct() {
             return self.outbox.send(Message::MixFailed(mix));
         }
-        mix.into_iter().try_for_each(|(region, schedule)| {
-            let found = runs.of(self.tunables[region].id);
-            self.outbox.send(Message::RanWhole { region, schedule, found })
-        })
+        let of =
+            |(region, schedule): (usize, _)| (region, schedule, runs.of(self.tunables[region].id));
+        let found = mix.into_iter().map(of).collect();
+        self.outbox.ask(|reply| Message::RanWhole { found, reply })
     }
 }
