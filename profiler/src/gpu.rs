@@ -22,6 +22,9 @@ pub struct Gpu {
     pub cuda: (u32, u32),
     /// The driver's own version.
     pub driver: Option<String>,
+    /// It is in exclusive-process mode, and so takes one context at a time.
+    #[serde(default)]
+    pub exclusive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -105,6 +108,7 @@ fn describe(driver: &Driver, ordinal: i32) -> Result<Gpu, GpuError> {
         },
         cuda: (cuda as u32 / 1000, cuda as u32 % 1000 / 10),
         driver: driver_version(),
+        exclusive: attribute(driver::DEVICE_COMPUTE_MODE)? != 0,
     })
 }
 

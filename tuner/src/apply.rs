@@ -44,7 +44,8 @@ impl AsBuilt<'_> {
     fn parse(&self, path: &Path, text: &[u8]) -> SourceFile {
         let project = self.project.get_or_init(|| {
             let (run, root) = (&self.report.run, self.root);
-            let driver = if run.compiler.starts_with("GCC") { "gcc" } else { "nvc" };
+            let driver =
+                acctune_toolchain::Family::of_title(&run.compiler).map_or("cc", |it| it.c_driver());
             let flags: Vec<_> = [driver.to_owned()].into_iter().chain(run.flags.clone()).collect();
             let mut options = ParseOptions::from_flags(&flags);
             options.include_dirs.iter_mut().for_each(|folder| *folder = root.join(&*folder));

@@ -40,6 +40,7 @@ mod tune;
 mod variants;
 
 pub use apply::{plan_apply, plan_apply_with};
+pub use baseline::dialect_of;
 pub use cluster::work;
 pub use error::{Error, ErrorKind};
 pub use options::{Budget, Controls, RunOptions, SearchOptions};

@@ -3,9 +3,11 @@
 //! Under GCC the search has already tried assemblers, which are swapped in as the program runs.
 //! Every other setting needs a build of its own, and holds for all kernels alike.
 
-use acctune_results::{Confirmation, Outcome, Severity, Toolchain, ToolchainChoice, beats};
+use acctune_results::{
+    Confirmation, Outcome, Severity, Toolchain, ToolchainChoice, Variant, beats, format_time,
+};
 use acctune_spaces::{CudaVersions, ToolchainAxes};
-use acctune_toolchain::{BuildOptions, Settings, find_compilers};
+use acctune_toolchain::{BuildOptions, Compiler, Settings, find_compilers};
 
 use crate::baseline::Baseline;
 use crate::context::Context;
@@ -16,6 +18,9 @@ use crate::patched::{Patched, Runs, runs_to_confirm};
 use crate::searched::{Choice, Searched, name, reorders, rewrites};
 use crate::variants::{VariantSource, recorded, variant_id};
 use crate::{Error, parallel};
+
+/// The note on another compiler names the hottest kernels. The report holds them all.
+const MOST_COMPARED: usize = 5;
 
 struct Trying<'a> {
     context: &'a Context<'a>,
@@ -161,7 +166,45 @@ impl<'a> Trying<'a> {
                     .map(|choice| ToolchainChoice { flags: flags.clone(), ..choice }),
             );
         }
+        toolchain.compiler.iter().try_for_each(|name| self.compare_compiler(toolchain, name))?;
         Ok((!faster.is_empty()).then_some((runs, faster)))
+    }
+
+    /// The CUDA versions that came with the project's compiler, and that the driver can run.
+    fn bundled_cuda(&self) -> Result<Vec<String>, Error> {
+        let mut versions: Vec<_> =
+            self.baseline.compiler.iter().flat_map(Compiler::bundled_cuda).collect();
+        let major = |version: &String| version.split('.').next()?.parse::<u32>().ok();
+        versions.retain(|version| major(version) <= Some(self.machine.gpu().cuda.0));
+        if versions.is_empty() {
+            let message = "no other CUDA version was tried, because the compiler's `cuda` folder \
+                           holds none that this driver runs; name some under `toolchain.cuda` in a space file";
+            self.context.recorder.note("no-toolchains", Severity::Note, None, message)?;
+        }
+        Ok(versions)
+    }
+
+    /// Says for each kernel how another version of the compiler did, and what it changed.
+    fn compare_compiler(&self, toolchain: &Toolchain, name: &str) -> Result<(), Error> {
+        let compare = |region: &Searched| {
+            let of = |toolchain| {
+                recorded(
+                    self.context,
+                    region.found.index,
+                    &variant_id(self.chosen(region), toolchain),
+                )
+            };
+            let (own, other) = (of(&Toolchain::default())?, of(toolchain)?);
+            Some(format!(
+                "{} {}",
+                self.baseline.sources.label(region.id),
+                difference(&own, &other)?
+            ))
+        };
+        let kernels: Vec<_> = self.regions.iter().take(MOST_COMPARED).filter_map(compare).collect();
+        let own = self.baseline.compiler.as_ref().map(Compiler::to_string).unwrap_or_default();
+        let message = format!("with {name} in place of {own}: {}", kernels.join("; "));
+        self.context.recorder.note("compilers", Severity::Note, None, message)
     }
 
     /// The settings that need a build, one change at a time.
@@ -180,15 +223,8 @@ impl<'a> Trying<'a> {
             if !self.baseline.capabilities().cuda_flags {
                 continue;
             }
-            let bundled = self
-                .machine
-                .assemblers()
-                .iter()
-                .filter(|it| it.path.to_string_lossy().contains("hpc_sdk"));
             let versions = match cuda {
-                CudaVersions::AllFound => {
-                    bundled.map(|assembler| assembler.version.to_string()).collect()
-                }
+                CudaVersions::AllFound => self.bundled_cuda()?,
                 CudaVersions::Listed(listed) => listed.clone(),
             };
             toolchains.extend(
@@ -216,7 +252,12 @@ impl<'a> Trying<'a> {
             };
             let version = name.trim_start_matches(|letter: char| !letter.is_ascii_digit());
             let fitting = find_compilers().into_iter().filter(|compiler| {
-                let named = name == "all"
+                let other = self
+                    .baseline
+                    .compiler
+                    .as_ref()
+                    .is_some_and(|own| own.version != compiler.version);
+                let named = (name == "all" && other)
                     || format!("{}.", compiler.version).starts_with(&format!("{version}."));
                 named
                     && compiler.offloads
@@ -229,7 +270,7 @@ impl<'a> Trying<'a> {
                     Toolchain { compiler: Some(compiler.to_string()), ..toolchain.clone() };
                 (toolchain, Settings { compiler: Some(compiler), ..settings.clone() })
             }));
-            if builds.len() == before {
+            if builds.len() == before && name != "all" {
                 let message = format!(
                     "the compiler `{name}` was not tried: `acctune toolchains` lists none such that offloads"
                 );
@@ -238,4 +279,28 @@ impl<'a> Trying<'a> {
         }
         Ok(builds)
     }
+}
+
+/// Such as `is slower, 30.0 µs against 25.0 µs, with 40 registers against 32`.
+fn difference(own: &Variant, other: &Variant) -> Option<String> {
+    let (before, Some(after)) = (own.time_ns?, other.time_ns) else {
+        return Some(format!("fails: {}", other.detail.as_deref()?.lines().next()?));
+    };
+    let verdict = match (beats(after, before), beats(before, after)) {
+        (true, _) => "is faster",
+        (_, true) => "is slower",
+        _ => "ties",
+    };
+    let mut text = format!("{verdict}, {} against {}", format_time(after), format_time(before));
+    let gangs = |variant: &Variant| variant.launches.iter().map(|launch| launch.gangs).sum();
+    let figures = |it: &Variant| {
+        [it.registers.unwrap_or(0).into(), it.local_bytes().unwrap_or(0).into(), gangs(it)]
+    };
+    let figures: [[u64; 3]; 2] = [figures(own), figures(other)];
+    for (at, what) in ["registers", "bytes of local memory", "gangs"].into_iter().enumerate() {
+        if figures[0][at] != figures[1][at] {
+            text += &format!(", with {} {what} against {}", figures[1][at], figures[0][at]);
+        }
+    }
+    Some(text)
 }

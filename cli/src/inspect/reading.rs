@@ -95,9 +95,9 @@ pub(super) fn configuration(file: &Path) -> Option<Configured> {
 }
 
 fn dialect(compiler: Option<&String>) -> Dialect {
-    let program = compiler.and_then(|compiler| compiler.rsplit('/').next());
-    let is_nvidia = program.is_some_and(|name| name.starts_with("nv") || name.starts_with("pg"));
-    if is_nvidia { Dialect::Nvhpc } else { Dialect::Gcc }
+    acctune_tuner::dialect_of(
+        compiler.and_then(|driver| acctune_toolchain::Family::of_driver(driver)),
+    )
 }
 
 impl Reader {

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use acctune_process::{Command, Finished};
 use acctune_results::{Method, Outcome, Report, Verdict};
-use acctune_toolchain::{Compiler, Family, Language, Target};
+use acctune_toolchain::{Compiler, Language, Target};
 use anyhow::Context;
 use serde::Serialize;
 use tempfile::TempDir;
@@ -63,7 +63,9 @@ impl Program {
             return Ok(Err(finished.tail(4)));
         }
         let executable = fs::read(folder.path().join("app")).unwrap_or_default();
-        if compiler.family == Family::Gcc && acctune_cuda::embedded_ptx(&executable).is_empty() {
+        if compiler.family.capabilities().links_ptx
+            && acctune_cuda::embedded_ptx(&executable).is_empty()
+        {
             return Ok(Err("the program that it builds holds no GPU code".into()));
         }
         Ok(Ok(()))

@@ -7,16 +7,16 @@ pub struct Capabilities {
     /// Programs hold PTX, and hand it to the driver's linker before they use the GPU. They can be
     /// held there with their context made, and another assembler's output can take its place.
     pub links_ptx: bool,
-    /// `num_gangs` and `num_workers` take run-time values, of which 0 leaves the choice open.
-    pub run_time_sizes: bool,
     /// Copies go straight to the program's memory, and not through the runtime's own buffers.
     pub direct_copies: bool,
     /// Flags choose the CUDA version and the register cap.
     pub cuda_flags: bool,
+    /// A call that compiles and links several sources gives the same as one call for each.
+    pub splits_calls: bool,
 }
 
 impl Capabilities {
     /// For a program whose compiler was not seen.
     pub const UNKNOWN: Self =
-        Self { links_ptx: false, run_time_sizes: true, direct_copies: false, cuda_flags: false };
+        Self { links_ptx: false, direct_copies: false, cuda_flags: false, splits_calls: false };
 }

@@ -186,10 +186,8 @@ impl Compiler {
         let major = self.major_version();
         if let Some(&language) = languages.iter().find(|&&l| self.driver(l).is_none()) {
             let driver = self.family.backend().driver_names()[0][language as usize];
-            let cure = match self.family {
-                Family::Gcc => format!(" (on Debian or Ubuntu: apt install {driver})"),
-                Family::Nvhpc => String::new(),
-            };
+            let hint = self.family.backend().install_hint(driver);
+            let cure = hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
             return Err(Error::lacking(format!(
                 "{self} has no {language} compiler here; install {driver}{cure}"
             )));

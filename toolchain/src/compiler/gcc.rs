@@ -30,12 +30,7 @@ impl Backend for Gcc {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            links_ptx: true,
-            run_time_sizes: true,
-            direct_copies: true,
-            cuda_flags: false,
-        }
+        Capabilities { links_ptx: true, direct_copies: true, cuda_flags: false, splits_calls: true }
     }
 
     fn driver_names(&self) -> &'static [[&'static str; 3]] {
@@ -123,6 +118,10 @@ impl Backend for Gcc {
             }
         }
         libraries
+    }
+
+    fn install_hint(&self, driver: &str) -> Option<String> {
+        Some(format!("on Debian or Ubuntu: apt install {driver}"))
     }
 
     fn harmful_variables(&self) -> &'static [&'static str] {

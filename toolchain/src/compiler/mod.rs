@@ -51,6 +51,24 @@ pub enum Family {
 impl Family {
     const ALL: [Self; 2] = [Self::Gcc, Self::Nvhpc];
 
+    /// By a driver's name or path, such as `/usr/bin/gfortran-12`.
+    pub fn of_driver(driver: &str) -> Option<Self> {
+        let name = driver.rsplit('/').next()?;
+        let names = |family: &Self| family.backend().driver_names().as_flattened().iter();
+        Self::ALL
+            .into_iter()
+            .find(|family| names(family).any(|own| name.split('-').any(|word| word == *own)))
+    }
+
+    /// By a [`Compiler`] as it is printed, such as `GCC 12.2.0`.
+    pub fn of_title(title: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|family| title.starts_with(family.backend().name()))
+    }
+
+    pub fn c_driver(self) -> &'static str {
+        self.backend().driver_names()[0][0]
+    }
+
     pub fn capabilities(self) -> Capabilities {
         self.backend().capabilities()
     }
@@ -106,6 +124,14 @@ pub(crate) trait Backend: Sync {
     /// For linking objects of these languages with the driver of the last.
     fn libraries(&self, compiler: &Compiler, languages: &[Language], target: Target)
     -> Vec<String>;
+    /// How to get a driver that is missing.
+    fn install_hint(&self, _driver: &str) -> Option<String> {
+        None
+    }
+    /// The CUDA versions that come with this driver, and that its flags can choose.
+    fn bundled_cuda(&self, _driver: &Path) -> Vec<String> {
+        Vec::new()
+    }
     /// Variables that a run must not inherit.
     fn harmful_variables(&self) -> &'static [&'static str];
 }
@@ -129,6 +155,15 @@ impl Compiler {
     /// Of a compiler that may not be known.
     pub fn capabilities(compiler: Option<&Self>) -> Capabilities {
         compiler.map_or(Capabilities::UNKNOWN, |compiler| compiler.family.capabilities())
+    }
+
+    /// The CUDA versions that [`Settings::cuda`] can choose, such as `12.4`.
+    pub fn bundled_cuda(&self) -> Vec<String> {
+        let driver = self.drivers.values().next();
+        let mut versions =
+            driver.map_or_else(Vec::new, |it| self.family.backend().bundled_cuda(it));
+        versions.sort();
+        versions
     }
 
     pub fn major_version(&self) -> u32 {

@@ -15,9 +15,9 @@ impl Backend for Nvhpc {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             links_ptx: false,
-            run_time_sizes: false,
             direct_copies: false,
             cuda_flags: true,
+            splits_calls: false,
         }
     }
 
@@ -89,6 +89,17 @@ impl Backend for Nvhpc {
     fn libraries(&self, _: &Compiler, languages: &[Language], _: Target) -> Vec<String> {
         let both = languages.contains(&Language::Fortran) && languages.contains(&Language::Cpp);
         if both { owned(&["-lm", "-c++libs"]) } else { owned(&["-lm"]) }
+    }
+
+    /// The drivers lie in `RELEASE/compilers/bin`, and the toolkits in `RELEASE/cuda/X.Y`, wherever
+    /// the release was installed.
+    fn bundled_cuda(&self, driver: &Path) -> Vec<String> {
+        let driver = driver.canonicalize().unwrap_or_default();
+        let folders =
+            driver.ancestors().nth(3).and_then(|release| release.join("cuda").read_dir().ok());
+        let names = folders.into_iter().flatten().flatten().map(|folder| folder.file_name());
+        let is_version = |name: &String| name.split('.').all(|part| part.parse::<u32>().is_ok());
+        names.filter_map(|name| name.into_string().ok()).filter(is_version).collect()
     }
 
     /// Its own timer subscribes to CUPTI, which takes one subscriber.

@@ -11,7 +11,7 @@ use regex::{Captures, Regex};
 use super::{BuildOptions, Shared, Slot, copy};
 use crate::compiler::{DriverName, find_on_path, identify, path_folders};
 use crate::error::IoContext;
-use crate::{Compiler, Family, Language, Result};
+use crate::{Compiler, Language, Result};
 
 /// The variables by which builds are told their compilers, in the order of [`Language::ALL`].
 pub(super) const COMPILER_VARIABLES: [&str; 3] = ["CC", "CXX", "FC"];
@@ -111,7 +111,9 @@ impl Slot {
                 ("driver", _) => quote([path.to_string_lossy()]),
                 ("root", _) => quote([self.root.to_string_lossy()]),
                 ("objects", _) => quote([objects.to_string_lossy()]),
-                ("splits", Some((compiler, _))) if compiler.family == Family::Gcc => "yes".into(),
+                ("splits", Some((compiler, _))) if compiler.family.capabilities().splits_calls => {
+                    "yes".into()
+                }
                 ("flags", _) => quote(&flags),
                 ("link_flags", _) => quote(&options.link_flags),
                 ("openacc_pattern", None) => "-fopenacc|-acc|-hacc".into(),

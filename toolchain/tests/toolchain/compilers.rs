@@ -95,3 +95,26 @@ fn a_compiler_that_cannot_do_the_job_is_named_with_the_cure() {
     assert_eq!(error("sum.c", "gcc-1").kind, ErrorKind::Lacking);
     assert_eq!(error("sum.c", "sh").kind, ErrorKind::Input);
 }
+
+#[test]
+fn a_family_is_known_by_its_drivers_and_its_title() {
+    let names = ["/usr/bin/x86_64-linux-gnu-gfortran-12", "nvc++", "pgf90", "nvcc", "mpif90"];
+    let (gcc, nvhpc) = (Some(Family::Gcc), Some(Family::Nvhpc));
+    assert_eq!(names.map(Family::of_driver), [gcc, nvhpc, nvhpc, None, None]);
+    assert_eq!(["GCC 12.2.0", "NVHPC 24.5", ""].map(Family::of_title), [gcc, nvhpc, None]);
+}
+
+#[test]
+fn nvidias_cuda_versions_are_found_beside_the_compiler_whatever_its_folder_is_called() {
+    let home = tempfile::tempdir().unwrap();
+    let release = home.path().join("NVHPC/24.5-CUDA-12.4/Linux_x86_64/24.5");
+    for folder in ["compilers/bin", "cuda/12.4", "cuda/11.8", "cuda/bin"] {
+        std::fs::create_dir_all(release.join(folder)).unwrap();
+    }
+    let driver = release.join("compilers/bin/nvc");
+    std::fs::write(&driver, "").unwrap();
+    let drivers = [(acctune_toolchain::Language::C, driver)].into();
+    let nvc = Compiler { drivers, ..compiler(Family::Nvhpc, "24.5") };
+    assert_eq!(nvc.bundled_cuda(), ["11.8", "12.4"]);
+    assert!(Compiler { family: Family::Gcc, ..nvc }.bundled_cuda().is_empty());
+}

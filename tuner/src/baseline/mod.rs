@@ -188,8 +188,13 @@ fn does_not_build(log: &str) -> Error {
 }
 
 fn dialect(compiler: Option<&Compiler>) -> Dialect {
-    match compiler.map(|compiler| compiler.family) {
+    dialect_of(compiler.map(|compiler| compiler.family))
+}
+
+/// Whose rules a family's schedules obey. GCC's are the stricter, so they hold for one that is not known.
+pub fn dialect_of(family: Option<Family>) -> Dialect {
+    match family {
         Some(Family::Nvhpc) => Dialect::Nvhpc,
-        _ => Dialect::Gcc,
+        Some(Family::Gcc) | None => Dialect::Gcc,
     }
 }

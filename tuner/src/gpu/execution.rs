@@ -305,7 +305,8 @@ impl Execution<'_> {
 
     fn release(&mut self, peer: &Peer) {
         self.working.remove(&peer.id);
-        if self.working.is_empty() {
+        // A context lasts until its process is gone.
+        if self.working.is_empty() && !self.launcher.lock.gpu.exclusive {
             self.lease = None;
         }
     }

@@ -1,7 +1,8 @@
 //! Lets one program at a time measure on a GPU.
 //!
 //! Programs may make their contexts and compile their modules side by side. That touches the GPU,
-//! though, so it never overlaps another program's turn.
+//! though, so it never overlaps another program's turn. In exclusive-process mode a GPU takes one
+//! context, so there a program has its turn from its start to its end.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -39,8 +40,13 @@ impl GpuLock {
 
     /// Waits until a program may make its context.
     pub fn start(&self) -> Lease<'_> {
-        self.once(|state| !state.taken).starting += 1;
-        Lease { lock: self, has_turn: false }
+        let mut state = self.once(|state| !state.taken);
+        if self.gpu.exclusive {
+            state.taken = true;
+        } else {
+            state.starting += 1;
+        }
+        Lease { lock: self, has_turn: self.gpu.exclusive }
     }
 }
 
@@ -69,5 +75,22 @@ impl Drop for Lease<'_> {
             state.starting -= 1;
         }
         self.lock.changed.notify_all();
+    }
+}
+
+#[test]
+fn programs_start_side_by_side_unless_the_gpu_takes_one_context() {
+    let gpu = r#"{"name": "", "uuid": "", "compute_capability": [9, 0], "multiprocessors": 1,
+        "memory_bytes": 0, "cuda": [13, 0], "limits": {"threads_per_block": 0, "threads": 0,
+        "blocks": 0, "registers": 0, "shared_bytes": 0, "reserved_shared_bytes": 0}}"#;
+    for exclusive in [false, true] {
+        let lock = GpuLock::new(Gpu { exclusive, ..serde_json::from_str(gpu).unwrap() });
+        let keeps_others_out = || lock.once(|_| true).taken;
+        let mut lease = lock.start();
+        assert_eq!(keeps_others_out(), exclusive);
+        lease.take_turn();
+        assert!(keeps_others_out());
+        drop(lease);
+        assert!(!keeps_others_out());
     }
 }
