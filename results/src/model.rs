@@ -246,6 +246,8 @@ pub struct Site {
     pub id: String,
     /// Such as `fusion`.
     pub transformation: String,
+    /// The sites of one layer change the same text: that with the winners of all lower layers in it.
+    pub layer: u32,
     pub file: String,
     pub line: u32,
     pub function: String,

@@ -22,7 +22,6 @@ mod options;
 mod parallel;
 mod patched;
 mod profile;
-#[allow(dead_code)]
 mod reads;
 mod record;
 mod rounding;

@@ -1,6 +1,6 @@
 //! The project's files in memory, whose changes are taken off and put on layer by layer.
 //!
-//! Each transformation's sites are a layer, in the report's order, and the kernels' variants lie on
+//! The sites' layers come first, and the kernels' variants lie on
 //! top. A layer is found by its text, which the layers above it may have changed.
 
 use std::collections::BTreeMap;

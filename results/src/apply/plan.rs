@@ -121,10 +121,11 @@ struct Planner<'r> {
 type Standings<'r> = BTreeMap<usize, Standing<'r>>;
 
 impl<'r> Planner<'r> {
-    /// The sites of each transformation, with their indices.
+    /// The sites with their indices, the lowest layer first.
     fn site_layers(&self) -> Vec<Vec<(usize, &'r Site)>> {
-        let sites: Vec<_> = self.report.sites.iter().enumerate().collect();
-        sites.chunk_by(|a, b| a.1.transformation == b.1.transformation).map(Vec::from).collect()
+        let mut sites: Vec<_> = self.report.sites.iter().enumerate().collect();
+        sites.sort_by_key(|(_, site)| site.layer);
+        sites.chunk_by(|a, b| a.1.layer == b.1.layer).map(Vec::from).collect()
     }
 
     /// Leaves the files as they were written, as far as they can be told, and says what they held.

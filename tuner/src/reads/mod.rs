@@ -6,7 +6,6 @@ mod compare;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use acctune_results::BASELINE;
 use acctune_toolchain::Slot;
 use acctune_wire::{LaunchReads, Setup, Trace, Variable};
 
@@ -19,7 +18,7 @@ use crate::detail::Legend;
 use crate::executor::{Built, gist};
 use crate::gpu::RunTrace;
 use crate::locate::{self, Origin};
-use crate::sources::Rewrites;
+use crate::sources::{Rewrites, Sources};
 
 /// About how many launches are digested before they are thinned out, shared among the kernels.
 const DENSE_LAUNCHES: usize = 2048;
@@ -41,6 +40,9 @@ pub enum Verdict {
 pub struct ReadCheck<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
+    /// The program to compare with, and the name of its build.
+    sources: &'a Sources,
+    name: String,
     /// Built and run when first needed.
     original: Option<Result<Original<'a>, String>>,
 }
@@ -72,11 +74,16 @@ impl Failure {
 }
 
 impl<'a> ReadCheck<'a> {
-    pub fn new(context: &'a Context<'a>, baseline: &'a Baseline) -> Self {
-        Self { context, baseline, original: None }
+    pub fn new(
+        context: &'a Context<'a>,
+        baseline: &'a Baseline,
+        sources: &'a Sources,
+        name: String,
+    ) -> Self {
+        Self { context, baseline, sources, name, original: None }
     }
 
-    /// `patched` must be a plain build that has the same kernels as the program as written.
+    /// `patched` must be a plain build that has the same kernels as the program to compare with.
     pub fn judge(&mut self, patched: &mut Slot) -> Result<Verdict, Error> {
         let mut original = match self.original.take() {
             Some(original) => original,
@@ -97,8 +104,8 @@ impl<'a> ReadCheck<'a> {
             return Ok(Err("only GCC's kernels can be probed".into()));
         }
         let (overlay, options) =
-            (self.baseline.overlay(&Rewrites::new()), self.baseline.build_options());
-        let mut built = match self.context.build(BASELINE, &overlay, &options)? {
+            (self.sources.overlay(&Rewrites::new()), self.baseline.build_options());
+        let mut built = match self.context.build(&self.name, &overlay, &options)? {
             Ok(built) => built,
             Err(log) => return Ok(Err(format!("the program no longer builds:\n{}", gist(&log)))),
         };
@@ -196,7 +203,7 @@ impl<'a> ReadCheck<'a> {
 
     /// Such as `entry 3 to l_16 (heat.c)`.
     fn region(&self, reads: &Reads, rank: Option<u32>, launch: &LaunchReads) -> String {
-        let (sources, symbol) = (&self.baseline.sources, &launch.symbol);
+        let (sources, symbol) = (self.sources, &launch.symbol);
         let mut kernel = acctune_wire::KernelTrace::default();
         kernel.launch.symbol.clone_from(symbol);
         let traces = vec![(None, Trace { kernels: vec![kernel], ..Trace::default() })];
@@ -220,7 +227,7 @@ impl<'a> ReadCheck<'a> {
         Difference { array, .. }: Difference,
     ) -> String {
         let (seen, options) = (&original.first.seen, self.context.options);
-        let mut legend = Legend::new(seen, options.rank, &self.baseline.sources);
+        let mut legend = Legend::new(seen, options.rank, self.sources);
         let own = seen.traces.iter().find(|(own, it)| *own == rank && !it.directives.is_empty());
         let name = own.map(|(_, trace)| {
             legend.name_variables(

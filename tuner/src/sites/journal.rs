@@ -86,7 +86,8 @@ pub fn open(context: &Context, site: Site) -> Result<Logged, Error> {
     let (known, next) = context.recorder.read(|ledger| {
         let same = |old: &&Site| {
             let mut pairs = old.candidates.iter().zip(&site.candidates);
-            (&old.file, &old.id, &old.needs) == (&site.file, &site.id, &site.needs)
+            (old.layer, &old.file, &old.id, &old.needs)
+                == (site.layer, &site.file, &site.id, &site.needs)
                 && old.candidates.len() == site.candidates.len()
                 && pairs.all(|(old, new)| (&old.id, &old.hunks) == (&new.id, &new.hunks))
         };

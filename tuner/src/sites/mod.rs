@@ -7,7 +7,7 @@ mod round;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use acctune_results::{Report, Verdict};
+use acctune_results::{Report, Site, Verdict};
 use acctune_sites::{Candidate, Offer, TRANSFORMATIONS, Transformation};
 
 use journal::Logged;
@@ -29,7 +29,7 @@ const BUDGET_PARTS: u32 = 3;
 
 /// The names that [`TuneSettings::without`] takes.
 pub fn transformation_names() -> impl Iterator<Item = &'static str> {
-    TRANSFORMATIONS.iter().map(|transformation| transformation.name())
+    BTreeSet::from_iter(TRANSFORMATIONS.iter().map(|it| it.name())).into_iter()
 }
 
 struct Stage<'a> {
@@ -74,9 +74,9 @@ pub fn tune(
         won: Vec::new(),
         rewrote: BTreeSet::new(),
     };
-    for &transformation in TRANSFORMATIONS {
+    for (layer, &transformation) in (0..).zip(TRANSFORMATIONS) {
         if !settings.without.iter().any(|name| name == transformation.name()) {
-            stage.tune(transformation)?;
+            stage.tune(layer, transformation)?;
         }
     }
     journal::close_others(context, &stage.won)?;
@@ -91,7 +91,7 @@ pub fn tune(
 }
 
 impl Stage<'_> {
-    fn tune(&mut self, transformation: &dyn Transformation) -> Result<(), Error> {
+    fn tune(&mut self, layer: u32, transformation: &dyn Transformation) -> Result<(), Error> {
         let (name, recorder) = (transformation.name(), self.context.recorder);
         let (mut offers, mut logged) = (Vec::new(), Vec::new());
         for offer in recorder.phase("analysis", || transformation.offers(&self.sources)) {
@@ -99,7 +99,7 @@ impl Stage<'_> {
             if site.kernels.is_empty() {
                 continue;
             }
-            let mut site = journal::open(self.context, site)?;
+            let mut site = journal::open(self.context, Site { layer, ..site })?;
             if offer.candidates.is_empty() {
                 site.site.reason = site.site.refusals.first().cloned().unwrap_or_default();
             } else if site.is_decided() || self.is_worth_trying(&offer, &mut site)? {
@@ -163,7 +163,7 @@ impl Stage<'_> {
         let mut contest = Contest::new(self.rules, before.whole(), entrants.collect());
         let ids =
             logged.iter().map(|it| it.site.candidates.iter().map(|it| it.id.clone()).collect());
-        let round = self.round(offers, ids.collect());
+        let mut round = self.round(offers, ids.collect());
         let mut measured = vec![(vec![None; offers.len()], before)];
         loop {
             let late = self.deadline.is_some_and(|deadline| context.recorder.elapsed() > deadline);
@@ -195,6 +195,7 @@ impl Stage<'_> {
                 }
             }
         }
+        drop(round);
         let picks = contest.leaders();
         for ((site, entrant), &pick) in logged.iter_mut().zip(contest.entrants()).zip(&picks) {
             site.decide(entrant, pick);
@@ -207,8 +208,7 @@ impl Stage<'_> {
 
     fn round<'r>(&'r self, offers: &'r [Offer], ids: Vec<Vec<String>>) -> Round<'r> {
         let earlier = self.won.iter().flat_map(|won| won.site.best.clone()).collect();
-        let (context, baseline, sources) = (self.context, self.baseline, &self.sources);
-        Round { context, baseline, sources, earlier, offers, ids }
+        Round::new(self.context, (self.baseline, &self.sources), earlier, offers, ids)
     }
 
     /// What the winners so far cost, which takes a run if they come from the journal.
