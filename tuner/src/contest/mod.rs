@@ -8,9 +8,10 @@ mod saving;
 #[cfg(test)]
 mod tests;
 
-use acctune_results::{Cost, Outcome};
+use acctune_results::{Cost, Outcome, is_tie};
 
 pub use saving::Yardstick;
+use saving::added_bytes;
 
 /// The patch may do without changes that together give this share of its gain, as long as that is
 /// also no more than this share of the time that is left.
@@ -154,12 +155,12 @@ impl Contest {
     /// The best alternative of each entrant that is still in. Once decided, the winners.
     pub fn leaders(&self) -> Picks {
         let leader = |entrant: &Entrant| {
-            let mut open = entrant.alternatives.iter().enumerate().filter(|it| it.1.exit.is_none());
+            let open = || entrant.alternatives.iter().enumerate().filter(|it| it.1.exit.is_none());
             let quickest = |it: &Alternative| it.costs.iter().map(|cost| cost.span_ns).min();
-            match self.rules.screen {
-                true => open.min_by_key(|(_, it)| quickest(it)).map(|(index, _)| index),
-                false => open.next().map(|(index, _)| index),
-            }
+            let best = open().filter_map(|(_, it)| quickest(it)).min().filter(|_| self.rules.screen);
+            // Of those that tie, the first is the plainest.
+            let ties = |it| quickest(it).zip(best).is_none_or(|(own, best)| is_tie(own, best));
+            open().find(|(_, it)| ties(it)).map(|(index, _)| index)
         };
         self.entrants.iter().map(leader).collect()
     }
@@ -223,12 +224,12 @@ impl Contest {
             return self.ask(leaders, Purpose::Confirm);
         };
         picked.iter().for_each(|&at| self.alternative(at).confirmed = true);
-        if self.rules.yardstick.of_program().saving_ns(self.whole_before, whole) < 0 {
+        if self.rules.yardstick.is_slower(self.whole_before, whole) {
             // One slow run may be the machine's fault.
             return if timed.len() < 2 {
                 self.ask(leaders, Purpose::Confirm)
             } else {
-                self.drop_suspects(&picked);
+                self.drop_suspects(&picked, whole);
                 true
             };
         }
@@ -268,11 +269,12 @@ impl Contest {
 
     /// Time that a change pushes onto others shows only in the whole. Those that add launches or
     /// copies are the first suspects, and failing them, the half that saves least.
-    fn drop_suspects(&mut self, picked: &[(usize, usize)]) {
+    fn drop_suspects(&mut self, picked: &[(usize, usize)], whole: Cost) {
+        let copies_more = added_bytes(self.whole_before, whole) > 0;
         let adds = |&(entrant, alternative): &(usize, usize)| {
             let Entrant { before, alternatives } = &self.entrants[entrant];
             alternatives[alternative].costs.last().is_some_and(|after| {
-                after.launches > before.launches || after.copied_bytes > 2 * before.copied_bytes
+                after.launches > before.launches || (copies_more && added_bytes(*before, *after) > 0)
             })
         };
         let mut suspects: Vec<_> = picked.iter().copied().filter(adds).collect();

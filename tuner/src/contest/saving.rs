@@ -17,7 +17,7 @@ const BYTES_PER_NS: u64 = 10;
 pub enum Yardstick {
     /// Kernels and the gaps between them.
     Span,
-    /// Kernel time, which is steadier, unless the change adds or removes launches or copies.
+    /// Kernel time, which is steadier, unless the change adds or removes launches.
     Kernels,
     /// The whole program's wall time on a CPU.
     HostWall,
@@ -36,20 +36,26 @@ impl Yardstick {
             true => 0,
             false => fall(before.kernel_ns, after.kernel_ns),
         };
-        let copies_differ = before.copied_bytes.abs_diff(after.copied_bytes) > FEW_BYTES;
-        if self == Self::Kernels && before.launches == after.launches && !copies_differ {
+        if self == Self::Kernels && before.launches == after.launches {
             return kernels;
         }
         let noise = GAP_NOISE * before.gaps_ns().min(after.gaps_ns()) as f64 + LEAST_GAP_NOISE_NS;
-        let gaps = beyond(fall(before.gaps_ns(), after.gaps_ns()), noise);
-        let copies = fall(before.copied_bytes, after.copied_bytes) / BYTES_PER_NS as i64;
-        kernels + if copies_differ && copies < 0 { gaps.min(copies) } else { gaps }
+        kernels + beyond(fall(before.gaps_ns(), after.gaps_ns()), noise)
     }
 
-    /// The same for a whole program, whose gaps count whatever was changed.
-    pub fn of_program(self) -> Self {
-        if self == Self::Kernels { Self::Span } else { self }
+    /// Whether a whole program lost time. Its gaps count whatever was changed, and so do its copies.
+    pub fn is_slower(self, before: Cost, after: Cost) -> bool {
+        let yardstick = if self == Self::Kernels { Self::Span } else { self };
+        let copies_ns = added_bytes(before, after) / BYTES_PER_NS;
+        let kernels_ns = before.kernel_ns.saturating_sub(after.kernel_ns);
+        yardstick.saving_ns(before, after) < 0
+            || copies_ns > kernels_ns.max(before.span_ns.saturating_sub(after.span_ns))
     }
+}
+
+/// How much more is copied, if that is worth speaking of.
+pub fn added_bytes(before: Cost, after: Cost) -> u64 {
+    Some(after.copied_bytes.saturating_sub(before.copied_bytes)).filter(|&added| added > FEW_BYTES).unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -84,7 +90,8 @@ mod tests {
     #[test]
     fn added_copies_count_even_outside_the_span() {
         let after = Cost { copied_bytes: 100_000_000, ..cost(5, 0, 1) };
-        assert_eq!(Yardstick::Kernels.saving_ns(cost(10, 0, 1), after), -5_000_000);
+        assert!(Yardstick::Kernels.is_slower(cost(10, 0, 1), after));
+        assert!(!Yardstick::Kernels.is_slower(cost(20, 0, 1), after));
     }
 
     #[test]
