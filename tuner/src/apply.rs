@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{ApplyError, Choice, Links, Parser, Plan};
+use acctune_results::apply::{ApplyError, Choice, Links, Manner, Parser, Plan};
 use acctune_results::{Kernel, Report};
 use acctune_source::{ParseOptions, Project, Region, SourceFile, SourceTree};
 
@@ -19,10 +19,10 @@ pub fn plan_apply_with(
     report: &Report,
     root: &Path,
     choices: &[Choice],
-    links: Links,
+    manner: impl Into<Manner>,
 ) -> Result<Plan, ApplyError> {
     let parser = AsBuilt { report, root, project: OnceCell::new(), last: RefCell::default() };
-    Plan::parsing(report, root, choices, links, &parser)
+    Plan::parsing(report, root, choices, manner, &parser)
 }
 
 struct AsBuilt<'a> {

@@ -60,12 +60,9 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let many = many?;
     let (seconds, count) = (many.finished.wall.as_secs_f64(), verified(&many.report) as f64);
     let ratio = (count / seconds) / (peer.variants as f64 / peer.seconds);
-    bench.score.target(
-        "times as many variants a second",
-        ratio,
-        AtLeast(50.0),
-        &format!("{count} in {seconds:.1} s"),
-    );
+    let detail = format!("{count} in {seconds:.1} s");
+    bench.score.target("times as many variants a second", ratio, AtLeast(70.0), &detail);
+    bench.score.target("the same, against the goal", ratio, AtLeast(100.0), "");
     bench.score.target("ms a verified variant", 1e3 * seconds / count, AtMost(50.0), "");
     Ok(())
 }

@@ -40,7 +40,10 @@ macro_rules! program {
 }
 
 pub fn fusion(bench: &mut Bench) -> anyhow::Result<()> {
-    each(bench, &[program!("chain", ".f90", 1.0, "one more")])
+    each(
+        bench,
+        &[program!("chain", ".f90", 1.0, "one more"), program!("tides", ".cpp", 1.0, "one more")],
+    )
 }
 
 pub fn data(bench: &mut Bench) -> anyhow::Result<()> {

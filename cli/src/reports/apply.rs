@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use acctune_results::apply::{Change, Choice, Links, Plan, choose, project_root};
+use acctune_results::apply::{
+    Annotations, Change, Choice, Links, Manner, Plan, choose, project_root,
+};
 use acctune_results::{BASELINE, Report, Status, sanitize, sanitize_lines};
 use serde::Serialize;
 
@@ -30,6 +32,12 @@ pub struct Arguments {
     /// Also change a source that is a symbolic link to a file outside the root
     #[arg(long)]
     follow_links: bool,
+    /// Write a one-line comment above each change, with its reason, the GPU and the compiler
+    #[arg(long)]
+    comments: bool,
+    /// Put each change under `#ifdef ACCTUNE`, and keep the original under `#else`
+    #[arg(long)]
+    keep_original: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -70,6 +78,9 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
             eprintln!("{}", sanitize(&format!("warning: {}: {warning}", change.kernel)));
         }
     }
+    if arguments.keep_original && plan.files().next().is_some() {
+        eprintln!("Build with -DACCTUNE to switch the changes on.");
+    }
     let (patch, account) = (plan.patch(), account(&plan, &root, dry_run));
     if dry_run && !output.json {
         eprint!("{account}");
@@ -100,7 +111,12 @@ impl Arguments {
             None => project_root(report, path, Path::new("."))?,
         };
         let links = if self.follow_links { Links::Anywhere } else { Links::WithinRoot };
-        Ok((acctune_tuner::plan_apply_with(report, &root, choices, links)?, root))
+        let annotations =
+            Annotations { comments: self.comments, keep_original: self.keep_original };
+        Ok((
+            acctune_tuner::plan_apply_with(report, &root, choices, Manner { links, annotations })?,
+            root,
+        ))
     }
 }
 

@@ -66,6 +66,17 @@ fn fused_regions_are_tuned_as_one_and_applied_and_undone_together() {
     user.acctune(&["apply", "--variant", "fusion_6:baseline"]).exits(0);
     assert_eq!(user.files(), written);
 
+    user.acctune(&["apply", "--comments", "--keep-original"]).exits(0).says("-DACCTUNE");
+    let code = |flags: &str, file: &str| user.shell(&format!("gcc -fopenacc -E -P {flags} {file}"));
+    let (on, off) = (code("-DACCTUNE", "steps.c"), code("", "steps.c"));
+    assert_eq!(user.shell("grep -c 'acctune: .* as fast on the CPU with GCC' steps.c"), "2\n");
+    user.acctune(&["apply"]).exits(0).says("Nothing to change");
+    user.acctune(&["apply", "--variant", "baseline"]).exits(0);
+    assert_eq!(user.files(), written);
+    assert_eq!(off, code("", "steps.c"));
+    user.restore(&patched);
+    assert_eq!(on, code("", "steps.c"));
+
     let moved = |text: &[u8]| {
         [b"// moved\r\n", String::from_utf8_lossy(text).replace('\n', "\r\n").as_bytes()].concat()
     };

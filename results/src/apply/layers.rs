@@ -8,14 +8,17 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::annotate::{self, Annotations, MACRO};
+use super::commit::Rewrite;
 use super::parser::Parser;
 use super::{ApplyError, locate};
 use crate::error::shown;
-use crate::model::{Candidate, Kernel, Variant};
+use crate::model::{Candidate, Hunk, Kernel, Report, Variant};
 use crate::source::{Finder, Side, split_lines, without_line_end};
 use crate::{Error, code_digest};
 
 pub(super) struct Layers<'a> {
+    report: &'a Report,
     parser: &'a dyn Parser,
     /// By their paths, with no symbolic link in them.
     files: BTreeMap<PathBuf, File>,
@@ -26,6 +29,12 @@ pub(super) struct Layers<'a> {
 struct File {
     on_disk: Vec<u8>,
     text: Vec<u8>,
+    /// Those that it was found with, which it keeps.
+    annotations: Annotations,
+    /// Without annotations: as it was found, as it was under `#else`, and with no change in it.
+    found: Vec<u8>,
+    original: Option<Vec<u8>>,
+    bare: Vec<u8>,
 }
 
 /// New text for some lines of a file, counted from 0.
@@ -43,8 +52,8 @@ pub(super) struct Standing<'r> {
 }
 
 impl<'a> Layers<'a> {
-    pub fn new(parser: &'a dyn Parser) -> Self {
-        Self { parser, files: BTreeMap::new(), paths: BTreeMap::new() }
+    pub fn new(report: &'a Report, parser: &'a dyn Parser) -> Self {
+        Self { report, parser, files: BTreeMap::new(), paths: BTreeMap::new() }
     }
 
     pub fn load(&mut self, name: &str, path: PathBuf, migrate: bool) -> Result<(), ApplyError> {
@@ -52,16 +61,97 @@ impl<'a> Layers<'a> {
             let on_disk = fs::read(&path).map_err(Error::io("read", &path))?;
             let migrated = migrate.then(|| self.parser.migrate(&path, &on_disk)).flatten();
             let text = migrated.unwrap_or_else(|| on_disk.clone());
-            self.files.insert(path.clone(), File { on_disk, text });
+            let (text, original) = match annotate::branches(&text) {
+                Some([changed, original]) => (changed, Some(original)),
+                None => (text, None),
+            };
+            let plain = annotate::without_comments(&text, |it| annotate::is_from(self.report, it));
+            let annotations =
+                Annotations { comments: plain.is_some(), keep_original: original.is_some() };
+            let text = plain.unwrap_or(text);
+            let (found, bare) = (text.clone(), Vec::new());
+            self.files
+                .insert(path.clone(), File { on_disk, text, annotations, found, original, bare });
         }
         self.paths.insert(name.into(), path);
         Ok(())
     }
 
-    /// Each file that differs from the disk's, with its old and its new text.
-    pub fn changed(self) -> impl Iterator<Item = (PathBuf, Vec<u8>, Vec<u8>)> {
-        let changed = self.files.into_iter().filter(|(_, file)| file.text != file.on_disk);
-        changed.map(|(path, file)| (path, file.on_disk, file.text))
+    /// All that could be taken off has been.
+    pub fn mark_bare(&mut self) {
+        self.files.values_mut().for_each(|file| file.bare.clone_from(&file.text));
+    }
+
+    /// The line, from 0, at which a kernel starts.
+    pub fn start_of(&self, kernel: &Kernel) -> Option<usize> {
+        Some(locate::locate(&Finder::new(self.file(&kernel.file)?.1), kernel).ok()?.start)
+    }
+
+    /// The same for a hunk that is in place.
+    pub fn start_of_hunk(&self, hunk: &Hunk) -> Option<usize> {
+        Some(hunk.find(&Finder::new(self.file(&hunk.file)?.1), Side::New, true)?.start)
+    }
+
+    /// Gives each file that differs from the disk's, with its old and its new text. `comments` are
+    /// each for a line of a file, and are written where they are `wanted` or were there before.
+    pub fn finish(
+        mut self,
+        comments: Vec<(&str, usize, String)>,
+        wanted: Annotations,
+    ) -> Result<Vec<Rewrite>, ApplyError> {
+        let is_same = |file: &File| {
+            let Annotations { comments, keep_original } = file.annotations;
+            file.text == file.found
+                && file.annotations != Annotations::default()
+                && (comments || !wanted.comments)
+                && (keep_original || !wanted.keep_original)
+        };
+        self.files.retain(|_, file| !is_same(file));
+        let comment = |(name, mut at, text): (&str, usize, String)| {
+            let path = self.paths.get(name)?;
+            let file =
+                self.files.get(path).filter(|it| wanted.comments || it.annotations.comments)?;
+            let lines = split_lines(&file.text);
+            while at > 0 && matches!(lines[at - 1].trim_ascii_end().last(), Some(b'\\' | b'&')) {
+                at -= 1;
+            }
+            let text = annotate::line(name, &text, lines.get(at)?);
+            Some(Splice { path: path.clone(), lines: at..at, text })
+        };
+        self.splice(comments.into_iter().filter_map(comment).collect(), false)?;
+        let mut rewrites = Vec::new();
+        for (name, path) in self.paths {
+            let Some(File { on_disk, mut text, annotations, original, bare, .. }) =
+                self.files.remove(&path)
+            else {
+                continue;
+            };
+            let refuse = |why: &str| Err(ApplyError::Changed(format!("{name} {why}")));
+            if original.is_some_and(|original| original != bare) {
+                return refuse(&format!(
+                    "has `#ifdef {MACRO}` groups that were edited or come from another run, so nothing \
+                     was changed; keep one branch of each, and tune again"
+                ));
+            }
+            if (wanted.keep_original || annotations.keep_original) && text != bare {
+                if !annotations.keep_original && !annotate::is_preprocessed(self.report, &name) {
+                    return refuse(
+                        "is not preprocessed, so it cannot hold `#else`; give it an upper-case \
+                         extension or build it with -cpp, and tune again",
+                    );
+                }
+                let Some(both) = annotate::with_original(&bare, &text) else {
+                    return refuse(
+                        "has a change that crosses an `#if`; apply it without --keep-original",
+                    );
+                };
+                text = both;
+            }
+            if text != on_disk {
+                rewrites.push(Rewrite { name, path, old: on_disk, new: text });
+            }
+        }
+        Ok(rewrites)
     }
 
     pub fn digest(&self, name: &str) -> Option<String> {

@@ -3,6 +3,7 @@
 //! [`project_root`] says where, [`choose`] says what, a [`Plan`] works out every change without
 //! making any, and [`Plan::commit`] makes them.
 
+mod annotate;
 mod choose;
 mod commit;
 mod error;
@@ -14,10 +15,11 @@ mod plan;
 mod root;
 mod wanted;
 
+pub use annotate::Annotations;
 pub use choose::{Choice, choose};
 pub use error::ApplyError;
 pub use parser::Parser;
-pub use plan::{Change, Plan};
+pub use plan::{Change, Manner, Plan};
 pub use root::{Links, project_root};
 
 /// The code of the note on a file whose kernels are on record as they are after migration.

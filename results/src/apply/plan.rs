@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::annotate::{self, Annotations};
 use super::choose::{self, Choice, Chosen};
 use super::commit::{self, Rewrite};
 use super::layers::{Layers, Standing};
@@ -12,7 +13,7 @@ use super::parser::{NoParser, Parser};
 use super::root::{self, Links};
 use super::wanted::Held;
 use super::{ApplyError, MIGRATED};
-use crate::model::{BASELINE, Candidate, Kernel, Report, Site};
+use crate::model::{BASELINE, Candidate, Kernel, Report, Site, Variant};
 use crate::source::Side;
 use crate::{Error, FileChange, patch};
 
@@ -32,6 +33,19 @@ pub struct Change {
     /// The file holds this variant already.
     pub already_applied: bool,
     pub warnings: Vec<String>,
+}
+
+/// How changes are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Manner {
+    pub links: Links,
+    pub annotations: Annotations,
+}
+
+impl From<Links> for Manner {
+    fn from(links: Links) -> Self {
+        Self { links, annotations: Annotations::default() }
+    }
 }
 
 /// Every change, worked out and checked.
@@ -54,13 +68,14 @@ impl Plan {
         report: &Report,
         root: &Path,
         choices: &[Choice],
-        links: Links,
+        manner: impl Into<Manner>,
         parser: &dyn Parser,
     ) -> Result<Self, ApplyError> {
+        let Manner { links, annotations } = manner.into();
         let root = root.canonicalize().map_err(Error::io("open the project's root", root))?;
         let chosen = choices.iter().map(|choice| choice.resolve(report));
         let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
-        let mut layers = Layers::new(parser);
+        let mut layers = Layers::new(report, parser);
         let notes = report.notes.iter().filter(|note| note.code == MIGRATED);
         let legacy: Vec<&String> = notes.flat_map(|note| &note.file).collect();
         let load = |layers: &mut Layers, name: &String| {
@@ -84,14 +99,13 @@ impl Plan {
         chosen.iter().for_each(|&chosen| wanted.choose(report, chosen));
         planner.put_on_sites(&chosen, &present, &wanted)?;
         planner.put_on_kernels(&chosen, &standing, &wanted)?;
-        let rewrite = |(path, old, new): (std::path::PathBuf, _, _)| {
-            let name = path.strip_prefix(&root).unwrap_or(&path).to_string_lossy().into_owned();
-            Rewrite { name, path, old, new }
-        };
-        Ok(Self {
-            changes: planner.changes,
-            files: planner.layers.changed().map(rewrite).collect(),
-        })
+        let comments = planner.comments(&wanted);
+        let mut files = planner.layers.finish(comments, annotations)?;
+        for file in &mut files {
+            file.name =
+                file.path.strip_prefix(&root).unwrap_or(&file.path).to_string_lossy().into();
+        }
+        Ok(Self { changes: planner.changes, files })
     }
 
     /// The files that would change, relative to the root.
@@ -167,6 +181,7 @@ impl<'r> Planner<'r> {
             }
             self.layers.splice(splices, false)?;
         }
+        self.layers.mark_bare();
         Ok((standing, present))
     }
 
@@ -215,6 +230,34 @@ impl<'r> Planner<'r> {
             self.layers.splice(splices, false)?;
         }
         Ok(())
+    }
+
+    /// A site's comment stands above the first region that it rewrote, or else above its first hunk.
+    fn comments(&self, held: &Held) -> Vec<(&'r str, usize, String)> {
+        let report = self.report;
+        let of_site = |(&index, candidate): (&usize, &&Candidate)| {
+            let site = &report.sites[index];
+            let kernels = site.kernels.iter().map(|&kernel| &report.kernels[kernel]);
+            let mut rewritten =
+                kernels.filter(|it| it.revised.iter().any(|it| it.sites.contains(&index)));
+            let hunks = &site.candidate(&candidate.id)?.hunks;
+            let (file, line) = rewritten
+                .find_map(|kernel| Some((&kernel.file, self.layers.start_of(kernel)?)))
+                .or_else(|| {
+                    hunks.iter().find_map(|it| Some((&it.file, self.layers.start_of_hunk(it)?)))
+                })?;
+            Some((file.as_str(), line, annotate::of_site(report, site, candidate)))
+        };
+        let of_kernel = |(&index, variant): (&usize, &&Variant)| {
+            let kernel = &report.kernels[index];
+            let text = annotate::of_kernel(report, kernel, variant);
+            Some((kernel.file.as_str(), self.layers.start_of(kernel)?, text))
+        };
+        held.sites
+            .iter()
+            .filter_map(of_site)
+            .chain(held.kernels.iter().filter_map(of_kernel))
+            .collect()
     }
 
     /// A change that was proven for the whole program is only right for that program.

@@ -9,6 +9,7 @@ pub(crate) use find::{Finder, without_line_end};
 pub(crate) use hunk::Side;
 pub use hunk::{code_digest, lines_changed};
 pub use lines::{Interned, LineTable};
+pub(crate) use patch::changes;
 pub use patch::{FileChange, patch};
 
 /// The lines of `bytes`, with their line ends. Only a line feed ends a line, as for `patch`.

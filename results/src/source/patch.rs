@@ -60,7 +60,7 @@ pub(super) fn hunks(old: &[u8], new: &[u8], first_line: usize) -> Vec<u8> {
 }
 
 /// The runs of lines that differ, in the old text and in the new.
-pub(super) fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
+pub(crate) fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)> {
     let differing = operations(old, new).into_iter().filter(|it| it.tag() != DiffTag::Equal);
     differing.map(|operation| (operation.old_range(), operation.new_range())).collect()
 }

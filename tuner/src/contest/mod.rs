@@ -157,7 +157,8 @@ impl Contest {
         let leader = |entrant: &Entrant| {
             let open = || entrant.alternatives.iter().enumerate().filter(|it| it.1.exit.is_none());
             let quickest = |it: &Alternative| it.costs.iter().map(|cost| cost.span_ns).min();
-            let best = open().filter_map(|(_, it)| quickest(it)).min().filter(|_| self.rules.screen);
+            let best =
+                open().filter_map(|(_, it)| quickest(it)).min().filter(|_| self.rules.screen);
             // Of those that tie, the first is the plainest.
             let ties = |it| quickest(it).zip(best).is_none_or(|(own, best)| is_tie(own, best));
             open().find(|(_, it)| ties(it)).map(|(index, _)| index)
@@ -274,7 +275,8 @@ impl Contest {
         let adds = |&(entrant, alternative): &(usize, usize)| {
             let Entrant { before, alternatives } = &self.entrants[entrant];
             alternatives[alternative].costs.last().is_some_and(|after| {
-                after.launches > before.launches || (copies_more && added_bytes(*before, *after) > 0)
+                after.launches > before.launches
+                    || (copies_more && added_bytes(*before, *after) > 0)
             })
         };
         let mut suspects: Vec<_> = picked.iter().copied().filter(adds).collect();

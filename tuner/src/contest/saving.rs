@@ -55,7 +55,9 @@ impl Yardstick {
 
 /// How much more is copied, if that is worth speaking of.
 pub fn added_bytes(before: Cost, after: Cost) -> u64 {
-    Some(after.copied_bytes.saturating_sub(before.copied_bytes)).filter(|&added| added > FEW_BYTES).unwrap_or(0)
+    Some(after.copied_bytes.saturating_sub(before.copied_bytes))
+        .filter(|&added| added > FEW_BYTES)
+        .unwrap_or(0)
 }
 
 #[cfg(test)]
