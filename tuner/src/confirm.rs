@@ -41,6 +41,7 @@ pub fn confirm<'a>(
     let entrant = |region: &Searched| Entrant {
         before: before.cost(&[region.id]),
         alternatives: vec![Alternative::default(); region.winners.len().min(TRIES)],
+        can_win: true,
     };
     let yardstick = if on_gpu { Yardstick::Kernels } else { Yardstick::HostWall };
     let rules = Rules { yardstick, screen: false, keep_all };

@@ -69,7 +69,8 @@ fn fused_regions_are_tuned_as_one_and_applied_and_undone_together() {
     user.acctune(&["apply", "--comments", "--keep-original"]).exits(0).says("-DACCTUNE");
     let code = |flags: &str, file: &str| user.shell(&format!("gcc -fopenacc -E -P {flags} {file}"));
     let (on, off) = (code("-DACCTUNE", "steps.c"), code("", "steps.c"));
-    assert_eq!(user.shell("grep -c 'acctune: .* as fast on the CPU with GCC' steps.c"), "2\n");
+    let comments = user.shell("grep -c 'acctune: .* as fast on the CPU with GCC' steps.c");
+    assert_eq!(comments.trim(), report.confirmation.as_ref().unwrap().changes.len().to_string());
     user.acctune(&["apply"]).exits(0).says("Nothing to change");
     user.acctune(&["apply", "--variant", "baseline"]).exits(0);
     assert_eq!(user.files(), written);

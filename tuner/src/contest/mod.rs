@@ -83,6 +83,8 @@ pub struct Alternative {
 pub struct Entrant {
     pub before: Cost,
     pub alternatives: Vec<Alternative>,
+    /// If not, its alternatives are only checked: no time that they seem to save can be theirs.
+    pub can_win: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -168,8 +170,8 @@ impl Contest {
 
     /// What an alternative saved in the last build that held it.
     pub fn saving_ns(&self, (entrant, alternative): (usize, usize)) -> i64 {
-        let Entrant { before, alternatives } = &self.entrants[entrant];
-        let last = alternatives[alternative].costs.last();
+        let Entrant { before, alternatives, can_win } = &self.entrants[entrant];
+        let last = alternatives[alternative].costs.last().filter(|_| *can_win);
         last.map_or(0, |&after| self.rules.yardstick.saving_ns(*before, after))
     }
 
@@ -273,7 +275,7 @@ impl Contest {
     fn drop_suspects(&mut self, picked: &[(usize, usize)], whole: Cost) {
         let copies_more = added_bytes(self.whole_before, whole) > 0;
         let adds = |&(entrant, alternative): &(usize, usize)| {
-            let Entrant { before, alternatives } = &self.entrants[entrant];
+            let Entrant { before, alternatives, .. } = &self.entrants[entrant];
             alternatives[alternative].costs.last().is_some_and(|after| {
                 after.launches > before.launches
                     || (copies_more && added_bytes(*before, *after) > 0)

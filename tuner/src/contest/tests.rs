@@ -31,6 +31,7 @@ impl Program<'_> {
         let entrant = |times: &&[(u64, u64)]| Entrant {
             before: cost(times[0]),
             alternatives: vec![Alternative::default(); times.len() - 1],
+            can_win: true,
         };
         let whole = self.costs(&vec![None; self.0.len()]).whole;
         Contest::new(rules, whole, self.0.iter().map(entrant).collect())

@@ -18,6 +18,8 @@ use crate::sources::{RegionId, Sources};
 use crate::survey::Found;
 use crate::{Error, timing};
 
+pub const ONLY_ON_A_GPU: &str = "only a GPU can show whether it gains";
+
 /// A site, and its place in the report.
 pub struct Logged {
     pub index: usize,
@@ -127,7 +129,7 @@ impl Logged {
             }
         };
         let alternatives = self.site.candidates.iter().zip(&offer.candidates).map(alternative);
-        Entrant { before: self.site.before, alternatives: alternatives.collect() }
+        Entrant { before: self.site.before, alternatives: alternatives.collect(), can_win: true }
     }
 
     /// Takes over what a contest has heard so far.
@@ -159,9 +161,15 @@ impl Logged {
         (self.site.verdict, self.site.reason) = match (pick, telling, failure) {
             (Some(_), ..) => (Verdict::Faster, explain_site(&self.site)),
             (None, Some(why), _) => (Verdict::AlreadyBest, why),
-            _ if exits().any(|exit| *exit == Exit::NoGain) => {
-                (Verdict::AlreadyBest, "no candidate was faster by more than the noise".into())
-            }
+            _ if exits().any(|exit| *exit == Exit::NoGain) => match entrant.can_win {
+                true => {
+                    (Verdict::AlreadyBest, "no candidate was faster by more than the noise".into())
+                }
+                false => (
+                    Verdict::NotTuned,
+                    format!("it builds and gives the answer, but {ONLY_ON_A_GPU}"),
+                ),
+            },
             (None, None, Some(why)) => {
                 (Verdict::NotTuned, format!("no candidate ran correctly; the first: {why}"))
             }

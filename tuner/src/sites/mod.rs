@@ -10,11 +10,11 @@ use std::time::Duration;
 use acctune_results::{Report, Site, Verdict};
 use acctune_sites::{Candidate, Offer, TRANSFORMATIONS, Transformation};
 
-use journal::Logged;
+use journal::{Logged, ONLY_ON_A_GPU};
 use round::Round;
 
 use crate::baseline::Baseline;
-use crate::contest::{Contest, Picks, Purpose, Request, Rules, Yardstick, picked};
+use crate::contest::{Contest, Entrant, Picks, Purpose, Request, Rules, Yardstick, picked};
 use crate::context::Context;
 use crate::patched::Runs;
 use crate::sources::{RegionId, Sources};
@@ -136,20 +136,29 @@ impl Stage<'_> {
         let (before, whole) = (runs.cost(&offer.site.regions), runs.whole());
         self.runs = Some(runs);
         logged.site.before = before;
-        let changes_kernels =
-            |it: &Candidate| !it.moves_data() && self.sources.rewritten_by(it).next().is_some();
-        let at_stake = match offer.candidates.iter().any(changes_kernels) {
-            true => before.span_ns,
-            false => before.gaps_ns(),
-        };
+        let changes_kernels = self.changes_kernels(offer);
+        let at_stake = if changes_kernels { before.span_ns } else { before.gaps_ns() };
         let least = LEAST_AT_STAKE_NS.max((LEAST_SHARE_AT_STAKE * whole.span_ns as f64) as u64);
-        let worth = self.rules.yardstick == Yardstick::HostWall || at_stake >= least;
+        let (worth, why_not) = match self.rules.yardstick {
+            // It cannot win there, but it is worth knowing that it builds and gives the answer.
+            Yardstick::HostWall => (
+                changes_kernels || offer.candidates.iter().any(Candidate::moves_data),
+                ONLY_ON_A_GPU,
+            ),
+            _ => (at_stake >= least, "it has too little time to gain"),
+        };
         if worth {
             logged.site.verdict = Verdict::Searching;
         } else {
-            logged.site.reason = "it has too little time to gain".into();
+            logged.site.reason = why_not.into();
         }
         Ok(worth)
+    }
+
+    /// Otherwise it only changes what happens between them.
+    fn changes_kernels(&self, offer: &Offer) -> bool {
+        let rewrites = |it: &Candidate| self.sources.rewritten_by(it).next().is_some();
+        offer.candidates.iter().any(|it| !it.moves_data() && rewrites(it))
     }
 
     fn compete(
@@ -159,7 +168,10 @@ impl Stage<'_> {
         logged: &mut [Logged],
     ) -> Result<Picks, Error> {
         let (context, before) = (self.context, self.take_runs()?);
-        let entrants = logged.iter().zip(offers).map(|(site, offer)| site.entrant(offer));
+        let entrants = logged.iter().zip(offers).map(|(site, offer)| Entrant {
+            can_win: self.rules.yardstick != Yardstick::HostWall || self.changes_kernels(offer),
+            ..site.entrant(offer)
+        });
         let mut contest = Contest::new(self.rules, before.whole(), entrants.collect());
         let ids =
             logged.iter().map(|it| it.site.candidates.iter().map(|it| it.id.clone()).collect());
