@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use crate::cases::{Case, Source};
 use crate::score::Score;
 
-const GCC_FLAGS: &str = "-O2 -g1 -fopenacc -foffload=nvptx-none -no-pie \
+pub const GCC_FLAGS: &str = "-O2 -g1 -fopenacc -foffload=nvptx-none -no-pie \
     -foffload-options=nvptx-none=-misa=sm_80 -foffload-options=nvptx-none=-Wa,--no-verify \
     -foffload-options=-lm";
 
@@ -25,9 +25,9 @@ pub struct Bench {
     pub cases: Vec<Case>,
     /// What Kernel Tuner took, if it has run.
     pub peer_seconds: Option<f64>,
-    acctune: PathBuf,
+    pub acctune: PathBuf,
     scratch: TempDir,
-    end: Instant,
+    pub end: Instant,
     /// Every command of the current check, with what it printed.
     log: String,
 }

@@ -12,6 +12,7 @@ mod programs;
 mod record;
 mod resume;
 mod toolchains;
+mod variants;
 
 use crate::bench::Bench;
 use crate::cases::ATAX;
@@ -22,6 +23,8 @@ pub enum Check {
     Planted,
     /// Bad variants cost only themselves, and a snapshot that does not fit falls back
     Faults,
+    /// 2,000 variants of random programs give the right answer; needs g++
+    Variants,
     /// A program that forks, has threads and calls CUDA itself is left alone
     Guest,
     /// Speed against Kernel Tuner on the same 96 schedules; needs it in python3
@@ -61,6 +64,7 @@ impl Check {
         match self {
             Self::Planted => ("planted", planted),
             Self::Faults => ("faults", faults::run),
+            Self::Variants => ("variants", variants::run),
             Self::Guest => ("guest", guest::run),
             Self::Peer => ("peer", peer::run),
             Self::Cases => ("cases", cases::run),

@@ -3,14 +3,14 @@
 //! All data are integers, so every legal schedule gives exactly the same results. A `kernels`
 //! region promises nothing; a `parallel` one promises only what holds by construction.
 
+use rand::Rng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const INDICES: [&str; 3] = ["i", "j", "k"];
 
-pub struct Generator {
-    random: ChaCha8Rng,
+struct Generator<'r> {
+    random: &'r mut ChaCha8Rng,
     fortran: bool,
     /// The outermost loop is promised to be parallel.
     promised: bool,
@@ -23,27 +23,20 @@ pub struct Generator {
     text: String,
 }
 
-impl Generator {
-    pub fn region(seed: u64, fortran: bool) -> String {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let written = ["a", "b", "u", "v", "f"].choose_multiple(&mut random, 2).copied().collect();
-        let (promised, mischief) =
-            (random.random_bool(0.3), *[0.05, 0.2, 0.5].choose(&mut random).unwrap());
-        let mut generator = Self {
-            random,
-            fortran,
-            promised,
-            written,
-            set: Vec::new(),
-            mischief,
-            text: String::new(),
-        };
-        generator.construct();
-        generator.text
-    }
+/// A region over the driver's arrays and the variables that `patterns/nests.*` declare.
+pub fn region(random: &mut ChaCha8Rng, fortran: bool) -> String {
+    let written = ["a", "b", "u", "v", "f"].choose_multiple(random, 2).copied().collect();
+    let (promised, mischief) =
+        (random.random_bool(0.3), [0.05, 0.2, 0.5][random.random_range(0..3)]);
+    let (set, text) = Default::default();
+    let mut generator = Generator { random, fortran, promised, written, set, mischief, text };
+    generator.construct();
+    generator.text
+}
 
+impl Generator<'_> {
     fn pick<T: Copy>(&mut self, options: &[T]) -> T {
-        *options.choose(&mut self.random).unwrap()
+        options[self.random.random_range(0..options.len())]
     }
 
     fn chance(&mut self, probability: f64) -> bool {
@@ -63,7 +56,8 @@ impl Generator {
 
     fn construct(&mut self) {
         if self.promised {
-            let clauses = "acc parallel loop gang private(t, r, w) reduction(+:s) reduction(max:m)";
+            let clauses =
+                "acc parallel loop gang private(t, r, w) reduction(+:s) reduction(max:top)";
             self.line(0, &format!("#pragma {clauses}"), &format!("!${clauses}"));
             return self.nest(0);
         }
@@ -103,6 +97,7 @@ impl Generator {
             1 => ("2", "n", 2),
             2 => (outer, "n", 1),
             3 => ("2", "11", 1),
+            4 => ("2", "n - 1", 1),
             _ => ("2", "n", 1),
         };
         let test = if step > 0 { "<=" } else { ">=" };
@@ -166,7 +161,7 @@ impl Generator {
         match self.random.random_range(0..14) {
             0 => self.assign(depth, "s", &format!("s + {value}")),
             1 => {
-                let test = format!("if ({value} > m) m = {value}");
+                let test = format!("if ({value} > top) top = {value}");
                 self.line(depth, &format!("{test};"), &test);
             }
             2 if !self.promised => {

@@ -1,0 +1,226 @@
+//! Compiles many programs of one language as one file, and runs each.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use acctune_process::{Command, Finished};
+use anyhow::{bail, ensure};
+use regex::Regex;
+
+use crate::lines::regex;
+use crate::program::Language;
+use crate::shuffle::{C_DECLARATIONS, FORTRAN_DECLARATIONS};
+
+const DRIVER: &str = include_str!("driver.c");
+
+/// Checks by calls compile in two thirds of the time of inlined ones.
+const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefined \
+    -fno-sanitize=alignment,pointer-overflow,object-size,vptr -fno-sanitize-recover=all \
+    --param asan-instrumentation-with-call-threshold=0";
+
+/// Ample for a compilation or a run on a machine that is busy with other work.
+const DEADLINE: Duration = Duration::from_secs(900);
+/// A kernel that does not end is stopped sooner.
+const GPU_DEADLINE: Duration = Duration::from_secs(90);
+
+static SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r"_q\b"));
+static ERROR: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^batch\.\w+:(\d+):.*?([Ee]rror|sorry)"));
+
+/// Where variants run.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// On one thread, under GCC's sanitizers, in three orders of iterations.
+    Host,
+    /// Built with these flags, which make GCC offload.
+    Gpu { flags: String },
+}
+
+/// One program's text, ready for the compiler.
+pub struct Version {
+    pub text: String,
+    /// It runs on the host whatever the target. If it fails, those up to the next such do not run.
+    pub is_reference: bool,
+    /// A value of `n` at which it should run for longer than anyone waits.
+    pub huge: Option<String>,
+}
+
+/// Its digests, or why it has none.
+pub type Outcome = Result<String, String>;
+
+pub struct Builder {
+    target: Target,
+    driver: PathBuf,
+}
+
+impl Builder {
+    /// Compiles the driver into `folder`.
+    pub fn new(target: Target, folder: &Path) -> anyhow::Result<Self> {
+        fs::write(folder.join("driver.c"), DRIVER)?;
+        let built = Command::new("gcc")
+            .dir(folder)
+            .args(["-O2", "-c", "driver.c"])
+            .deadline(DEADLINE)
+            .run()?;
+        ensure!(built.success(), "gcc cannot compile the driver: {}", built.tail(6));
+        Ok(Self { target, driver: folder.join("driver.o") })
+    }
+
+    pub fn run(&self, language: Language, versions: &[Version]) -> anyhow::Result<Vec<Outcome>> {
+        let folder = tempfile::tempdir()?;
+        let batch = Batch { builder: self, folder: folder.path(), language, versions };
+        let mut outcomes = vec![Ok(String::new()); versions.len()];
+        let built = batch.build_those_that_compile(&mut outcomes)?;
+        let (references, mut others): (Vec<_>, Vec<_>) =
+            built.into_iter().partition(|&id| versions[id].is_reference);
+        batch.execute("host", &references, &mut outcomes)?;
+        let reference = |id: usize| versions[..id].iter().rposition(|own| own.is_reference);
+        others.retain(|&id| reference(id).is_some_and(|own| outcomes[own].is_ok()));
+        let device = if matches!(self.target, Target::Host) { "host" } else { "nvidia" };
+        batch.execute(device, &others, &mut outcomes)?;
+        Ok(outcomes)
+    }
+}
+
+struct Batch<'b> {
+    builder: &'b Builder,
+    folder: &'b Path,
+    language: Language,
+    versions: &'b [Version],
+}
+
+impl Batch<'_> {
+    /// The source of these versions, and the last line of each.
+    fn source(&self, ids: &[usize]) -> (String, Vec<usize>) {
+        let is_include = |line: &&str| line.starts_with("#include");
+        let lines = |id: usize| self.versions[id].text.lines();
+        let includes: BTreeSet<_> =
+            ids.iter().flat_map(|&id| lines(id).filter(is_include)).collect();
+        let mut text: String = includes.into_iter().map(|line| format!("{line}\n")).collect();
+        text += &match self.language {
+            Language::C => C_DECLARATIONS.to_owned(),
+            Language::Cpp => format!("extern \"C\" {{\n{C_DECLARATIONS}}}\n"),
+            Language::Fortran => FORTRAN_DECLARATIONS.to_owned(),
+        };
+        let (mut count, mut ends) = (text.lines().count(), Vec::new());
+        for &id in ids {
+            for line in lines(id).filter(|line| !is_include(line)) {
+                text += &SUFFIX.replace_all(line, format!("_{id}"));
+                text.push('\n');
+                count += 1;
+            }
+            ends.push(count);
+        }
+        (text, ends)
+    }
+
+    /// Leaves `./batch`, or gives what the compiler said and the versions that it names.
+    fn build(&self, ids: &[usize]) -> anyhow::Result<Result<(), (Finished, Vec<usize>)>> {
+        let (name, (text, ends)) =
+            (format!("batch.{}", self.language.extension()), self.source(ids));
+        fs::write(self.folder.join(&name), text)?;
+        let flags = match &self.builder.target {
+            Target::Host => HOST_FLAGS,
+            Target::Gpu { flags } => flags,
+        };
+        let command = Command::new(self.language.compiler()).dir(self.folder).deadline(DEADLINE);
+        let command =
+            command.args(flags.split_whitespace()).args(["-w", "-fdiagnostics-plain-output"]);
+        let command = command.args(self.language.is_fortran().then_some("-ffree-line-length-none"));
+        let command =
+            command.arg(name).arg(&self.builder.driver).args(["-rdynamic", "-o", "batch", "-lm"]);
+        let finished = command.run()?;
+        if finished.success() {
+            return Ok(Ok(()));
+        }
+        let errors = finished.stderr_text().into_owned();
+        let lines = ERROR.captures_iter(&errors).filter_map(|parts| parts[1].parse().ok());
+        let named: BTreeSet<_> =
+            lines.filter_map(|line| ids.get(ends.partition_point(|&end| end < line))).collect();
+        Ok(Err((finished, named.into_iter().copied().collect())))
+    }
+
+    /// A version is blamed only if it fails by itself too, since one error may bring on others.
+    fn build_those_that_compile(&self, outcomes: &mut [Outcome]) -> anyhow::Result<Vec<usize>> {
+        let mut ids: Vec<_> = (0..self.versions.len()).collect();
+        while let Err((finished, named)) = self.build(&ids)? {
+            let count = ids.len();
+            if self.build(&[])?.is_err() {
+                bail!("{} builds no program: {}", self.language.compiler(), finished.tail(6));
+            }
+            for suspects in [named, ids.clone()] {
+                self.blame(&suspects, outcomes)?;
+                ids.retain(|&id| outcomes[id].is_ok());
+                if ids.len() < count {
+                    break;
+                }
+            }
+            ensure!(
+                ids.len() < count,
+                "programs that compile apart do not together; does each global name end in `_q`? {}",
+                finished.tail(6)
+            );
+        }
+        Ok(ids)
+    }
+
+    /// Halves the suspects until each that fails is alone.
+    fn blame(&self, suspects: &[usize], outcomes: &mut [Outcome]) -> anyhow::Result<()> {
+        let Err((finished, _)) = self.build(suspects)? else { return Ok(()) };
+        if let [id] = suspects {
+            outcomes[*id] = Err(format!("it does not compile: {}", first_complaint(&finished)));
+            return Ok(());
+        }
+        let (first, second) = suspects.split_at(suspects.len() / 2);
+        self.blame(first, outcomes)?;
+        self.blame(second, outcomes)
+    }
+
+    /// After a crash the driver starts again with the next version.
+    fn execute(
+        &self,
+        device: &str,
+        mut ids: &[usize],
+        outcomes: &mut [Outcome],
+    ) -> anyhow::Result<()> {
+        let shuffles = matches!(self.builder.target, Target::Host);
+        while !ids.is_empty() {
+            let argument = |&id: &usize| match self.versions[id].huge.as_ref().filter(|_| shuffles)
+            {
+                Some(huge) => format!("{id}:{huge}"),
+                None => id.to_string(),
+            };
+            let command =
+                Command::new(self.folder.join("batch")).arg(if shuffles { "3" } else { "1" });
+            let command = command.args(ids.iter().map(argument)).env("ACC_DEVICE_TYPE", device);
+            let command = command.env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0");
+            let finished =
+                command.deadline(if shuffles { DEADLINE } else { GPU_DEADLINE }).run()?;
+            let printed = finished.stdout_text();
+            for line in printed.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
+                outcomes[ids[0]] = Ok(line.trim_end().to_owned());
+                ids = &ids[1..];
+            }
+            if let Some((&id, rest)) = ids.split_first() {
+                let complaint = first_complaint(&finished);
+                ensure!(
+                    !complaint.contains("no device found") && !complaint.contains("not supported"),
+                    "there is no GPU: {complaint}"
+                );
+                outcomes[id] = Err(format!("it {}: {complaint}", finished.status));
+                ids = rest;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn first_complaint(finished: &Finished) -> String {
+    let text = finished.stderr_text();
+    let telling =
+        |line: &&str| ["rror", "ERROR", "libgomp", "sorry"].iter().any(|word| line.contains(word));
+    text.lines().find(telling).map_or_else(|| text.trim().to_owned(), str::to_owned)
+}

@@ -1,0 +1,18 @@
+//! Writes random OpenACC programs, and runs every variant that an `acctune` binary offers for them.
+//!
+//! It knows acctune only by its command line and reads variants only as text, so it shares no
+//! mistake with the analysis. `README.md` says how to add a pattern.
+
+mod batch;
+mod campaign;
+mod choices;
+mod lines;
+mod model;
+mod nests;
+mod offered;
+mod program;
+mod shuffle;
+
+pub use batch::Target;
+pub use campaign::{Campaign, Count, Fault, Tally};
+pub use program::{Language, Program};

@@ -1,0 +1,113 @@
+//! What would go wrong on a GPU and cannot on one thread with one memory, found in the text.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::lines::{self, Line, WORD, regex};
+
+static ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^\s*(?:if \(.*\) |for \()?(\w+)(?: [-+*/&|^]?= |\+\+|--)"));
+static DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^\s*(?:for \()?(?:[\w:<>]+ )+[*&]?(\w+)(?: = |;|\[|\{|,)|:: (\w+)"));
+
+const MAPPING: [&str; 5] = ["copy", "copyin", "copyout", "present", "reduction"];
+
+/// What a pattern says of its variables.
+#[derive(Default)]
+pub struct Homes<'p> {
+    /// Scalars whose value on the host is stale.
+    pub device: Vec<&'p str>,
+    /// Pointers that lead to the device's memory.
+    pub pointers: Vec<&'p str>,
+}
+
+fn mentions(text: &str, name: &str) -> bool {
+    WORD.find_iter(text).any(|word| word.as_str() == name)
+}
+
+/// The scalars that threads would race on: set in a partitioned loop that has no copy of them, or
+/// reduced by an inner loop and not listed by the one around it.
+fn unprotected(all: &[Line]) -> BTreeSet<&str> {
+    let mut found = BTreeSet::new();
+    for (at, line) in all.iter().enumerate() {
+        let Some(&directive) = line.partitions.last() else { continue };
+        let is_atomic = all[at - 1].directive().is_some_and(|own| own.starts_with("atomic"));
+        let assigned = ASSIGNMENT.captures(&line.text).and_then(|parts| parts.get(1));
+        let assigned = assigned.filter(|_| line.header_of.is_none() && !is_atomic);
+        let has_a_copy = |name: &str| {
+            let mut declared =
+                all[directive..at].iter().filter_map(|own| DECLARATION.captures(&own.text));
+            ["private", "reduction"]
+                .iter()
+                .any(|clause| all[directive].listed(clause).contains(&name))
+                || declared
+                    .any(|parts| parts.iter().skip(1).flatten().any(|own| own.as_str() == name))
+        };
+        let set = assigned.map(|name| name.as_str()).into_iter().chain(line.listed("reduction"));
+        found.extend(set.filter(|name| !has_a_copy(name)));
+    }
+    found
+}
+
+/// A fault that `variant` has and `original` has not.
+pub fn fault(original: &str, variant: &str, fortran: bool, homes: &Homes) -> Option<String> {
+    let (before, after) = (lines::read(original, fortran), lines::read(variant, fortran));
+    if let Some(name) = unprotected(&after).difference(&unprotected(&before)).next() {
+        return Some(format!("threads would share `{name}`"));
+    }
+    let on_host = |line: &Line| line.construct.is_none() && line.directive().is_none();
+    let is_new =
+        |line: &Line| !before.iter().any(|own| on_host(own) && own.text.trim() == line.text.trim());
+    after.iter().find_map(|line| {
+        let sizes = line.arguments("num_gangs").concat();
+        let moved = if on_host(line) && is_new(line) { &line.text[..] } else { "" };
+        let read =
+            homes.pointers.iter().find(|name| mentions(&sizes, name) || mentions(moved, name));
+        let copied = |name: &str| {
+            let construct =
+                line.construct.map(|own| &after[own]).filter(|own| own.text.contains("parallel"));
+            mentions(&line.text, name)
+                && construct.is_some_and(|own| {
+                    !MAPPING.iter().any(|clause| own.listed(clause).contains(&name))
+                })
+        };
+        let stale = homes.device.iter().find(|name| mentions(moved, name) || copied(name));
+        (read.map(|name| format!("the host would read through `{name}`")))
+            .or(stale.map(|name| format!("it would take the host's stale `{name}`")))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KERNELS: &str =
+        "#pragma acc kernels\nfor (i = 0; i < g->n; i++) {\nt = s;\nu[i] = t;\n}\n";
+
+    fn fault_of(clauses: &str, homes: &Homes) -> Option<String> {
+        fault(
+            KERNELS,
+            &KERNELS.replace("kernels", &format!("parallel loop gang {clauses}")),
+            false,
+            homes,
+        )
+    }
+
+    #[test]
+    fn a_temporary_that_no_clause_names_is_noticed() {
+        assert_eq!(fault_of("", &Homes::default()).unwrap(), "threads would share `t`");
+        assert_eq!(fault_of("private(t)", &Homes::default()), None);
+    }
+
+    #[test]
+    fn a_value_that_only_the_device_has_is_not_taken_from_the_host() {
+        let homes = Homes { device: vec!["s"], pointers: vec!["g"] };
+        assert!(fault_of("private(t)", &homes).unwrap().contains("stale `s`"));
+        assert!(
+            fault_of("private(t) copyin(s) num_gangs((g->n))", &homes).unwrap().contains("`g`")
+        );
+        assert_eq!(fault_of("private(t) copyin(s)", &homes), None);
+    }
+}
