@@ -7,6 +7,7 @@
 //! Nothing here starts a process, touches the disk or knows how a candidate is measured.
 
 mod candidate;
+mod data;
 mod hindrance;
 mod neighbours;
 mod offer;

@@ -4,6 +4,8 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// These arrays stay on the device over the statements that start on this line.
+    Keep { arrays: Vec<String>, line: u32 },
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
@@ -16,6 +18,7 @@ impl Step {
     /// A short name that is the same in every run. It is printed, and never parsed.
     pub fn name(&self) -> String {
         match self {
+            Self::Keep { arrays, line } => format!("keep-{line}-{}", arrays.join("-")),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
             Self::HoldMemory { file, line } => format!("hold-{file}-{line}"),
@@ -26,6 +29,7 @@ impl Step {
     /// output need not show that, so such a candidate gets a harder check.
     pub fn moves_data(&self) -> bool {
         match self {
+            Self::Keep { .. } => true,
             Self::Fuse { .. } | Self::Scalarise { .. } | Self::HoldMemory { .. } => false,
         }
     }
@@ -34,7 +38,7 @@ impl Step {
     pub fn is_local(&self) -> bool {
         match self {
             Self::Fuse { .. } | Self::HoldMemory { .. } => true,
-            Self::Scalarise { .. } => false,
+            Self::Keep { .. } | Self::Scalarise { .. } => false,
         }
     }
 }
@@ -43,6 +47,9 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Keep { arrays, line } => {
+                write!(f, "keep `{}` on the device from line {line}", arrays.join("`, `"))
+            }
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
             Self::HoldMemory { file, line } => {
                 write!(f, "hold a small block of device memory from {file}:{line} on")

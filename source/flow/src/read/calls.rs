@@ -77,7 +77,13 @@ impl Lowering<'_> {
     /// The second is true for a C variable or element, which only a C++ reference can reach.
     fn argument(&mut self, expr: &Expr) -> (Argument, bool) {
         let value = self.integer(expr);
-        if !self.fortran && self.holds_address(expr) {
+        let is_call = matches!(&expr.kind, ExprKind::Call { intrinsic: false, arguments, .. } if arguments.first().and_then(|it| self.vector(it)).is_none());
+        if !self.fortran && is_call && !self.in_region && !self.is_view(expr) {
+            return (
+                Argument { references: vec![self.result_of(expr)], value, ..Argument::default() },
+                true,
+            );
+        } else if !self.fortran && self.holds_address(expr) {
             let pointer_address =
                 matches!(&expr.kind, ExprKind::AddressOf(inner) if self.holds_address(inner));
             return (

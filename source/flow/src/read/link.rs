@@ -261,6 +261,10 @@ fn out_of_sight(
         call.result.clone().map(|it| Action::Point(it, Target::Unknown)).into_iter().collect();
     if let Some((library, uses)) = library::find(&call.name).filter(|_| is_foreign) {
         call.callee = Callee::Library(library);
+        // What a library hands straight to another call is none of the program's arrays.
+        actions.retain(|_| {
+            call.result.as_ref().is_some_and(|it| !program.variable(it.variable).name.is_empty())
+        });
         actions.extend(library::actions(program, fortran, uses, &call.arguments, &unlinked.given));
         return actions;
     }

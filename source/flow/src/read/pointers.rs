@@ -1,10 +1,12 @@
 //! Where pointers and allocatables come to lead.
 
+use acctune_source::host::Home;
 use acctune_source::{BinaryOp, Expr, ExprKind, Symbol, TypeClass};
 
 use super::lower::Lowering;
 use super::values::elements;
-use crate::place::Place;
+use crate::place::{Place, ProcedureId, VariableId};
+use crate::program::Variable;
 use crate::section::{Range, Section};
 use crate::step::{Action, Reference, Target};
 use crate::value::{Atom, Inquiry, Value};
@@ -68,9 +70,7 @@ impl Lowering<'_> {
         if symbol.rank > 0 {
             return !symbol.allocatable && symbol.rank > subscripts(target);
         }
-        let is_result = target.as_name() == Some("return")
-            && matches!(value.kind, ExprKind::Call { intrinsic: false, .. });
-        if symbol.class != TypeClass::Unknown || !is_result && !self.holds_address(value) {
+        if symbol.class != TypeClass::Unknown || !self.holds_address(value) {
             return false;
         }
         // Its type is `auto`, or out of sight.
@@ -180,7 +180,29 @@ impl Lowering<'_> {
     }
 
     pub fn point(&mut self, pointer: &Expr, target: &Expr) {
-        let Some(own) = self.reference(pointer) else { return self.not_understood(target, true) };
+        match self.reference(pointer) {
+            Some(own) => self.point_reference(own, pointer, target),
+            None => self.not_understood(target, true),
+        }
+    }
+
+    /// What a C function returns to a call that it is an argument of, as a pointer with no name.
+    pub fn result_of(&mut self, call: &Expr) -> Reference {
+        let variable = VariableId(self.program.variables.len());
+        self.program.variables.push(Variable {
+            name: String::new(),
+            symbol: Symbol { pointer: true, rank: 1, ..Symbol::default() }.into(),
+            home: Home::Local { procedure: 0, scope: call.span.start },
+            owner: Some(ProcedureId(self.program.procedures.len())),
+            scope: Some(call.span),
+            shape: Section::default(),
+        });
+        let own = self.whole(variable.into(), call.span);
+        self.point_reference(own.clone(), call, call);
+        own
+    }
+
+    fn point_reference(&mut self, own: Reference, pointer: &Expr, target: &Expr) {
         // One of several pointers is set, or a Fortran pointer gets other bounds.
         let is_part = subscripts(pointer) > usize::from(matches!(pointer.kind, ExprKind::Deref(_)))
             || !own.exact && subscripts(pointer) == 0;

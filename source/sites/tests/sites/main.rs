@@ -1,6 +1,9 @@
 mod fusion;
 mod fusion_property;
+mod keep;
+mod keep_refusals;
 mod launches;
+mod patches;
 mod revision;
 mod running;
 mod support;

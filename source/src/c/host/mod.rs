@@ -80,6 +80,7 @@ impl<'a> Lowering<'a> {
 
     fn procedure(mut self, definition: Definition, wanted: &[String]) -> HostProcedure {
         let Definition { function, is_static, parameters: list, body: key } = definition;
+        let name_end = list.start;
         self.sight.scopes.class = function.module.as_deref().map(Into::into);
         self.sight.scopes.open();
         let local = Home::Local { procedure: key, scope: 0 };
@@ -102,7 +103,13 @@ impl<'a> Lowering<'a> {
                 unnamed
             }));
         }
-        self.namer.add(RESULT, RESULT, local, Symbol::default().into());
+        let head = self.stream.tokens[..name_end]
+            .iter()
+            .rev()
+            .take_while(|it| it.span.start >= function.span.start && !it.is("}") && !it.is(";"));
+        let pointer = head.into_iter().any(|token| token.is("*"));
+        let result = Symbol { pointer, rank: usize::from(pointer), ..Symbol::default() };
+        self.namer.add(RESULT, RESULT, local, result.into());
         for name in wanted {
             let is_ahead =
                 |symbol: &Symbol| symbol.declaration.is_some_and(|at| at > function.span);

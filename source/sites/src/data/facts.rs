@@ -1,0 +1,156 @@
+//! The whole-program facts of a revision, and the questions that data transformations ask of them.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use acctune_flow::{
+    Aliases, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step, Summaries,
+};
+use acctune_source::{DirectiveKind, SourceFile, Symbol, TypeClass};
+
+use crate::offer::SiteRefusal;
+use crate::revision::Revision;
+
+/// Each procedure looks up this many of the regions' global variables, in case it has to name them.
+const MOST_WANTED: usize = 256;
+
+pub type Objects = BTreeSet<Object>;
+
+/// What stands in the way of a change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub at: Location,
+    /// A phrase without line numbers.
+    pub why: String,
+}
+
+impl Obstacle {
+    pub fn new(at: Location, why: impl Into<String>) -> Self {
+        Self { at, why: why.into() }
+    }
+
+    /// `site` is the file in which a line needs no file name.
+    pub fn refusal(&self, revision: &Revision, site: usize, what: String) -> SiteRefusal {
+        let (file, line) = (self.at.file, revision.line(self.at.file, self.at.span.start));
+        let place = match file == site {
+            true => format!("line {line}"),
+            false => format!("{}:{line}", revision.files[file].path.display()),
+        };
+        SiteRefusal { what, why: format!("{} ({place})", self.why), proven: false, file, line }
+    }
+}
+
+pub struct Facts<'p> {
+    pub revision: &'p Revision,
+    pub program: &'p Program,
+    pub summaries: &'p Summaries<'p>,
+    pub aliases: Aliases<'p>,
+    /// What `enter data`, `declare` or the runtime library may have put on the device.
+    pub entered: Objects,
+    /// The same, with all that any `data` construct names.
+    pub managed: Objects,
+    objects: RefCell<HashMap<Place, Rc<Objects>>>,
+    effects: RefCell<HashMap<(*const Step, usize), Rc<Effects>>>,
+}
+
+/// Works out the facts, and hands them to `ask`.
+pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
+    let symbols = revision.ids().flat_map(|id| &revision.get(id).1.symbols);
+    let global = symbols.filter(|(name, symbol)| symbol.global && !name.contains(['%', '.']));
+    let wanted: BTreeSet<_> = global.map(|(name, symbol)| (symbol.rank == 0, name)).collect();
+    let wanted: Vec<String> = wanted.into_iter().take(MOST_WANTED).map(|it| it.1.clone()).collect();
+    let mut reader = Reader::default();
+    for (at, file) in revision.files.iter().enumerate() {
+        // A source that the build leaves out may define the same procedures again.
+        let is_header =
+            file.path.extension().is_some_and(|it| it.to_string_lossy().starts_with(['h', 'H']));
+        match revision.uncompiled.contains(&at) && !is_header {
+            true => reader.add(&file.reparse(Vec::new()), &[]),
+            false => reader.add(file, &wanted),
+        }
+    }
+    let program = reader.finish();
+    let summaries = Summaries::new(&program);
+    let mut facts = Facts {
+        revision,
+        program: &program,
+        summaries: &summaries,
+        aliases: Aliases::new(&summaries),
+        entered: Objects::new(),
+        managed: Objects::new(),
+        objects: RefCell::default(),
+        effects: RefCell::default(),
+    };
+    facts.entered = facts.named_by(&[DirectiveKind::EnterData, DirectiveKind::Declare]);
+    facts.managed = facts.named_by(&[DirectiveKind::Data]);
+    facts.managed.extend(facts.entered.iter().cloned());
+    ask(&facts)
+}
+
+impl<'p> Facts<'p> {
+    fn named_by(&self, kinds: &[DirectiveKind]) -> Objects {
+        let mut objects = Objects::new();
+        let mut note = |step: &Step| {
+            let operation = step.operation().filter(|it| kinds.contains(&it.kind));
+            for item in operation.into_iter().flat_map(|operation| &operation.items) {
+                objects.extend(self.objects(&item.reference.place).iter().cloned());
+            }
+        };
+        self.program.procedures.iter().for_each(|procedure| procedure.walk(&mut note));
+        self.program.outer.iter().for_each(|(_, step)| note(step));
+        objects
+    }
+
+    pub fn file(&self, procedure: ProcedureId) -> &'p SourceFile {
+        &self.revision.files[self.program.procedure(procedure).file]
+    }
+
+    pub fn symbol(&self, place: &Place) -> Option<&'p Symbol> {
+        self.program.symbol(place)
+    }
+
+    pub fn is_array(&self, place: &Place) -> bool {
+        self.symbol(place).is_some_and(|symbol| symbol.rank > 0)
+    }
+
+    pub fn objects(&self, place: &Place) -> Rc<Objects> {
+        let mut known = self.objects.borrow_mut();
+        known.entry(place.clone()).or_insert_with(|| self.aliases.objects(place).into()).clone()
+    }
+
+    /// The place may share storage with one of these objects.
+    pub fn overlaps(&self, place: &Place, objects: &Objects) -> bool {
+        // A pointer of unknown origin is taken to lead into arrays, and not to plain variables.
+        let is_plain =
+            self.symbol(place).is_some_and(|it| it.rank == 0 && it.class != TypeClass::Derived);
+        match is_plain {
+            true => !self.objects(place).is_disjoint(objects),
+            false => self.aliases.may_overlap(&self.objects(place), objects),
+        }
+    }
+
+    /// Of consecutive steps of the program.
+    pub fn effects(&self, procedure: ProcedureId, steps: &'p [Step]) -> Rc<Effects> {
+        let mut known = self.effects.borrow_mut();
+        let new = || self.summaries.of_steps(procedure, steps).into();
+        known.entry((steps.as_ptr(), steps.len())).or_insert_with(new).clone()
+    }
+
+    /// The procedures that these steps lead to, directly or not.
+    pub fn reached(&self, steps: &[Step]) -> BTreeSet<ProcedureId> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::new());
+        steps.iter().for_each(|step| step.walk(&mut |it| pending.extend(self.program.callees(it))));
+        while let Some(id) = pending.pop() {
+            if found.insert(id) {
+                self.program.procedure(id).walk(&mut |it| pending.extend(self.program.callees(it)));
+            }
+        }
+        found
+    }
+
+    /// As a message names it.
+    pub fn name(&self, place: &Place, procedure: ProcedureId) -> String {
+        self.program.name(place, self.program.procedure(procedure).language)
+    }
+}

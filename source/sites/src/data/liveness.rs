@@ -1,0 +1,57 @@
+//! Whether anything may read an array after a stretch.
+
+use acctune_flow::{Effects, Mode, Object, ProcedureId, Step, StepKind};
+use acctune_source::Span;
+use acctune_source::host::Jump;
+
+use super::facts::Facts;
+use super::group::Group;
+
+/// The host, or a later copy to the device, may read the group after the steps in `span`.
+pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) -> bool {
+    let procedure = facts.program.procedure(id);
+    let is_local = |object: &Object| match object {
+        Object::Variable(variable) => {
+            let variable = facts.program.variable(*variable);
+            variable.owner == Some(id) && !variable.symbol.saved && !variable.symbol.dummy
+        }
+        _ => false,
+    };
+    let is_own_allocatable = |place| {
+        facts.symbol(place).is_some_and(|it| it.allocatable && !it.target)
+            && place.members.is_none()
+            && is_local(&Object::Variable(place.variable))
+    };
+    let dies = procedure.is_main()
+        && !procedure.called_unseen
+        && procedure.callers.is_empty()
+        && !facts.program.procedures.iter().any(|it| it.called_unseen)
+        || group.objects.iter().all(is_local)
+        || group.places.iter().all(is_own_allocatable);
+    let is_result = procedure.result.is_some_and(|result| group.is_hit(facts, &result.into()));
+    let mut jumps = false;
+    procedure.walk(&mut |step| jumps |= matches!(&step.kind, StepKind::Jump(Jump::Goto(to)) if !to.as_ref().is_some_and(|it| it.starts_with('\''))));
+    let is_dormant = |(at, _): &(Span, Vec<String>)| at.start >= span.end;
+    if !dies || is_result || jumps || procedure.dormant.iter().any(is_dormant) {
+        return true;
+    }
+    let reads = |steps: &[Step]| {
+        let Effects { list, unseen, .. } = facts.summaries.of_steps(id, steps);
+        unseen.is_some() && group.is_exposed
+            || list.iter().any(|it| {
+                !matches!(it.mode, Mode::Write | Mode::Reshape) && group.is_hit(facts, &it.place)
+            })
+            || facts.reached(steps).iter().any(|&it| {
+                facts.program.procedure(it).obscure.is_some()
+                    || !facts.program.procedure(it).dormant.is_empty()
+            })
+    };
+    let after =
+        |list: &[Step]| reads(&list[list.partition_point(|step| step.span.start < span.end)..]);
+    let around = procedure.steps_around(span).into_iter().filter(|step| step.span != span);
+    after(&procedure.body)
+        || around.into_iter().any(|step| match step.kind {
+            StepKind::Loop { .. } => reads(std::slice::from_ref(step)),
+            _ => step.lists().into_iter().any(after),
+        })
+}

@@ -1,0 +1,53 @@
+//! Messages that arrive while the program goes on, as those of `MPI_Irecv` do.
+
+use acctune_flow::{Call, Callee, Library, Location, Place, ProcedureId, Step};
+
+use super::facts::Facts;
+
+/// A buffer that a library writes at some time between one call and later ones.
+pub struct Arrival<'p> {
+    pub procedure: ProcedureId,
+    pub buffer: &'p Place,
+    pub start: &'p Step,
+    /// The later steps of the procedure that may complete it. With none, it may go on for ever.
+    pub ends: Vec<&'p Step>,
+    pub at: Location,
+}
+
+pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
+    let mut arrivals = Vec::new();
+    for id in facts.program.ids() {
+        let procedure = facts.program.procedure(id);
+        let mut calls: Vec<(&Step, &Call)> = Vec::new();
+        procedure.walk(&mut |step| calls.extend(step.calls().map(|call| (step, call))));
+        let given = |call: &'p Call, at: usize| {
+            call.arguments.get(at).into_iter().flat_map(|it| &it.references).map(|it| &it.place)
+        };
+        let all = |call: &'p Call| (0..call.arguments.len()).flat_map(move |at| given(call, at));
+        for (position, &(start, call)) in calls.iter().enumerate() {
+            let (buffers, ends): (Vec<_>, _) = match call.callee {
+                Callee::Library(Library::Starts { buffer, request, writes: true }) => {
+                    let completes = |(_, other): &&(&Step, &'p Call)| {
+                        other.callee == Callee::Library(Library::Completes)
+                            && all(other).any(|it| given(call, request).any(|own| own == it))
+                    };
+                    (
+                        given(call, buffer).collect(),
+                        calls[position..].iter().filter(completes).map(|it| it.0).collect(),
+                    )
+                }
+                Callee::Library(Library::Keeps) => (all(call).collect(), Vec::new()),
+                _ => continue,
+            };
+            let at = procedure.at(call.span);
+            arrivals.extend(buffers.into_iter().map(|buffer| Arrival {
+                procedure: id,
+                buffer,
+                start,
+                ends: ends.clone(),
+                at,
+            }));
+        }
+    }
+    arrivals
+}

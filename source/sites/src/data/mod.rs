@@ -1,0 +1,16 @@
+//! What the transformations that move data have in common.
+
+pub mod episode;
+pub mod facts;
+pub mod group;
+pub mod insert;
+pub mod lengths;
+pub mod liveness;
+pub mod messages;
+pub mod patch;
+pub mod plan;
+pub mod spell;
+pub mod stretch;
+pub mod transfer;
+pub mod updates;
+pub mod uses;

@@ -1,0 +1,262 @@
+use crate::patches::{assert_patch, assert_patches, patched};
+use crate::support::{offers_of, program};
+
+#[test]
+fn updates_take_just_the_part_that_the_host_touches_inside_its_branch() {
+    let patch = r#"
+ #include <stdio.h>
+ #include <stdlib.h>
+ #define N 20
+ int main(void) {
+     double *a = calloc(N * N, sizeof *a), *b = calloc(N * N, sizeof *b);
++    #pragma acc data copy(a[0:N*N]) copyin(b[0:N*N])
+     for (int step = 0; step < 9; step++) {
+-        if (step % 4 == 0)
++        if (step % 4 == 0) {
+             for (int i = 0; i < N; i++) a[i] = step;
++            #pragma acc update device(a[0:N])
++        }
+-        #pragma acc parallel loop copyin(a[0:N*N]) copy(b[0:N*N])
++        #pragma acc parallel loop present(a[0:N*N], b[0:N*N])
+         for (int i = N; i < N * N; i++) b[i] = a[i - N];
+-        #pragma acc parallel loop copyin(b[0:N*N]) copy(a[0:N*N])
++        #pragma acc parallel loop present(b[0:N*N], a[0:N*N])
+         for (int i = N; i < N * N; i++) a[i] += b[i];
+-        if (step == 5) printf("%f\n", a[3 * N + N / 2]);
++        if (step == 5) {
++            #pragma acc update self(a[3*N+N/2:1])
++            printf("%f\n", a[3 * N + N / 2]);
++        }
+     }
+     printf("%f\n", a[N]);
+ }"#;
+    assert_patch("data", "plate.c", patch);
+}
+
+#[test]
+fn module_arrays_are_lifted_through_calls_and_updated_inside_them() {
+    let patch = "
+ module basin
+   real, allocatable :: Level(:, :), depth(:, :)
+ contains
+   subroutine advance()
+     !$acc kernels
+     Level = Level + depth
+     !$acc end kernels
+   end subroutine
+   subroutine drive(time)
+     Level(:, 1) = time
++    !$acc update device(Level(:, 1))
+   end subroutine
+ end module
+ program tide
+   use basin
+   call start()
++  !$acc data copy(Level) copyin(depth)
+   do i = 1, 5
+     call drive(real(i))
+     call advance()
+-    if (i == 3) print *, Level(2, 3)
++    if (i == 3) then
++      !$acc update self(Level(2:2, 3:3))
++      print *, Level(2, 3)
++    end if
+   end do
++  !$acc end data
+   print *, sum(Level)
+ end program
+ subroutine start()
+   use basin
+   allocate(Level(4, 4), depth(4, 4), source=1.0)
+ end subroutine";
+    assert_patch("data", "tide.f90", patch);
+}
+
+#[test]
+fn swapped_pointers_are_copied_back_before_an_early_exit() {
+    let patch = r#"
+ #include <stdio.h>
+ #include <stdlib.h>
+ static int solve(double *u, double *v, int n) {
+     int step;
++    #pragma acc enter data copyin(u[0:n], v[0:n])
+     for (step = 0; step < 9; step++) {
+-        #pragma acc parallel loop copyin(u[0:n]) copy(v[0:n])
++        #pragma acc parallel loop present(u[0:n], v[0:n])
+         for (int i = 1; i < n; i++) v[i] = u[i - 1] + 1;
+         double *old = u; u = v; v = old;
++        #pragma acc update self(u[n-1:1])
+         if (u[n - 1] > 4) {
++            #pragma acc exit data copyout(u[0:n], v[0:n])
+             return step;
+         }
+     }
++    #pragma acc exit data copyout(u[0:n], v[0:n])
+     return step;
+ }
+ int main(void) {
+     int n = 12;
+     double *a = calloc(n, sizeof(double)), *b = calloc(n, sizeof(double));
+     printf("%d\n", solve(a, b, n));
+ }"#;
+    assert_patch("data", "swap.c", patch);
+}
+
+#[test]
+fn a_procedure_with_other_callers_keeps_its_clauses_and_updates_only_what_is_present() {
+    let main = "
+ void step(double *x, int n);
+ double a[99], b[99];
+ void once(void) { step(b, 99); }
+ int main(void) {
+     once();
+ }
+ void run(void) {
++    #pragma acc data copy(a)
+     for (int t = 0; t < 9; t++)
+         step(a, 99);
+ }";
+    let step = "
+ void step(double *x, int n) {
+     #pragma acc parallel loop copy(x[0:n])
+     for (int i = 0; i < n; i++) x[i] += 1;
+     x[0] = 0;
++    #pragma acc update device(x[0:1]) if_present
+ }";
+    assert_patches("data", &[("main.c", main), ("step.c", step)]);
+}
+
+#[test]
+fn a_vector_is_mapped_through_a_pointer_to_its_data() {
+    let patch = r#"
+ #include <cstdio>
+ #include <vector>
+ void step(std::vector<double> &field) {
+   double *p = field.data();
+   int n = field.size();
+   #pragma acc parallel loop copy(p[0:n])
+   for (int i = 0; i < n; i++) p[i] += i;
+ }
+ int main() {
+   std::vector<double> u(50, 1.0);
++  double *u_data = u.data();
++  #pragma acc data copyin(u_data[0:u.size()])
+   for (int t = 0; t < 5; t++) {
+     step(u);
++    #pragma acc update self(u_data[7:1])
+     printf("%f\n", u[7]);
+   }
+ }"#;
+    assert_patch("data", "vector.cpp", patch);
+}
+
+#[test]
+fn a_halo_is_updated_around_the_whole_exchange() {
+    let patch = "
+ void run(double *restrict u, int n, int peer) {
+     MPI_Request requests[2];
++    #pragma acc data copy(u[0:n+2])
+     for (int t = 0; t < 9; t++) {
+-        #pragma acc parallel loop copy(u[0:n+2])
++        #pragma acc parallel loop present(u[0:n+2])
+         for (int i = 1; i <= n; i++) u[i] += 1;
++        #pragma acc update self(u[0:1])
++        #pragma acc update self(u[n:1])
+         MPI_Irecv(&u[0], 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[0]);
+         MPI_Isend(&u[n], 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[1]);
+         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
++        #pragma acc update device(u[0:1])
+     }
+ }
+ void start(int n) { run(malloc((n + 2) * sizeof(double)), n, 1); }";
+    assert_patches("data", &[("halo.c", patch)]);
+}
+
+#[test]
+fn code_out_of_sight_gets_all_that_it_can_reach() {
+    let patch = "
+ module fields
+   real :: seen(99)
+ end module
+ program blind
+   use fields
+   real :: own(99)
++  !$acc data copyin(seen, own)
+   do step = 1, 9
+     !$acc kernels
+     seen = seen + own
+     own = own + 1
+     !$acc end kernels
++    !$acc update self(seen)
+     call mystery(step*2)
++    !$acc update device(seen)
+   end do
++  !$acc end data
+ end program";
+    assert_patches("data", &[("blind.f90", patch)]);
+}
+
+#[test]
+fn updates_and_the_end_wait_for_the_authors_queues() {
+    let patch = "
+ program queued
+   real :: a(99) = 0
++  !$acc data copy(a)
+   do i = 1, 9
+     !$acc kernels async(1)
+     a = a + 1
+     !$acc end kernels
+     if (i == 5) then
+       !$acc wait(1)
++      !$acc wait
++      !$acc update self(a(3:3))
+       print *, a(3)
+     end if
+   end do
++  !$acc wait
++  !$acc end data
+   !$acc wait
+   print *, a(4)
+ end program";
+    assert_patch("data", "queued.f90", patch);
+}
+
+#[test]
+fn fixed_form_and_its_line_ends_are_kept() {
+    let lines = [
+        "      PROGRAM OLD",
+        "      REAL A(99)",
+        "      DO 20 K = 1, 9",
+        "C$ACC PARALLEL LOOP",
+        "      DO 10 I = 1, 99",
+        "        A(I) = K",
+        "   10 CONTINUE",
+        "      IF (K .EQ. 5) PRINT *, A(3)",
+        "   20 CONTINUE",
+        "      END",
+    ];
+    let text = patched("data", &[("old.f", lines.join("\r\n") + "\r\n")]).remove(0);
+    let branch = [
+        "      IF (K .EQ. 5) THEN",
+        "C$ACC UPDATE SELF(A(3:3))",
+        "        PRINT *, A(3)",
+        "      END IF",
+    ];
+    let expected = [
+        &lines[..2],
+        &["C$ACC DATA COPYIN(A)"],
+        &lines[2..7],
+        &branch,
+        &[lines[8], "C$ACC END DATA", lines[9]],
+    ];
+    assert_eq!(text, expected.concat().join("\r\n") + "\r\n");
+}
+
+#[test]
+fn a_second_candidate_keeps_no_more_than_one_region_needs() {
+    let text = "program two\n real :: a(9), b(9), c(9)\n do i = 1, 9
+        !$acc kernels\n a = b\n !$acc end kernels\n !$acc kernels\n c = 1\n !$acc end kernels\n end do\n end\n";
+    let offers = offers_of("data", &program("two.f90", text));
+    let names: Vec<_> = offers[0].candidates.iter().map(|it| it.name()).collect();
+    assert_eq!(names, ["keep-3-b-a-c", "keep-3-b-a"]);
+}

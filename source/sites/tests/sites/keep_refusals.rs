@@ -1,0 +1,88 @@
+use crate::support::{offers_of, program};
+
+/// Why `a` is not kept over a time loop whose body ends with `host`, which starts on line 9.
+fn in_c(clause: &str, host: &str) -> String {
+    let text = format!(
+        "void other(double *x, int n);\nint main(int argc, char **argv) {{\nint n = 99;
+        double *a = malloc(n * sizeof *a);\nMPI_Request request;\nfor (int t = 0; t < 9; t++) {{
+        #pragma acc parallel loop {clause}\nfor (int i = 0; i < n; i++) a[i] += 1;\n{host}\n}}\n}}\n"
+    );
+    refusal("a.c", &text)
+}
+
+fn refusal(name: &str, text: &str) -> String {
+    let offers = offers_of("data", &program(name, text));
+    assert!(offers.iter().all(|offer| offer.candidates.is_empty()), "{offers:?}");
+    offers.iter().flat_map(|offer| &offer.refusals).map(|refusal| refusal.why.clone()).collect()
+}
+
+const COPY: &str = "copy(a[0:n])";
+
+#[test]
+fn storage_that_moves_is_left_alone() {
+    assert_eq!(
+        in_c(COPY, "a = realloc(a, 2 * n * sizeof *a);"),
+        "`a` is freed or moved in between (line 9)"
+    );
+    assert_eq!(
+        in_c(COPY, "a = elsewhere();"),
+        "`a` is set to something that cannot be followed (line 9)"
+    );
+    assert!(in_c(COPY, "a++;").contains("has sections that change"));
+    assert!(in_c(COPY, "n = n - 1;").contains("has sections that change"));
+}
+
+#[test]
+fn an_assignment_that_may_reallocate_is_named() {
+    let text = |size: &str| {
+        format!(
+            "program p\nreal, allocatable :: a(:), b(:)\nallocate(a(9), b({size}))\ndo i = 1, 9
+            !$acc kernels\na(:) = a(:) + 1\n!$acc end kernels\na = b\nend do\nend\n"
+        )
+    };
+    assert_eq!(refusal("a.f90", &text("8")), "`a` may be allocated anew by an assignment (line 8)");
+    assert_eq!(offers_of("data", &program("a.f90", &text("9")))[0].candidates.len(), 1);
+}
+
+#[test]
+fn writes_that_the_host_never_saw_stay_unseen() {
+    assert!(in_c("copyin(a[0:n])", "").contains("which is only copied in"));
+    let scratch = "#pragma acc parallel loop create(a[0:n])\nfor (int i = 0; i < n; i++) a[i] = 0;";
+    assert!(in_c(COPY, scratch).contains("another only creates it (line 9)"));
+}
+
+#[test]
+fn a_region_that_may_run_on_the_host_is_in_the_way() {
+    assert!(in_c("copy(a[0:n]) if(t > 3)", "").contains("has an `if` clause (line 7)"));
+}
+
+#[test]
+fn messages_that_arrive_while_regions_run_are_in_the_way() {
+    let receive = "MPI_Irecv(a, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);";
+    assert_eq!(in_c(COPY, receive), "a library may write it at any time (line 9)");
+    let overlapped = format!(
+        "{receive}\n#pragma acc parallel loop copy(a[1:n-1])\nfor (int i = 1; i < n; i++) a[i] = 0;
+        MPI_Wait(&request, MPI_STATUS_IGNORE);"
+    );
+    assert_eq!(in_c(COPY, &overlapped), "a message may arrive in it while regions run (line 9)");
+}
+
+#[test]
+fn code_that_another_build_compiles_is_in_the_way() {
+    let debug = "#ifdef DEBUG\nprintf(\"%f\", a[0]);\n#endif";
+    assert_eq!(in_c(COPY, debug), "code that another build would compile may use it (line 9)");
+}
+
+#[test]
+fn a_region_behind_a_function_pointer_is_in_the_way() {
+    let text = "double a[9];\nvoid f(void) {\n#pragma acc kernels\nfor (int i = 0; i < 9; i++) a[i] = 1;\n}
+        void g(void (*h)(void)) {\nfor (int t = 0; t < 9; t++) { f(); h(); }\n}\nint main() { g(f); }\n";
+    assert!(refusal("a.c", text).contains("may lead to the regions of `f` (line 7)"));
+}
+
+#[test]
+fn data_that_a_caller_already_keeps_gets_no_offer() {
+    let text = "void f(double *x) {\nfor (int t = 0; t < 9; t++) {\n#pragma acc parallel loop copy(x[0:9])
+        for (int i = 0; i < 9; i++) x[i] += 1;\n}\n}\nint main() {\ndouble a[9];\n#pragma acc data copy(a)\nf(a);\n}\n";
+    assert_eq!(offers_of("data", &program("a.c", text)), []);
+}
