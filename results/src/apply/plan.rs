@@ -297,6 +297,19 @@ impl<'r> Planner<'r> {
                 splices.extend(own);
             }
             if (named && exists) || (found.is_some() && !already_applied) {
+                let sites = self.report.sites.iter().enumerate().filter(|_| variant.id != BASELINE);
+                let missing = sites.filter(|(own, site)| {
+                    site.best.is_some()
+                        && site.kernels.contains(&index)
+                        && !wanted.sites.contains_key(own)
+                });
+                let mut warnings = choose::warnings(self.report, kernel, variant);
+                warnings.extend(missing.map(|(_, site)| {
+                    format!(
+                        "it was confirmed together with {}, which is left out; test the program",
+                        site.id
+                    )
+                }));
                 changes.push(Change {
                     kernel: kernel.id.clone(),
                     file: kernel.file.clone(),
@@ -305,7 +318,7 @@ impl<'r> Planner<'r> {
                     schedule: variant.describe(),
                     moved: kernel.revised.is_none() && line != kernel.text.first_line,
                     already_applied,
-                    warnings: choose::warnings(self.report, kernel, variant),
+                    warnings,
                 });
             }
         }
