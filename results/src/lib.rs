@@ -3,6 +3,7 @@
 //! Nothing here knows how anything was run, and nothing prints.
 
 pub mod apply;
+mod blind;
 mod breakdown;
 mod ceiling;
 pub mod compare;
@@ -21,6 +22,7 @@ mod statistics;
 mod store;
 mod words;
 
+pub use blind::{BLIND_OUTPUT, UNTESTED_CHECK};
 pub use breakdown::*;
 pub use ceiling::{Ceiling, ceiling};
 pub use error::Error;

@@ -151,6 +151,17 @@ pub struct Program {
     /// The program was ended early, by `--duration` or Ctrl-C.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// By which a resumed run tells that it still solves the same problem.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Box<AnswerDigest>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AnswerDigest {
+    /// A hash of all of the program's answer but its numbers.
+    pub form: String,
+    /// Some of its numbers, evenly spread; null for a timer or a residual.
+    pub values: Vec<Option<f64>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

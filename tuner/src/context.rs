@@ -13,6 +13,7 @@ use crate::executor::{
 };
 use crate::gpu::Assembly;
 use crate::machine::Machine;
+use crate::proof::Proof;
 use crate::record::Recorder;
 use crate::{Controls, Error, RunOptions};
 
@@ -23,6 +24,7 @@ pub struct Context<'a> {
     pub recorder: &'a Recorder<'a>,
     pub executor: Box<dyn Executor + 'a>,
     pub builder: Builder,
+    pub proof: Proof,
 }
 
 impl<'a> Context<'a> {
@@ -52,7 +54,15 @@ impl<'a> Context<'a> {
             let recording = recording.map(|(path, it)| Recording::append_to(path, it.gpu()));
             (builder(machine.as_ref())?, Box::new(Local::new(machine, recording.transpose()?)))
         };
-        Ok(Self { project, options, controls, recorder, executor, builder })
+        Ok(Self {
+            project,
+            options,
+            controls,
+            recorder,
+            executor,
+            builder,
+            proof: Proof::default(),
+        })
     }
 
     /// None under `--device host`.

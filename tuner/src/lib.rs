@@ -22,6 +22,7 @@ mod options;
 mod parallel;
 mod patched;
 mod profile;
+mod proof;
 mod reads;
 mod record;
 mod rounding;

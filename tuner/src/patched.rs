@@ -57,6 +57,7 @@ impl<'a> Patched<'a> {
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
         let slot = context.build(name, &sources.overlay(&rewrites), options)?;
+        context.proof.permits_whole_runs()?;
         Ok(slot.map(|slot| Self { context, baseline, sources, rewrites, slot }))
     }
 

@@ -57,6 +57,7 @@ pub fn program(seen: &RunTrace, rank: u32, wall: Duration) -> Program {
         peak_device_bytes: peaks.max().unwrap_or(0),
         transfers,
         breakdown: None,
+        answer: None,
         partial: seen.is_cut(),
         ranks: if ranks.len() > 1 { ranks.into_iter().map(totals).collect() } else { Vec::new() },
     }

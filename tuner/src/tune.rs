@@ -9,7 +9,8 @@ use crate::context::Context;
 use crate::record::{Observer, Recorder};
 use crate::sources::Sources;
 use crate::{
-    Controls, Error, RunOptions, SearchOptions, TuneSettings, confirm, rounding, search, sites,
+    Controls, Error, RunOptions, SearchOptions, TuneSettings, confirm, proof, rounding, search,
+    sites,
 };
 
 /// Leaves the journal, `report.json` and `best.patch` in the output folder.
@@ -61,10 +62,14 @@ pub fn tune_with(
                 rounding::compare_with_host(&context, &baseline)
             })?;
         }
-        let baseline = sites::tune(&context, baseline, search, settings)?;
-        let regions = search::search(&context, &baseline, search)?;
-        let keep_all = settings.keep_all || !search.kernels.is_empty();
-        recorder.phase("confirmation", || confirm::confirm(&context, &baseline, &regions, keep_all))
+        proof::around(&context, baseline, search, |baseline| {
+            let baseline = sites::tune(&context, baseline, search, settings)?;
+            let mut regions = search::search(&context, &baseline, search)?;
+            context.proof.settle(&context, &mut regions)?;
+            let keep_all = settings.keep_all || !search.kernels.is_empty();
+            recorder
+                .phase("confirmation", || confirm::confirm(&context, &baseline, &regions, keep_all))
+        })
     })();
     recorder.finish(result)
 }

@@ -7,6 +7,7 @@ mod limits;
 mod outcomes;
 mod patches;
 mod programs;
+mod proofs;
 mod refusals;
 mod resume;
 mod sites;

@@ -5,11 +5,13 @@ use std::os::unix::fs::symlink;
 use acctune_results::{Outcome, Verdict};
 
 use crate::programs;
-use crate::user::{Said, User, is_original, note, outcomes, slow_as_written};
+use crate::user::{Said, User, is_variant, note, outcomes, slow_as_written};
 
-/// Sets `$n` to how many times this has run.
+/// Sets `$n` to how many times this has run, or to 0 in a build by which acctune tests the project.
 fn count(name: &str) -> String {
-    format!("echo >> \"$NOTES/{name}\"; n=$(grep -c '' \"$NOTES/{name}\")")
+    format!(
+        r#"n=0; grep -q acctune_ fill.c || {{ echo >> "$NOTES/{name}"; n=$(grep -c '' "$NOTES/{name}"); }}"#
+    )
 }
 
 #[test]
@@ -57,7 +59,8 @@ fn a_winner_that_fails_in_confirmation_stays_out_of_the_patch() {
 #[test]
 fn a_file_that_the_program_writes_is_part_of_its_answer() {
     let user = User::with_c();
-    let run = format!("./fill > sum.txt; {} || echo sum 1 > sum.txt", is_original("fill.c"));
+    let run =
+        format!("./fill > sum.txt; if {}; then echo sum 1 > sum.txt; fi", is_variant("fill.c"));
     user.tune(1, &["fill.c", "--run", &run]).exits(0);
     assert_eq!(outcomes(&user.report()), [Outcome::Wrong]);
 }

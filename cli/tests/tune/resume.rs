@@ -9,7 +9,7 @@ use crate::programs;
 use crate::user::{ACCTUNE, Said, User, names_in, note, outcomes, wait_until};
 
 /// Interrupts acctune from within the second variant's run, once.
-const INTERRUPT: &str = r#"echo >> "$NOTES/runs"
+const INTERRUPT: &str = r#"grep -q acctune_ *.c || echo >> "$NOTES/runs"
 [ "$(grep -c '' "$NOTES/runs")" = 4 ] && kill -INT $PPID && sleep 600"#;
 
 fn tune(user: &User, program: &str, arguments: &[&str]) -> Said {
@@ -79,6 +79,20 @@ fn an_input_that_a_source_names_makes_a_run_stale_and_a_log_does_not() {
 }
 
 #[test]
+fn another_answer_or_time_makes_a_run_stale_whatever_caused_it() {
+    for (change, what) in [("echo steps 9", "answer"), ("sleep 3", "time")] {
+        let user = User::with_c();
+        let program = r#"./fill; [ ! -e "$NOTES/change" ] || . "$NOTES/change""#;
+        tune(&user, program, &[]).exits(130);
+        fs::write(user.notes.join("change"), change).unwrap();
+        tune(&user, program, &[]).exits(0).says(&format!("because the {what} of the program"));
+        assert!(!user.journal().contains(&Event::Resumed));
+        let kept = Report::load(&user.out().join("journal.previous.jsonl")).unwrap();
+        assert_eq!(outcomes(&kept).len(), 1);
+    }
+}
+
+#[test]
 fn runs_that_measure_no_variant_do_not_displace_one_that_did() {
     let user = interrupted();
     user.acctune(&["profile", "--device", "host"]).exits(0);
@@ -127,7 +141,7 @@ fn two_runs_cannot_share_a_folder() {
 fn a_full_disk_is_no_variants_fault() {
     let full = |when: u32| {
         format!(
-            r#"echo >> "$NOTES/calls"; if [ "$(grep -c '' "$NOTES/calls")" = {when} ]
+            r#"grep -q acctune_ fill.c || echo >> "$NOTES/calls"; if [ "$(grep -c '' "$NOTES/calls")" = {when} ]
                then echo 'cannot write: Disk quota exceeded' >&2; exit 1; fi"#
         )
     };
@@ -148,7 +162,7 @@ fn a_journal_that_is_full_for_a_moment_keeps_every_measurement() {
     let user = User::with_c();
     let build = "prlimit --pid $PPID --fsize=unlimited:; ulimit -S -f unlimited
                  gcc -fopenacc fill.c -o fill";
-    let run = r#"echo >> "$NOTES/runs"; ./fill
+    let run = r#"grep -q acctune_ fill.c || echo >> "$NOTES/runs"; ./fill
                  [ "$(grep -c '' "$NOTES/runs")" != 3 ] || prlimit --pid $PPID --fsize=1000:"#;
     let mut tuning = user.command("sh");
     tuning.args(["-c", r#"trap '' XFSZ; exec "$@""#, "sh", ACCTUNE, "--device", "host"]);

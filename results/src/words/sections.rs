@@ -162,12 +162,24 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
         count => counted(count, "number compared", "numbers compared"),
     };
     let mut facts = vec![match confirmation.outcome {
+        outcome if outcome.is_correct() && report.is_blind_to_patch() => {
+            "The program's output does not depend on the patched kernels, so it proves nothing about \
+             them. Only replay checked what they write."
+                .to_owned()
+        }
         Outcome::Identical => format!("The patched program's output is identical ({compared})."),
         Outcome::WithinRounding => {
             format!("The patched program's output is the same within rounding ({compared}).")
         }
         failure => format!("The patched program failed its check: {}.", failure.describe()),
     }];
+    let blind: Vec<_> = report.patched_kernels().filter(|it| report.is_blind_to(it)).collect();
+    if !blind.is_empty() && !report.is_blind_to_patch() {
+        let blind = crate::select::list_kernels(blind);
+        facts.push(format!(
+            "That output does not depend on {blind}, and proves nothing about them."
+        ));
+    }
     for choice in &confirmation.toolchains {
         let kernel = report.kernels.get(choice.kernel).map(Kernel::label).unwrap_or_default();
         let flags = match choice.flags.as_slice() {

@@ -6,8 +6,16 @@
 
 use std::convert::Infallible;
 
-/// A fill value is at least this many times the largest real value.
+/// A fill value is at least this large, and this many times the largest real value.
+const LEAST_FILL: f64 = 97.0;
 const GAP: f64 = 8.0;
+
+/// Replay may move all values by up to 1.6%, so those this close to the largest count as one.
+const SPREAD: f64 = 0.04;
+
+/// Values smaller than this share of the largest may be nothing but its rounding errors. They stand
+/// for the array only beside a conventional fill value.
+const NOISE: f64 = 1e-5;
 
 /// Arithmetic on a huge fill value gives many different huge values. All from here on count as
 /// one, if the rest of the array is smaller by `HUGE_GAP`.
@@ -28,7 +36,7 @@ pub fn of(values: impl Iterator<Item = f64> + Clone) -> f64 {
 }
 
 /// The scale of an array whose largest finite magnitude is `largest`. `largest_below` gives the
-/// largest magnitude under a limit, or 0. Most arrays need no call of it.
+/// largest magnitude under a limit, or 0. An array of small values needs no call of it.
 pub fn beneath<E>(
     mut largest: f64,
     mut largest_below: impl FnMut(f64) -> Result<f64, E>,
@@ -39,9 +47,11 @@ pub fn beneath<E>(
             next =
                 Some(largest_below(HUGE)?).filter(|next| next * HUGE_GAP < largest).unwrap_or(next);
         }
-        if next == largest && is_conventional(largest) {
-            next =
-                Some(largest_below(largest)?).filter(|next| next * GAP < largest).unwrap_or(next);
+        if next == largest && largest >= LEAST_FILL {
+            let rest = largest_below(largest * (1.0 - SPREAD))?;
+            if rest * GAP < largest && (rest > NOISE * largest || is_conventional(largest)) {
+                next = rest;
+            }
         }
         // Where nothing but 0 is small, the huge values may be the real ones.
         if next == 0.0 && largest >= HUGE && !is_conventional(largest) {
@@ -56,20 +66,18 @@ pub fn beneath<E>(
 }
 
 /// Whether people choose this magnitude to mark a missing value, as far as single precision shows:
-/// 999.9 or 8888, a round number from 1e5 on, netCDF's default, or the limit of a type.
+/// nearly a power of ten, 8888, a round number from 1e5 on, netCDF's default, or the limit of a type.
 fn is_conventional(magnitude: f64) -> bool {
     const LIMITS: [f64; 7] =
         [32767.0, 32768.0, 65535.0, 2147483647.0, 9.969209968386869e36, f32::MAX as f64, f64::MAX];
-    if magnitude < 99.0 {
-        return false;
-    }
+    let near = |usual: f64| (magnitude / usual - 1.0).abs() < SPREAD / 2.0;
     let printed = format!("{magnitude:.5e}");
     let digits = printed.split('e').next().unwrap_or_default().replace('.', "");
     let digits = digits.trim_end_matches('0').as_bytes();
-    let repeats = digits.len() >= 2 && digits.iter().all(|&digit| digit == digits[0]);
-    repeats && (digits.len() >= 3 || digits[0] == b'9')
+    near(10f64.powf(magnitude.log10().round()))
+        || digits.len() >= 3 && digits.iter().all(|&digit| digit == digits[0])
         || digits.len() <= 2 && magnitude >= 1e5
-        || LIMITS.iter().any(|limit| (magnitude / limit - 1.0).abs() < 1e-6)
+        || LIMITS.into_iter().any(near)
 }
 
 #[cfg(test)]
@@ -90,15 +98,17 @@ mod tests {
 
     #[test]
     fn nor_does_what_arithmetic_made_of_them() {
-        assert_eq!(of(&[1e30, 2.5123e29, 6.2512e28, 300.25]), 300.25);
+        assert_eq!(of(&[1e30, 2.5123e29, 6.2512e28, 300.25, 290.5]), 300.25);
+        assert_eq!(of(&[-10061.3, -9999.0, -9932.1, 0.025]), 0.025);
+        assert_eq!(of(&[-12345.0, 2.5]), 2.5);
     }
 
     #[test]
     fn real_values_count_however_large() {
         assert_eq!(of(&[1.234e3, 1e-14]), 1.234e3);
-        assert_eq!(of(&[9999.0, 9998.0, 1e-14]), 9999.0);
+        assert_eq!(of(&[9999.0, 4321.0, 1e-14]), 9999.0);
         assert_eq!(of(&[1.989e33, 5.972e27, 0.0]), 1.989e33);
-        assert_eq!(of(&[3.456e18, 7.891e14, 1.0]), 3.456e18);
+        assert_eq!(of(&[3.456e18, 9.1e17, 7.891e14, 1.0]), 3.456e18);
         assert_eq!(of(&[]), 0.0);
     }
 }

@@ -116,7 +116,10 @@ pub(super) fn is_bookkeeping(path: &Path) -> bool {
 fn is_output_name(path: &Path) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let run = r"(journal|report|best)(\.previous(\.\d+)?)?\.(jsonl|json|patch)";
-        Regex::new(&format!(r"^({run}|lock|origin|(\.?acctune|jobs)-\w{{6}})$")).unwrap()
+        Regex::new(&format!(
+            r"^({run}|lock|origin|acctune-events\.jsonl|(\.?acctune|jobs)-\w{{6}})$"
+        ))
+        .unwrap()
     });
     NAME.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
 }

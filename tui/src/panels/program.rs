@@ -62,7 +62,10 @@ fn patched(report: &Report, confirmation: &Confirmation) -> Vec<Line<'static>> {
     let mut lines = vec![Line::from(vec![
         paint("patched   ", theme::DIM),
         paint(format!("{compared} "), theme::TEXT),
-        outcome(confirmation.outcome),
+        match report.is_blind_to_patch() {
+            true => paint("prove nothing", theme::WARNING),
+            false => outcome(confirmation.outcome),
+        },
     ])];
     for (name, (before, after)) in times.into_iter().filter_map(|(n, times)| Some((n, times?))) {
         let noise = name == "wall" && report.is_wall_noise(before, after);

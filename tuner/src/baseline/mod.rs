@@ -2,20 +2,22 @@
 
 mod findings;
 mod header;
+mod same;
 mod vet;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use acctune_loops::Dialect;
 use acctune_results::{BASELINE, Event, Outcome, Program, Run};
 use acctune_toolchain::answer::{self, Reference, Verdict};
-use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay};
+use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay, Project};
 
 use findings::note_findings;
 use header::describe;
 pub use header::stamped;
-pub use vet::vet;
+pub use vet::{vet, vet_in_copy};
 
 use crate::context::Context;
 use crate::executor::{Observed, Original, gist};
@@ -46,6 +48,8 @@ pub struct Baseline {
     /// Hottest first.
     pub kernels: Vec<Found>,
     pub processes: usize,
+    /// The sources with directives that the build itself changed.
+    pub rewritten: Vec<PathBuf>,
 }
 
 impl Baseline {
@@ -63,7 +67,7 @@ impl Baseline {
         let began = Instant::now();
         let mut slot = context
             .build(BASELINE, &unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
-            .map_err(|log| does_not_build(&log))?;
+            .map_err(|log| does_not_build(project, &log))?;
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
@@ -79,7 +83,14 @@ impl Baseline {
         let quickest = observed.into_iter().min_by_key(|one| (totals(one).span_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
-        recorder.emit([Event::Profiled(Program { breakdown, ..program.clone() })])?;
+        let reference = Reference::learn(&answers, &project.answer);
+        let answer = reference.as_ref().ok().map(same::digest);
+        let recorded = Program { breakdown, answer, ..program.clone() };
+        if let Some(what) = same::change(context, &recorded) {
+            recorder.restart(what)?;
+            note_findings(context, &sources, dialect(compiler.as_ref()))?;
+        }
+        recorder.emit([Event::Profiled(recorded)])?;
         if let Some(place) = quickest.place.clone() {
             let (overlay, program) = (sources.overlay(&Rewrites::new()), program.clone());
             context.executor.calibrate(Original { overlay, place, program });
@@ -100,8 +111,7 @@ impl Baseline {
         let kernels = survey::record_kernels(recorder, &sources, traces, gpu, &whole)?;
         survey::advise_on_transfers(recorder, &kernels, wall)?;
 
-        let reference = Reference::learn(&answers, &project.answer)
-            .map_err(|unstable| Error::Finding(unstable.to_string()))?;
+        let reference = reference.map_err(|unstable| Error::Finding(unstable.to_string()))?;
         let processes = quickest.seen.traces.len();
         Ok(Self {
             sources,
@@ -113,6 +123,7 @@ impl Baseline {
             build_time,
             kernels,
             processes,
+            rewritten: slot.rewritten_sources(),
         })
     }
 
@@ -174,7 +185,7 @@ impl Baseline {
     }
 }
 
-fn does_not_build(log: &str) -> Error {
+fn does_not_build(project: &Project, log: &str) -> Error {
     if log.contains("could not find accel/nvptx-none/mkoffload")
         || log.contains("not configured to support")
     {
@@ -183,6 +194,9 @@ fn does_not_build(log: &str) -> Error {
              package (Debian and Ubuntu: gcc-N-offload-nvptx), or name another with --compiler:\n{}",
             gist(log)
         ));
+    }
+    if let Some(gap) = project.gap(log).filter(|gap| gap.is_the_cause) {
+        return Error::Input(format!("the build failed. {gap}:\n{}", gist(log)));
     }
     Error::Input(format!("the program does not build as it is; mend that first:\n{}", gist(log)))
 }

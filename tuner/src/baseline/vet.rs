@@ -1,10 +1,34 @@
 //! Tells a run that is fit to be measured from one that is not.
 
-use acctune_toolchain::answer;
+use acctune_toolchain::{Project, answer};
 
 use crate::Error;
 use crate::executor::gist;
 use crate::gpu::RunTrace;
+
+/// As [`vet`], for a run in a copy of `project`, which may have failed for what the copy lacks.
+pub fn vet_in_copy(
+    project: &Project,
+    run: &answer::Run,
+    seen: Option<&RunTrace>,
+    rank: u32,
+) -> Result<(), Error> {
+    vet(run, seen, rank).map_err(|error| {
+        let said = String::from_utf8_lossy(&[&run.stdout[..], &run.stderr].concat()).into_owned();
+        let status = run.status;
+        match (project.gap(&said).filter(|_| !status.success()), error) {
+            (Some(gap), _) if gap.is_the_cause => {
+                Error::Input(format!("the program {status}. {gap}:\n{}", gist(&said)))
+            }
+            (Some(gap), Error::Finding(_)) => Error::Finding(format!(
+                "the program as written {status}. {gap}. If it fails in your own folder too, \
+                 `acctune lint` may show why:\n{}",
+                gist(&said)
+            )),
+            (_, error) => error,
+        }
+    })
+}
 
 /// Refuses a run that failed, or that should have used a GPU and did not.
 pub fn vet(run: &answer::Run, seen: Option<&RunTrace>, rank: u32) -> Result<(), Error> {

@@ -16,7 +16,7 @@ pub use events::discard;
 pub use legend::Legend;
 
 use crate::Error;
-use crate::baseline::vet;
+use crate::baseline::vet_in_copy;
 use crate::context::Context;
 use crate::executor::{Built, Observed};
 use crate::gpu::{Launcher, RunTrace};
@@ -125,7 +125,12 @@ pub fn baseline_runs(
             }
             None => context.run(built, None, None)?,
         };
-        let vetted = vet(&one.run, context.machine().map(|_| &one.seen), options.rank);
+        let vetted = vet_in_copy(
+            context.project,
+            &one.run,
+            context.machine().map(|_| &one.seen),
+            options.rank,
+        );
         // Tuning cannot go on from a part of a run.
         let whole = if one.seen.is_cut() && count > 1 { Err(Error::Interrupted) } else { Ok(()) };
         vetted.and(whole).inspect_err(|_| events::discard(&one.seen))?;

@@ -33,6 +33,8 @@ struct State {
     /// What a full disk refused. Later events may refer to it, so it goes before them.
     unwritten: Vec<Event>,
     ledger: Ledger,
+    /// As it would have started, had it not gone on with an earlier one.
+    run: Run,
     phases: Vec<Phase>,
 }
 
@@ -61,7 +63,18 @@ impl<'a> Recorder<'a> {
 
     /// Opens the journal. With `resume`, an unfinished run that still holds is taken up again.
     pub fn start(&self, run: Run, resume: bool) -> Result<(), Error> {
-        match self.folder.open(&run, resume)? {
+        lock(&self.state).run = run.clone();
+        self.take_up(self.folder.open(&run, resume)?, run)
+    }
+
+    /// Sets a resumed run aside after all, because `what` changed.
+    pub fn restart(&self, what: &str) -> Result<(), Error> {
+        let run = lock(&self.state).run.clone();
+        self.take_up(self.folder.replace(Some(folder::stale_because(what)))?, run)
+    }
+
+    fn take_up(&self, earlier: Earlier, run: Run) -> Result<(), Error> {
+        match earlier {
             Earlier::Resumed { journal, events, measurements } => {
                 events.iter().for_each(self.observer);
                 let mut state = lock(&self.state);

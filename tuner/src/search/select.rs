@@ -75,6 +75,8 @@ pub fn tunables<'a>(
                 Verdict::Refused,
                 format!("it has a race as written, so its answer is no reference: {race}"),
             )
+        } else if let Some(why) = context.proof.excludes(found.index) {
+            (Verdict::NotTuned, why.clone())
         } else if plan.structures.is_empty() {
             let held_back: Vec<_> = plan.held_back.iter().map(ToString::to_string).collect();
             (Verdict::NotTuned, format!("it cannot be rewritten: {}", held_back.join("; ")))

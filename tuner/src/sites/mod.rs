@@ -147,6 +147,10 @@ impl Stage<'_> {
             ),
             _ => (at_stake >= least, "it has too little time to gain"),
         };
+        if worth && let Some(why) = self.context.proof.cannot_check(&logged.site.kernels) {
+            logged.site.reason.clone_from(why);
+            return Ok(false);
+        }
         if worth {
             logged.site.verdict = Verdict::Searching;
         } else {
