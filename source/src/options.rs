@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+/// Stands for NVIDIA's flags that give host and device one copy of what is allocated.
+pub(crate) const UNIFIED_MEMORY: &str = "__NVCOMPILER_GPU_MANAGED_MEM";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ParseOptions {
     /// In order: a macro and its value, or `None` to undefine it. `_OPENACC` starts out defined.
@@ -41,6 +44,10 @@ impl ParseOptions {
                 options.fixed_line_length = Some(length.parse().unwrap_or(0));
             } else if let Some(length) = word.strip_prefix("-ffree-line-length-") {
                 options.free_line_length = Some(length.parse().unwrap_or(0));
+            } else if word.starts_with("-gpu=") || word.starts_with("-ta=") {
+                if word.split([',', ':', '=']).any(|part| matches!(part, "managed" | "unified")) {
+                    options.define(UNIFIED_MEMORY);
+                }
             } else {
                 match word {
                     "-ffixed-form" | "-Mfixed" | "-Mnofree" => options.fixed_form = Some(true),

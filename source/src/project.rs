@@ -9,6 +9,7 @@ use crate::fortran::{self, Scopes};
 use crate::gather::Findings;
 use crate::guard::{self, Spelling};
 use crate::host::HostCode;
+use crate::options::UNIFIED_MEMORY;
 use crate::{Diagnostic, Language, LineIndex, ParseOptions, Region, SourceFile, Span, c, limits};
 
 /// Supplies the other files that a source file refers to.
@@ -92,6 +93,11 @@ impl SourceFile {
             [] => text,
             _ => guard::protect(&text, spelling, &region.guard, self.line_end),
         }
+    }
+
+    /// The options give host and device one copy of what is allocated.
+    pub fn has_unified_memory(&self) -> bool {
+        self.origin.project.options.macros.iter().any(|(name, _)| name == UNIFIED_MEMORY)
     }
 
     /// The major version of GCC that the options name, if they name GCC.

@@ -1,24 +1,20 @@
-//! The files that a command names, parsed on all cores.
+//! The files that a command names.
 
 use std::collections::{BTreeMap, HashSet};
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use acctune_loops::Dialect;
 use acctune_results::sanitize;
 use acctune_source::{ParseOptions, SourceFile, SourceTree};
 use acctune_toolchain::Configured;
 
+use super::files::{Files, Input, Standing};
 use super::reading::{Compile, Reader, configuration};
 use crate::exit::Exit;
 
-/// Each thread holds one parsed file, so this also bounds memory.
-const MOST_THREADS: usize = 8;
-
-/// As much as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
+/// So much source without directives is read for the calls that it makes. More would cost more time
+/// and memory than all the rest.
+const MOST_PLAIN_BYTES: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -53,19 +49,28 @@ impl Inputs {
         groups
     }
 
-    /// Each file once, with its reader.
-    fn files(&self) -> anyhow::Result<Vec<(PathBuf, Reader)>> {
-        let (mut files, mut any_source) = (Vec::new(), false);
+    /// With `others`, the sources without directives are listed too, if there are not too many.
+    pub fn files(&self, others: bool) -> anyhow::Result<Files> {
+        let (mut all, mut any_source, mut is_whole) = (Vec::new(), false, others);
         for (config, Group { named, folders }) in self.groups() {
             let tree = SourceTree::scan(&folders, &ParseOptions::default());
             tell_of_links(&tree, &folders);
             any_source |= !named.is_empty() || !tree.sources().is_empty();
+            is_whole &= named.is_empty();
             let (near, under) = match config.as_deref().and_then(configuration) {
                 Some(configured) => self.compile.reader_in(&configured).map(|r| (r.clone(), r))?,
                 None => (self.compile.reader_near(&named)?, self.compile.reader_of(&folders)?),
             };
-            files.extend(named.into_iter().map(|path| (path, near.clone())));
-            files.extend(tree.with_directives().into_iter().map(|path| (path, under.clone())));
+            let input = |reader: &Reader, standing| {
+                let reader = reader.clone();
+                move |path| Input { path, reader: reader.clone(), standing }
+            };
+            let with_directives = tree.with_directives();
+            let plain = others.then(|| plain_sources(&tree, &with_directives)).flatten();
+            is_whole &= plain.is_some();
+            all.extend(named.into_iter().map(input(&near, Standing::Named)));
+            all.extend(with_directives.into_iter().map(input(&under, Standing::Found)));
+            all.extend(plain.into_iter().flatten().map(input(&under, Standing::Plain)));
         }
         if !any_source {
             let folder = self.paths.first().map_or(Path::new("."), PathBuf::as_path).display();
@@ -75,52 +80,29 @@ impl Inputs {
             return Err(Exit::Usage.because(message));
         }
         let mut seen = HashSet::new();
-        files.retain(|(path, _)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        Ok(files)
+        all.retain(|it| seen.insert(it.path.canonicalize().unwrap_or_else(|_| it.path.clone())));
+        Ok(Files { all, is_whole })
     }
 
-    /// What `work` makes of each file, in order. A file that cannot be read is an error if it was
-    /// named, and a warning if it was found in a folder.
+    /// What `work` makes of each file with directives, in order.
     pub fn each<T: Send>(
         &self,
         work: impl Fn(&SourceFile, Dialect) -> T + Sync,
     ) -> anyhow::Result<Vec<T>> {
-        let files = self.files()?;
-        let next = AtomicUsize::new(0);
-        let examine = |(path, reader): &(PathBuf, Reader)| {
-            let shown = path.strip_prefix(".").unwrap_or(path).to_owned();
-            reader.read(path).map(|file| work(&SourceFile { path: shown, ..file }, reader.dialect))
-        };
-        let drain = || {
-            let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&at| at < files.len());
-            std::iter::from_fn(take).map(|at| (at, examine(&files[at]))).collect::<Vec<_>>()
-        };
-        let threads = thread::available_parallelism()
-            .map_or(1, NonZero::get)
-            .min(MOST_THREADS)
-            .min(files.len());
-        let mut results = thread::scope(|scope| {
-            let spawn =
-                |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
-            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-            let mut results = drain();
-            for helper in helpers {
-                results
-                    .extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            results
-        });
-        results.sort_by_key(|&(at, _)| at);
-        let mut done = Vec::new();
-        for (at, result) in results {
-            match result {
-                Ok(value) => done.push(value),
-                Err(error) if self.paths.contains(&files[at].0) => return Err(error),
-                Err(error) => eprintln!("warning: {error}"),
-            }
-        }
-        Ok(done)
+        self.files(false)?.each(|file, input| work(file, input.reader.dialect), |_| {})
     }
+}
+
+/// The sources without directives; `None` if they are too many to read.
+fn plain_sources(tree: &SourceTree, with_directives: &[PathBuf]) -> Option<Vec<PathBuf>> {
+    let known: HashSet<&PathBuf> = with_directives.iter().collect();
+    let is_header = |path: &Path| {
+        path.extension()
+            .is_some_and(|it| it.as_encoded_bytes().to_ascii_lowercase().starts_with(b"h"))
+    };
+    let plain = tree.sources().iter().filter(|path| !known.contains(path) && !is_header(path));
+    let bytes: u64 = plain.clone().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum();
+    (bytes <= MOST_PLAIN_BYTES).then(|| plain.cloned().collect())
 }
 
 /// A link may lead to a file system's worth of data, so it is not followed unasked.

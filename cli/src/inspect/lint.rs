@@ -1,14 +1,15 @@
 //! `acctune lint`.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
-use acctune_lint::{Code, Coverage, Finding, Severity, fix, lint};
-use acctune_loops::Dialect;
+use acctune_lint::{Code, Coverage, Finding, ProgramFaults, ProgramReader, Severity, fix, lint_in};
 use acctune_results::{FileChange, patch};
 use acctune_source::SourceFile;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
+use super::files::{Input, Standing};
 use super::inputs::Inputs;
 use super::migrate::patch_path;
 use super::{counted, excerpt, sarif};
@@ -70,6 +71,8 @@ struct Entry {
 
 /// What is kept of a file once it is linted.
 struct Linted {
+    path: PathBuf,
+    standing: Standing,
     entries: Vec<Entry>,
     coverage: Coverage,
     patch: Vec<u8>,
@@ -77,7 +80,33 @@ struct Linted {
 }
 
 impl Arguments {
-    fn examine(&self, file: &SourceFile, dialect: Dialect, format: Format) -> Linted {
+    /// Each file is linted while the program is being read, and again if the program has faults in it.
+    fn lint_all(&self, format: Format) -> anyhow::Result<Vec<Linted>> {
+        let mut files = self.inputs.files(true)?;
+        let (mut reader, none) = (ProgramReader::default(), ProgramFaults::none());
+        let mut linted = files.each(
+            |file, input| self.examine(&none, file, input, format),
+            |file| reader.add(file),
+        )?;
+        let faults = reader.finish(files.is_whole);
+        files.all.retain(|input| faults.concerns(input.shown()));
+        for again in files.each(|file, input| self.examine(&faults, file, input, format), |_| {})? {
+            if let Some(first) = linted.iter_mut().find(|first| first.path == again.path) {
+                *first = again;
+            }
+        }
+        linted.retain(|file| file.standing != Standing::Plain || !file.entries.is_empty());
+        Ok(linted)
+    }
+
+    fn examine(
+        &self,
+        faults: &ProgramFaults,
+        file: &SourceFile,
+        input: &Input,
+        format: Format,
+    ) -> Linted {
+        let dialect = input.reader.dialect;
         let here = std::env::current_dir().unwrap_or_default();
         let is_terminal = if self.fix {
             std::io::stderr().is_terminal()
@@ -85,7 +114,9 @@ impl Arguments {
             std::io::stdout().is_terminal()
         };
         let colour = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-        let mut findings = lint(file, dialect);
+        let mut findings = lint_in(faults, file, dialect);
+        // A file without directives is read only for what it does to the others' data.
+        findings.retain(|it| input.standing != Standing::Plain || it.code != Code::Malformed);
         findings.retain(|finding| !self.allow.contains(&finding.code));
         let fixed = self.fix.then(|| fix(file, dialect, &findings)).flatten();
         let path = patch_path(&file.path, &here);
@@ -112,6 +143,8 @@ impl Arguments {
             help: finding.help,
         };
         Linted {
+            path: file.path.clone(),
+            standing: input.standing,
             entries: findings.into_iter().map(entry).collect(),
             coverage: Coverage::of(file),
             cured: fixed.as_ref().map_or(0, |fixed| fixed.cured),
@@ -131,7 +164,7 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         (None, true) => Format::Json,
         (None, false) => Format::Text,
     };
-    let files = arguments.inputs.each(|file, dialect| arguments.examine(file, dialect, format))?;
+    let files = arguments.lint_all(format)?;
     let patch: Vec<u8> = files.iter().flat_map(|file| &file.patch).copied().collect();
     let (count, cured) = (files.len(), files.iter().map(|file| file.cured).sum());
     let document = Document {

@@ -1,6 +1,7 @@
 //! Commands that read source: `list`, `lint` and `migrate`.
 
 mod excerpt;
+mod files;
 mod inputs;
 mod lint;
 mod list;

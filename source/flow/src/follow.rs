@@ -8,9 +8,6 @@ use crate::place::{Location, Place, ProcedureId};
 use crate::program::Program;
 use crate::step::{Call, Callee, Step, StepKind};
 
-/// A state that has not settled after so many passes of a loop has no finite height.
-const MOST_PASSES: usize = 16;
-
 /// A procedure, and the calls that led to it.
 #[derive(Clone, Copy)]
 pub struct Frame<'a> {
@@ -49,12 +46,26 @@ pub struct Visit<'a, 'p> {
 pub trait Analysis<'p> {
     type State: Clone + PartialEq;
 
+    /// A state that has not settled after so many passes of a loop has no finite height.
+    const MOST_PASSES: usize = 16;
+
     /// Makes `state` hold for the paths of `other` too.
     fn join(&self, state: &mut Self::State, other: &Self::State);
 
     /// Applies a step, and returns whether to go on into the procedures that it calls and the steps
     /// inside it. If not, it has to apply their effects too.
     fn enter(&mut self, visit: &Visit<'_, 'p>, state: &mut Self::State) -> bool;
+
+    /// Before one arm of an `if`.
+    fn branch(&mut self, _visit: &Visit<'_, 'p>, _taken: bool, _state: &mut Self::State) {}
+
+    /// Returns whether to go into a procedure. If not, it has to apply the call's effects.
+    fn call(&mut self, _callee: &Frame, _state: &mut Self::State) -> bool {
+        true
+    }
+
+    /// After a procedure that was gone into, with the state if it returns.
+    fn returned(&mut self, _callee: &Frame, _state: Option<&mut Self::State>) {}
 
     /// After the steps inside one that was entered, on the paths that reach its end.
     fn leave(&mut self, _visit: &Visit<'_, 'p>, _state: &mut Self::State) {}
@@ -106,7 +117,7 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
         let mut has_goto = false;
         let mut note = |step: &Step| has_goto |= matches!(step.kind, StepKind::Jump(Jump::Goto(_)));
         steps.iter().for_each(|step| step.walk(&mut note));
-        for _ in 0..if has_goto { MOST_PASSES } else { 0 } {
+        for _ in 0..if has_goto { A::MOST_PASSES } else { 0 } {
             let before = jumps.gotos.clone();
             self.list(frame, steps, Some(state.clone()), &mut jumps, false);
             if jumps.gotos == before {
@@ -168,9 +179,11 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
         for call in visit.step.calls() {
             let Callee::Procedure(procedure) = call.callee else { continue };
             let callee = self.program.procedure(procedure);
-            if callee.obscure.is_none() {
-                let frame = Frame { procedure, caller: Some((visit.frame, call)) };
-                match self.body(&frame, &callee.body, state.clone(), visit.settled) {
+            let frame = Frame { procedure, caller: Some((visit.frame, call)) };
+            if callee.obscure.is_none() && self.analysis.call(&frame, &mut state) {
+                let mut after = self.body(&frame, &callee.body, state.clone(), visit.settled);
+                self.analysis.returned(&frame, after.as_mut());
+                match after {
                     Some(after) if call.sure => state = after,
                     Some(after) => self.analysis.join(&mut state, &after),
                     None => {}
@@ -210,8 +223,11 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
                 self.repeat(visit, body, before, state, jumps)
             }
             (StepKind::If { then, otherwise, .. }, _) => {
-                let mut end = self.list(frame, then, Some(state.clone()), jumps, settled);
-                let other = self.list(frame, otherwise, Some(state), jumps, settled);
+                let [mut end, other] = [(then, true), (otherwise, false)].map(|(steps, taken)| {
+                    let mut state = state.clone();
+                    self.analysis.branch(visit, taken, &mut state);
+                    self.list(frame, steps, Some(state), jumps, settled)
+                });
                 self.merge(&mut end, other.as_ref());
                 end
             }
@@ -232,7 +248,7 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
     ) -> Option<A::State> {
         jumps.exits.push(None);
         jumps.cycles.push(None);
-        for _ in 0..MOST_PASSES {
+        for _ in 0..A::MOST_PASSES {
             let mut bottom = self.list(visit.frame, body, Some(inside.clone()), jumps, false);
             self.merge(&mut bottom, jumps.cycles.last().and_then(Option::as_ref));
             let earlier = top.clone();

@@ -2,7 +2,8 @@
 //! on the device, and what lives where. Lint and the transformations ask the same facts.
 //!
 //! [`read`] makes a [`Program`] of [`Step`]s. [`Summaries`] gives the [`Effects`] of any steps with
-//! all that they call. [`follow`] carries a state along every path, such as the [`Residence`].
+//! all that they call. [`follow`] carries a state along every path, and so [`hazards`] finds
+//! likely faults in where data lives.
 //!
 //! Every fact says whether it is sure or only possible. A transformation must heed all that is
 //! possible, and an error of lint needs what is sure.
@@ -25,7 +26,7 @@ pub use follow::{Analysis, Frame, Visit, follow};
 pub use place::{Location, Place, ProcedureId, VariableId};
 pub use program::{Procedure, Program, Variable};
 pub use read::{Reader, read};
-pub use residence::{Copies, Fact, Pending, Residence};
+pub use residence::{Hazard, HazardKind, User, hazards};
 pub use section::{IsNatural, Range, Section};
 pub use step::*;
 pub use summary::Summaries;

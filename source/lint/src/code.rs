@@ -76,6 +76,22 @@ codes! {
         "A data clause names a C pointer or array parameter without a section";
     PointerDefault "pointer-default", Some(Error), None,
         "`default(present)` is left to translate a C pointer";
+    UnmappedPointer "unmapped-pointer", Some(Error), None,
+        "A region follows a C pointer to memory that nothing maps";
+    ShallowCopy "shallow-copy", Some(Error), Some(Warning),
+        "A region follows a pointer or allocatable member that nothing maps";
+    NotPresent "not-present", Some(Error), Some(Error),
+        "`present`, `update` or `use_device` names what is not on the device";
+    ShortSection "short-section", Some(Error), Some(Error),
+        "A region goes beyond the section that a data clause maps";
+    StaleHost "stale-host", Some(Warning), Some(Warning),
+        "The host reads what only the device has changed";
+    StaleDevice "stale-device", Some(Warning), Some(Warning),
+        "The device reads what only the host has changed, or what it never copied out";
+    UnsetOnDevice "unset-on-device", Some(Warning), Some(Warning),
+        "The device reads what was only created or copied out";
+    FreedWhileMapped "freed-while-mapped", Some(Warning), Some(Warning),
+        "Memory is freed before `exit data` takes it off the device";
     GangOverflow "gang-overflow", Some(Error), None,
         "A constant `num_gangs` exceeds 65,535, so GCC skips iterations";
     PartialTile "partial-tile", Some(Warning), None,
@@ -85,7 +101,7 @@ codes! {
     MissingBarrier "missing-barrier", Some(Warning), Some(Warning),
         "One gang may read what another writes, on an earlier pass of a sequential loop around them";
     MissingWait "missing-wait", Some(Warning), Some(Warning),
-        "A region uses an array that another queue may still be writing or reading";
+        "The host, a region, a transfer, a delete or MPI uses what a queue may still be using";
     OverwrittenSum "overwritten-sum", Some(Warning), Some(Warning),
         "A scalar is set up like a sum, but each pass overwrites it";
     StaleExtreme "stale-extreme", Some(Warning), Some(Warning),
@@ -106,6 +122,8 @@ codes! {
         "Vector lanes stride through memory, where another loop would not";
     SerialKernels "serial-kernels", Some(Warning), None,
         "GCC is likely to run this `kernels` region on one thread";
+    RepeatedCopy "repeated-copy", Some(Note), Some(Note),
+        "Each pass of a loop copies an array that the host does not touch there";
     FewGangs "few-gangs", Some(Note), Some(Note),
         "A large region runs on too few gangs to fill a GPU";
     TinyKernels "tiny-kernels", Some(Note), Some(Note),

@@ -81,3 +81,18 @@ pub fn rewrite(file: &SourceFile, directive: &Directive, span: Span, text: &str)
         is_editable(file, directive) && fits(file, span.end, text.len().saturating_sub(span.len()));
     is_plain.then(|| Edit::replace(span, text)).into_iter().collect()
 }
+
+/// A directive on a line of its own above `at`, written like the one nearest to it.
+pub fn insert_directive(file: &SourceFile, at: usize, words: &str) -> Option<Vec<Edit>> {
+    let line = file.lines.span_of(file.line_of(at));
+    let written = file.directives.iter().filter(|directive| !directive.generated);
+    let model = written.min_by_key(|directive| directive.span.start.abs_diff(at))?;
+    let is_flush = file.indent_at(model.span.start).is_empty();
+    let indent = if is_flush { "" } else { file.indent_at(at) };
+    let (sentinel, closer) = (file.text(model.sentinel), file.directive_closer(model));
+    let text = format!("{indent}{sentinel} {}{closer}{}", cased(file, model, words), file.line_end);
+    // A label would let a jump pass the new line by.
+    let starts_line = file.slice(Span::new(line.start, at)).trim_ascii().is_empty()
+        && !file.bytes.get(at)?.is_ascii_digit();
+    starts_line.then(|| vec![Edit::insert(line.start, text)])
+}

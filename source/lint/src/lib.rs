@@ -10,12 +10,14 @@ mod edits;
 mod finding;
 mod fix;
 mod migrate;
+mod program;
 mod report;
 mod syntax;
 
-pub use checks::lint;
+pub use checks::{lint, lint_in};
 pub use code::{Code, Severity, reference};
 pub use coverage::Coverage;
 pub use finding::{Finding, Label};
 pub use fix::{Fixed, fix};
 pub use migrate::{Migration, Note, migrate};
+pub use program::{ProgramFaults, ProgramReader};

@@ -9,8 +9,11 @@ use crate::sources::Sources;
 
 pub fn note_findings(context: &Context, sources: &Sources, dialect: Dialect) -> Result<(), Error> {
     let recorder = context.recorder;
+    let mut program = acctune_lint::ProgramReader::default();
+    sources.files.iter().for_each(|file| program.add(file));
+    let faults = program.finish(false);
     for (index, file) in sources.files.iter().enumerate() {
-        for finding in acctune_lint::lint(file, dialect) {
+        for finding in acctune_lint::lint_in(&faults, file, dialect) {
             let severity = match finding.severity {
                 acctune_lint::Severity::Error => Severity::Error,
                 acctune_lint::Severity::Warning => Severity::Warning,

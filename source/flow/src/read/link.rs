@@ -19,6 +19,8 @@ pub struct Links {
     pub mentioned: HashSet<String>,
     /// For each procedure, whether only its own file can call it.
     pub is_static: Vec<bool>,
+    /// The files that hold a main program.
+    pub mains: HashSet<usize>,
 }
 
 /// What is known of a call where it stands.
@@ -55,6 +57,8 @@ impl Links {
         for (id, procedure) in program.ids().zip(&program.procedures) {
             by_name.entry(procedure.function.name.clone()).or_default().push(id);
         }
+        self.mains =
+            program.procedures.iter().filter(|it| it.is_main()).map(|it| it.file).collect();
         let mut outer = std::mem::take(&mut program.outer);
         for (file, step) in &mut outer {
             let caller = Caller { procedure: None, file: *file, language: Language::Cpp };
@@ -177,6 +181,11 @@ impl Links {
                     && !call.name.starts_with('%')
                     && unlinked.declared.as_ref().is_none_or(|(_, all)| all.len() == 1)
             });
+        }
+        // Two files that each have a `main` are not linked together.
+        if self.mains.contains(&caller.file) {
+            let file = |id: &ProcedureId| program.procedure(*id).file;
+            found.retain(|id| file(id) == caller.file || !self.mains.contains(&file(id)));
         }
         // A header that is also read by itself gives each of its functions twice.
         let is_included = |id: &ProcedureId| {

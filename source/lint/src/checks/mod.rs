@@ -6,9 +6,9 @@ mod directives;
 mod launches;
 mod logic;
 mod miscompiled;
-mod queues;
 mod races;
 mod rejected;
+mod residence;
 mod routines;
 mod running;
 mod speed;
@@ -19,14 +19,20 @@ use acctune_source::{ObstacleKind, SourceFile};
 
 use crate::allow;
 use crate::finding::Finding;
+use crate::program::ProgramFaults;
 use crate::report::Findings;
 
-/// What is wrong or wasteful in a file under one compiler's rules, in file order.
+/// What is wrong or wasteful in a file under one compiler's rules, in file order. What other
+/// files do is out of sight.
 pub fn lint(file: &SourceFile, dialect: Dialect) -> Vec<Finding> {
+    lint_in(&ProgramFaults::of(file), file, dialect)
+}
+
+/// The same for one of the files of a program.
+pub fn lint_in(program: &ProgramFaults, file: &SourceFile, dialect: Dialect) -> Vec<Finding> {
     let mut findings = Findings::new(file, dialect);
     directives::check_file(&mut findings);
     rejected::check_file(&mut findings);
-    let mut queues = queues::Queues::default();
     let mut tiny = Vec::new();
     for (index, region) in file.regions.iter().enumerate() {
         directives::check_region(&mut findings, region);
@@ -44,10 +50,10 @@ pub fn lint(file: &SourceFile, dialect: Dialect) -> Vec<Finding> {
         logic::check(&mut findings, region, &analysis);
         speed::check(&mut findings, region, &analysis);
         launches::few_gangs(&mut findings, region, &analysis);
-        queues.check(&mut findings, region, &analysis);
         tiny.extend(launches::is_tiny(region, &analysis).then_some(index));
     }
     launches::tiny_runs(&mut findings, &tiny);
+    residence::check(&mut findings, program);
     allow::apply(&mut findings);
     findings.finish()
 }

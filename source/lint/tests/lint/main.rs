@@ -1,6 +1,7 @@
 //! Source text in, findings or migrated text out.
 
 mod cures;
+mod data;
 mod findings;
 mod migration;
 mod regions;

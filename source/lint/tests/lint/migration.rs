@@ -65,8 +65,8 @@ fn case_and_line_ends_are_kept() {
 
 #[test]
 fn update_clauses_become_directives() {
-    let old = "  !$acc region updatein(a(1:2)) updateout(b)\n  b = a\n  !$acc end region\nend\n";
-    let new = "  !$acc update device(a(1:2))\n  !$acc kernels\n  b = a\n  !$acc end kernels\n  !$acc update self(b)\nend\n";
+    let old = "subroutine s(a, b)\n  !$acc region updatein(a(1:2)) updateout(b)\n  b = a\n  !$acc end region\nend\n";
+    let new = "subroutine s(a, b)\n  !$acc update device(a(1:2))\n  !$acc kernels\n  b = a\n  !$acc end kernels\n  !$acc update self(b)\nend\n";
     assert_eq!(migrated("a.f90", old), (new.into(), 2));
 }
 
@@ -107,4 +107,12 @@ fn each_level_is_left_on_one_loop_of_a_nest() {
     assert_eq!(migrated("a.f90", &old), (around("kernels", "loop gang", "loop vector(32)"), 2));
     let old = around("parallel", "do parallel(4)", "do independent seq");
     assert_eq!(migrated("a.f90", &old), (around("parallel", "loop gang", "loop seq"), 1));
+}
+
+#[test]
+fn a_fault_in_the_data_clauses_is_noted() {
+    let notes = reported("legacy_read_copyout.f90").1;
+    assert!(notes.starts_with("12: a fault is carried over: the device reads `store`"), "{notes}");
+    let notes = reported("legacy_short_section.c").1;
+    assert!(notes.contains("elements of `mile` beyond the section"), "{notes}");
 }
