@@ -21,6 +21,8 @@ const COUNTED_POINTS: usize = 8192;
 /// The copies in a qualifying race and in the last one, likewise.
 const QUALIFYING: f64 = 72.0;
 const FINALISTS: f64 = 8.0;
+/// Nothing hides the last build, and one region's finalists are compiled one after another.
+const COMPILING_FINALISTS: Duration = Duration::from_millis(500);
 const LEAST_FINALISTS: usize = 4;
 /// A smaller count of variants would spend more on a qualifying race than on screening.
 const WORTH_QUALIFYING: f64 = 4.0 * QUALIFYING;
@@ -115,11 +117,11 @@ impl Rivals {
         (for_one * self.effort(region)).round() as usize
     }
 
-    /// A region's portion of `copies`, or fewer where they would take long to compile.
-    fn affordable(&self, copies: f64, region: &RegionSearch) -> usize {
+    /// A region's portion of `copies`, or fewer where they would take longer to compile.
+    fn affordable(&self, copies: f64, compiling: Duration, region: &RegionSearch) -> usize {
         let kernels = region.tunable.plan.structures.iter().map(|it| it.parts.len()).min();
         let each = region.tunable.compile_time(kernels.unwrap_or(1));
-        self.portion(copies.min(COMPILING.div_duration_f64(each)), region)
+        self.portion(copies.min(compiling.div_duration_f64(each)), region)
     }
 }
 
@@ -217,7 +219,7 @@ impl Pace {
         // A round that shares its trials with a race, or is one trial because of a slow original,
         // is halved.
         let halved = self.limit == Limit::Usual && (rounds.qualified || rivals.slow);
-        let usual = rivals.affordable(BUILDS, region) / if halved { 2 } else { 1 };
+        let usual = rivals.affordable(BUILDS, COMPILING, region) / if halved { 2 } else { 1 };
         let counted = (rivals.portion(COUNTED_BUILDS, region), Some(COUNTED_POINTS));
         let (builds, count) = match self.limit {
             Limit::Points(total) if !self.learns || total > COUNTED_POINTS => counted,
@@ -256,13 +258,13 @@ impl Pace {
         rivals: &Rivals,
         last: bool,
     ) -> usize {
-        let copies = match (last, rounds.qualified) {
-            (false, _) => QUALIFYING,
-            (true, true) => FINALISTS,
-            (true, false) => UNQUALIFIED * FINALISTS,
+        let (copies, compiling) = match (last, rounds.qualified) {
+            (false, _) => (QUALIFYING, COMPILING),
+            (true, true) => (FINALISTS, COMPILING_FINALISTS),
+            (true, false) => (UNQUALIFIED * FINALISTS, COMPILING),
         };
         let shared = !last && self.limit == Limit::Usual;
-        (rivals.affordable(copies, region) / if shared { 2 } else { 1 }).max(LEAST_FINALISTS)
+        (rivals.affordable(copies, compiling, region) / if shared { 2 } else { 1 }).max(LEAST_FINALISTS)
     }
 
     /// Without a budget, how many variants a region gets in whole runs. On a GPU one run times

@@ -8,6 +8,8 @@ use super::trial::{Assignment, Trial};
 /// What making a context takes. The rest of a plain start is the driver compiling the program,
 /// which a trial skips.
 const CONTEXT: Duration = Duration::from_millis(400);
+/// What it takes a process to set hardware counters up.
+const COUNTERS: Duration = Duration::from_millis(800);
 const QUICKEST_START: Duration = Duration::from_millis(10);
 
 /// What it costs to start a trial and bring it to these regions, apart from other trials.
@@ -20,7 +22,8 @@ fn start_cost(work: &[Assignment], conditions: &Conditions) -> Duration {
     let kernels = program.kernel_ns as f64 * work.iter().map(reached).fold(0.0, f64::max);
     let originals: Duration = work.iter().map(|it| it.tunable.original_time()).sum();
     let context = Duration::from_nanos(program.startup_ns).min(CONTEXT);
-    context + Duration::from_nanos(working / 2 + kernels as u64) + originals
+    let counts = conditions.counters && work.iter().any(|it| it.last);
+    context + COUNTERS * counts.into() + Duration::from_nanos(working / 2 + kernels as u64) + originals
 }
 
 /// Into how many trials to cut work that is this `share` of all that is under way.

@@ -16,6 +16,8 @@ mod registers;
 mod screen;
 mod search;
 mod task;
+#[cfg(test)]
+mod tests;
 mod ties;
 mod trial;
 mod trips;
