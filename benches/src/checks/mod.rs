@@ -10,6 +10,7 @@ mod overhead;
 mod peer;
 mod programs;
 mod record;
+mod recording;
 mod resume;
 mod toolchains;
 mod variants;
@@ -47,6 +48,8 @@ pub enum Check {
     Resume,
     /// The default strategy on exhaustive recordings of the cases
     Record,
+    /// A new recording for the tests of the search, which plays back as it ran
+    Recording,
     /// acctune's own size at 100,000 variants
     Memory,
 }
@@ -76,6 +79,7 @@ impl Check {
             Self::Compare => ("compare", compare::run),
             Self::Resume => ("resume", resume::run),
             Self::Record => ("record", record::run),
+            Self::Recording => ("recording", recording::run),
             Self::Memory => ("memory", memory::run),
         }
     }

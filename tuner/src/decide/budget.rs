@@ -264,7 +264,8 @@ impl Pace {
             (true, false) => (UNQUALIFIED * FINALISTS, COMPILING),
         };
         let shared = !last && self.limit == Limit::Usual;
-        (rivals.affordable(copies, compiling, region) / if shared { 2 } else { 1 }).max(LEAST_FINALISTS)
+        (rivals.affordable(copies, compiling, region) / if shared { 2 } else { 1 })
+            .max(LEAST_FINALISTS)
     }
 
     /// Without a budget, how many variants a region gets in whole runs. On a GPU one run times

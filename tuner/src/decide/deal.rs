@@ -23,7 +23,10 @@ fn start_cost(work: &[Assignment], conditions: &Conditions) -> Duration {
     let originals: Duration = work.iter().map(|it| it.tunable.original_time()).sum();
     let context = Duration::from_nanos(program.startup_ns).min(CONTEXT);
     let counts = conditions.counters && work.iter().any(|it| it.last);
-    context + COUNTERS * counts.into() + Duration::from_nanos(working / 2 + kernels as u64) + originals
+    context
+        + COUNTERS * counts.into()
+        + Duration::from_nanos(working / 2 + kernels as u64)
+        + originals
 }
 
 /// Into how many trials to cut work that is this `share` of all that is under way.

@@ -23,7 +23,8 @@ use crate::timing::RegionTrace;
 const ORIGINAL_NS: u64 = 1_000_000;
 const ROWS: u64 = 3000;
 const COLUMNS: u64 = 640;
-const SPACE: &str = "version = 1\nstructure = 'as-written'\nplacement = ['i*j:gang,vector', 'i:gang j:vector']
+const SPACE: &str =
+    "version = 1\nstructure = 'as-written'\nplacement = ['i*j:gang,vector', 'i:gang j:vector']
 num_gangs = [396, 512, 'trip']\nvector_length = [96, 128, 1024]";
 
 /// A program of like regions, of which each takes a millisecond, ten times.
@@ -47,7 +48,8 @@ impl Fixture {
     fn new(regions: usize) -> Self {
         let region = "#pragma acc parallel loop\nfor (int i = 0; i < n; i++)\n\
                       for (int j = 0; j < m; j++)\na[i][j] = 1;\n";
-        let text = format!("void f(int n, int m, float a[][1024])\n{{\n{}}}\n", region.repeat(regions));
+        let text =
+            format!("void f(int n, int m, float a[][1024])\n{{\n{}}}\n", region.repeat(regions));
         let file = acctune_source::parse("f.c".as_ref(), text.into(), &ParseOptions::default());
         let (count, total_ns) = (10, 10 * ORIGINAL_NS);
         let bands = vec![Band { count, total_ns, first: vec![0, 1, 2] }];
@@ -84,7 +86,14 @@ fn conditions() -> Conditions {
         staged_copies: false,
         tolerance: None,
         jobs: 4,
-        limits: Some(Limits { threads_per_block, threads, blocks, registers, shared_bytes, reserved_shared_bytes }),
+        limits: Some(Limits {
+            threads_per_block,
+            threads,
+            blocks,
+            registers,
+            shared_bytes,
+            reserved_shared_bytes,
+        }),
         gpus: 1,
         queues: false,
         counters: false,
@@ -92,7 +101,8 @@ fn conditions() -> Conditions {
 }
 
 fn measurement(times: &[u64], samples: u32) -> Measurement {
-    let launches: Vec<_> = times.iter().map(|&time_ns| Launch { time_ns, ..Launch::default() }).collect();
+    let launches: Vec<_> =
+        times.iter().map(|&time_ns| Launch { time_ns, ..Launch::default() }).collect();
     match times {
         [] => Measurement::failed(Outcome::Wrong, ""),
         _ => Measurement { samples: vec![launches; samples as usize], ..Measurement::default() },
@@ -100,21 +110,31 @@ fn measurement(times: &[u64], samples: u32) -> Measurement {
 }
 
 fn variant(found: &Measurement, evidence: Evidence, registers: u32) -> Variant {
-    let launch = |it: &Launch| acctune_results::Launch { time_ns: it.time_ns, registers, ..Default::default() };
+    let launch = |it: &Launch| acctune_results::Launch {
+        time_ns: it.time_ns,
+        registers,
+        ..Default::default()
+    };
     let launches = found.samples.iter().take(1).flatten().map(launch).collect();
     let (outcome, time_ns, registers) = (found.outcome, found.time_ns(), Some(registers));
     Variant { outcome, time_ns, evidence, launches, registers, ..Variant::default() }
 }
 
-fn search<'a>(tunables: &'a [Tunable<'a>], plan: (Option<Budget>, &str), registers: u32) -> Search<'a> {
+fn search<'a>(
+    tunables: &'a [Tunable<'a>],
+    plan: (Option<Budget>, &str),
+    registers: u32,
+) -> Search<'a> {
     let baseline = variant(&measurement(&[ORIGINAL_NS], 1), Evidence::Program, registers);
-    let region = |tunable| RegionSearch::new(tunable, (plan.1, 0), &baseline, &conditions()).unwrap();
+    let region =
+        |tunable| RegionSearch::new(tunable, (plan.1, 0), &baseline, &conditions()).unwrap();
     Search::new(tunables.iter().map(region).collect(), plan, conditions(), Duration::ZERO)
 }
 
 /// Serves a search to its end. Trials run one at a time, and each takes a second.
 fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
-    let (mut log, mut now, mut waiting) = (Log::default(), Duration::ZERO, VecDeque::<Trial>::new());
+    let (mut log, mut now, mut waiting) =
+        (Log::default(), Duration::ZERO, VecDeque::<Trial>::new());
     loop {
         match search.next(now) {
             Some(SearchRequest::Trials(trials)) => {
@@ -131,7 +151,8 @@ fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
                     }
                     for (at, schedule) in mix {
                         let found = measurement(&model(at, &schedule), 1);
-                        search.regions[at].learn(&schedule, &variant(&found, Evidence::Program, registers));
+                        search.regions[at]
+                            .learn(&schedule, &variant(&found, Evidence::Program, registers));
                     }
                 }
                 search.whole_runs_ended(now);
@@ -145,8 +166,13 @@ fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
                         while let Some(order) = task.next() {
                             let schedule = order.case.schedule.unwrap();
                             let found = measurement(&model(job.region, &schedule), order.samples);
-                            if let Some(ReplayEvent::Measured(it)) = task.observe(found, Duration::ZERO) {
-                                region.learn(&schedule, &variant(&it.measurement, it.evidence(), registers));
+                            if let Some(ReplayEvent::Measured(it)) =
+                                task.observe(found, Duration::ZERO)
+                            {
+                                region.learn(
+                                    &schedule,
+                                    &variant(&it.measurement, it.evidence(), registers),
+                                );
                                 region.observe(0, ReplayEvent::Measured(it));
                             }
                             log.tried.insert((job.region, schedule));
@@ -181,7 +207,9 @@ fn among_ties_round_sizes_that_scale_win_and_otherwise_the_fastest() {
         let mut search = search(&tunables, EVERYTHING, 32);
         serve(&mut search, 32, &|_, it| match sizes(it) {
             ODD => vec![odd_ns],
-            Sizes { vector: Some(128), gangs: Gangs::PerTrip(1) | Gangs::Fixed(512), .. } => vec![100_000],
+            Sizes { vector: Some(128), gangs: Gangs::PerTrip(1) | Gangs::Fixed(512), .. } => {
+                vec![100_000]
+            }
             _ => vec![150_000],
         });
         assert_eq!(chosen(&search), [winner]);
@@ -224,7 +252,8 @@ fn some_regions_go_on_while_others_are_measured_and_each_stays_in_few_trials() {
     let fixture = Fixture::new(12);
     let tunables = fixture.tunables("version = 1");
     let mut search = search(&tunables, (None, "guided"), 32);
-    let log = serve(&mut search, 32, &|_, it| vec![100_000 + u64::from(sizes(it).vector.unwrap_or(0))]);
+    let log =
+        serve(&mut search, 32, &|_, it| vec![100_000 + u64::from(sizes(it).vector.unwrap_or(0))]);
     assert!(log.trials.iter().any(|(_, under_way)| *under_way > 0));
     assert!(log.trials.iter().all(|(regions, under_way)| regions.len() < 12 && *under_way < 4));
     assert!(search.winners().iter().all(|winners| !winners.is_empty()));
@@ -248,7 +277,8 @@ fn gangs_that_cannot_get_their_registers_are_not_tried() {
     let threads = |it: &Schedule| sizes(it).workers.unwrap_or(1) * sizes(it).vector.unwrap_or(32);
     let largest = |registers| {
         let mut search = search(&tunables, (Some(Budget::Variants(120)), "guided"), registers);
-        let log = serve(&mut search, registers, &|_, it| vec![500_000 - 100 * u64::from(threads(it))]);
+        let log =
+            serve(&mut search, registers, &|_, it| vec![500_000 - 100 * u64::from(threads(it))]);
         assert_eq!(log.tried.len(), 120);
         log.tried.iter().map(|(_, it)| threads(it)).max().unwrap()
     };
@@ -268,9 +298,18 @@ fn without_replay_a_run_tries_every_region_and_halving_finds_the_wrong_variant()
         _ => vec![200_000],
     });
     // The space has 18 variants. Two are wrong for one region, and each takes three halvings.
-    assert_eq!((log.mixes.iter().filter(|mix| mix.len() == 8).count(), log.mixes.len()), (18, 18 + 2 * 6));
+    assert_eq!(
+        (log.mixes.iter().filter(|mix| mix.len() == 8).count(), log.mixes.len()),
+        (18, 18 + 2 * 6)
+    );
     assert_eq!(chosen(&search), [PLAIN, PLAIN, PLAIN, PLAIN, PLAIN, ODD, PLAIN, PLAIN]);
-    assert!(search.regions.iter().enumerate().all(|(at, it)| it.correct.len() == if at == 5 { 16 } else { 18 }));
+    assert!(
+        search
+            .regions
+            .iter()
+            .enumerate()
+            .all(|(at, it)| it.correct.len() == if at == 5 { 16 } else { 18 })
+    );
 }
 
 #[test]
