@@ -1,6 +1,8 @@
 //! Tunes each case with the defaults, and judges the patch in a build of its own.
 
-use anyhow::Context;
+use std::fs;
+
+use anyhow::{Context, ensure};
 
 use crate::answers;
 use crate::bench::{Bench, Project};
@@ -10,12 +12,18 @@ use crate::score::median;
 
 const RUNS: usize = 3;
 
+/// Sizes that leave every tile, piece and warp unfilled.
+const SMALL_SIZES: [usize; 3] = [1, 2, 33];
+
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     bench.each_case(check);
     Ok(())
 }
 
-fn check(bench: &mut Bench, Case { name, program, reference }: Case) -> anyhow::Result<()> {
+fn check(
+    bench: &mut Bench,
+    Case { name, program, reference, resized }: Case,
+) -> anyhow::Result<()> {
     let project = bench.project(name, program)?;
     let tuned = bench.tune(&project, "--all")?;
     let seconds = tuned.finished.wall.as_secs_f64();
@@ -55,6 +63,41 @@ fn check(bench: &mut Bench, Case { name, program, reference }: Case) -> anyhow::
         AtMost(1.05),
         &detail,
     );
+    resized.map_or(Ok(()), |change| check_small_sizes(bench, name, [&project, &patched], change))
+}
+
+/// Builds the program and its patched copy again, so that they take a size, and compares them.
+fn check_small_sizes(
+    bench: &mut Bench,
+    name: &str,
+    projects: [&Project; 2],
+    [old, new]: [&str; 2],
+) -> anyhow::Result<()> {
+    for project in projects {
+        let path = project.folder.join(project.source.name);
+        let text = fs::read_to_string(&path)?;
+        ensure!(text.contains(old), "{} no longer holds `{old}`", path.display());
+        fs::write(path, text.replace(old, new))?;
+        bench.build(project)?;
+    }
+    for size in SMALL_SIZES {
+        let [expected, found] = projects.map(|project| {
+            let command = bench.command(project, project.folder.join("app"));
+            let finished = bench.run(&command.args(vec![size.to_string(); size]))?;
+            anyhow::Ok(finished.stdout_text().into_owned())
+        });
+        let (expected, found) = (expected?, found?);
+        let detail = if expected == found {
+            String::new()
+        } else {
+            format!("{expected:?} became {found:?}")
+        };
+        bench.score.fact(
+            &format!("{name}: same answers at size {size}"),
+            answers::same(&expected, &found),
+            &detail,
+        );
+    }
     Ok(())
 }
 

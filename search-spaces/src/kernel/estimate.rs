@@ -5,6 +5,7 @@
 use acctune_loops::{Capabilities, Gangs, Placement, Sizes};
 
 use super::limits::{DeviceLimits, WARP};
+use super::rewrites;
 
 /// Trip counts that stand in for run-time ones: of an outermost loop, and of one inside it.
 type Shape = (f64, f64);
@@ -224,7 +225,17 @@ impl<'a> Estimate<'a> {
         // Gangs that take turns along a loop stay close in memory, which GCC's blocks do not.
         let blocked = when(blocked_gangs && !placement.is_round_robin(), 0.03);
         let unfilled = 0.8 * starved + 0.5 * self.tail().ln();
-        unfilled + scattered + atomics + barriers + restarts + idle + indexing + odd + blocked
+        let rewritten = rewrites::slowdown(placement, self.workers * self.lanes);
+        rewritten
+            + unfilled
+            + scattered
+            + atomics
+            + barriers
+            + restarts
+            + idle
+            + indexing
+            + odd
+            + blocked
     }
 
     fn features(&self) -> [f32; 12] {

@@ -8,6 +8,7 @@ use rand::{Rng, SeedableRng};
 
 use super::estimate::{Launch, gang_count};
 use super::limits::DeviceLimits;
+use super::rewrites::has_registers;
 use crate::space::{Choice, Factor, Random};
 use crate::spec::Spec;
 use crate::spec::expression::Scope;
@@ -156,7 +157,10 @@ impl PartSpace {
             let lengths = if forced.is_empty() { &spec.vector_lengths } else { forced };
             for vector in options(placement.vector.is_some(), lengths) {
                 let mut workers = options(placement.worker.is_some(), &spec.workers);
-                workers.retain(|&workers| device.takes(compiler, workers, vector));
+                workers.retain(|&workers| {
+                    let threads = workers.unwrap_or(1).saturating_mul(vector.unwrap_or(1));
+                    device.takes(compiler, workers, vector) && has_registers(placement, threads)
+                });
                 let together = if compiler.run_time_sizes { usize::MAX } else { 1 };
                 builds.extend(workers.chunks(together).map(|workers| Build {
                     placement: index,

@@ -28,8 +28,8 @@ pub struct Capabilities {
     pub shares_inner_reductions: bool,
     /// It gives loops in `kernels` vector lanes, and not only gangs.
     pub vectorises_kernels: bool,
-    /// A Fortran `block` may stand inside the scope of a directive.
-    pub blocks_in_constructs: bool,
+    /// What asks it to unroll a loop, in C and in Fortran.
+    pub unrolling_hints: Option<[&'static str; 2]>,
     /// The vector length where no clause gives one.
     pub default_lanes: u32,
     /// Gangs for each multiprocessor where no clause gives a count; `None` if that follows the loop.
@@ -55,7 +55,7 @@ const GCC: Capabilities = Capabilities {
     infers_reductions: false,
     shares_inner_reductions: true,
     vectorises_kernels: false,
-    blocks_in_constructs: true,
+    unrolling_hints: Some(["#pragma GCC unroll", "!GCC$ unroll"]),
     default_lanes: 32,
     default_gangs_per_multiprocessor: Some(128),
     // It keeps 16 bits for the launch, yet divides the loop by all of it, and so skips iterations.
@@ -76,7 +76,7 @@ const NVHPC: Capabilities = Capabilities {
     infers_reductions: true,
     shares_inner_reductions: false,
     vectorises_kernels: true,
-    blocks_in_constructs: false,
+    unrolling_hints: None,
     default_lanes: 128,
     default_gangs_per_multiprocessor: None,
     most_constant_gangs: None,

@@ -10,8 +10,8 @@ const FORTRAN: &str = "abs achar acos acosh adjustl adjustr aimag aint all alloc
     digits dim dimag dint dlog dlog10 dmax1 dmin1 dmod dnint dot_product dprod dsign dsin dsinh \
     dsqrt dtan dtanh eoshift epsilon erf erfc exp exponent findloc float floor fraction gamma huge \
     hypot iabs iachar iand ibclr ibits ibset ichar idim idint idnint ieee_is_finite ieee_is_nan \
-    ieor ifix index int ior ishft ishftc isign isnan kind lbound leadz len len_trim log log10 \
-    log_gamma logical lshift matmul max max0 maxexponent maxloc maxval merge min min0 minexponent \
+    ieor ifix index int ior ishft ishftc isign isnan kind lbound leadz len len_trim loc log \
+    log10 log_gamma logical lshift matmul max max0 maxexponent maxloc maxval merge min min0 minexponent \
     minloc minval mod modulo nearest nint norm2 not pack popcnt precision present product radix \
     range real reshape rshift scale selected_int_kind selected_real_kind shape shiftl shiftr sign \
     sin sind sinh size sizeof sngl spacing spread sqrt storage_size sum tan tanh tiny trailz \

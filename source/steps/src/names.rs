@@ -44,6 +44,21 @@ impl Step {
             Self::ScalarSum { .. } => "scalar-sum".into(),
             Self::TwoPass { .. } | Self::SearchPass => "two-pass".into(),
             Self::Lanes { lanes, .. } => format!("lanes{lanes}"),
+            Self::Jam { sizes, .. } => format!("jam{}", shape(sizes, "x")),
+            Self::Tiles { sizes, .. } => format!("tiles{}", shape(sizes, "x")),
+            Self::Unroll { factor } => format!("unroll{}", shape(factor.as_slice(), "")),
+            Self::Pieces { line } => format!("pieces-{line}"),
+            Self::Atomics { line } => format!("reduce-{line}"),
+            Self::KeepElement { line } => format!("keep-{line}"),
+            Self::LoadFirst { .. } => "load-first".into(),
+            Self::Sink { line } => format!("sink-{line}"),
+            Self::Expand { line } => format!("expand-{line}"),
+            Self::RunTimeTest { line } => format!("test-{line}"),
+            Self::OverlapTest { line } => format!("apart-{line}"),
+            Self::WriteLoops { line } => format!("loops-{line}"),
+            Self::Privatise { variable } => format!("private-{variable}"),
+            Self::Flag { line } => format!("flag-{line}"),
+            Self::PlainSearch { line } => format!("search-{line}"),
             Self::Other { name } => name.clone(),
             Self::ToParallel
             | Self::Nests { .. }
@@ -53,6 +68,11 @@ impl Step {
             | Self::ArrayLoops { .. } => return None,
         })
     }
+}
+
+/// Such as `6x4`.
+pub(crate) fn shape(sizes: &[u32], times: &str) -> String {
+    sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(times)
 }
 
 impl Partition {

@@ -48,6 +48,36 @@ pub enum Step {
     SearchPass,
     /// In an inner search, each lane keeps its own best.
     Lanes { best: String, line: u32, lanes: u32 },
+    /// Each thread runs this many iterations of each of these loops side by side.
+    Jam { loops: Vec<String>, sizes: Vec<u32> },
+    /// Loops are cut into tiles, or one loop into strips, by loops of their own.
+    Tiles { loops: Vec<String>, sizes: Vec<u32> },
+    /// Long sequential loops are unrolled by this factor; without one, short loops are unrolled whole.
+    Unroll { factor: Option<u32> },
+    /// A reduction is cut into pieces, which a second kernel joins.
+    Pieces { line: u32 },
+    /// `atomic` updates become a reduction.
+    Atomics { line: u32 },
+    /// A loop works on a scalar in the place of an element or a member.
+    KeepElement { line: u32 },
+    /// The nest on this line reads its elements into scalars before it stores any.
+    LoadFirst { line: u32 },
+    /// The statements from this line on move into the loop after them.
+    Sink { line: u32 },
+    /// A nest is split before this line, and the scalars that cross go through arrays.
+    Expand { line: u32 },
+    /// A test at run time chooses between a form in which this loop is parallel and the original.
+    RunTimeTest { line: u32 },
+    /// The same for one run of an inner loop, tested on the device.
+    OverlapTest { line: u32 },
+    /// Array syntax, `where`, `do concurrent` or a reducing intrinsic is written as `do` loops.
+    WriteLoops { line: u32 },
+    /// Each iteration gets its own copy of a variable that all of them used as scratch.
+    Privatise { variable: String },
+    /// A flag that a loop may set becomes a reduction.
+    Flag { line: u32 },
+    /// A search with a condition, or over several loops, becomes a plain one.
+    PlainSearch { line: u32 },
     /// A word in an old report that names no step of this release.
     Other { name: String },
 }
@@ -83,6 +113,46 @@ impl Step {
         match self {
             Self::Partition(partition) => Some(partition),
             _ => None,
+        }
+    }
+
+    /// The lines that it speaks of.
+    pub fn lines_mut(&mut self) -> Vec<&mut u32> {
+        match self {
+            Self::Partition(own) => {
+                own.loops.iter_mut().filter_map(|it| it.line.as_mut()).collect()
+            }
+            Self::HostLoop { line }
+            | Self::SearchKernels { line }
+            | Self::FreeLoop { line }
+            | Self::FreeAll { line, .. }
+            | Self::Split { line, .. }
+            | Self::Interchange { line, .. }
+            | Self::ArrayLoops { line }
+            | Self::ScalarSum { line }
+            | Self::TwoPass { line, .. }
+            | Self::Lanes { line, .. }
+            | Self::Pieces { line }
+            | Self::Atomics { line }
+            | Self::KeepElement { line }
+            | Self::LoadFirst { line }
+            | Self::Sink { line }
+            | Self::Expand { line }
+            | Self::RunTimeTest { line }
+            | Self::OverlapTest { line }
+            | Self::WriteLoops { line }
+            | Self::Flag { line }
+            | Self::PlainSearch { line } => vec![line],
+            Self::ToParallel
+            | Self::Nests { .. }
+            | Self::OneThread
+            | Self::Clamp { .. }
+            | Self::SearchPass
+            | Self::Jam { .. }
+            | Self::Tiles { .. }
+            | Self::Unroll { .. }
+            | Self::Privatise { .. }
+            | Self::Other { .. } => Vec::new(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Steps in words, for people.
 
+use crate::names::shape;
 use crate::step::{LoopName, Partition, Step};
 
 /// What each step does to the code, as `acctune variants` lists it. A directive needs no sentence.
@@ -36,6 +37,40 @@ fn sentence(step: &Step) -> Option<String> {
             "find `{best}` and its place in the loop on line {line} with {lanes} lanes that each \
              keep their own"
         ),
+        Step::Jam { loops, sizes } => format!(
+            "give each thread {} iterations of `{}` to run side by side",
+            shape(sizes, "×"),
+            loops.join("`×`")
+        ),
+        Step::Tiles { loops, sizes } => {
+            format!("walk `{}` in blocks of {}", loops.join("`×`"), shape(sizes, "×"))
+        }
+        Step::Unroll { factor: None } => "unroll the short inner loops whole".into(),
+        Step::Unroll { factor: Some(n) } => format!("unroll the long inner loops {n} times"),
+        Step::Pieces { line } => {
+            format!("cut the reduction on line {line} into pieces, which a second kernel joins")
+        }
+        Step::Atomics { line } => format!("turn the `atomic` on line {line} into a reduction"),
+        Step::KeepElement { line } => {
+            format!("keep what the loop on line {line} updates in a scalar")
+        }
+        Step::LoadFirst { line } => {
+            format!("read the elements of the nest on line {line} before storing any")
+        }
+        Step::Sink { line } => format!("move the temporaries from line {line} into the next loop"),
+        Step::Expand { line } => {
+            format!("split the nest before line {line}, and pass its scalars on in arrays")
+        }
+        Step::RunTimeTest { line } => format!(
+            "test before the region that the loop on line {line} is parallel, or run the original"
+        ),
+        Step::OverlapTest { line } => {
+            format!("share the loop on line {line} among lanes whenever its arrays lie apart")
+        }
+        Step::WriteLoops { line } => format!("write line {line} and its likes as `do` loops"),
+        Step::Privatise { variable } => format!("give each iteration its own `{variable}`"),
+        Step::Flag { line } => format!("set the flag on line {line} by a reduction"),
+        Step::PlainSearch { line } => format!("write the search on line {line} as a plain one"),
         Step::Nests { .. }
         | Step::Partition(_)
         | Step::OneThread
@@ -56,6 +91,23 @@ pub fn describe_steps(steps: &[Step]) -> Vec<String> {
             Step::FreeLoop { line } => format!("a kernel for the loop on line {line}"),
             Step::FreeAll { line, .. } => format!("a kernel for each loop in that on line {line}"),
             Step::Split { line, .. } => format!("split before line {line}"),
+            Step::Jam { sizes, .. } => format!("{} iterations a thread", shape(sizes, "×")),
+            Step::Tiles { sizes, .. } => format!("blocks of {}", shape(sizes, "×")),
+            Step::Unroll { factor: None } => "short loops unrolled".into(),
+            Step::Unroll { factor: Some(n) } => format!("unrolled {n} times"),
+            Step::Pieces { line } => format!("the reduction on line {line} in pieces"),
+            Step::Atomics { line } => format!("the atomic on line {line} as a reduction"),
+            Step::KeepElement { line } => format!("the element on line {line} in a scalar"),
+            Step::LoadFirst { .. } => "loads first".into(),
+            Step::Sink { line } => format!("line {line} moved inwards"),
+            Step::Expand { line } => format!("split before line {line} through arrays"),
+            Step::RunTimeTest { line } | Step::OverlapTest { line } => {
+                format!("line {line} parallel behind a test")
+            }
+            Step::WriteLoops { line } => format!("line {line} as loops"),
+            Step::Privatise { variable } => format!("{variable} private"),
+            Step::Flag { line } => format!("the flag on line {line} as a reduction"),
+            Step::PlainSearch { line } => format!("the search on line {line} made plain"),
             _ => word,
         });
     }

@@ -109,6 +109,11 @@ pub(crate) fn forced_vector_length(analysis: &Analysis) -> Option<u32> {
 
 /// The trip count of collapsed loops, where the host can work it out just before they run.
 pub(crate) fn trip_of(analysis: &Analysis, loops: &[usize]) -> Option<Trip> {
+    trip_of_modest(analysis, loops).filter(|_| analysis.is_modest(loops))
+}
+
+/// The same for loops that are known to be few enough.
+pub(crate) fn trip_of_modest(analysis: &Analysis, loops: &[usize]) -> Option<Trip> {
     let nest: Vec<_> =
         loops.iter().map(|&id| analysis.loops[id].counted()).collect::<Option<_>>()?;
     let is_known = |n: usize| {
@@ -117,8 +122,7 @@ pub(crate) fn trip_of(analysis: &Analysis, loops: &[usize]) -> Option<Trip> {
     };
     let allowed =
         analysis.body.iter().any(|stmt| std::ptr::eq(stmt, analysis.loops[loops[0]].stmt))
-            && (0..loops.len()).all(is_known)
-            && analysis.is_modest(loops);
+            && (0..loops.len()).all(is_known);
     allowed.then(|| Trip::of(analysis.context.file, analysis.context.region, &nest))?
 }
 

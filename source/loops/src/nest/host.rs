@@ -2,6 +2,7 @@
 
 use acctune_source::{Construct, Expr, ExprKind, Span};
 
+use crate::analysis::syntax::bounds;
 use crate::analysis::{Access, Analysis, Storage};
 
 /// Intrinsics that apply to each element by itself.
@@ -62,4 +63,35 @@ fn may_be_array(analysis: &Analysis, access: &Access) -> bool {
         stmt.walk(&mut |inner| inner.expressions().iter().for_each(|expr| expr.walk(&mut visit)));
     }
     found
+}
+
+/// New variables may be set on the host and read inside the region. Fortran's belong to the
+/// procedure, where OpenMP's threads would share them.
+pub(crate) fn takes_host_variables(analysis: &Analysis) -> bool {
+    let (file, region) = (analysis.context.file, analysis.context.region);
+    let procedure = region.function.as_ref().map(|own| file.text(own.span).to_ascii_lowercase());
+    let default = region.directive.clause("default").and_then(|own| own.argument.as_deref());
+    let has_threads =
+        file.language.is_fortran() && procedure.is_none_or(|text| text.contains("$omp"));
+    !has_threads && default.is_none_or(|word| !word.trim().eq_ignore_ascii_case("none"))
+}
+
+/// Just before the region, the host gets the value that the expression has throughout it.
+pub(crate) fn host_knows(analysis: &Analysis, expr: &Expr) -> bool {
+    let mut current = analysis.host_may_estimate(expr);
+    expr.walk(&mut |part| {
+        current &= part.as_name().is_none_or(|name| analysis.is_current_on_host(name))
+    });
+    current
+}
+
+/// The same for the bounds of the loop `id`, even where the region would never reach it.
+pub(crate) fn host_knows_bounds(analysis: &Analysis, id: usize) -> bool {
+    let first = (0..=id).find(|&outer| analysis.encloses(outer, id)).unwrap_or(id);
+    let is_reached =
+        analysis.body.iter().any(|stmt| std::ptr::eq(stmt, analysis.loops[first].stmt));
+    let outermost = analysis.loops[first].counted().filter(|_| is_reached);
+    let evaluated: Vec<_> = outermost.into_iter().flat_map(bounds).collect();
+    let is_known = |bound| host_knows(analysis, bound) && analysis.cannot_fault(bound, &evaluated);
+    analysis.loops[id].counted().is_some_and(|counted| bounds(counted).all(is_known))
 }

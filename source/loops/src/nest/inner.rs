@@ -82,12 +82,8 @@ impl<'a, 'b> SequentialLoop<'a, 'b> {
     /// A variable of the same type as `like`, under a name that the file does not use.
     pub fn temporary(&self, name: &str, like: &str, length: Option<u32>) -> Option<Temporary> {
         let spelling = self.analysis.type_of(like)?;
-        Some(Temporary::new(
-            self.analysis.context.file,
-            &self.analysis.fresh_name(name),
-            &spelling,
-            length,
-        ))
+        let fresh = |stem: &str| self.analysis.fresh_name(stem);
+        Some(self.style.names.temporary(&fresh, name, (&spelling, length), &[]))
     }
 
     pub fn vector_directive(&self, needs: &Needs) -> String {

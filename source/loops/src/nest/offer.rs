@@ -15,11 +15,12 @@ use super::limits::is_spliced;
 use super::score::{coalescing, score};
 use crate::analysis::{Analysis, Grain, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording, remove_directive};
-use crate::{Part, Placement, Spread};
+use crate::{Placement, Spread};
 
 /// The most placements that one part offers.
 const MOST_PLACEMENTS: usize = 36;
 
+#[derive(Clone)]
 pub(crate) struct Offer {
     pub placement: Placement,
     pub form: Form,
@@ -29,8 +30,8 @@ pub(crate) struct Offer {
 /// A part and its text, which structures may share.
 #[derive(Clone)]
 pub(crate) struct Built {
-    pub part: Part,
-    pub forms: Arc<Vec<Form>>,
+    pub placements: Vec<Placement>,
+    pub forms: Vec<Arc<Form>>,
 }
 
 impl Built {
@@ -45,8 +46,8 @@ impl Built {
         offers.truncate(MOST_PLACEMENTS);
         offers.first()?;
         let (placements, forms) =
-            offers.into_iter().map(|offer| (offer.placement, offer.form)).unzip();
-        Some(Self { part: Part { placements }, forms: Arc::new(forms) })
+            offers.into_iter().map(|offer| (offer.placement, Arc::new(offer.form))).unzip();
+        Some(Self { placements, forms })
     }
 }
 

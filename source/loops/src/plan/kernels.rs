@@ -5,8 +5,7 @@ use std::cell::OnceCell;
 use acctune_steps::Step;
 
 use super::part::{self, can_reorder, has_gangs};
-use super::recipe::{Recipe, structure};
-use crate::Structure;
+use super::recipe::Recipe;
 use crate::analysis::Analysis;
 use crate::nest::changes::{Fission, derive};
 use crate::nest::draft::{Draft, Frame};
@@ -101,7 +100,7 @@ impl<'a> Cut<'a> {
         choice: &Choice,
         wrapper: Option<&Wording>,
         mut steps: Vec<Step>,
-    ) -> Result<(Structure, Recipe), String> {
+    ) -> Result<Recipe, String> {
         let Self { analysis, layout, .. } = *self;
         let line = |&id: &usize| analysis.line(analysis.loops[id].stmt.span);
         steps.extend(layout.host_loops.iter().map(|id| Step::HostLoop { line: line(id) }));
@@ -113,7 +112,7 @@ impl<'a> Cut<'a> {
                 contents.push(vec![Piece::Part; copies.len()]);
                 parts.extend(copies.iter().map(|copy| {
                     let own = derive(nest, &copy.body, nest.live.clone());
-                    part::build(&own, &draft(copy.edits.clone()))
+                    part::build(&own, &draft(copy.edits.clone()), true)
                 }));
             } else if stretch.several {
                 let found = Findings::up_to(1, KERNELS, nest, &draft(Vec::new())).changes.pop();
@@ -124,7 +123,9 @@ impl<'a> Cut<'a> {
             } else {
                 let built = &self.built[n][usize::from(wrapper.is_some())];
                 contents.push(vec![Piece::Part]);
-                parts.push(built.get_or_init(|| part::build(nest, &draft(Vec::new()))).clone());
+                parts.push(
+                    built.get_or_init(|| part::build(nest, &draft(Vec::new()), true)).clone(),
+                );
             }
         }
         let parts = parts.into_iter().collect::<Option<_>>();
@@ -132,7 +133,7 @@ impl<'a> Cut<'a> {
         steps.push(Step::Nests { count: layout.stretches.len() as u32 });
         steps.extend(choice.iter().flatten().map(|fission| fission.step.clone()));
         let pieces = layout.pieces(analysis, self.draft.style, wrapper, contents);
-        Ok(structure(steps, pieces, parts, layout.stretches.iter().all(|own| !own.nested)))
+        Ok(Recipe::new(steps, pieces, parts, layout.stretches.iter().all(|own| !own.nested)))
     }
 }
 

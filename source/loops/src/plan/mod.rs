@@ -1,12 +1,16 @@
 //! Puts transformations together into the legal schedules of a region.
 
 mod arrangements;
+mod kernel_rewrites;
 mod kernels;
 mod level;
 mod offered;
 mod part;
 mod planner;
 mod recipe;
+mod region_rewrites;
+mod revised;
+mod rewriter;
 mod untouched;
 
 pub use level::{Assessment, Level};

@@ -6,8 +6,9 @@ use acctune_source::SourceFile;
 use acctune_steps::{Steps, sentences};
 
 use super::level::{Assessment, Level};
-use super::planner::Planner;
+use super::planner::{Effort, Planner};
 use super::recipe::Recipe;
+use super::rewriter::Rewriter;
 use crate::analysis::{Analysis, Race};
 use crate::transformation::Refusal;
 use crate::write::{Style, make_unique};
@@ -37,10 +38,11 @@ pub struct Plan {
 pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
     let analysis = Analysis::of(file, region, dialect);
     let style = Style::of(file, &file.regions[region]);
-    let planner = Planner::run(&analysis, &style, false);
+    let rewriter = Rewriter { style: &style, dialect };
+    let mut planner = rewriter.plan(&analysis, region, Effort::All);
     let refusals = planner.all_refusals();
-    let Planner { level, held_back, race, offered, .. } = planner;
-    let (structures, recipes) = offered.into_iter().unzip();
+    let structures = planner.recipes.iter_mut().map(Recipe::finish).collect();
+    let Planner { level, held_back, race, recipes, .. } = planner;
     let outputs = analysis.outputs();
     Plan { level, held_back, structures, refusals, race, outputs, recipes, style, region, dialect }
 }
@@ -49,7 +51,8 @@ pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
 pub fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment {
     let analysis = Analysis::of(file, region, dialect);
     let style = Style::of(file, &file.regions[region]);
-    let Planner { level, held_back, .. } = Planner::run(&analysis, &style, true);
+    let rewriter = Rewriter { style: &style, dialect };
+    let Planner { level, held_back, .. } = rewriter.plan(&analysis, region, Effort::Level);
     Assessment { level, held_back }
 }
 
@@ -90,7 +93,7 @@ impl Plan {
 
     /// [`Rewritten::declarations`] alone, which a trial's copy of the text needs too.
     pub fn declarations(&self, schedule: &Schedule) -> BTreeSet<String> {
-        self.recipes[schedule.structure].declarations.clone()
+        self.recipes[schedule.structure].declarations(&schedule.parts)
     }
 
     /// [`Rewritten::text`] alone.
@@ -127,16 +130,8 @@ impl Plan {
 
     fn write(&self, file: &SourceFile, schedule: &Schedule, open: Option<&[OpenSizes]>) -> Vec<u8> {
         assert!(self.accepts(schedule), "{schedule:?} is not a schedule of this plan");
-        let (structure, recipe) =
-            (&self.structures[schedule.structure], &self.recipes[schedule.structure]);
-        let text = recipe.write(file, &mut |part| {
-            let chosen = schedule.parts[part];
-            let form = &recipe.forms[part][chosen.placement];
-            let placement = &structure.parts[part].placements[chosen.placement];
-            let open = open.and_then(|open| open.get(part));
-            let sizes = form.sizes((&self.style, self.dialect), placement, chosen.sizes, open);
-            form.render(file, &self.style, sizes)
-        });
+        let recipe = &self.recipes[schedule.structure];
+        let text = recipe.write(file, (&self.style, self.dialect), &schedule.parts, open).text;
         file.guarded(&file.regions[self.region], text)
     }
 }

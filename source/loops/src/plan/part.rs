@@ -6,7 +6,7 @@ use acctune_steps::{LoopName, Step};
 use super::arrangements::{arrangements, widest};
 use crate::Spread;
 use crate::analysis::{Analysis, Grain};
-use crate::nest::changes::derive;
+use crate::nest::changes::{Hints, derive};
 use crate::nest::clauses::needs;
 use crate::nest::draft::{Draft, Frame};
 use crate::nest::group::{Group, head};
@@ -15,10 +15,13 @@ use crate::nest::inner::LaneLoop;
 use crate::nest::offer::{Built, Offer, offer, partition};
 use crate::nest::score::{coalescing, score};
 use crate::transformation::Findings;
-use crate::transformations::{GROUPS, LANE_LOOPS, ORDERS, STATEMENTS};
+use crate::transformations::{GROUPS, HINTS, LANE_LOOPS, ORDERS, STATEMENTS};
 
 /// Of two equally promising placements, the one that leaves the loops in place wins by this much.
 const INTERCHANGE_COST: f32 = 0.04;
+
+/// How many of the most promising placements are also offered with hints.
+const MOST_HINTED: usize = 2;
 
 /// Some loop of these statements can take the gangs as they stand.
 pub(super) fn has_gangs(analysis: &Analysis, frame: Frame) -> bool {
@@ -38,36 +41,67 @@ pub(super) fn lane_loops(analysis: &Analysis, draft: &Draft) -> Vec<LaneLoop> {
     all
 }
 
-/// Every placement of the nest, in its own order of loops and in each other that is worth trying.
-pub(super) fn build(analysis: &Analysis, draft: &Draft) -> Option<Built> {
+/// Every placement of the nest, in its own order of loops and, if it `reorders`, in others.
+pub(super) fn build(analysis: &Analysis, draft: &Draft, reorders: bool) -> Option<Built> {
+    let mut hinted = Vec::new();
     let mut all = Findings::of(STATEMENTS, analysis, draft).changes;
     if all.is_empty() {
-        all = offers(analysis, draft);
+        all = offers(analysis, draft, reorders, &mut hinted);
     }
-    for order in Findings::of(ORDERS, analysis, draft).changes {
+    for order in Findings::of(if reorders { ORDERS } else { &[] }, analysis, draft).changes {
         let swapped = derive(analysis, &order.body, analysis.live.clone());
         let draft = Draft { moves: order.moves, steps: vec![order.step], ..draft.clone() };
         if head(&swapped, draft.frame).is_some() {
-            let own = offers(&swapped, &draft).into_iter();
+            let own = offers(&swapped, &draft, reorders, &mut hinted).into_iter();
             all.extend(own.map(|offer| Offer { score: offer.score - INTERCHANGE_COST, ..offer }));
         }
     }
-    Built::of(all)
+    let mut built = Built::of(all)?;
+    hinted.sort_by(|a, b| b.score.total_cmp(&a.score));
+    for Offer { placement, form, .. } in hinted.into_iter().take(MOST_HINTED) {
+        built.placements.push(placement);
+        built.forms.push(form.into());
+    }
+    Some(built)
 }
 
-fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
+/// Unless the nest `is_free`, the gangs take all the outermost loops that can be joined.
+/// Adds to `hinted` the same placements with hints on their sequential loops.
+fn offers(
+    analysis: &Analysis,
+    draft: &Draft,
+    is_free: bool,
+    hinted: &mut Vec<Offer>,
+) -> Vec<Offer> {
     let joinable = Findings::of(GROUPS, analysis, draft).changes;
-    let is_legal = |groups: &[Group]| needs(analysis, groups).is_some();
+    let fewest = if is_free { 0 } else { widest(&joinable, 0).len() };
+    let is_legal = |groups: &[Group]| {
+        groups.first().map_or(0, |first| first.loops.len()) >= fewest
+            && needs(analysis, groups).is_some()
+    };
     let head = head(analysis, draft.frame);
     let mut all =
         head.map_or_else(Vec::new, |_| arrangements(analysis, &joinable, head, &is_legal));
     if all.is_empty() && draft.frame != Frame::Whole {
         all = arrangements(analysis, &joinable, None, &is_legal);
     }
-    let plain =
-        all.iter().filter_map(|groups| offer(analysis, draft, groups, needs(analysis, groups)?));
+    let write = |groups: &Vec<Group>| offer(analysis, draft, groups, needs(analysis, groups)?);
+    let plain: Vec<_> = all.iter().filter_map(|groups| Some((groups, write(groups)?))).collect();
+    for Hints { step, edits } in Findings::of(HINTS, analysis, draft).changes {
+        for (groups, offer) in &plain {
+            let is_inside =
+                |id| groups.iter().all(|g| g.loops.iter().all(|&own| !analysis.encloses(id, own)));
+            let own: Vec<_> = edits.iter().filter(|(id, _)| is_inside(*id)).collect();
+            if !own.is_empty() && head.is_some() {
+                let mut offer = offer.clone();
+                offer.placement.steps.insert(0, step.clone());
+                offer.form.edits.extend(own.into_iter().map(|(_, edit)| edit.clone()));
+                hinted.push(offer);
+            }
+        }
+    }
     let rewritten = head.map(|head| with_lane_loops(analysis, draft, widest(&joinable, head)));
-    plain.chain(rewritten.into_iter().flatten()).collect()
+    plain.into_iter().map(|(_, offer)| offer).chain(rewritten.into_iter().flatten()).collect()
 }
 
 /// The placements that have gangs on the `outer` loops and lanes on a rewritten loop inside them.

@@ -6,9 +6,8 @@ use acctune_steps::Step;
 use super::kernels::{Cut, choices};
 use super::level::Level;
 use super::part::{self, can_reorder, has_gangs, lane_loops};
-use super::recipe::{Recipe, structure};
+use super::recipe::Recipe;
 use super::untouched;
-use crate::Structure;
 use crate::analysis::{Analysis, Race, Verdict};
 use crate::nest::draft::{Draft, Frame, Settled};
 use crate::nest::group::describe_loop;
@@ -24,35 +23,46 @@ use crate::write::{Piece, Style};
 /// The most structures that one region offers.
 const MOST_STRUCTURES: usize = 24;
 
+/// How much of a plan is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effort {
+    /// Only the level, so no placement is written out.
+    Level,
+    /// Only the structure that keeps the region one kernel.
+    Whole,
+    /// The same, with its outermost loops joined in the order that they have.
+    InOrder,
+    All,
+}
+
 pub(super) struct Planner<'a> {
     analysis: &'a Analysis<'a>,
     style: &'a Style,
-    /// Only the level is wanted, so no placement is written out.
-    quick: bool,
+    effort: Effort,
     /// The steps that every structure starts with, unless it is the region as written.
     first_steps: Vec<Step>,
-    refusals: Vec<Refusal>,
+    pub refusals: Vec<Refusal>,
     pub level: Level,
     pub held_back: Vec<String>,
     pub race: Option<Race>,
-    pub offered: Vec<(Structure, Recipe)>,
+    pub recipes: Vec<Recipe>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn run(analysis: &'a Analysis<'a>, style: &'a Style, quick: bool) -> Self {
+    pub fn run(analysis: &'a Analysis<'a>, style: &'a Style, effort: Effort) -> Self {
         let race = analysis.races().into_iter().next();
         let mut held_back = limits::against_any_change(analysis);
         held_back.extend(race.as_ref().map(|race| format!("it has a race: {race}")));
         let mut planner = Self {
             analysis,
             style,
-            quick,
+            effort,
             first_steps: Vec::new(),
             refusals: Vec::new(),
             level: Level::Profile,
             held_back,
             race,
-            offered: Vec::new(),
+            recipes: Vec::new(),
         };
         if planner.held_back.is_empty() {
             planner.explore();
@@ -89,14 +99,14 @@ impl<'a> Planner<'a> {
         let whole =
             draft.is_some() && is_one_nest(self.analysis) && has_gangs(self.analysis, Frame::Whole);
         let kernels = region.construct == Construct::Kernels;
-        if !whole && !kernels {
+        if !whole && !kernels && matches!(self.effort, Effort::Level | Effort::All) {
             self.keep_untouched();
         }
         if let Some(draft) = &draft {
             if whole {
                 self.keep_whole(draft);
             }
-            if !(self.quick && self.level == Level::Restructure) {
+            if self.effort == Effort::All || self.is_quick() && self.level < Level::Restructure {
                 self.cut(draft, whole);
             }
         }
@@ -108,7 +118,8 @@ impl<'a> Planner<'a> {
 
     /// Makes the construct `parallel`. `None` where it cannot be.
     fn settle(&mut self) -> Option<Settled> {
-        let (analysis, mut settled) = (self.analysis, Settled::default());
+        let analysis = self.analysis;
+        let mut settled = Settled::default();
         let region = analysis.context.region;
         if region.construct == Construct::Parallel {
             return Some(settled);
@@ -156,15 +167,20 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn push(&mut self, new: (Structure, Recipe)) {
-        let known = self.offered.iter().any(|(other, _)| other.name == new.0.name);
-        if self.offered.len() < MOST_STRUCTURES && !known {
-            self.offered.push(new);
+    fn is_quick(&self) -> bool {
+        self.effort == Effort::Level
+    }
+
+    fn push(&mut self, new: Recipe) {
+        let known = self.recipes.iter().any(|other| other.name() == new.name());
+        if self.recipes.len() < MOST_STRUCTURES && !known {
+            let context = &self.analysis.context;
+            self.recipes.extend(new.declared(context.file, context.region, self.style));
         }
     }
 
     fn push_one_part(&mut self, steps: Vec<Step>, built: Option<Built>) {
-        self.push(structure(steps, vec![Piece::Part], built.into_iter().collect(), true));
+        self.push(Recipe::new(steps, vec![Piece::Part], built.into_iter().collect(), true));
     }
 
     fn keep_untouched(&mut self) {
@@ -179,10 +195,14 @@ impl<'a> Planner<'a> {
 
     fn keep_whole(&mut self, draft: &Draft) {
         let analysis = self.analysis;
-        let changes = can_reorder(analysis, draft) || !lane_loops(analysis, draft).is_empty();
+        let changes = self.effort != Effort::InOrder
+            && (can_reorder(analysis, draft) || !lane_loops(analysis, draft).is_empty());
         self.level = if changes { Level::Restructure } else { Level::Remap };
-        if !self.quick {
-            self.push_one_part(self.first_steps.clone(), part::build(analysis, draft));
+        if !self.is_quick() {
+            self.push_one_part(
+                self.first_steps.clone(),
+                part::build(analysis, draft, self.effort != Effort::InOrder),
+            );
         }
     }
 
@@ -200,12 +220,13 @@ impl<'a> Planner<'a> {
     fn offer_layout(&mut self, layout: &Layout, draft: &Draft, whole: bool) -> Result<(), String> {
         let cut = Cut::new(self.analysis, draft, layout);
         let plain = (!whole && cut.stands_alone()).then(|| vec![None; layout.stretches.len()]);
-        let most = if self.quick && plain.is_some() { 0 } else { MOST_STRUCTURES };
-        let fissions = cut.fissions(most, if self.quick { 1 } else { most }, &mut self.refusals);
+        let most = if self.is_quick() && plain.is_some() { 0 } else { MOST_STRUCTURES };
+        let fissions =
+            cut.fissions(most, if self.is_quick() { 1 } else { most }, &mut self.refusals);
         let mut offer = |choice| {
             let wrapper = cut.wrapper(&choice)?;
             self.level = Level::Restructure;
-            if !self.quick {
+            if !self.is_quick() {
                 self.push(cut.assemble(&choice, wrapper.as_ref(), self.first_steps.clone())?);
             }
             Ok(())

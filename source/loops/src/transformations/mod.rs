@@ -2,20 +2,36 @@
 //!
 //! The planner asks the lists from first to last, each about what the earlier ones made.
 
+mod array_loops;
 mod array_syntax;
+mod atomics;
 mod collapse;
+mod concurrent;
+mod expand;
 mod fission;
+mod flag;
 mod host_loops;
 mod interchange;
+mod jam;
 mod lanes;
+mod load_first;
 mod nests;
+mod overlap_test;
+mod pieces;
+mod plain_search;
+mod privatise;
+mod reuse;
+mod run_time_test;
 mod scalar_sum;
 mod search_kernels;
+mod sink;
 mod tile;
+mod tiles;
 mod to_parallel;
 mod two_pass;
+mod unroll;
 
-use crate::nest::changes::{Conversion, Fission, Kernels, Order};
+use crate::nest::changes::{Conversion, Fission, Hints, Kernels, Order, Rewrite};
 use crate::nest::group::Group;
 use crate::nest::inner::LaneLoop;
 use crate::nest::layout::Layout;
@@ -23,6 +39,17 @@ use crate::nest::offer::Offer;
 use crate::transformation::Transformation;
 
 type Registry<Change> = &'static [&'static dyn Transformation<Change>];
+
+/// Rewrite statements so that more loops can be parallel. The result is planned from the start.
+pub(crate) const REGION_REWRITES: Registry<Rewrite> = &[
+    &concurrent::Concurrent,
+    &array_loops::ArrayLoops,
+    &privatise::Privatise,
+    &flag::Flag,
+    &reuse::ReuseOutermost,
+    &plain_search::PlainSearch,
+    &run_time_test::RunTimeTest,
+];
 
 /// Make the construct one whose schedule can be chosen.
 pub(crate) const CONSTRUCTS: Registry<Conversion> = &[&to_parallel::ToParallel];
@@ -48,3 +75,19 @@ pub(crate) const GROUPS: Registry<Group> = &[&collapse::Collapse, &tile::Tile];
 /// Rewrite a sequential inner loop so that vector lanes can share it.
 pub(crate) const LANE_LOOPS: Registry<LaneLoop> =
     &[&lanes::Lanes, &two_pass::TwoPass, &scalar_sum::ScalarSum];
+
+/// Tell the compiler how to treat the loops that a placement leaves sequential.
+pub(crate) const HINTS: Registry<Hints> = &[&unroll::Unroll];
+
+/// Write a kernel anew, as one kernel or as several.
+pub(crate) const KERNEL_REWRITES: Registry<Rewrite> = &[
+    &atomics::Atomics,
+    &reuse::Reuse,
+    &overlap_test::OverlapTest,
+    &sink::Sink,
+    &load_first::LoadFirst,
+    &jam::Jam,
+    &tiles::Tiles,
+    &pieces::Pieces,
+    &expand::Expand,
+];

@@ -9,7 +9,7 @@ use crate::nest::clauses::Needs;
 use crate::nest::construct;
 use crate::nest::draft::Draft;
 use crate::nest::group::trip_of;
-use crate::nest::host::suits_host;
+use crate::nest::host::{suits_host, takes_host_variables};
 use crate::nest::inner::SequentialLoop;
 use crate::nest::offer::{Built, Offer, partition};
 use crate::nest::score::coalescing;
@@ -32,6 +32,7 @@ impl Transformation<Kernels> for SearchKernels {
         let on_host = |search: Search| suits_host(analysis, &search.host_spans());
         region.construct == Construct::Kernels
             && !region.directive.has("async")
+            && takes_host_variables(analysis)
             && own.as_ref().and_then(Search::of).is_some_and(on_host)
     }
 }
@@ -46,11 +47,13 @@ fn kernels(analysis: &Analysis, draft: &Draft) -> Option<Kernels> {
     let [before, between, after] = passes.around;
     let pieces =
         vec![text(open + &before), Piece::Part, text(between), Piece::Part, text(after + &close)];
+    let declared = if style.fortran() { passes.temporaries } else { Vec::new() };
     let parts = passes.loops.into_iter().map(|(needs, text)| {
         let levels: [&[Grain]; 2] = [&[Grain::Gang, Grain::Vector], &Grain::ALL];
-        Built::of(
-            levels.map(|grains| offer(&sequential, draft, grains, &needs, text.clone())).into(),
-        )
+        let mut offers =
+            levels.map(|grains| offer(&sequential, draft, grains, &needs, text.clone()));
+        offers.iter_mut().for_each(|offer| offer.form.temporaries.clone_from(&declared));
+        Built::of(offers.into())
     });
     let step = Step::SearchKernels { line: sequential.line() };
     Some(Kernels { step, pieces, parts: parts.collect::<Option<_>>()? })

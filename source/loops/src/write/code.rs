@@ -1,42 +1,10 @@
 //! Prints the few statements and declarations that rewrites add, in C or Fortran.
 
-use acctune_source::{Language, SourceFile};
+use std::collections::BTreeSet;
 
-use super::Style;
+use acctune_source::{Language, Region, SourceFile};
 
-/// A variable that a rewrite adds.
-#[derive(Clone, Debug)]
-pub struct Temporary {
-    pub name: String,
-    pub spelling: String,
-    pub length: Option<u32>,
-}
-
-impl Temporary {
-    /// Named `name`, with a number added if the file has that word already.
-    pub fn new(file: &SourceFile, name: &str, spelling: &str, length: Option<u32>) -> Self {
-        let is_used = |name: &String| {
-            let mut words = file.bytes.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-            words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-        };
-        // Fortran allows names of 63 characters.
-        let stem: String = name
-            .chars()
-            .rev()
-            .take(56)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .skip_while(|c| !c.is_alphabetic())
-            .collect();
-        let mut names = [stem.clone()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
-        Self {
-            name: names.find(|name| !is_used(name)).unwrap_or_default(),
-            spelling: spelling.to_owned(),
-            length,
-        }
-    }
-}
+use super::{Style, Temporary};
 
 impl Style {
     fn simple(&self, indent: &str, text: &str) -> String {
@@ -100,23 +68,47 @@ impl Style {
         text.split_inclusive(|&byte| byte == b'\n').flat_map(shift).collect()
     }
 
-    /// The lines that open a scope and declare the temporaries, and the line that closes it.
-    pub fn scope_lines(&self, indent: &str, temporaries: &[Temporary]) -> (String, String) {
-        let (open, close) = if self.fortran() { ("block", "end block") } else { ("{", "}") };
-        let mut opening = self.statement(indent, &self.keyword(open));
-        for alike in temporaries.chunk_by(|a, b| a.spelling == b.spelling) {
-            let declarator = |t: &Temporary| {
-                t.length.map_or_else(|| t.name.clone(), |n| self.element(&t.name, n))
-            };
-            let names: Vec<_> = alike.iter().map(declarator).collect();
-            let separator = if self.fortran() { " :: " } else { " " };
-            opening += &self
-                .simple(indent, &format!("{}{separator}{}", alike[0].spelling, names.join(", ")));
-        }
-        (opening, self.statement(indent, &self.keyword(close)))
+    /// A Fortran declaration of each temporary, for the procedure around `region`.
+    pub fn declarations(
+        &self,
+        file: &SourceFile,
+        region: &Region,
+        temporaries: &[Temporary],
+    ) -> BTreeSet<String> {
+        let function = region.function.as_ref().map_or(0, |function| function.span.start);
+        let last = file.line_of(region.declaration_point.unwrap_or(function).saturating_sub(1));
+        let is_code = |line: &u32| {
+            let text = file.slice(file.lines.span_of(*line));
+            text.windows(2).any(|pair| pair == b"::") && !text.starts_with(b"#")
+        };
+        let like = (file.line_of(function)..=last).rfind(is_code);
+        let indent =
+            like.map_or(self.step.as_str(), |line| file.indent_at(file.lines.span_of(line).start));
+        let declare = |own: &Temporary| {
+            self.statement(indent, &format!("{} :: {}", own.spelling, self.declarator(own)))
+        };
+        temporaries.iter().filter(|_| self.fortran()).map(declare).collect()
     }
 
-    /// Puts `text` in a scope that declares the temporaries.
+    /// In C, the lines that open a scope and declare the temporaries, and the line that closes it.
+    /// Fortran has none, since NVIDIA's compiler refuses a `block` inside any construct.
+    pub fn scope_lines(&self, indent: &str, temporaries: &[Temporary]) -> (String, String) {
+        if self.fortran() {
+            return Default::default();
+        }
+        let mut opening = self.statement(indent, "{");
+        for alike in temporaries.chunk_by(|a, b| a.spelling == b.spelling) {
+            let names: Vec<_> = alike.iter().map(|own| self.declarator(own)).collect();
+            opening += &self.simple(indent, &format!("{} {}", alike[0].spelling, names.join(", ")));
+        }
+        (opening, self.statement(indent, "}"))
+    }
+
+    fn declarator(&self, Temporary { name, length, .. }: &Temporary) -> String {
+        length.map_or_else(|| name.clone(), |n| self.element(name, n))
+    }
+
+    /// Puts `text` in a C scope that declares the temporaries.
     pub fn scope(&self, indent: &str, temporaries: &[Temporary], mut text: Vec<u8>) -> Vec<u8> {
         if !text.ends_with(b"\n") {
             text.extend(self.line_end.bytes());

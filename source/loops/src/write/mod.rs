@@ -2,19 +2,22 @@
 
 mod clamp;
 mod code;
+mod comments;
 mod count;
 mod directive;
 mod labels;
 mod lines;
+mod names;
 mod style;
 mod template;
 mod trip;
 
 pub(crate) use clamp::Clamp;
-pub use code::Temporary;
+pub(crate) use comments::{comments, joined};
 pub use directive::{Item, Wording};
 pub(crate) use labels::{defines_label, jumps_within, make_unique};
 pub use lines::{owns_lines, remove_directive, room, starts_line};
+pub use names::Temporary;
 pub use style::Style;
 pub(crate) use template::{Form, Head, Piece, edited};
 pub(crate) use trip::Trip;

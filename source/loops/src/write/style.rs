@@ -3,6 +3,7 @@
 use acctune_source::{Language, Region, SourceFile, Span};
 
 use super::lines::{room, words};
+use super::names::Names;
 
 #[derive(Clone, Debug)]
 pub struct Style {
@@ -24,6 +25,7 @@ pub struct Style {
     pub margin: Option<String>,
     /// One level of indentation.
     pub step: String,
+    pub names: Names,
 }
 
 /// Authors whose lines are all short still accept this many columns.
@@ -80,11 +82,18 @@ impl Style {
             width,
             margin: flush.then(String::new),
             step: step(file, region),
+            names: Names::new(file, region),
         }
     }
 
     pub fn fortran(&self) -> bool {
         self.language.is_fortran()
+    }
+
+    /// Directives begin with OpenACC's own sentinel, and not with a macro that stands for it.
+    pub fn has_own_sentinel(&self) -> bool {
+        let sentinel = self.sentinel.to_ascii_lowercase();
+        sentinel.starts_with('#') || sentinel.get(1..) == Some("$acc")
     }
 
     pub fn keyword(&self, word: &str) -> String {

@@ -14,6 +14,16 @@ pub(crate) enum Piece {
     Part,
 }
 
+impl Piece {
+    /// Empty for a part.
+    pub fn text(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text,
+            Self::Part => &[],
+        }
+    }
+}
+
 /// Where the directive that takes the sizes goes.
 #[derive(Clone, Debug)]
 pub(crate) enum Head {
@@ -34,7 +44,7 @@ pub(crate) struct Form {
     /// Where the sizes go among the wording's items.
     pub sizes_at: usize,
     pub trip: Option<Trip>,
-    /// Declared in a scope around the part.
+    /// Declared in braces around the part, or in the Fortran procedure.
     pub temporaries: Vec<Temporary>,
 }
 

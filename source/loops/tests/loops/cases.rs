@@ -84,7 +84,7 @@ fn turbulence_splits_off_its_recurrence_and_prints_the_same() {
 #[test]
 fn gcc_gets_no_tiles_and_no_constant_gang_count_beyond_16_bits() {
     let case = case("life/life.c");
-    assert!(case.placements().iter().all(|name| !name.contains("tile")));
+    assert!(case.placements().iter().all(|name| !name.contains(",tile")));
     let gangs = |gangs| case.sized(&["r*c:gang,vector"], Sizes { gangs, ..Sizes::default() });
     assert!(gangs(Gangs::Fixed(70_000)).contains("num_gangs(65535)"));
     assert!(gangs(Gangs::PerTrip(1)).contains(" < 65535 ? "), "{}", gangs(Gangs::PerTrip(1)));

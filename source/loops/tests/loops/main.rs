@@ -11,6 +11,7 @@ mod outputs;
 mod races;
 mod refusals;
 mod restructuring;
+mod rewrites;
 mod shapes;
 mod size;
 mod support;

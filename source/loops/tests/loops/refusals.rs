@@ -64,7 +64,7 @@ fn a_result_is_not_read_by_gangs_while_others_reduce_it() {
         let nest = "for (i = 0; i < n; i++)\ns += t * a[i];";
         c(&format!("#pragma acc kernels\n{{\nt = {value};\n{nest}\n}}")).structures().join(" ")
     };
-    assert_eq!((with("2 * s"), with("2 * m")), ("nests".into(), "parallel".into()));
+    assert_eq!([with("2 * s"), with("2 * m")], ["nests pieces-8", "parallel"]);
 }
 
 #[test]
@@ -130,8 +130,11 @@ fn a_new_scalar_has_the_kind_of_a_module_s_array_whatever_its_name_means_here() 
     let head = "subroutine f\nuse m, only: y, g\ninteger, parameter :: wp = 4";
     let nest = "do i = 1, 9\ndo j = 1, 9\ny(i) = y(i) + g(j, i)\nend do\nend do";
     let planned = planned("a.f90", format!("{module}\n{head}\n!$acc parallel loop\n{nest}\nend\n"));
-    let text = planned.text(&["i:gang j@10:vector,scalar-sum"]);
-    assert!(text.contains("real(kind(y)) :: y_sum"), "{text}");
+    let schedule = planned.schedule(&["i:gang j@10:vector,scalar-sum"], Default::default());
+    assert_eq!(
+        planned.plan.declarations(&schedule),
+        ["real(kind(y)) :: y_sum\n".to_owned()].into()
+    );
 }
 
 #[test]

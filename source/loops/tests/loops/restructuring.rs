@@ -134,7 +134,7 @@ fn a_sum_into_one_element_becomes_a_reduction_unless_the_loop_reads_that_array()
         text.contains("{\na_sum = a[i];\n#pragma acc loop vector reduction(+:a_sum)\n"),
         "{text}"
     );
-    assert!(region("a[x[j]]").placements().iter().all(|name| !name.contains("j")));
+    assert!(!crate::support::is_partitioned(&region("a[x[j]]"), "j"));
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn an_array_assignment_becomes_loops_unless_it_reads_other_elements_of_its_targe
         text.contains("do i2 = 1, ubound(g, 2)\n  do i1 = 2, n\n    g(i1, i2) = h(i1 - 1, i2)*s\n"),
         "{text}"
     );
-    for value in ["g(1:n-1, :)", "transpose(h)", "sum(h)"] {
+    for value in ["g(1:n-1, :)", "transpose(h)", "cshift(h(2:n, :), 1)"] {
         assert_eq!(region(value).plan.level, Level::Profile, "{value}");
     }
 }
@@ -213,11 +213,12 @@ fn an_if_inside_a_region_leaves_only_the_author_s_own_loops_to_remap() {
 }
 
 #[test]
-fn do_concurrent_is_never_given_a_directive_for_an_inner_index() {
+fn do_concurrent_itself_is_never_given_a_directive() {
     let planned = fortran(
         "!$acc kernels\ndo concurrent (i = 1:n, j = 1:m)\ng(i, j) = 0\nend do\n!$acc end kernels",
     );
-    assert!(planned.plan.level <= Level::Sizes, "{:?}", planned.placements());
+    let texts = crate::support::texts(&planned);
+    assert!(texts.iter().all(|text| !text.contains("concurrent") || !text.contains("loop")));
 }
 
 #[test]

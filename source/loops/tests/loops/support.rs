@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use acctune_loops::{Dialect, Gangs, PartSchedule, Plan, Schedule, Sizes, assess, plan};
+use acctune_loops::{Dialect, Gangs, PartSchedule, Plan, Schedule, Sizes, Step, assess, plan};
 use acctune_source::{ParseOptions, SourceFile, parse};
 
 pub struct Planned {
@@ -83,13 +83,16 @@ impl Planned {
     }
 }
 
-/// Some placement gives a level to a loop with this index.
+/// Some placement gives a level to a loop with this index, with no test or private copy to allow it.
 pub fn is_partitioned(planned: &Planned, index: &str) -> bool {
     let names_it = |group: &str| {
         let (loops, levels) = group.split_once(':').unwrap_or_default();
         levels != "seq" && loops.split('*').any(|own| own.split('@').next() == Some(index))
     };
-    planned.placements().iter().any(|name| name.split(' ').any(names_it))
+    let allows = |step: &Step| matches!(step, Step::RunTimeTest { .. } | Step::Privatise { .. });
+    let plain = planned.plan.structures.iter().filter(|own| !own.steps.iter().any(allows));
+    let mut placements = plain.flat_map(|own| &own.parts).flat_map(|part| &part.placements);
+    placements.any(|placement| placement.name.split(' ').any(names_it))
 }
 
 /// The text of every schedule of [`schedules`].

@@ -1,0 +1,294 @@
+//! Rewritten statements: where each is offered, where it is refused, and that it computes the same.
+
+use acctune_loops::{Dialect, Schedule, plan};
+use acctune_source::apply_edits;
+
+use crate::support::{Planned, c, fortran, planned, run, schedules};
+
+/// The schedule's structure and placements, by name.
+fn name(planned: &Planned, schedule: &Schedule) -> String {
+    let structure = &planned.plan.structures[schedule.structure];
+    let parts = structure.parts.iter().zip(&schedule.parts);
+    let parts = parts.map(|(part, chosen)| part.placements[chosen.placement].name.as_str());
+    [structure.name.as_str()].into_iter().chain(parts).collect::<Vec<_>>().join(" / ")
+}
+
+fn has(planned: &Planned, step: &str) -> bool {
+    schedules(&planned.plan).iter().any(|schedule| name(planned, schedule).contains(step))
+}
+
+/// The whole file under the first schedule whose name holds `step`.
+fn program(planned: &Planned, step: &str) -> String {
+    let mut all = schedules(&planned.plan).into_iter();
+    let schedule = all.find(|schedule| name(planned, schedule).contains(step));
+    let schedule = schedule.unwrap_or_else(|| panic!("no {step} in {:?}", planned.placements()));
+    let edits = planned.plan.rewritten(&planned.file, &schedule).edits(&planned.file.regions[0]);
+    String::from_utf8(apply_edits(&planned.file.bytes, &edits).unwrap()).unwrap()
+}
+
+/// The program prints the same under each of these steps.
+fn check(file: &str, text: &str, steps: &[&str], flags: &[&str]) {
+    let (planned, expected) = (planned(file, text), run(file, text.as_bytes(), flags));
+    for step in steps {
+        let new = program(&planned, step);
+        assert_eq!(run(file, new.as_bytes(), flags), expected, "{step}:\n{new}");
+    }
+}
+
+fn case(name: &str) -> String {
+    let path = format!("{}/../../benches/cases/{name}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// A C case whose `main` runs once for each size, on arrays of just the length that it needs.
+fn at_sizes(text: &str, size: &str, sizes: &str) -> String {
+    let calls = format!(
+        "int sizes[] = {{{sizes}}};\nfor (int e = 0; e < sizeof sizes / sizeof *sizes; e++) at(sizes[e]);"
+    );
+    let text = text.replace("int main(int argc, char **argv)", "int at(int size)");
+    let text = text.replace(size, "size").replace("c[m * n - 1]", "m ? c[m * n - 1] : 0");
+    format!("{text}int main(void)\n{{\n{calls}\n}}\n")
+}
+
+const CHECKED: [&str; 2] = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
+
+#[test]
+fn register_tiles_touch_nothing_beyond_a_product_of_any_size() {
+    let text = case("matmul/matmul.c").replace("depth = m - 4", "depth = m");
+    let text = at_sizes(&text, "argc > 1 ? atoi(argv[1]) : 2047", "0, 1, 2, 33, 131");
+    let text = text.replace("    return 0;", "    free(a), free(b), free(c);\n    return 0;");
+    check("matmul.c", &text, &["jam6x4", "jam2x2,unroll4"], &CHECKED);
+}
+
+#[test]
+fn a_cut_reduction_is_the_same_at_any_size_and_with_too_many_sums_for_its_arrays() {
+    let text = at_sizes(
+        &case("moments/moments.c"),
+        "argc > 1 ? atoi(argv[1]) : 3000017",
+        "0, 1, 2, 33, 50021",
+    );
+    let text = text.replace("    return 0;", "    free(signal);\n    return 0;");
+    check("moments.c", &text, &["pieces"], &CHECKED);
+    let many = text.replace("CHANNELS = 12", "CHANNELS = 1025").replace(", 50021", "");
+    check("moments.c", &many, &["pieces"], &CHECKED);
+}
+
+#[test]
+fn atomic_sums_become_reductions_whose_variables_the_procedure_declares() {
+    let text = case("rings/rings.f90");
+    let new = program(&planned("rings.f90", text.as_str()), "reduce-22 i:gang k:vector");
+    assert!(new.contains("step\n  real(8) :: total_share\n") && !new.contains("block"), "{new}");
+    for sizes in ["0\n  np = 0", "1\n  np = 3", "33\n  np = 35"] {
+        let text = text
+            .replace("150 + command_argument_count()\n  np = 700", sizes)
+            .replace("total(1), ' all '", "0d0, ' all '");
+        check(
+            "rings.f90",
+            &text,
+            &["reduce-22 i:gang k:vector", "reduce-22+pieces"],
+            &["-fcheck=bounds"],
+        );
+    }
+}
+
+#[test]
+fn fixed_form_keeps_its_columns_comments_and_continuations() {
+    let text = "      program p
+      real*8 left(40,40),right(40,40),answer(40,40),running
+      left=reshape([(mod(i,7),i=1,1600)],[40,40])
+      right=transpose(left)
+      answer=1
+!$acc parallel loop private(running)
+      do 20 j=1,37
+c       one column
+        do 20 i=1,35
+          running=0
+          do 10 k=1,33
+            running=running+left(i,k)*right(k,j)+left(i,k)*left(i,k)-
+c           still the same term
+     &        right(k,j)
+   10     continue
+          answer(i,j)=running ! stored
+   20 continue
+      print *,sum(answer*left)
+      end
+";
+    let new = program(&planned("p.f", text), "jam4x2");
+    for comment in ["\nc       one column\n", "\nc           still the same term\n", "! stored\n"] {
+        assert_eq!(new.matches(comment).count(), 1, "{new}");
+    }
+    check("p.f", text, &["jam4x2"], &["-std=legacy"]);
+}
+
+#[test]
+fn a_macro_that_has_an_index_of_its_own_is_never_tiled() {
+    let with = |element: &str| {
+        let nest = format!(
+            "for (i = 0; i < n; i++) {{\nt = 0;\nfor (k = 0; k < m; k++)\nt += {element} * b[k];\na[i] = t;\n}}"
+        );
+        let text =
+            crate::support::c_function(&format!("#pragma acc parallel loop private(t)\n{nest}"));
+        has(
+            &planned(
+                "a.c",
+                format!(
+                    "#define AT(r, c) g[r][c]\n#define OWN(c) g[i][c]\n#define BOTH(r) g[r][i]\n{text}"
+                ),
+            ),
+            "jam",
+        )
+    };
+    assert!(with("AT(i, k)") && !with("OWN(k)") && !with("BOTH(i)"));
+}
+
+#[test]
+fn no_tile_is_offered_where_a_surplus_iteration_could_be_steered_by_a_store() {
+    let with = |last: &str| {
+        let nest = format!(
+            "for (i = 0; i < n; i++) {{\nt = 0;\nfor (k = 0; k < m; k++)\nt += g[i][k] * b[k];\n{last}\n}}"
+        );
+        c(&format!("#pragma acc parallel loop private(t, j)\n{nest}"))
+    };
+    assert!(has(&with("a[i] = a[i] + t;"), "jam"));
+    let steered = with("j = a[i];\na[i] = b[j] + t;");
+    assert!(!has(&steered, "jam"));
+    assert!(steered.plan.refusals.iter().any(|own| own.to_string().contains("led astray")));
+}
+
+#[test]
+fn an_atomic_stays_where_the_nest_reads_its_target_or_no_loop_leaves_it_fixed() {
+    let with = |body: &str| {
+        let nest = format!("do j = 1, m\ndo i = 1, n\n!$acc atomic\n{body}\nend do\nend do");
+        has(
+            &fortran(&format!("!$acc parallel loop collapse(2) private(t)\n{nest}")),
+            "as-written / reduce",
+        )
+    };
+    assert!(with("a(i) = a(i) + g(i, j)") && with("a(x(i)) = max(a(x(i)), g(i, j))"));
+    assert!(!with("a(i + j) = a(i + j) + g(i, j)"));
+    assert!(!with("a(i) = a(i) + g(i, j)\n!$acc atomic read\nt = a(i)\nh(i, j) = t"));
+    assert!(!with("a(i) = a(i) + g(i, j)\n!$acc atomic\na(i) = a(i)*2"));
+}
+
+#[test]
+fn a_reduction_is_not_cut_where_pieces_would_repeat_a_store_or_outlive_their_arrays() {
+    let with = |clause: &str, first: &str| {
+        let sum = "#pragma acc loop vector reduction(+:t)\nfor (j = 0; j < m; j++)\nt += b[j];";
+        let nest = format!("for (i = 0; i < n; i++) {{\nt = 0;\n{first}\n{sum}\na[i] = t;\n}}");
+        has(&c(&format!("#pragma acc parallel loop gang private(t) {clause}\n{nest}")), "pieces")
+    };
+    assert!(with("", "t = g[i][0];"));
+    assert!(!with("", "g[i][0] += 1;") && !with("", "t = a[i];") && !with("async", ""));
+}
+
+#[test]
+fn a_temporary_sinks_unless_the_loop_changes_it_or_counts_by_it() {
+    let with = |first: &str, limit: &str| {
+        let inner = format!("#pragma acc loop vector\nfor (j = 0; j < {limit}; j++)\ng[i][j] = k;");
+        has(
+            &c(&format!(
+                "#pragma acc parallel loop gang private(k)\nfor (i = 0; i < n; i++) {{\n{first}\n{inner}\n}}"
+            )),
+            "sink",
+        )
+    };
+    assert!(with("k = x[i];", "m") && !with("k = x[i];", "k") && !with("k = g[i][0];", "m"));
+}
+
+#[test]
+fn pointers_that_overlap_and_rows_that_do_take_the_original_branch() {
+    let text = "#include <stdio.h>
+void f(int n, int m, int ld, int *a, const int *b)
+{
+#pragma acc kernels
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++)
+      a[i * ld + j] = b[i * ld + j] + i;
+}
+int main(void)
+{
+  int p[200] = {0};
+  f(4, 5, 5, p, p + 20), f(4, 5, 5, p + 20, p), f(4, 5, 5, p + 19, p), f(4, 5, 4, p, p + 99), f(0, 5, 5, p, p);
+}
+";
+    let new = program(&planned("a.c", text), "test-5")
+        .replace("} else {", "puts(\"fast\");\n} else {\nputs(\"original\");");
+    assert_eq!(
+        run("a.c", new.as_bytes(), &[]),
+        "fast\nfast\noriginal\noriginal\noriginal\n",
+        "{new}"
+    );
+}
+
+#[test]
+fn array_statements_become_loops_only_where_each_element_meets_itself_alone() {
+    let with = |statement: &str| {
+        has(&fortran(&format!("!$acc kernels\n{statement}\n!$acc end kernels")), "loops-")
+    };
+    for statement in
+        ["where (g < 0) g = h", "s = maxval(abs(g - h))", "s = sqrt(sum(g*g))", "k = count(g > 0)"]
+    {
+        assert!(with(statement), "{statement}");
+    }
+    for statement in
+        ["where (g < 0) g = g(1, 1)", "a = sum(g, 2)", "s = sum(g*1d0)", "s = sum(x*a)"]
+    {
+        assert!(!with(statement), "{statement}");
+    }
+}
+
+#[test]
+fn do_concurrent_stays_where_the_value_of_its_index_s_namesake_is_needed() {
+    let with = |after: &str| {
+        let nest = "do concurrent (j = 1:m, i = 1:n)\ng(i, j) = 0\nend do";
+        has(
+            &fortran(&format!("i = 5\n!$acc kernels\n{nest}\n!$acc end kernels\n{after}")),
+            "j*i:gang",
+        )
+    };
+    assert!(with("") && !with("s = i"));
+}
+
+#[test]
+fn scratch_is_private_only_if_each_iteration_fills_it_and_nothing_else_reads_it() {
+    let with = |filled: u32, after: &str| {
+        let nest =
+            format!("do i = 1, n\ndo k = 1, {filled}\nw(k) = g(i, k)\nend do\na(i) = w(4)\nend do");
+        has(&fortran(&format!("!$acc kernels\n{nest}\n!$acc end kernels\n{after}")), "private-w")
+    };
+    assert!(with(4, "") && !with(3, "") && !with(4, "w(1) = 0\ns = w(2)"));
+    assert!(!with(4, "!$acc kernels\nb(1) = w(1)\n!$acc end kernels"));
+}
+
+#[test]
+fn two_regions_of_a_procedure_never_declare_the_same_name() {
+    let region = "!$acc parallel loop collapse(2)\ndo j = 1, m\ndo i = 1, n\n!$acc atomic\na(i) = a(i) + g(i, j)\nend do\nend do";
+    let file = fortran(&format!("{region}\n{region}")).file;
+    let [first, second] = [0, 1].map(|region| {
+        let plan = plan(&file, region, Dialect::Gcc);
+        let all = schedules(&plan).into_iter().flat_map(|schedule| plan.declarations(&schedule));
+        let lines: std::collections::BTreeSet<_> = all.collect();
+        let name = |line: &String| {
+            line.split("::").nth(1).unwrap().split('(').next().unwrap().trim().to_owned()
+        };
+        let names: std::collections::BTreeSet<_> = lines.iter().map(name).collect();
+        assert!(names.len() == lines.len() && names.len() > 3, "{lines:?}");
+        names
+    });
+    assert!(first.is_disjoint(&second), "{first:?} {second:?}");
+}
+
+#[test]
+fn an_element_is_loaded_first_only_if_every_iteration_reads_it_before_any_store_to_it() {
+    let with = |body: &str| {
+        fortran(&format!("!$acc parallel loop\ndo i = 1, n\na(i) = 1\n{body}\nend do"))
+    };
+    let new = program(&with("b(i) = b(i) + g(i, 1)\nh(i, 1) = b(i)"), "load-first");
+    assert!(
+        new.contains("g_2 = g(i, 1)\n  a(i) = 1\n  b(i) = b_1 + g_2\n  h(i, 1) = b(i)\n"),
+        "{new}"
+    );
+    for body in ["b(i) = a(i)", "if (s > 0) b(i) = g(i, 1)", "k = i\nb(i) = g(k, 1)"] {
+        assert!(!has(&with(body), "load-first"), "{body}");
+    }
+}
