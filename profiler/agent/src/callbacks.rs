@@ -175,13 +175,14 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
                 let params = params::<cupti::ModuleGetGlobalParams>(data);
                 if let (Some(start), Some(bytes)) = (params.pointer.as_ref(), params.bytes.as_ref())
                 {
-                    blocks::add(data.context.into(), *start, *bytes as u64);
+                    blocks::add(data.context.into(), *start, *bytes as u64, false);
                 }
             }
             call::MEM_ALLOC => {
                 let params = params::<cupti::MemAllocParams>(data);
-                blocks::add(data.context.into(), *params.pointer, params.bytes as u64);
-                launches::allocated(cuda, *params.pointer, params.bytes as u64);
+                let (start, bytes, is_pool) = (*params.pointer, params.bytes as u64, events::at_work());
+                blocks::add(data.context.into(), start, bytes, is_pool);
+                launches::allocated(cuda, start, bytes);
             }
             call::MEM_ALLOC_MANAGED => blocks::note_managed(),
             call::FUNC_GET_ATTRIBUTE => {

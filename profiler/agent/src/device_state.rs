@@ -62,7 +62,7 @@ impl DeviceState {
             cuda.is_device_memory(start) && blocks.iter().all(|block| !block.holds(start))
         };
         if watches.iter().any(is_lost) {
-            return Err("the region writes device memory that did not come from cuMemAlloc".into());
+            return Err("the region writes device memory that came neither from cuMemAlloc nor from a data clause".into());
         }
         let room = |block: &Block| block.bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
         let total = blocks.iter().map(room).sum();

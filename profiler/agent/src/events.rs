@@ -13,9 +13,12 @@ use acctune_wire::{DirectiveKind, Site};
 use crate::cuda::{self, Cuda};
 use crate::directives::{self, Frame, Origin};
 use crate::goacc::SYNCHRONOUS;
-use crate::{contained, launches, lock, runtime};
+use crate::{blocks, contained, launches, lock, runtime};
 
+const INIT_START: i32 = 1;
+const INIT_END: i32 = 2;
 const CREATE: i32 = 6;
+const DELETE: i32 = 7;
 /// The starts of directives. Each one's end is the next number.
 const DIRECTIVES: [(i32, DirectiveKind); 5] = [
     (10, DirectiveKind::EnterData),
@@ -63,6 +66,8 @@ type Callback = unsafe extern "C" fn(*const Info, *const Details, *const c_void)
 static SITES: Mutex<BTreeMap<String, Site>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
+    /// How many directives, or starts of the device, this thread is in by the runtime's events.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
     static DOWNLOADING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -74,12 +79,12 @@ pub extern "C" fn acc_register_library(
     _look_up: *const c_void,
 ) {
     // Its events tell nothing that its driver calls and its PTX do not, and cost time.
-    if runtime::is_libgomp() {
+    if runtime::is_libgomps(register as *const c_void) {
         return;
     }
     let directives = DIRECTIVES.iter().flat_map(|&(start, _)| [start, start + 1]);
     let others = [CREATE, LAUNCH_START, UPLOAD_START, UPLOAD_END, DOWNLOAD_START, DOWNLOAD_END];
-    for event in directives.chain(others) {
+    for event in directives.chain(others).chain([INIT_START, INIT_END, DELETE]) {
         register(event, callback, REGISTER);
     }
 }
@@ -87,6 +92,11 @@ pub extern "C" fn acc_register_library(
 /// Where each kernel's region is, by symbol.
 pub fn sites() -> BTreeMap<String, Site> {
     lock(&SITES).clone()
+}
+
+/// Whether the runtime says that it is at work on this thread.
+pub fn at_work() -> bool {
+    DEPTH.get() > 0
 }
 
 /// Whether this thread's copies to the host are part of a download whose real target is known.
@@ -101,6 +111,9 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
         let has_addresses = || fills((*details).valid_bytes, size_of::<Details>());
         let has_line = fills((*info).valid_bytes, std::mem::offset_of!(Info, line) + 4);
         let has_name = fills((*details).valid_bytes, std::mem::offset_of!(Details, bytes));
+        let starts = |event| event == INIT_START || DIRECTIVES.iter().any(|it| it.0 == event);
+        let event = (*info).event;
+        DEPTH.set((DEPTH.get() + u32::from(starts(event))).saturating_sub(starts(event - 1).into()));
         if has_line {
             follow(&*info, if has_name { (*details).name } else { std::ptr::null() });
         }
@@ -109,15 +122,19 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
                 launching((*details).name, (*info).file, (*info).line);
             }
             CREATE if has_addresses() && (*details).device != 0 => {
+                let (start, bytes) = ((*details).device, (*details).bytes as u64);
+                blocks::created(start, bytes);
                 if let Some(agent) = crate::agent() {
-                    let (start, bytes) = ((*details).device, (*details).bytes as u64);
                     cuda::as_agent(|| launches::allocated(Cuda(&agent.driver), start, bytes));
                 }
             }
+            CREATE if !has_addresses() || (*details).bytes > 0 => blocks::note_unplaced(),
+            DELETE if has_addresses() => blocks::deleted((*details).device),
             DOWNLOAD_START if has_addresses() && (*details).host != 0 => {
                 launches::copying_to_host((*details).host, (*details).bytes);
                 DOWNLOADING.set(true);
             }
+            DOWNLOAD_START => blocks::note_unplaced(),
             DOWNLOAD_END => DOWNLOADING.set(false),
             _ => {}
         }

@@ -18,6 +18,8 @@ struct State {
     entries: HashMap<u32, u64>,
     /// Those of the region being entered.
     watches: Vec<Watch>,
+    /// Why one of its outputs cannot be watched.
+    unwatchable: Option<String>,
     /// The launch count when the region as written began.
     launches_before: u64,
     replay: Option<Replay>,
@@ -77,12 +79,15 @@ impl State {
             (hook::LEFT, _) => {
                 *entry += u64::from(launches::count() > self.launches_before);
                 self.watches.clear();
+                self.unwatchable = None;
             }
             (hook::NEXT, _) => {
                 self.replay = match (self.replay.take(), stop) {
                     (Some(mut replay), _) => replay.next().then_some(replay),
                     // SAFETY: the trial has just named these variables.
-                    (None, Some(stop)) => unsafe { Replay::enter(agent, *stop, &self.watches) },
+                    (None, Some(stop)) => unsafe {
+                        Replay::enter(agent, *stop, &self.watches, self.unwatchable.take())
+                    },
                     (None, None) => None,
                 };
                 if let Some(run) = self.replay.as_ref().map(Replay::current) {
@@ -96,8 +101,10 @@ impl State {
             }
             (_, Some(_)) if self.replay.is_none() => {
                 // SAFETY: the trial passes what the operation says.
-                let watch = unsafe { Watch::read(message, subject) };
-                self.watches.extend(watch.filter(|watch| !self.watches.contains(watch)));
+                match unsafe { Watch::read(message, subject) } {
+                    Ok(watch) => self.watches.extend(watch.filter(|it| !self.watches.contains(it))),
+                    Err(why) => self.unwatchable = Some(why),
+                }
             }
             _ => {}
         }

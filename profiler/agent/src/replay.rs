@@ -34,14 +34,14 @@ impl Replay {
     ///
     /// # Safety
     /// The watches must name the program's variables at the region where it is waiting.
-    pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch]) -> Option<Self> {
+    pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch], unwatchable: Option<String>) -> Option<Self> {
         let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
             launches::let_others_rest();
-            if blocks::any_managed() {
-                return Err("the program uses managed memory".into());
+            match unwatchable.or_else(|| obstacle(cuda, watches).map(str::to_owned)) {
+                Some(why) => Err(why),
+                None => DeviceState::snapshot(cuda, watches),
             }
-            DeviceState::snapshot(cuda, watches)
         });
         let refusal = device.as_ref().err().cloned();
         let order = channel::ask(&FromAgent::Entered { stop, refusal });
@@ -152,6 +152,23 @@ impl Replay {
         }
         ran.copies_unwatched = self.host.copies_unwatched();
         Ok(ran)
+    }
+}
+
+/// What would let a variant change memory that is neither compared nor put back.
+fn obstacle(cuda: Cuda, watches: &[Watch]) -> Option<&'static str> {
+    let in_place = |watch: &Watch| {
+        let start = watch.on_device().map(|range| range.start);
+        start.is_some_and(|start| !cuda.is_device_memory(start))
+    };
+    if blocks::any_managed() {
+        Some("the program uses managed memory")
+    } else if runtime::shares_host_memory() || watches.iter().any(in_place) {
+        Some("the program's kernels work in the host's own memory")
+    } else if blocks::any_unplaced() {
+        Some("the OpenACC runtime does not tell where it keeps the program's data")
+    } else {
+        None
     }
 }
 

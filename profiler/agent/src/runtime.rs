@@ -11,8 +11,17 @@ fn symbol(name: &CStr) -> Option<*mut c_void> {
     (!address.is_null()).then_some(address)
 }
 
-pub fn is_libgomp() -> bool {
-    symbol(c"GOACC_get_num_threads").is_some()
+/// Whether this function is libgomp's. Under another runtime, a library may still have loaded it.
+pub fn is_libgomps(function: *const c_void) -> bool {
+    let library = |address: *const c_void| {
+        // SAFETY: the address is only looked up, and all zeros is a valid result.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address, &mut found);
+            found.dli_fbase
+        }
+    };
+    symbol(c"GOACC_get_num_threads").is_some_and(|own| library(own) == library(function))
 }
 
 /// The runtime starts the device on its first such question.
@@ -22,6 +31,12 @@ pub fn is_present(address: usize, bytes: usize) -> bool {
         // SAFETY: OpenACC fixes the signature, and the address is only looked up.
         unsafe { std::mem::transmute::<*mut c_void, IsPresent>(function)(address, bytes) != 0 }
     })
+}
+
+/// Under unified memory all of the host's counts as present, even a variable that nothing mapped.
+pub fn shares_host_memory() -> bool {
+    let unmapped = std::hint::black_box([0u8; 8]);
+    is_present(unmapped.as_ptr() as usize, unmapped.len())
 }
 
 pub fn device_address(address: usize) -> Option<DevicePointer> {

@@ -7,6 +7,7 @@ use acctune_wire::hook;
 use cupti_sys::driver::DevicePointer;
 
 use crate::compare::Element;
+use crate::cuda::Result;
 use crate::runtime;
 
 /// More than any array, and little enough that addresses do not wrap.
@@ -49,30 +50,32 @@ const FORTRAN_REAL: i16 = 3;
 const FORTRAN_COMPLEX: i16 = 4;
 
 impl Watch {
-    /// `None` for a variable that is absent or not allocated.
+    /// `None` for a variable that is absent, empty or not allocated. An output that cannot be
+    /// understood is an error, since any value would pass in it.
     ///
     /// # Safety
     /// `subject` must be null, or what the message's operation says that it is.
-    pub unsafe fn read(message: &[i64], subject: *const c_void) -> Option<Self> {
+    pub unsafe fn read(message: &[i64], subject: *const c_void) -> Result<Option<Self>> {
         if subject.is_null() {
-            return None;
+            return Ok(None);
         }
         let is_array = message[hook::FLAGS] & hook::IS_ARRAY != 0;
         let (address, bytes, element_bytes, floats);
         if message[hook::OPERATION] == hook::WATCH_ADDRESS {
             address = subject as usize;
             element_bytes = message[hook::ELEMENT_BYTES] as usize;
-            bytes = (!is_array).then_some(element_bytes);
+            let told = message[hook::FLAGS] & hook::HAS_LENGTH != 0;
+            let elements = if is_array { told.then(|| message[hook::ELEMENTS].max(0)) } else { Some(1) };
+            bytes = elements.map(|count| count as usize * element_bytes);
             floats = [C_REAL, C_COMPLEX].iter().position(|&c| c == message[hook::TYPE_CLASS]);
         } else {
             // SAFETY: the caller vouches for the descriptor; another compiler's has another
             // version, and is not read further.
             let (descriptor, dimensions) = unsafe {
                 let descriptor = subject.cast::<Descriptor>();
-                if (*descriptor).version != 1 {
-                    return None;
-                }
-                let rank = usize::try_from((*descriptor).rank).ok()?;
+                let (1, Ok(rank)) = ((*descriptor).version, usize::try_from((*descriptor).rank)) else {
+                    return Err("the compiler describes an output in a form that is not known".into());
+                };
                 (&*descriptor, std::slice::from_raw_parts(descriptor.add(1).cast(), rank))
             };
             (address, element_bytes) = (descriptor.address, descriptor.element_bytes);
@@ -85,7 +88,7 @@ impl Watch {
             Some(8) => Element::Double,
             _ => Element::exact(element_bytes),
         };
-        (address != 0 && bytes != Some(0)).then_some(Self {
+        Ok((address != 0 && bytes != Some(0)).then_some(Self {
             output: message[hook::OUTPUT] as u32,
             address,
             bytes,
@@ -93,7 +96,7 @@ impl Watch {
             element_bytes,
             is_array,
             overwritten: is_array && message[hook::FLAGS] & hook::IS_OVERWRITTEN != 0,
-        })
+        }))
     }
 
     /// Where the output is present on the device. A data clause may leave out its first elements.
@@ -121,4 +124,20 @@ fn span(element_bytes: usize, dimensions: &[Dimension]) -> Option<usize> {
             extent => Some(bytes + (extent - 1) * usize::try_from(dimension.stride_bytes).ok()?),
         }
     })
+}
+
+#[test]
+fn an_address_may_come_with_a_length_and_a_foreign_descriptor_is_refused() {
+    let (mut message, array) = ([0; hook::LENGTH], [20_180_515i64; 8]);
+    // SAFETY: the array is longer than the start of a descriptor, and is not one.
+    let read = |message: &[i64]| unsafe { Watch::read(message, array.as_ptr().cast()) };
+    message[hook::OPERATION] = hook::WATCH_DESCRIPTOR;
+    assert!(read(&message).is_err());
+    message[hook::OPERATION] = hook::WATCH_ADDRESS;
+    (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES], message[hook::ELEMENTS]) = (C_REAL, 8, 5);
+    for (flags, bytes) in [(0, Some(8)), (hook::IS_ARRAY, None), (hook::IS_ARRAY | hook::HAS_LENGTH, Some(40))] {
+        message[hook::FLAGS] = flags;
+        let watch = read(&message).unwrap().unwrap();
+        assert_eq!((watch.bytes, watch.element), (bytes, Element::Double));
+    }
 }

@@ -19,12 +19,14 @@ pub const REGION: usize = 2;
 /// Which of the region's outputs this is, from 0.
 pub const OUTPUT: usize = 3;
 pub const FLAGS: usize = 4;
-/// From C, `__builtin_classify_type` and `sizeof` of an element.
+/// With an address: what C's `__builtin_classify_type` and `sizeof` give for an element.
 pub const TYPE_CLASS: usize = 5;
 pub const ELEMENT_BYTES: usize = 6;
+/// Under [`HAS_LENGTH`], how many elements lie from an array's first to its last.
+pub const ELEMENTS: usize = 7;
 /// From here on, the agent writes the run-time sizes of the case that it picks.
-pub const FIRST_KNOB: usize = 7;
-pub const LENGTH: usize = 71;
+pub const FIRST_KNOB: usize = 8;
+pub const LENGTH: usize = 72;
 
 /// Operations. `NEXT` returns the case to run, and is called again after any but `LEAVE`.
 pub const NEXT: i64 = 0;
@@ -36,6 +38,7 @@ pub const LEFT: i64 = 3;
 /// Flags of a watched output.
 pub const IS_ARRAY: i64 = 1;
 pub const IS_OVERWRITTEN: i64 = 2;
+pub const HAS_LENGTH: i64 = 4;
 
 /// Cases. A trial's variants count up from `FIRST_VARIANT`.
 pub const LEAVE: u32 = 0;
