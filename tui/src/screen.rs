@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use crate::draw::{Pen, theme};
 use crate::panels::{
     counters, footer, header, heat, histogram, importance, kernels, notes, overlay, program,
-    scatter, source, summary, timeline, toolchains, variants,
+    scatter, source, span, summary, timeline, toolchains, variants,
 };
 use crate::state::{App, Focus, View};
 
@@ -34,6 +34,7 @@ impl App {
             header::draw(&mut pen, top, self);
             match self.focus() {
                 _ if self.view == View::Run => run(&mut pen, body, self),
+                _ if self.view == View::Timeline => span::draw(&mut pen, body, self),
                 Some(focus) => view(&mut pen, body, &focus),
                 None => no_kernel(&mut pen, body, self),
             }
@@ -68,6 +69,7 @@ fn view(pen: &mut Pen, area: Rect, focus: &Focus) {
             toolchains::draw_advice(pen, advice, focus);
         }
         View::Run => run(pen, area, focus.app),
+        View::Timeline => span::draw(pen, area, focus.app),
     }
 }
 

@@ -52,6 +52,7 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let mut report = Report::load(&arguments.report)?;
     if let Some(name) = &arguments.kernel {
         report.keep_kernel(report.find_kernel(name)?);
+        report.program.take_if(|_| matches!(arguments.format, Format::GithubBenchmark));
     }
     let format = arguments.format;
     let text = match format {

@@ -2,16 +2,20 @@
 
 mod changes;
 mod matching;
+mod program;
 mod statement;
 mod text;
 mod timing;
 mod trend;
+mod written;
 
 use serde::Serialize;
 
 pub use changes::Change;
+pub use program::{Total, TotalComparison};
 pub use timing::Basis;
-pub use trend::{Break, KernelTrend, Trend, trend};
+pub use trend::{Break, KernelTrend, TotalTrend, Trend, trend};
+pub(crate) use written::kernels_as_written;
 
 use crate::model::{Kernel, Report, Status};
 use crate::{Estimate, sanitize};
@@ -63,7 +67,7 @@ pub enum Judgement {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
-    /// Some kernel is slower.
+    /// Some kernel or total is slower.
     pub regression: bool,
     pub threshold: f64,
     /// The times are the CPU's.
@@ -71,6 +75,8 @@ pub struct Comparison {
     pub warnings: Vec<String>,
     /// What differs for the whole run.
     pub changes: Vec<Change>,
+    /// The whole program's totals, as far as both reports have them.
+    pub program: Vec<TotalComparison>,
     /// In the new report's order, with removed kernels last.
     pub kernels: Vec<KernelComparison>,
 }
@@ -102,39 +108,45 @@ pub struct Place {
     pub line: u32,
 }
 
-/// Judges each kernel's baseline. Kernels are followed through moves, splits and merges.
+/// Judges the totals and each kernel's baseline. Kernels are followed through moves, splits and merges.
 pub fn compare(old: &Report, new: &Report, options: Options) -> Result<Comparison, CompareError> {
     if old.is_host() != new.is_host() {
         return Err(CompareError::HostAndGpu);
     }
     let judged = options.across_devices || old.run.device.name == new.run.device.name;
-    let kernels: Vec<KernelComparison> = matching::match_kernels(&old.kernels, &new.kernels)
+    let threshold = judged.then_some(options.threshold);
+    let (before, after) = (kernels_as_written(old), kernels_as_written(new));
+    let kernels: Vec<KernelComparison> = matching::match_kernels(&before, &after)
         .iter()
-        .map(|group| compare_group(old, new, group, judged.then_some(options.threshold)))
+        .map(|group| compare_group(&before, &after, group, new.is_host(), threshold))
         .collect();
     if kernels.iter().all(|kernel| kernel.ratio.is_none()) {
         return Err(CompareError::NothingInCommon);
     }
+    let program = program::totals(old, new, threshold);
+    let verdicts = kernels.iter().map(|it| it.verdict).chain(program.iter().map(|it| it.verdict));
     Ok(Comparison {
-        regression: kernels.iter().any(|kernel| kernel.verdict == Judgement::Slower),
+        regression: verdicts.into_iter().any(|verdict| verdict == Judgement::Slower),
         threshold: options.threshold,
         host: new.is_host(),
         warnings: warnings(old, new, judged),
         changes: changes::of_runs(&old.run, &new.run),
+        program,
         kernels,
     })
 }
 
 /// With no threshold, nothing is judged.
 fn compare_group(
-    old: &Report,
-    new: &Report,
+    old: &[Kernel],
+    new: &[Kernel],
     group: &matching::Group,
+    host: bool,
     threshold: Option<f64>,
 ) -> KernelComparison {
-    let before: Vec<&Kernel> = group.old.iter().map(|&index| &old.kernels[index]).collect();
-    let after: Vec<&Kernel> = group.new.iter().map(|&index| &new.kernels[index]).collect();
-    let times = timing::times(&before, &after, new.is_host());
+    let before: Vec<&Kernel> = group.old.iter().map(|&index| &old[index]).collect();
+    let after: Vec<&Kernel> = group.new.iter().map(|&index| &new[index]).collect();
+    let times = timing::times(&before, &after, host);
     let verdict = match (times.ratio, threshold) {
         _ if before.is_empty() => Judgement::Added,
         _ if after.is_empty() => Judgement::Removed,
@@ -198,6 +210,9 @@ fn warnings(old: &Report, new: &Report, judged: bool) -> Vec<String> {
     }
     if old.status != Status::Done || new.status != Status::Done {
         warnings.push("a run did not finish, so kernels may be missing".to_owned());
+    }
+    if [old, new].iter().flat_map(|report| &report.program).any(|program| program.partial) {
+        warnings.push("a program was ended early, so its totals are not judged".to_owned());
     }
     warnings.iter().map(|warning| sanitize(warning)).collect()
 }

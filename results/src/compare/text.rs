@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Basis, Change, Comparison, Judgement, KernelTrend, Trend};
+use super::{Basis, Change, Comparison, Judgement, KernelTrend, Total, Trend};
 use crate::words::layout::{Table, blocks, paragraph};
 use crate::words::{format_decimal, or_dash};
 use crate::{format_percent, format_time};
@@ -55,9 +55,23 @@ impl fmt::Display for Comparison {
                     &paragraph(&format!("{label}: its entries differ, so these are means"), 2);
             }
         }
-        let verdicts = self.kernels.iter().map(|kernel| kernel.verdict);
-        let tally = tally(&verdicts.collect::<Vec<_>>(), self.threshold);
-        formatter.write_str(&blocks([warnings(&self.warnings), table.text(0), changed, tally]))
+        let mut totals = Table::new(&["Whole program", old, new, ">Change", ">Interval", "Verdict"]);
+        for row in &self.program {
+            let uncertain = row.ratio.filter(|ratio| ratio.low < ratio.high);
+            totals.push([
+                row.what.name().to_owned(),
+                row.what.format(row.old),
+                row.what.format(row.new),
+                or_dash(row.ratio, |ratio| signed(ratio.value) + "%"),
+                or_dash(uncertain, |r| format!("{} to {}%", signed(r.low), signed(r.high))),
+                row.verdict.to_string(),
+            ]);
+        }
+        let verdicts: Vec<_> = self.kernels.iter().map(|kernel| kernel.verdict).collect();
+        let whole = self.program.iter().map(|row| (row.what, row.verdict));
+        let tally = tally(&verdicts, whole, self.threshold);
+        let warnings = warnings(&self.warnings);
+        formatter.write_str(&blocks([warnings, table.text(0), changed, totals.text(0), tally]))
     }
 }
 
@@ -77,9 +91,28 @@ impl fmt::Display for Trend {
             ]);
             breaks += &self.describe_break(kernel).unwrap_or_default();
         }
-        let verdicts = self.kernels.iter().map(|kernel| kernel.verdict);
-        let tally = tally(&verdicts.collect::<Vec<_>>(), self.threshold);
-        formatter.write_str(&blocks([warnings(&self.warnings), table.text(0), breaks, tally]))
+        let mut totals = Table::new(&["Whole program", ">Trend", now, ">Since first", "Verdict"]);
+        for row in &self.program {
+            let values: Vec<_> = row.values.iter().map(|it| it.map(|value| value as f64)).collect();
+            let last = row.values.last().copied().flatten();
+            let first = values.iter().flatten().next().filter(|first| **first > 0.0);
+            totals.push([
+                row.what.name().to_owned(),
+                sparkline(&values, self.threshold),
+                or_dash(last, |value| row.what.format(value)),
+                or_dash(first.zip(last), |(first, last)| signed(last as f64 / first) + "%"),
+                row.verdict.to_string(),
+            ]);
+            if let Some(good) = row.last_good {
+                let text = format!("{}: worse than in {}", row.what.name(), self.reports[good]);
+                breaks += &paragraph(&text, 2);
+            }
+        }
+        let verdicts: Vec<_> = self.kernels.iter().map(|kernel| kernel.verdict).collect();
+        let whole = self.program.iter().map(|row| (row.what, row.verdict));
+        let tally = tally(&verdicts, whole, self.threshold);
+        let warnings = warnings(&self.warnings);
+        formatter.write_str(&blocks([warnings, table.text(0), totals.text(0), breaks, tally]))
     }
 }
 
@@ -118,17 +151,23 @@ fn warnings(warnings: &[String]) -> String {
     warnings.iter().map(|warning| paragraph(&format!("warning: {warning}"), 2)).collect()
 }
 
-fn tally(verdicts: &[Judgement], threshold: f64) -> String {
+fn tally(verdicts: &[Judgement], totals: impl Iterator<Item = (Total, Judgement)>, threshold: f64) -> String {
     use Judgement::{Added, Faster, Inconclusive, Removed, Same, Slower};
     let counts =
         [Slower, Faster, Same, Inconclusive, Added, Removed].into_iter().filter_map(|kind| {
             let count = verdicts.iter().filter(|&&verdict| verdict == kind).count();
             (count > 0).then(|| format!("{count} {kind}"))
         });
-    let result = if verdicts.contains(&Slower) { "Regression" } else { "No regression found" };
+    let worse = totals.filter(|(_, verdict)| *verdict == Slower).map(|(what, _)| what.name());
+    let worse = worse.collect::<Vec<_>>().join(", ");
+    let (result, whole) = match (worse.is_empty(), verdicts.contains(&Slower)) {
+        (true, false) => ("No regression found", String::new()),
+        (true, true) => ("Regression", String::new()),
+        (false, _) => ("Regression", format!("the whole program's {worse}; of its kernels, ")),
+    };
     let (counts, percent) =
         (counts.collect::<Vec<_>>().join(", "), format_decimal(threshold * 100.0));
-    paragraph(&format!("{result} at a threshold of {percent}%: {counts}."), 2)
+    paragraph(&format!("{result} at a threshold of {percent}%: {whole}{counts}."), 2)
 }
 
 /// The full height is at least four thresholds, so that noise looks flat.

@@ -9,13 +9,13 @@ use crate::model::Kernel;
 use crate::{Estimate, histogram, percentile};
 
 /// What an unchanged kernel usually drifts by, from one run on a GPU to the next.
-const GPU_DRIFT: f64 = 0.02;
+pub(super) const GPU_DRIFT: f64 = 0.02;
 
 /// Host times are a whole process's, on cores that others share.
 const HOST_DRIFT: f64 = 0.10;
 
 /// What kernels of a few microseconds drift by, where that is more than the share above.
-const SHORT_KERNEL_DRIFT_NS: f64 = 200.0;
+pub(super) const SHORT_KERNEL_DRIFT_NS: f64 = 200.0;
 
 /// What a busy machine adds to a short process: a few of the scheduler's time slices.
 const SHORT_PROGRAM_DRIFT_NS: f64 = 10e6;

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::{Change, CompareError, Comparison, Judgement, KernelComparison, Options, compare};
-use crate::model::Report;
+use super::{Change, CompareError, Comparison, Judgement, KernelComparison, Options, Total, compare, kernels_as_written};
+use crate::model::{Kernel, Report};
 use crate::sanitize;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trend {
-    /// Some kernel is slower in the last report than in an earlier one.
+    /// Some kernel or total is slower in the last report than in an earlier one.
     pub regression: bool,
     pub threshold: f64,
     /// The times are the CPU's.
@@ -16,7 +16,19 @@ pub struct Trend {
     pub warnings: Vec<String>,
     /// The reports' names, oldest first.
     pub reports: Vec<String>,
+    pub program: Vec<TotalTrend>,
     pub kernels: Vec<KernelTrend>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TotalTrend {
+    pub what: Total,
+    /// For each report; null where it is missing.
+    pub values: Vec<Option<u64>>,
+    /// As for a kernel.
+    pub verdict: Judgement,
+    /// The index of the latest report in which it was better than it is now.
+    pub last_good: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,14 +85,19 @@ pub fn trend(reports: &[(String, Report)], options: Options) -> Result<Trend, Co
     }
     let steps = reports.windows(2).map(|pair| compare(&pair[0].1, &pair[1].1, options).ok());
     let history = History { to_last: comparisons, steps: steps.collect() };
+    let written = kernels_as_written(last);
     let kernels: Vec<KernelTrend> =
-        (0..last.kernels.len()).map(|index| history.follow(last, index)).collect();
+        written.iter().enumerate().map(|(index, kernel)| history.follow(kernel, index)).collect();
+    let program: Vec<TotalTrend> =
+        Total::ALL.into_iter().filter_map(|what| history.follow_total(reports, what)).collect();
+    let verdicts = kernels.iter().map(|it| it.verdict).chain(program.iter().map(|it| it.verdict));
     Ok(Trend {
-        regression: kernels.iter().any(|kernel| kernel.verdict == Judgement::Slower),
+        regression: verdicts.into_iter().any(|verdict| verdict == Judgement::Slower),
         threshold: options.threshold,
         host: last.is_host(),
         warnings,
         reports: reports.iter().map(|(name, _)| sanitize(name)).collect(),
+        program,
         kernels,
     })
 }
@@ -92,7 +109,17 @@ struct History {
 }
 
 impl History {
-    fn follow(&self, last: &Report, index: usize) -> KernelTrend {
+    fn follow_total(&self, reports: &[(String, Report)], what: Total) -> Option<TotalTrend> {
+        let verdict = |comparison: &Option<Comparison>| {
+            Some(comparison.as_ref()?.program.iter().find(|row| row.what == what)?.verdict)
+        };
+        let last_good = self.to_last.iter().rposition(|it| verdict(it) == Some(Judgement::Slower));
+        let first = self.to_last.iter().find_map(verdict)?;
+        let values = reports.iter().map(|(_, report)| what.of(report)).collect();
+        Some(TotalTrend { what, values, verdict: last_good.map_or(first, |_| Judgement::Slower), last_good })
+    }
+
+    fn follow(&self, kernel: &Kernel, index: usize) -> KernelTrend {
         let holds = |row: &&KernelComparison| row.new.iter().any(|place| place.index == index);
         let rows: Vec<Option<&KernelComparison>> = (self.to_last.iter())
             .map(|comparison| comparison.as_ref()?.kernels.iter().find(holds))
@@ -102,7 +129,6 @@ impl History {
         let broke = rows.iter().rposition(slower).and_then(|at| self.find_break(&rows, at));
         let mut verdicts = rows.iter().flatten().map(|row| row.verdict);
         let first = verdicts.find(|&verdict| verdict != Judgement::Added);
-        let kernel = &last.kernels[index];
         let relative =
             rows.iter().map(|row| Some(1.0 / (*row)?.ratio?.value).filter(|r| r.is_finite()));
         KernelTrend {

@@ -5,15 +5,17 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::compare::{Total, kernels_as_written};
 use crate::model::{Kernel, Report};
 use crate::words::sections::headline;
 use crate::{Estimate, histogram};
 
-/// One entry for each kernel as written. The action follows an entry by its name, so names give a
+/// One entry for each kernel as written, and then the totals. The action follows an entry by its name, so names give a
 /// kernel's place in its function, which outlasts its line.
 pub fn github_benchmark(report: &Report) -> String {
     let host = if report.is_host() { " (host time)" } else { "" };
-    let mut kernels: Vec<&Kernel> = report.kernels.iter().collect();
+    let written = kernels_as_written(report);
+    let mut kernels: Vec<&Kernel> = written.iter().collect();
     kernels.sort_by_key(|kernel| (&kernel.file, kernel.line, &kernel.symbols));
     let mut seen: BTreeMap<String, u32> = BTreeMap::new();
     let mut entries = Vec::new();
@@ -31,6 +33,17 @@ pub fn github_benchmark(report: &Report) -> String {
             entry["range"] = format!("± {:.0}", (median.high - median.low) / 2.0).into();
         }
         entries.push(entry);
+    }
+    for what in Total::ALL.into_iter().filter(|_| report.program.iter().all(|it| !it.partial)) {
+        let unit = match what {
+            Total::SpanNs | Total::KernelNs => "ns",
+            Total::Launches => "launches",
+            Total::CopiedBytes => "bytes",
+        };
+        entries.extend(what.of(report).map(|value| {
+            let (name, extra) = (format!("whole program {}", what.name()), plain(&headline(report)));
+            json!({"name": name, "unit": unit, "value": value, "extra": extra})
+        }));
     }
     super::json(&entries.into())
 }

@@ -7,6 +7,7 @@ mod gain;
 mod journal;
 mod ledger;
 mod made_up;
+mod program;
 mod report;
 mod source;
 mod statistics;

@@ -79,6 +79,9 @@ fn hints(app: &App) -> Vec<Hint> {
         }
         View::Toolchain => vec![("↑↓", "settings", Down), DETAIL, KERNEL],
         View::Run => vec![("↑↓", "scroll", PageDown), KERNEL],
+        View::Timeline => {
+            vec![("←→", "time", Right), ("z", "zoom", Char('z')), ("↑↓", "scroll", PageDown)]
+        }
     });
     hints
 }

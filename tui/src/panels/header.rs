@@ -70,8 +70,8 @@ fn state(app: &App, meter: u16) -> Vec<Span<'static>> {
 }
 
 fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
-    let roomy = area.width >= 76;
-    for (view, digit) in View::ALL.into_iter().zip('1'..) {
+    let roomy = area.width >= if app.breakdown().is_some() { 88 } else { 76 };
+    for (view, digit) in app.views().iter().copied().zip('1'..) {
         let name = match view {
             View::Overview => "Overview",
             View::Variants => "Variants",
@@ -80,6 +80,7 @@ fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
             View::Space => "Space",
             View::Toolchain => "Toolchain",
             View::Run => "Run",
+            View::Timeline => "Timeline",
         };
         let number = strong(format!(" {digit}"), theme::KEY);
         let tab = match (view == app.view, roomy) {
@@ -93,7 +94,7 @@ fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
         }
         area = rest;
     }
-    // The notes are in the last view, so their count stands by its tab.
+    // A click on the count of notes opens the view that has them.
     let notes = &app.report().notes;
     let count = |severity| notes.iter().filter(|note| note.severity == severity).count();
     let (count, noun, colour) = match (count(Severity::Error), count(Severity::Warning)) {

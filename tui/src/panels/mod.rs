@@ -12,6 +12,7 @@ pub mod overlay;
 pub mod program;
 pub mod scatter;
 pub mod source;
+pub mod span;
 pub mod summary;
 pub mod timeline;
 pub mod toolchains;

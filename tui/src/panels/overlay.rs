@@ -14,7 +14,7 @@ use crate::state::{App, Overlay, Target};
 const WIDTH: u16 = 76;
 
 const KEYS: [(&str, &str); 18] = [
-    ("1-7 Tab", "change the view; Enter goes deeper and Esc back"),
+    ("1-8 Tab", "change the view; Enter goes deeper and Esc back"),
     ("↑ ↓  k j", "move; also PgUp, PgDn, Ctrl-U, Ctrl-D, and g, G for the ends"),
     ("← →  h l", "walk along the Pareto front"),
     ("[ ]", "previous or next kernel"),

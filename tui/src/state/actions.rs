@@ -13,7 +13,7 @@ impl App {
             View::Overview => self.show(View::Variants),
             View::Variants | View::Space | View::Toolchain => self.show(View::Detail),
             View::Detail => self.show(View::Source),
-            View::Source | View::Run => {}
+            View::Source | View::Run | View::Timeline => {}
         }
     }
 
@@ -34,7 +34,7 @@ impl App {
         match self.view {
             View::Overview => self.step_kernel(count),
             View::Variants | View::Detail => self.step_variant(count),
-            View::Source | View::Run => self.scroll_by(count),
+            View::Source | View::Run | View::Timeline => self.scroll_by(count),
             View::Space => self.step_cell(0, count.signum()),
             View::Toolchain => self.step_through(count, |app| {
                 let rows = toolchain_rows(app.focus()?.facts);
@@ -46,6 +46,7 @@ impl App {
     pub(super) fn step_sideways(&mut self, count: isize) {
         match self.view {
             View::Space => self.step_cell(count, 0),
+            View::Timeline => self.step_moment(count),
             _ => self.step_through(count, |app| Some(app.focus()?.front)),
         }
     }

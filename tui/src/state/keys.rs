@@ -75,7 +75,7 @@ impl App {
     }
 
     fn press_in_view(&mut self, key: KeyCode) -> Option<Request> {
-        let views = View::ALL.len();
+        let views = self.views().len();
         match key {
             KeyCode::Char('q') if self.is_running() => {
                 self.overlay = Some(Overlay::Stop { then_quit: true });
@@ -88,7 +88,7 @@ impl App {
             KeyCode::Char('?') | KeyCode::F(1) => self.overlay = Some(Overlay::Help),
             KeyCode::Char('a') => self.ask_to_apply(),
 
-            KeyCode::Char(digit @ '1'..='7') => self.show(View::ALL[digit as usize - '1' as usize]),
+            KeyCode::Char(digit @ '1'..='8') => self.show(View::ALL[digit as usize - '1' as usize]),
             KeyCode::Tab => self.show(View::ALL[(self.view as usize + 1) % views]),
             KeyCode::BackTab => self.show(View::ALL[(self.view as usize + views - 1) % views]),
             KeyCode::Enter => self.go_in(),
@@ -106,6 +106,7 @@ impl App {
             KeyCode::Char(']') => self.step_kernel(1),
             KeyCode::Char('b') => self.variant = None,
 
+            KeyCode::Char('z') => self.moment.zoomed ^= self.view == View::Timeline,
             KeyCode::Char('x') => self.cycle_axis(0),
             KeyCode::Char('y') => self.cycle_axis(1),
             KeyCode::Char('s') => self.cycle_sort(),
@@ -149,6 +150,7 @@ impl App {
             Some(Target::Variant(position)) => self.click_variant(position),
             Some(Target::Sort(measure)) => self.sort_by(measure),
             Some(Target::Parameter(index)) => self.map_parameter(index),
+            Some(Target::Moment(step)) => self.moment.step = step,
             Some(Target::Plot) | None => {}
         }
         None

@@ -3,6 +3,7 @@
 mod actions;
 mod focus;
 mod keys;
+mod moment;
 mod surface;
 
 use acctune_results::{Event, Ledger, Report, Status, Verdict};
@@ -54,10 +55,11 @@ pub(crate) enum View {
     Space,
     Toolchain,
     Run,
+    Timeline,
 }
 
 impl View {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Overview,
         Self::Variants,
         Self::Detail,
@@ -65,6 +67,7 @@ impl View {
         Self::Space,
         Self::Toolchain,
         Self::Run,
+        Self::Timeline,
     ];
 }
 
@@ -122,6 +125,7 @@ pub struct App {
     rows: Option<Vec<usize>>,
     /// How far the view's text is scrolled, in lines.
     pub(crate) scroll: usize,
+    pub(crate) moment: moment::Moment,
     pub(crate) surface: Surface,
 }
 
@@ -144,6 +148,7 @@ impl App {
             filter: Filter::default(),
             rows: None,
             scroll: 0,
+            moment: moment::Moment::default(),
             surface: Surface::default(),
         }
     }
@@ -211,6 +216,11 @@ impl App {
     /// Whether more variants may come.
     pub(crate) fn is_growing(&self) -> bool {
         self.link != Link::Saved && self.report().status == Status::Unfinished
+    }
+
+    /// The timeline has a tab only where there is one.
+    pub(crate) fn views(&self) -> &'static [View] {
+        &View::ALL[..View::ALL.len() - usize::from(self.breakdown().is_none())]
     }
 
     pub(crate) fn on_host(&self) -> bool {

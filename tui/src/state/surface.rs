@@ -15,6 +15,8 @@ pub(crate) enum Target {
     Sort(Measure),
     /// A parameter for the heat map.
     Parameter(usize),
+    /// A step of the timeline.
+    Moment(usize),
     /// The mark that is nearest to the click.
     Plot,
 }
@@ -29,6 +31,7 @@ pub(crate) struct Surface {
     pub scrollers: Vec<Rect>,
     /// The furthest that any of that text can scroll.
     pub scroll_limit: usize,
+    pub timeline_width: usize,
     /// The first rows shown, which stay from frame to frame.
     pub kernel_top: usize,
     pub variant_top: usize,

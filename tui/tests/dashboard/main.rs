@@ -6,5 +6,6 @@ mod live;
 mod made_up;
 mod recorded;
 mod robustness;
+mod span;
 mod svg;
 mod times;
