@@ -76,7 +76,7 @@ fn longest(report: &Report) -> Option<u64> {
     report.kernels.iter().filter_map(|kernel| kernel.baseline.time_ns).max()
 }
 
-fn is_regression(
+pub fn is_regression(
     bench: &mut Bench,
     project: &Project,
     old: &str,

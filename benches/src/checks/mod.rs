@@ -8,19 +8,20 @@ mod memory;
 mod ncu;
 mod overhead;
 mod peer;
+mod planted;
 mod programs;
 mod record;
 mod recording;
 mod resume;
+mod span;
 mod toolchains;
 mod variants;
 
 use crate::bench::Bench;
-use crate::cases::ATAX;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Check {
-    /// Variants that are wrong on purpose are judged wrong
+    /// Planted variants and data patches are judged rightly, also under a pooling runtime
     Planted,
     /// Bad variants cost only themselves, and a snapshot that does not fit falls back
     Faults,
@@ -44,6 +45,8 @@ pub enum Check {
     Overhead,
     /// No false regression in 55 comparisons, and a 10% slowdown caught in each
     Compare,
+    /// The span by directive, the trace, ending early, and the totals in `compare`
+    Span,
     /// A killed run goes on where it was
     Resume,
     /// The default strategy on exhaustive recordings of the cases
@@ -65,7 +68,7 @@ impl Check {
 
     fn parts(self) -> (&'static str, Run) {
         match self {
-            Self::Planted => ("planted", planted),
+            Self::Planted => ("planted", planted::run),
             Self::Faults => ("faults", faults::run),
             Self::Variants => ("variants", variants::run),
             Self::Guest => ("guest", guest::run),
@@ -77,6 +80,7 @@ impl Check {
             Self::Toolchains => ("toolchains", toolchains::run),
             Self::Overhead => ("overhead", overhead::run),
             Self::Compare => ("compare", compare::run),
+            Self::Span => ("span", span::run),
             Self::Resume => ("resume", resume::run),
             Self::Record => ("record", record::run),
             Self::Recording => ("recording", recording::run),
@@ -86,11 +90,3 @@ impl Check {
 }
 
 type Run = fn(&mut Bench) -> anyhow::Result<()>;
-
-fn planted(bench: &mut Bench) -> anyhow::Result<()> {
-    let project = bench.project("planted", ATAX.program)?;
-    let finished = bench.try_run(&bench.acctune(&project).arg("self-test"))?;
-    let detail = if finished.success() { String::new() } else { finished.tail(8) };
-    bench.score.fact("every planted variant is judged wrong", finished.success(), &detail);
-    Ok(())
-}

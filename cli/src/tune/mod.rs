@@ -23,7 +23,7 @@ pub enum Command {
     Profile(Box<profile::Arguments>),
     /// Run a patched program with the CUDA versions and register caps that tuning chose
     Run(run::Arguments),
-    /// Plant right and wrong variants in two programs, and see that replay judges each as it should
+    /// Plant right and wrong variants and data patches, and see that each is judged as it should be
     SelfTest,
     /// Do one task of a run with --slurm, on a compute node
     #[command(hide = true)]

@@ -23,6 +23,12 @@ pub struct Difference {
     pub size: f64,
 }
 
+impl Difference {
+    pub fn is_rounding(&self) -> bool {
+        self.size <= if self.array.single_precision { SINGLE_ROUNDING } else { DOUBLE_ROUNDING }
+    }
+}
+
 /// The differences in the order of the original's launches, and how many launches both runs have.
 ///
 /// Arrays are paired by what was read of them, since a patch changes how they are mapped. One that
@@ -51,7 +57,9 @@ pub fn differences(original: &[LaunchReads], other: &[LaunchReads]) -> (Vec<Diff
 }
 
 fn distance(a: &ArrayRead, b: &ArrayRead) -> f64 {
-    if (a.elements, a.exact_hash) != (b.elements, b.exact_hash) {
+    // Integers that are the same as a set, and yet hash otherwise, have changed places.
+    let only_integers = a.magnitude == 0.0 && a.exact_hash != 0;
+    if only_integers || (a.elements, a.exact_hash) != (b.elements, b.exact_hash) {
         return f64::INFINITY;
     }
     let moments = (a.moment - b.moment) / a.reach.max(b.reach) as f64;
@@ -75,8 +83,7 @@ pub fn judge(found: &[Difference], noise: &[Difference]) -> Finding {
         let horizon = 2 * difference.launch + 8;
         let nearby = noise.iter().take_while(|it| it.launch <= horizon);
         let strayed = NOISE_MARGIN * nearby.map(|it| it.size).fold(0.0, f64::max);
-        let single = difference.array.single_precision;
-        if difference.size <= if single { SINGLE_ROUNDING } else { DOUBLE_ROUNDING } {
+        if difference.is_rounding() {
             continue;
         } else if strayed >= HOPELESS {
             return Finding::Unsteady(difference.launch);
@@ -135,6 +142,15 @@ mod tests {
         patched[1].arrays[0].elements -= 1;
         let (found, _) = differences(&original, &patched);
         assert!(found.len() == 2 && found.iter().all(|it| it.size > 1.0), "{found:?}");
+    }
+
+    #[test]
+    fn integers_that_only_changed_places_are_no_rounding() {
+        let mask = |place| {
+            let array = ArrayRead { elements: 9, hash: [5, place], exact_hash: 5, reach: 36, ..Default::default() };
+            [LaunchReads { arrays: vec![array], ..LaunchReads::default() }]
+        };
+        assert!(matches!(judge(&differences(&mask(0), &mask(4)).0, &[]), Finding::Misread(_)));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use acctune_toolchain::Slot;
-use acctune_wire::{LaunchReads, Setup, Trace, Variable};
+use acctune_wire::{ArrayRead, LaunchReads, Setup, Trace, Variable};
 
 use compare::{Difference, Finding, differences};
 
@@ -154,11 +154,13 @@ impl<'a> ReadCheck<'a> {
                 }
                 Finding::WithinRounding => continue,
             };
-            return Ok(Verdict::Differs(self.describe(
-                original,
-                *rank,
-                &first[misread.launch],
-                misread,
+            let with_it = |it: &&Difference| it.launch == misread.launch && (**it == misread || !it.is_rounding());
+            let arrays: Vec<_> = found.iter().filter(with_it).map(|it| it.array).collect();
+            let names = self.names(original, *rank, &arrays);
+            return Ok(Verdict::Differs(format!(
+                "{} reads other values of `{}` on the device than in the program as written",
+                self.region(&original.first, *rank, &first[misread.launch]),
+                names.join("` and `")
             )));
         }
         Ok(match launches {
@@ -219,29 +221,17 @@ impl<'a> ReadCheck<'a> {
         format!("entry {} to {name}{rank}", launch.launch + 1)
     }
 
-    fn describe(
-        &self,
-        original: &Original,
-        rank: Option<u32>,
-        launch: &LaunchReads,
-        Difference { array, .. }: Difference,
-    ) -> String {
+    fn names(&self, original: &Original, rank: Option<u32>, arrays: &[ArrayRead]) -> Vec<String> {
         let (seen, options) = (&original.first.seen, self.context.options);
-        let mut legend = Legend::new(seen, options.rank, self.sources);
         let own = seen.traces.iter().find(|(own, it)| *own == rank && !it.directives.is_empty());
-        let name = own.map(|(_, trace)| {
-            legend.name_variables(
-                trace.directives.get(&array.directive),
-                &original.built,
-                options.jobs,
-            );
+        let Some((_, trace)) = own else { return Vec::new() };
+        let mut legend = Legend::new(seen, options.rank, self.sources);
+        let directives = arrays.iter().filter_map(|array| trace.directives.get(&array.directive));
+        legend.name_variables(directives, &original.built, options.jobs);
+        let name = |array: &ArrayRead| {
             legend.variable(trace, Some(array.directive), Some(&Variable::Mapped(array.map)))
-        });
-        format!(
-            "{} reads other values of `{}` on the device than in the program as written",
-            self.region(&original.first, rank, launch),
-            name.unwrap_or_default()
-        )
+        };
+        arrays.iter().map(name).collect()
     }
 }
 

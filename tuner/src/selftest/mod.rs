@@ -1,13 +1,15 @@
 //! Plants right, wrong, faulting, slow and unlaunchable variants in trials, and sees on a GPU that
 //! replay judges each as it should.
 
+mod moved;
+
 use std::time::Duration;
 
 use acctune_loops::Output;
 use acctune_results::Outcome;
 use acctune_source::Language;
 use acctune_toolchain::{
-    Build, BuildOptions, Family, Overlay, Project, ProjectOptions, Slot, Target, Workspace,
+    Build, BuildOptions, Compiler, Overlay, Project, ProjectOptions, Slot, Target, Workspace,
 };
 use acctune_wire::{Setup, Stop, hook};
 use serde::Serialize;
@@ -49,7 +51,9 @@ impl Planted {
 struct Region {
     stop: Stop,
     outputs: Vec<Output>,
-    planted: Vec<Planted>,
+    /// Each with the number of its case.
+    planted: Vec<(u32, Planted)>,
+    staged_copies: bool,
     next: usize,
 }
 
@@ -60,14 +64,13 @@ impl StopHandler for Region {
 
     fn handle(&mut self, _: Stop, replayer: &mut Replayer) -> Result<(), Error> {
         replayer.describe(&self.outputs, Rounding::default(), false);
-        if let Err(unproven) = replayer.prove(None, None, Duration::ZERO, false)? {
+        if let Err(unproven) = replayer.prove(None, None, Duration::ZERO, self.staged_copies)? {
             return self.give_up(&format!("{unproven:?}"));
         }
         while !replayer.is_broken()
-            && let Some(planted) = self.planted.get_mut(self.next)
+            && let Some((number, planted)) = self.planted.get_mut(self.next)
         {
-            let number = hook::FIRST_VARIANT + self.next as u32;
-            let case = Case { number, reorders: true, ..Case::default() };
+            let case = Case { number: *number, reorders: true, ..Case::default() };
             let measurement = replayer.measure(&case, 2, true, PATIENCE)?;
             planted.outcome = Some(measurement.outcome);
             planted.time_ns = measurement.time_ns();
@@ -78,7 +81,7 @@ impl StopHandler for Region {
     }
 
     fn give_up(&mut self, why: &str) -> Result<(), Error> {
-        self.planted[self.next..].iter_mut().for_each(|planted| planted.detail = why.to_owned());
+        self.planted[self.next..].iter_mut().for_each(|(_, planted)| planted.detail = why.to_owned());
         self.next = self.planted.len();
         Ok(())
     }
@@ -114,18 +117,20 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
                     stop: Stop { region: regions.len() as u32, entry: 1, scalars_complete: true },
                     outputs: fields.map(output).collect(),
                     planted: Vec::new(),
+                    staged_copies: false,
                     next: 0,
                 });
             }
             (expected, Some(region)) => {
                 cases.push(body);
-                region.planted.push(Planted {
+                let number = hook::FIRST_VARIANT + region.planted.len() as u32;
+                region.planted.push((number, Planted {
                     name: format!("{file}, {title}: {rest}"),
                     expected: expected.to_owned(),
                     outcome: None,
                     time_ns: None,
                     detail: String::new(),
-                });
+                }));
             }
         }
     }
@@ -133,33 +138,48 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
     (source, regions)
 }
 
-/// Builds the planted programs with the machine's GCC, and judges every variant in them.
+/// Builds the planted programs with the compiler that a lone file would get, and judges every
+/// variant and patch in them.
 pub fn self_test(agent: &[u8]) -> Result<Vec<Planted>, Error> {
     let machine = Machine::find(agent, 0)?;
-    let launcher = machine.launcher(0, Family::Gcc.capabilities());
     let mut all = Vec::new();
     for (file, language, template) in PROGRAMS {
         let (source, mut regions) = plant(file, language, template);
         let (_folder, mut slot) = build(file, &source, machine.target())?;
+        let capabilities = Compiler::capabilities(slot.compiler());
+        for region in &mut regions {
+            region.staged_copies = !capabilities.direct_copies;
+            // How many registers a kernel takes is known only for GCC.
+            region.planted.retain(|(_, it)| capabilities.links_ptx || it.expected != "unlaunchable");
+        }
+        let launcher = machine.launcher(0, capabilities);
+        let assembly = machine.assembly(Vec::new()).filter(|_| capabilities.links_ptx);
         handle_stops(&mut regions, Duration::from_secs(60), |stops| {
             let setup = Setup { stops, ..Setup::default() };
-            launcher.start(slot.run_command()?, setup, machine.assembly(Vec::new()))
+            launcher.start(slot.run_command()?, setup, assembly.clone())
         })?;
-        all.extend(regions.into_iter().flat_map(|region| region.planted));
+        all.extend(regions.into_iter().flat_map(|region| region.planted).map(|(_, it)| it));
+    }
+    for (file, template) in moved::PROGRAMS {
+        all.extend(moved::judge(file, template, agent)?);
     }
     Ok(all)
 }
 
-fn build(file: &str, source: &[u8], target: Target) -> Result<(TempDir, Slot), Error> {
+fn project(file: &str, source: &[u8]) -> Result<(TempDir, Project), Error> {
     let folder = tempfile::tempdir()
         .and_then(|folder| std::fs::write(folder.path().join(file), source).map(|()| folder))
         .map_err(|error| Error::Lacking(format!("cannot write a temporary file: {error}")))?;
     let options = ProjectOptions {
         paths: vec![file.into()],
-        compiler: Some("gcc".into()),
         ..ProjectOptions::default()
     };
     let project = Project::resolve(&options, folder.path())?;
+    Ok((folder, project))
+}
+
+fn build(file: &str, source: &[u8], target: Target) -> Result<(TempDir, Slot), Error> {
+    let (folder, project) = project(file, source)?;
     let mut slot = Workspace::new(&project, &folder.path().join("acctune.out"), target)?.slot();
     match slot.build(&Overlay::new(), &BuildOptions::default())? {
         Build::Built => Ok((folder, slot)),
@@ -173,7 +193,7 @@ fn build(file: &str, source: &[u8], target: Target) -> Result<(TempDir, Slot), E
 fn without_the_agent_a_trial_does_what_the_program_as_written_does() {
     // Three steps of sums over ones, over 1 to 7, and of the harmonic series up to 512 squared.
     for ((file, language, template), answer) in
-        PROGRAMS.into_iter().zip(["98304", "1.04858e+06 449388 6", "44.16160046"])
+        PROGRAMS.into_iter().zip(["98304 1.5", "1.04858e+06 449388 6", "44.16160046"])
     {
         let (_folder, mut slot) =
             build(file, &plant(file, language, template).0, Target::Host).unwrap();
