@@ -1,10 +1,12 @@
-//! Asks the CUDA driver which GPUs there are.
+//! Asks the CUDA driver which GPUs there are, through cudarc.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use cupti_sys::driver::{self, Driver};
+use cudarc::driver::result::{self, DriverError, device};
+use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::sys::{self, CUresult};
 use serde::{Deserialize, Serialize};
 
 use crate::Limits;
@@ -27,6 +29,14 @@ pub struct Gpu {
     pub exclusive: bool,
 }
 
+impl Gpu {
+    /// The newest CUDA whose tools work with both the driver and the device. CUDA 13 dropped Volta
+    /// and all before it.
+    pub fn newest_cuda(&self) -> (u32, u32) {
+        if self.compute_capability < (7, 5) { self.cuda.min((12, 9)) } else { self.cuda }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum GpuError {
     #[error(
@@ -39,72 +49,70 @@ pub enum GpuError {
          cluster for a GPU node, or pass `--device host` to check variants on the CPU"
     )]
     NoDevice,
+    #[error(
+        "the libcuda.so on the library path is the CUDA toolkit's stub, and no driver. Take its \
+         `stubs` folder out of LD_LIBRARY_PATH"
+    )]
+    Stub,
     #[error("the NVIDIA driver does not start: {0}. Check `nvidia-smi`")]
     Driver(String),
 }
 
+impl From<DriverError> for GpuError {
+    fn from(error: DriverError) -> Self {
+        match error.0 {
+            CUresult::CUDA_ERROR_NO_DEVICE => Self::NoDevice,
+            CUresult::CUDA_ERROR_STUB_LIBRARY => Self::Stub,
+            status => Self::Driver(match error.error_string() {
+                Ok(words) => words.to_string_lossy().into(),
+                Err(_) => format!("CUDA error {}", status as u32),
+            }),
+        }
+    }
+}
+
 /// The visible GPUs; never none. This starts the driver but makes no context.
 pub fn find_gpus() -> Result<Vec<Gpu>, GpuError> {
-    static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
-    // SAFETY: this is the driver's own name, and the library is never unloaded.
-    let driver = DRIVER.get_or_init(|| unsafe { Driver::open(driver::LIBRARY.as_ref()) }.ok());
-    let driver = driver.as_ref().ok_or(GpuError::NoDriver)?;
-    let mut count = 0;
-    // SAFETY: `count` is valid for the write.
-    unsafe {
-        check(driver, (driver.cuInit)(0))?;
-        check(driver, (driver.cuDeviceGetCount)(&mut count))?;
+    // SAFETY: it opens the driver by its own names. Without one, any other call would panic.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(GpuError::NoDriver);
     }
-    if count == 0 {
-        return Err(GpuError::NoDevice);
-    }
-    (0..count).map(|ordinal| describe(driver, ordinal)).collect()
-}
-
-fn check(driver: &Driver, status: i32) -> Result<(), GpuError> {
-    match status {
-        0 => Ok(()),
-        driver::ERROR_NO_DEVICE => Err(GpuError::NoDevice),
-        _ => Err(GpuError::Driver(driver.describe(status))),
+    result::init()?;
+    match device::get_count()? {
+        0 => Err(GpuError::NoDevice),
+        count => (0..count).map(describe).collect(),
     }
 }
 
-fn describe(driver: &Driver, ordinal: i32) -> Result<Gpu, GpuError> {
-    let (mut device, mut cuda, mut memory) = (0, 0, 0);
-    let (mut name, mut uuid) = ([0u8; 256], [0u8; 16]);
-    // SAFETY: each pointer is valid for what its call writes.
-    unsafe {
-        check(driver, (driver.cuDeviceGet)(&mut device, ordinal))?;
-        check(driver, (driver.cuDriverGetVersion)(&mut cuda))?;
-        check(driver, (driver.cuDeviceGetName)(name.as_mut_ptr().cast(), 255, device))?;
-        check(driver, (driver.cuDeviceGetUuid)(&mut uuid, device))?;
-        check(driver, (driver.cuDeviceTotalMem_v2)(&mut memory, device))?;
-    }
-    let attribute = |attribute| {
-        let mut value = 0;
-        // SAFETY: `value` is valid for the write.
-        check(driver, unsafe { (driver.cuDeviceGetAttribute)(&mut value, attribute, device) })?;
-        Ok(value as u32)
+fn describe(ordinal: i32) -> Result<Gpu, GpuError> {
+    let (device, mut cuda) = (device::get(ordinal)?, 0);
+    // SAFETY: `cuda` is valid for the write, and the device came from the driver.
+    let memory = unsafe {
+        sys::cuDriverGetVersion(&mut cuda).result()?;
+        device::total_mem(device)?
     };
+    // SAFETY: the device came from the driver.
+    let attribute = |which| unsafe { device::get_attribute(device, which) }.map(|it| it as u32);
+    let uuid = device::get_uuid(device)?.bytes;
     let hex = |range: std::ops::Range<usize>| -> String {
         uuid[range].iter().map(|byte| format!("{byte:02x}")).collect()
     };
     Ok(Gpu {
-        name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
+        name: device::get_name(device)?,
         uuid: format!("GPU-{}", [0..4, 4..6, 6..8, 8..10, 10..16].map(hex).join("-")),
         compute_capability: (
-            attribute(driver::DEVICE_COMPUTE_CAPABILITY_MAJOR)?,
-            attribute(driver::DEVICE_COMPUTE_CAPABILITY_MINOR)?,
+            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         ),
-        multiprocessors: attribute(driver::DEVICE_MULTIPROCESSOR_COUNT)?,
+        multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         memory_bytes: memory as u64,
         limits: Limits {
-            threads_per_block: attribute(driver::DEVICE_MAX_THREADS_PER_BLOCK)?,
-            threads: attribute(driver::DEVICE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-            blocks: attribute(driver::DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
-            registers: attribute(driver::DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
-            shared_bytes: attribute(driver::DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
-            reserved_shared_bytes: attribute(driver::DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK)?,
+            threads_per_block: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            threads: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            blocks: attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+            registers: attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
+            shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+            reserved_shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)?,
         },
         cuda: (cuda as u32 / 1000, cuda as u32 % 1000 / 10),
         driver: driver_version(),

@@ -31,7 +31,8 @@ impl Machine {
     pub fn find(agent: &[u8], rank: u32) -> Result<Self, Error> {
         let gpus = acctune_profiler::find_gpus()?;
         let first = gpus[0].clone();
-        let cupti = acctune_cuda::choose_cupti(Version::new(first.cuda.0, first.cuda.1))?.path;
+        let (major, minor) = first.newest_cuda();
+        let cupti = acctune_cuda::choose_cupti(Version::new(major, minor))?.path;
         let agent = acctune_profiler::unpack_agent(agent).map_err(Error::Unpack)?;
         let users = |gpu: &Gpu| acctune_profiler::other_users(gpu).unwrap_or(0);
         let usable = gpus

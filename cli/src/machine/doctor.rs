@@ -90,7 +90,8 @@ fn check_gpu(gpu: &Gpu) -> Finding {
 }
 
 fn check_cuda(gpu: Option<&Gpu>) -> Vec<Finding> {
-    let machine = gpu.map(|gpu| (Version::new(gpu.cuda.0, gpu.cuda.1), gpu.compute_capability));
+    let usable = |(major, minor)| Version::new(major, minor);
+    let machine = gpu.map(|gpu| (usable(gpu.newest_cuda()), gpu.compute_capability));
     let newest = || find_cupti().first().map(|cupti| cupti.version).filter(|v| v.major >= 12);
     let is_named = env::var_os(CUPTI_VARIABLE).is_some_and(|path| !path.is_empty());
     // Without a driver, any CUPTI that some driver could use will do.

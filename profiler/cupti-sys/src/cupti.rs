@@ -153,12 +153,6 @@ pub struct MarkerRecord {
     pub name: *const c_char,
 }
 
-const _: () = {
-    use std::mem::offset_of;
-    assert!(offset_of!(KernelRecord, start) == 16 && offset_of!(KernelRecord, grid) == 52);
-    assert!(offset_of!(KernelRecord, name) == 104 && offset_of!(CopyRecord, end) == 24);
-};
-
 #[repr(C)]
 pub struct CtxDestroyParams {
     pub context: Handle,

@@ -9,8 +9,6 @@ pub type DevicePointer = u64;
 
 pub const LIBRARY: &str = "libcuda.so.1";
 
-pub const ERROR_NO_DEVICE: i32 = 100;
-
 pub const JIT_MAX_REGISTERS: u32 = 0;
 
 pub const JIT_INPUT_CUBIN: u32 = 0;
@@ -19,17 +17,9 @@ pub const JIT_INPUT_PTX: u32 = 1;
 pub const FUNCTION_MAX_THREADS_PER_BLOCK: i32 = 0;
 pub const FUNCTION_LOCAL_SIZE_BYTES: i32 = 3;
 
-pub const DEVICE_MAX_THREADS_PER_BLOCK: i32 = 1;
 pub const DEVICE_MULTIPROCESSOR_COUNT: i32 = 16;
 pub const DEVICE_COMPUTE_MODE: i32 = 20;
 pub const DEVICE_L2_CACHE_SIZE: i32 = 38;
-pub const DEVICE_MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
-pub const DEVICE_COMPUTE_CAPABILITY_MAJOR: i32 = 75;
-pub const DEVICE_COMPUTE_CAPABILITY_MINOR: i32 = 76;
-pub const DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: i32 = 81;
-pub const DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR: i32 = 82;
-pub const DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR: i32 = 106;
-pub const DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK: i32 = 111;
 
 pub const POINTER_MEMORY_TYPE: i32 = 2;
 pub const MEMORY_TYPE_DEVICE: u32 = 2;
@@ -37,15 +27,8 @@ pub const MEMORY_TYPE_DEVICE: u32 = 2;
 function_table! {
     /// `libcuda`.
     Driver {
-        fn cuInit(u32);
-        fn cuDriverGetVersion(*mut i32);
         fn cuGetErrorString(i32, *mut *const c_char);
-        fn cuDeviceGetCount(*mut i32);
-        fn cuDeviceGet(*mut i32, i32);
-        fn cuDeviceGetName(*mut c_char, i32, i32);
-        fn cuDeviceGetUuid(*mut [u8; 16], i32);
         fn cuDeviceGetAttribute(*mut i32, i32, i32);
-        fn cuDeviceTotalMem_v2(*mut usize, i32);
         fn cuCtxGetCurrent(*mut Handle);
         fn cuCtxGetDevice(*mut i32);
         fn cuCtxSynchronize();

@@ -2,6 +2,9 @@
 //!
 //! Status codes stay integers, since a newer library may return one that an enum would not hold.
 //! The layouts are the prefixes that CUDA 12 and 13 share.
+//!
+//! cudarc cannot do this for the agent: it chooses the library itself, is built for one CUDA version,
+//! and panics where a function is missing. A test checks all numbers and offsets against it.
 #![allow(unsafe_code)]
 
 /// Declares a table of C functions that is filled from a library in one step.

@@ -103,14 +103,25 @@ impl Cupti {
     }
 }
 
-fn header_version(library_folder: &Path) -> Option<Version> {
+/// CUPTI 13.0 before its first update can deadlock or crash when records are flushed, as replay
+/// does for every variant.
+fn is_unreliable(cupti: &Cupti) -> bool {
+    let named = cupti.path.to_string_lossy().ends_with("libcupti.so.2025.3.0");
+    named || cupti.path.parent().and_then(header_number) == Some(130_000)
+}
+
+fn header_number(library_folder: &Path) -> Option<u32> {
     let header = library_folder
         .ancestors()
         .skip(1)
         .take(2)
         .find_map(|prefix| fs::read_to_string(prefix.join("include/cupti_version.h")).ok())?;
     let number = header.lines().find_map(|line| line.strip_prefix("#define CUPTI_API_VERSION"))?;
-    match number.trim().parse().ok()? {
+    number.trim().parse().ok()
+}
+
+fn header_version(library_folder: &Path) -> Option<Version> {
+    match header_number(library_folder)? {
         // 18 stands for both 11.8 and 12.0.
         number @ 19..=27 => Some(Version::new(12, number - 18)),
         28..=99 => Some(Version::new(12, 9)),
@@ -136,7 +147,7 @@ pub fn find_cupti_in(environment: &Environment) -> Vec<Cupti> {
     }
     let folders = distinct_folders(folders);
     let mut found: Vec<_> = folders.iter().flat_map(|folder| libraries_in(folder)).collect();
-    found.sort_by_key(|cupti| std::cmp::Reverse(cupti.version));
+    found.sort_by_cached_key(|cupti| (std::cmp::Reverse(cupti.version), is_unreliable(cupti)));
     found.dedup_by_key(|cupti| cupti.version);
     found
 }
@@ -163,7 +174,8 @@ pub fn best_cupti(found: &[Cupti], driver: Version) -> Option<&Cupti> {
             let Version { major, minor } = cupti.version;
             let wanted = if major == driver.major { driver.minor } else { u32::MAX };
             let distance = std::cmp::Reverse(minor.abs_diff(wanted));
-            (major, cupti.has_range_profiler(), cupti.version <= driver, distance)
+            let usable = (cupti.has_range_profiler(), !is_unreliable(cupti));
+            (major, usable, cupti.version <= driver, distance)
         },
     )
 }

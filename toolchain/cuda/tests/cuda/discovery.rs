@@ -103,3 +103,18 @@ fn an_assembler_suits_only_the_gpus_that_it_knows_and_drivers_as_new_as_itself()
     assert!(!of(13, 1).suits(driver, (9, 0)));
     assert!(!of(12, 6).suits(driver, (12, 0)));
 }
+
+#[test]
+fn the_first_cupti_13_is_taken_only_if_there_is_no_other() {
+    let machine = Machine::new();
+    let first = machine.file("toolkit/lib64/libcupti.so.2025.3.0", "");
+    let chosen = || {
+        let found = find_cupti_in(&machine.with(&[("CUDA_HOME", "toolkit")]));
+        best_cupti(&found, Version::new(13, 0)).unwrap().path.file_name().unwrap().to_owned()
+    };
+    assert_eq!(chosen(), first.file_name().unwrap());
+    machine.file("usr/local/cuda-13.1/lib64/libcupti.so.2025.4.0", "");
+    assert_eq!(chosen(), "libcupti.so.2025.4.0");
+    machine.file("usr/local/cuda-13.0/lib64/libcupti.so.2025.3.1", "");
+    assert_eq!(chosen(), "libcupti.so.2025.3.1");
+}
