@@ -116,7 +116,7 @@ fn describe(ordinal: i32) -> Result<Gpu, GpuError> {
         },
         cuda: (cuda as u32 / 1000, cuda as u32 % 1000 / 10),
         driver: driver_version(),
-        exclusive: attribute(driver::DEVICE_COMPUTE_MODE)? != 0,
+        exclusive: attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? != 0,
     })
 }
 

@@ -124,7 +124,7 @@ impl Inbox {
         (variable, list)
     }
 
-    /// Makes the agents of a detailed run finish their traces now.
+    /// Makes the agents, if their set-up allows for it, finish their traces now.
     pub fn cut(&self) {
         self.shared.cut.store(true, Ordering::SeqCst);
     }

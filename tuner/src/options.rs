@@ -74,13 +74,13 @@ impl FromStr for Budget {
 pub struct Controls {
     paused: AtomicBool,
     stopped: AtomicBool,
-    /// How long a profiled program may run.
-    pub(crate) duration: Option<Duration>,
+    /// For the first run of the program as written.
+    pub(crate) profile: crate::ProfileSettings,
 }
 
 impl Controls {
-    pub(crate) fn lasting(duration: Option<Duration>) -> Self {
-        Self { duration, ..Self::default() }
+    pub(crate) fn profiling(profile: crate::ProfileSettings) -> Self {
+        Self { profile, ..Self::default() }
     }
 
     pub fn pause(&self, paused: bool) {

@@ -25,6 +25,8 @@ enum Tool {
     /// CUPTI's records, thrown away.
     Floor,
     Acctune,
+    /// acctune with the instrument that tuning compares by.
+    NoBreakdown,
 }
 
 struct Cost {
@@ -51,8 +53,9 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         (Tool::Floor, LAUNCHES),
         (Tool::None, LAUNCHES),
         (Tool::Acctune, LAUNCHES),
+        (Tool::NoBreakdown, LAUNCHES),
     ];
-    let mut runs: [Vec<Cost>; 5] = Default::default();
+    let mut runs: [Vec<Cost>; 6] = Default::default();
     for _ in 0..RUNS {
         for (costs, (tool, launches)) in runs.iter_mut().zip(plans) {
             costs.push(measure(bench, &project, tool, launches)?);
@@ -60,7 +63,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     }
     let middle =
         |of: fn(&Cost) -> f64| runs.each_ref().map(|costs| median(costs.iter().map(of).collect()));
-    let [start, profiled_start, _, plain, profiled] = middle(|cost| cost.wall_seconds);
+    let [start, profiled_start, _, plain, profiled, _] = middle(|cost| cost.wall_seconds);
     bench.score.figure("fixed cost in s", profiled_start - start, "");
     let (plain, profiled) = (plain - start, profiled - profiled_start);
     let detail = format!("{plain:.2} -> {profiled:.2} s");
@@ -69,7 +72,8 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         100.0 * (profiled / plain - 1.0),
         &detail,
     );
-    let [.., floor, plain, profiled] = middle(|cost| cost.loop_seconds * 1e6 / LAUNCHES as f64);
+    let [.., floor, plain, profiled, timed] =
+        middle(|cost| cost.loop_seconds * 1e6 / LAUNCHES as f64);
     bench.score.figure(
         "us that CUPTI alone adds to a launch",
         floor - plain,
@@ -79,6 +83,13 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     bench.score.target(
         "% that acctune adds to CUPTI alone",
         100.0 * (profiled / floor - 1.0),
+        AtMost(5.0),
+        &detail,
+    );
+    let detail = format!("{floor:.2} -> {timed:.2} us");
+    bench.score.target(
+        "the same with --no-breakdown",
+        100.0 * (timed / floor - 1.0),
         AtMost(5.0),
         &detail,
     );
@@ -105,8 +116,10 @@ fn measure(
     let (app, figures) = (project.folder.join("app"), project.folder.with_file_name("figures"));
     let _ = fs::remove_file(&figures);
     let command = match tool {
-        Tool::Acctune => {
-            bench.acctune(project).args(["profile", "--no-counters", "--json", "--"]).arg(app)
+        Tool::Acctune | Tool::NoBreakdown => {
+            let lighter = (tool == Tool::NoBreakdown).then_some("--no-breakdown");
+            let profile = bench.acctune(project).args(["profile", "--no-counters", "--json"]);
+            profile.args(lighter).arg("--").arg(app)
         }
         Tool::Floor => {
             let gpu = &acctune_profiler::find_gpus()?[0];
@@ -122,7 +135,7 @@ fn measure(
     };
     let command = command.arg(launches.to_string()).arg(&figures);
     let (finished, own_mb) = bench.run_watched(&command)?;
-    if tool == Tool::Acctune {
+    if matches!(tool, Tool::Acctune | Tool::NoBreakdown) {
         let report = Report::parse(&finished.stdout, "the profile".as_ref())?;
         let seen: u64 = report.kernels.iter().map(|kernel| kernel.entries).sum();
         ensure!(seen == launches, "the profile has {seen} of {launches} launches");

@@ -17,7 +17,8 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let flags = ["-O2", "-shared", "-fPIC", RUNTIME.name, "-o", "runtime.so", "-ldl"];
     bench.run(&bench.command(&project, "gcc").args(flags))?;
     let self_test = bench.acctune(&project).args(["self-test", "--json"]);
-    let pooling = self_test.clone().env("LD_PRELOAD", fs::canonicalize(project.folder.join("runtime.so"))?);
+    let pooling =
+        self_test.clone().env("LD_PRELOAD", fs::canonicalize(project.folder.join("runtime.so"))?);
 
     let planted = verdicts(bench, &self_test)?;
     score(bench, "variants", &planted, "planted.");
@@ -35,12 +36,21 @@ fn verdicts(bench: &mut Bench, command: &Command) -> anyhow::Result<Vec<Value>> 
 
 /// Scores those whose programs' names start with `prefix`.
 fn score(bench: &mut Bench, subject: &str, all: &[Value], prefix: &str) {
-    let own: Vec<_> = all.iter().filter(|it| it["name"].as_str().is_some_and(|name| name.starts_with(prefix))).collect();
+    let own: Vec<_> = all
+        .iter()
+        .filter(|it| it["name"].as_str().is_some_and(|name| name.starts_with(prefix)))
+        .collect();
     let is_right = |it: &Value| match it["expected"].as_str() {
         Some("correct") => it["outcome"] == "identical" || it["outcome"] == "within_rounding",
         _ => it["outcome"] == it["expected"],
     };
-    let misjudged: Vec<_> = own.iter().filter(|it| !is_right(it)).map(|it| it.to_string()).collect();
+    let misjudged: Vec<_> =
+        own.iter().filter(|it| !is_right(it)).map(|it| it.to_string()).collect();
     bench.score.target(&format!("{subject}: planted"), own.len() as f64, AtLeast(1.0), "");
-    bench.score.target(&format!("{subject}: misjudged"), misjudged.len() as f64, AtMost(0.0), &misjudged.join("\n"));
+    bench.score.target(
+        &format!("{subject}: misjudged"),
+        misjudged.len() as f64,
+        AtMost(0.0),
+        &misjudged.join("\n"),
+    );
 }

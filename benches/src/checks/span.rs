@@ -32,8 +32,14 @@ fn breakdown(bench: &mut Bench, project: &Project) -> anyhow::Result<()> {
     bench.run(&command.args(["--", &STEPS.to_string(), "1"]))?;
     let report = Report::load(&project.out())?;
     let program = report.program.as_ref().context("the report has no totals")?;
-    let breakdown: &Breakdown = program.breakdown.as_ref().context("the report has no breakdown")?;
-    bench.score.target("% of the span with a line", 100.0 * breakdown.named_share(), AtLeast(95.0), "");
+    let breakdown: &Breakdown =
+        program.breakdown.as_ref().context("the report has no breakdown")?;
+    bench.score.target(
+        "% of the span with a line",
+        100.0 * breakdown.named_share(),
+        AtLeast(95.0),
+        "",
+    );
     let off = (breakdown.span().total_ns() as f64 / program.span_ns as f64 - 1.0).abs();
     bench.score.target("% by which its parts miss the span", 100.0 * off, AtMost(1.0), "");
 
@@ -44,9 +50,13 @@ fn breakdown(bench: &mut Bench, project: &Project) -> anyhow::Result<()> {
         breakdown.copies.iter().find(by_update).cloned().unwrap_or_default()
     };
     let (level, depth) = (updated("level"), updated("depth"));
-    let detail = format!("level {}/{}, depth {}/{}", level.unchanged, level.compared, depth.unchanged, depth.compared);
+    let detail = format!(
+        "level {}/{}, depth {}/{}",
+        level.unchanged, level.compared, depth.unchanged, depth.compared
+    );
     let counted = level.count == STEPS && depth.count == STEPS;
-    let marked = level.compared > 0 && level.unchanged == 0 && depth.unchanged == depth.compared.max(1);
+    let marked =
+        level.compared > 0 && level.unchanged == 0 && depth.unchanged == depth.compared.max(1);
     bench.score.fact("copies are named, and the unchanged marked", counted && marked, &detail);
     let blamed: u64 = report.kernels.iter().map(|kernel| kernel.transfers.to_host_bytes).sum();
     bench.score.target("bytes of updates blamed on kernels", blamed as f64, AtMost(0.0), "");
@@ -57,22 +67,38 @@ fn breakdown(bench: &mut Bench, project: &Project) -> anyhow::Result<()> {
     let kernels: Vec<_> = events.iter().filter(|event| event["cat"] == "kernel").collect();
     let tracks: BTreeSet<_> = kernels.iter().map(|event| event["tid"].as_u64()).collect();
     let named = |name: &str| events.iter().any(|event| event["args"]["name"] == name);
-    let whole = kernels.len() as u64 == 3 * STEPS && tracks.len() == 3 && named("GPU queue 1") && named("GPU queue 2");
-    bench.score.fact("the trace has each launch on its queue", whole, &format!("{} launches", kernels.len()));
+    let whole = kernels.len() as u64 == 3 * STEPS
+        && tracks.len() == 3
+        && named("GPU queue 1")
+        && named("GPU queue 2");
+    bench.score.fact(
+        "the trace has each launch on its queue",
+        whole,
+        &format!("{} launches", kernels.len()),
+    );
     Ok(())
 }
 
 fn ending_early(bench: &mut Bench, project: &Project) -> anyhow::Result<()> {
     let endless = "--no-counters --json -- ./app 100000000 0";
     let timed = bench.acctune(project).args(format!("profile --duration 3s {endless}").split(' '));
-    let interrupted = bench.command(project, "timeout").args(["--foreground", "--preserve-status", "-s", "INT", "3"]);
+    let interrupted = bench.command(project, "timeout").args([
+        "--foreground",
+        "--preserve-status",
+        "-s",
+        "INT",
+        "3",
+    ]);
     let interrupted = interrupted.arg(timed.get_program()).arg("profile").args(endless.split(' '));
     for (subject, command, status) in [("--duration", timed, 0), ("Ctrl-C", interrupted, 130)] {
         let finished = bench.try_run(&command)?;
         let report = Report::parse(&finished.stdout, "the profile".as_ref())?;
         let program = report.program.unwrap_or_default();
-        let holds = finished.status == Status::Exited(status) && program.partial && report.kernels.len() == 3;
-        let detail = format!("{} launches in {:.1} s", program.launches, finished.wall.as_secs_f64());
+        let holds = finished.status == Status::Exited(status)
+            && program.partial
+            && report.kernels.len() == 3;
+        let detail =
+            format!("{} launches in {:.1} s", program.launches, finished.wall.as_secs_f64());
         bench.score.fact(&format!("{subject} leaves a profile"), holds, &detail);
     }
     Ok(())

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// End the program after this long, such as 30s or 2m, and report on its run until then
     #[arg(long, value_name = "TIME", value_parser = duration)]
     duration: Option<Duration>,
+    /// Time kernels and copies alone, and not each directive, which disturbs the program least
+    #[arg(long)]
+    no_breakdown: bool,
 }
 
 /// A bare number counts seconds.
@@ -39,10 +42,10 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
-    let Arguments { project, run, cold_caches, duration } = arguments;
+    let Arguments { project, run, cold_caches, duration, no_breakdown } = arguments;
     let mut settings = ProfileSettings::default();
     settings.caches = if *cold_caches { Caches::Cold } else { Caches::Warm };
-    settings.duration = *duration;
+    (settings.duration, settings.no_breakdown) = (*duration, *no_breakdown);
     let (options, progress) = (run.options(), Progress::new());
     let profiled = AtomicBool::new(false);
     let observer: Observer = &|event| {

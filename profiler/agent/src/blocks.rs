@@ -49,7 +49,15 @@ static BLOCKS: Mutex<Blocks> = Mutex::new(Blocks::new());
 
 impl Blocks {
     const fn new() -> Self {
-        Self { live: ByStart::new(), pools: ByStart::new(), made: 0, bytes: 0, peak_bytes: 0, managed: false, unplaced: false }
+        Self {
+            live: ByStart::new(),
+            pools: ByStart::new(),
+            made: 0,
+            bytes: 0,
+            peak_bytes: 0,
+            managed: false,
+            unplaced: false,
+        }
     }
 
     fn next(&mut self, context: Object, start: DevicePointer, bytes: u64) -> Block {
@@ -75,7 +83,11 @@ impl Blocks {
     }
 
     fn pool_of(&self, address: DevicePointer) -> Option<Block> {
-        self.pools.range(..=address).next_back().map(|(_, pool)| *pool).filter(|it| it.holds(address))
+        self.pools
+            .range(..=address)
+            .next_back()
+            .map(|(_, pool)| *pool)
+            .filter(|it| it.holds(address))
     }
 
     fn created(&mut self, start: DevicePointer, bytes: u64) {
@@ -175,7 +187,9 @@ mod tests {
         let mut blocks = Blocks::new();
         blocks.add(context(), 100, 50, false);
         blocks.add(context(), 1000, 1000, true);
-        [(100, 50), (1000, 64), (1200, 32), (1500, 8)].into_iter().for_each(|(at, bytes)| blocks.created(at, bytes));
+        [(100, 50), (1000, 64), (1200, 32), (1500, 8)]
+            .into_iter()
+            .for_each(|(at, bytes)| blocks.created(at, bytes));
         [100, 1200].into_iter().for_each(|start| blocks.deleted(start));
         let state: Vec<_> = blocks.live.values().map(|block| (block.start, block.bytes)).collect();
         assert_eq!(state, [(100, 50), (1000, 64), (1500, 8)]);

@@ -180,7 +180,8 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
             }
             call::MEM_ALLOC => {
                 let params = params::<cupti::MemAllocParams>(data);
-                let (start, bytes, is_pool) = (*params.pointer, params.bytes as u64, events::at_work());
+                let (start, bytes, is_pool) =
+                    (*params.pointer, params.bytes as u64, events::at_work());
                 blocks::add(data.context.into(), start, bytes, is_pool);
                 launches::allocated(cuda, start, bytes);
             }

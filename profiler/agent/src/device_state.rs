@@ -40,10 +40,16 @@ impl Segment {
         self.bytes / self.element.bytes() as u64
     }
 
-    /// Leaves the largest magnitude under `limit` at `result`, which holds 0.
-    fn find_largest(&self, cuda: Cuda, limit: f64, result: DevicePointer) -> Result<()> {
+    /// Of the floating-point values at `start`. `result` is a tally that it may use.
+    fn scale_at(&self, cuda: Cuda, start: DevicePointer, result: DevicePointer) -> Result<f64> {
         let (kernel, count) = (tools::typed("scale", self.element), self.count());
-        tools::launch(cuda, &kernel, count, &[self.start, count, result, limit.to_bits()]).map(drop)
+        let largest_below = |limit: f64| -> Result<f64> {
+            cuda.fill(result, 0, TALLY_BYTES)?;
+            tools::launch(cuda, &kernel, count, &[start, count, result, limit.to_bits()])?;
+            let bytes = cuda.read(result, size_of::<f64>())?;
+            Ok(f64::from_ne_bytes(bytes.try_into().unwrap_or_default()))
+        };
+        acctune_scale::beneath(largest_below(f64::INFINITY)?, largest_below)
     }
 }
 
@@ -125,10 +131,9 @@ impl DeviceState {
     }
 
     /// Makes what the device holds now the reference.
-    pub fn adopt(&mut self) -> Result<()> {
+    pub fn adopt(&mut self, jittered: bool) -> Result<()> {
         let tallies = self.tally(Tolerance::default())?;
-        self.clear_tallies()?;
-        for (index, (segment, tally)) in self.segments.iter_mut().zip(tallies).enumerate() {
+        for (segment, tally) in self.segments.iter_mut().zip(tallies) {
             if segment.reference.is_none() && (segment.watch.is_some() || tally.differing > 0) {
                 segment.reference = Some(self.cuda.allocate(segment.bytes).map_err(|error| {
                     format!("no room on the GPU for the original's output ({error})")
@@ -137,20 +142,12 @@ impl DeviceState {
             let Some(reference) = &segment.reference else { continue };
             self.cuda.copy(reference.start, segment.start, segment.bytes)?;
             if segment.element.is_float() {
-                let result = self.tallies.start + index as u64 * TALLY_BYTES;
-                segment.find_largest(self.cuda, f64::INFINITY, result)?;
+                let scale_at = |start| segment.scale_at(self.cuda, start, self.tallies.start);
+                // A fill value that was moved by 1% is no longer known for one.
+                let unmoved = if jittered { scale_at(segment.on_entry)? } else { 0.0 };
+                let scale = scale_at(segment.start)?;
+                segment.scale = if unmoved > 0.0 { scale.min(unmoved) } else { scale };
             }
-        }
-        let scales = self.read_tallies()?;
-        let (cuda, result) = (self.cuda, self.tallies.start);
-        for (segment, [largest, ..]) in self.segments.iter_mut().zip(scales) {
-            segment.scale =
-                acctune_scale::beneath(f64::from_bits(largest), |limit| -> Result<_> {
-                    cuda.fill(result, 0, TALLY_BYTES)?;
-                    segment.find_largest(cuda, limit, result)?;
-                    let bytes = cuda.read(result, size_of::<f64>())?;
-                    Ok(f64::from_ne_bytes(bytes.try_into().unwrap_or_default()))
-                })?;
         }
         Ok(())
     }

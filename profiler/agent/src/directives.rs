@@ -1,6 +1,6 @@
 //! Which directive each thread is carrying out, and what that directive maps.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::mem::ManuallyDrop;
@@ -36,6 +36,7 @@ pub struct Frame {
     pub maps: Vec<Map>,
     /// The variable that the runtime says it is copying.
     pub moving: Option<String>,
+    number: OnceCell<u32>,
 }
 
 /// A frame with its time of entry, which is unknown until CUDA has started.
@@ -82,11 +83,23 @@ pub fn thread() -> u32 {
 
 impl Frame {
     pub fn new(kind: DirectiveKind, origin: Origin) -> Self {
-        Self { kind, origin, queue: None, addresses: 0, maps: Vec::new(), moving: None }
+        Self {
+            kind,
+            origin,
+            queue: None,
+            addresses: 0,
+            maps: Vec::new(),
+            moving: None,
+            number: OnceCell::new(),
+        }
     }
 
     /// The directive's number, of which acctune is told the first time.
     pub fn number(&self) -> u32 {
+        *self.number.get_or_init(|| self.look_up())
+    }
+
+    fn look_up(&self) -> u32 {
         let mut numbers = lock(&NUMBERS);
         let next = numbers.len() as u32;
         let number = *numbers.entry((self.origin.clone(), self.kind)).or_insert(next);
@@ -139,7 +152,8 @@ fn code_at(address: usize) -> Place {
 fn a_copy_belongs_to_the_smallest_map_that_holds_it() {
     let maps =
         vec![Map { index: 0, start: 100, bytes: 900 }, Map { index: 3, start: 200, bytes: 80 }];
-    let frame = Frame { maps, ..Frame::new(DirectiveKind::Update, Origin::ReturnAddress(1)) };
+    let mut frame = Frame::new(DirectiveKind::Update, Origin::ReturnAddress(1));
+    frame.maps = maps;
     assert_eq!(frame.variable(200, 80), Some(Variable::Mapped(3)));
     assert_eq!(frame.variable(200, 81), Some(Variable::Mapped(0)));
     assert_eq!(frame.variable(990, 20), None);

@@ -113,7 +113,8 @@ unsafe extern "C" fn callback(info: *const Info, details: *const Details, _: *co
         let has_name = fills((*details).valid_bytes, std::mem::offset_of!(Details, bytes));
         let starts = |event| event == INIT_START || DIRECTIVES.iter().any(|it| it.0 == event);
         let event = (*info).event;
-        DEPTH.set((DEPTH.get() + u32::from(starts(event))).saturating_sub(starts(event - 1).into()));
+        DEPTH
+            .set((DEPTH.get() + u32::from(starts(event))).saturating_sub(starts(event - 1).into()));
         if has_line {
             follow(&*info, if has_name { (*details).name } else { std::ptr::null() });
         }
@@ -154,7 +155,9 @@ unsafe fn follow(info: &Info, name: *const c_char) {
     if let Some(&(_, kind)) = directive(info.event) {
         let origin = Origin::Line(text(info.file).unwrap_or_default(), info.line.max(0) as u32);
         let queue = Some(info.queue as i32).filter(|&queue| queue != SYNCHRONOUS);
-        directives::enter(Frame { queue, ..Frame::new(kind, origin) });
+        let mut frame = Frame::new(kind, origin);
+        frame.queue = queue;
+        directives::enter(frame);
     } else if directive(info.event - 1).is_some() {
         directives::leave();
     } else if (UPLOAD_START..=DOWNLOAD_END).contains(&info.event) {

@@ -96,7 +96,7 @@ fn start() {
     let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started });
     callbacks::enable(agent, subscriber);
     activity::start(agent);
-    if agent.setup.detailed.is_some() {
+    if agent.setup.may_cut {
         records::start_ticking(agent);
     }
     // SAFETY: the library is never unloaded, so the handlers outlive the process.

@@ -34,7 +34,12 @@ impl Replay {
     ///
     /// # Safety
     /// The watches must name the program's variables at the region where it is waiting.
-    pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch], unwatchable: Option<String>) -> Option<Self> {
+    pub unsafe fn enter(
+        agent: &'static Agent,
+        stop: Stop,
+        watches: &[Watch],
+        unwatchable: Option<String>,
+    ) -> Option<Self> {
         let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
             launches::let_others_rest();
@@ -148,7 +153,7 @@ impl Replay {
         }
         if self.run.adopt {
             self.host.adopt(self.run.poison)?;
-            self.device.adopt()?;
+            self.device.adopt(self.run.jitter)?;
         }
         ran.copies_unwatched = self.host.copies_unwatched();
         Ok(ran)

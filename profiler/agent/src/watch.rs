@@ -65,7 +65,8 @@ impl Watch {
             address = subject as usize;
             element_bytes = message[hook::ELEMENT_BYTES] as usize;
             let told = message[hook::FLAGS] & hook::HAS_LENGTH != 0;
-            let elements = if is_array { told.then(|| message[hook::ELEMENTS].max(0)) } else { Some(1) };
+            let elements =
+                if is_array { told.then(|| message[hook::ELEMENTS].max(0)) } else { Some(1) };
             bytes = elements.map(|count| count as usize * element_bytes);
             floats = [C_REAL, C_COMPLEX].iter().position(|&c| c == message[hook::TYPE_CLASS]);
         } else {
@@ -73,8 +74,11 @@ impl Watch {
             // version, and is not read further.
             let (descriptor, dimensions) = unsafe {
                 let descriptor = subject.cast::<Descriptor>();
-                let (1, Ok(rank)) = ((*descriptor).version, usize::try_from((*descriptor).rank)) else {
-                    return Err("the compiler describes an output in a form that is not known".into());
+                let (1, Ok(rank)) = ((*descriptor).version, usize::try_from((*descriptor).rank))
+                else {
+                    return Err(
+                        "the compiler describes an output in a form that is not known".into()
+                    );
                 };
                 (&*descriptor, std::slice::from_raw_parts(descriptor.add(1).cast(), rank))
             };
@@ -134,8 +138,11 @@ fn an_address_may_come_with_a_length_and_a_foreign_descriptor_is_refused() {
     message[hook::OPERATION] = hook::WATCH_DESCRIPTOR;
     assert!(read(&message).is_err());
     message[hook::OPERATION] = hook::WATCH_ADDRESS;
-    (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES], message[hook::ELEMENTS]) = (C_REAL, 8, 5);
-    for (flags, bytes) in [(0, Some(8)), (hook::IS_ARRAY, None), (hook::IS_ARRAY | hook::HAS_LENGTH, Some(40))] {
+    (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES], message[hook::ELEMENTS]) =
+        (C_REAL, 8, 5);
+    for (flags, bytes) in
+        [(0, Some(8)), (hook::IS_ARRAY, None), (hook::IS_ARRAY | hook::HAS_LENGTH, Some(40))]
+    {
         message[hook::FLAGS] = flags;
         let watch = read(&message).unwrap().unwrap();
         assert_eq!((watch.bytes, watch.element), (bytes, Element::Double));

@@ -55,7 +55,7 @@ pub enum FromAgent {
     },
     Ceilings(Ceilings),
     Records(Vec<Record>),
-    /// Sent several times a second in a detailed run. Answered by `GoOn` or `Cut`.
+    /// Sent several times a second if the trace may be cut. Answered by `GoOn` or `Cut`.
     Tick,
     /// Last of all. A trace that was cut off has none, so it cannot pass for a fast run. The agent
     /// leaves empty all that the inbox can work out from its records.
@@ -95,6 +95,8 @@ pub struct Setup {
     pub trace: bool,
     /// Also time each directive and driver call. The timeline is written into this folder.
     pub detailed: Option<PathBuf>,
+    /// acctune may end the trace early, so the agent sends its records often, and asks.
+    pub may_cut: bool,
     /// Digest what launches read: of each kernel this many, and then ever fewer.
     pub reads: Option<u64>,
     /// acctune may answer [`FromAgent::Module`] with cubins, so the driver should not compile.

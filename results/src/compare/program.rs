@@ -7,8 +7,8 @@ use super::{Judgement, judge};
 use crate::model::{Kernel, Mode, Program, Report};
 use crate::{Estimate, format_bytes, format_count, format_time, percentile};
 
-/// The time between kernels is the host's and the driver's, and swings by this share between runs.
-const GAP_DRIFT: f64 = 0.5;
+/// The time between kernels is the host's and the driver's, and on a busy machine swings by this share.
+const GAP_DRIFT: f64 = 0.25;
 /// What a busy machine adds to any span: a few of the scheduler's time slices.
 const SPAN_DRIFT_NS: f64 = 10e6;
 /// The most that timing every call adds to a launch.
@@ -79,11 +79,25 @@ pub(super) fn totals(old: &Report, new: &Report, threshold: Option<f64>) -> Vec<
         let ratio = Estimate { value, low: (value - noise).max(0.0), high: value + noise };
         let verdict = match threshold {
             None => Judgement::Inconclusive,
-            Some(_) if what == Total::CopiedBytes && is.abs_diff(was) < trifle(before) => Judgement::Same,
-            Some(_) if was == 0 => if is == 0 { Judgement::Same } else { Judgement::Slower },
+            Some(_) if what == Total::CopiedBytes && is.abs_diff(was) < trifle(before) => {
+                Judgement::Same
+            }
+            Some(_) if was == 0 => {
+                if is == 0 {
+                    Judgement::Same
+                } else {
+                    Judgement::Slower
+                }
+            }
             Some(threshold) => judge(ratio, threshold),
         };
-        Some(TotalComparison { what, verdict, old: was, new: is, ratio: (was > 0).then_some(ratio) })
+        Some(TotalComparison {
+            what,
+            verdict,
+            old: was,
+            new: is,
+            ratio: (was > 0).then_some(ratio),
+        })
     };
     let mut rows: Vec<_> = Total::ALL.into_iter().filter_map(row).collect();
     // More launches, copies or kernel time may be just what made the span shorter.
@@ -101,9 +115,11 @@ fn trifle(program: &Program) -> u64 {
 /// How far the totals of an unchanged program may lie apart.
 fn noise(what: Total, old: &Report, new: &Report) -> f64 {
     let Some(before) = &old.program else { return 0.0 };
-    let launches = old.kernels.iter().map(|kernel| kernel.launches.max(kernel.entries) as f64).sum::<f64>();
+    let launches =
+        old.kernels.iter().map(|kernel| kernel.launches.max(kernel.entries) as f64).sum::<f64>();
     let outliers = old.kernels.iter().chain(&new.kernels).map(slowest_beyond_usual).sum::<f64>();
-    let kernels = (GPU_DRIFT * before.kernel_ns as f64).max(SHORT_KERNEL_DRIFT_NS * launches) + outliers;
+    let kernels =
+        (GPU_DRIFT * before.kernel_ns as f64).max(SHORT_KERNEL_DRIFT_NS * launches) + outliers;
     let detailed = |report: &Report| {
         report.run.mode == Mode::Profile && report.program.iter().any(|it| it.breakdown.is_some())
     };
@@ -112,7 +128,8 @@ fn noise(what: Total, old: &Report, new: &Report) -> f64 {
         Total::KernelNs => kernels,
         Total::SpanNs => {
             let gaps = GAP_DRIFT * before.span_ns.saturating_sub(before.kernel_ns) as f64;
-            let instruments = if detailed(old) == detailed(new) { 0.0 } else { DETAIL_NS * launches };
+            let instruments =
+                if detailed(old) == detailed(new) { 0.0 } else { DETAIL_NS * launches };
             kernels + gaps + SPAN_DRIFT_NS + instruments
         }
     }

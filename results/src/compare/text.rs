@@ -55,7 +55,8 @@ impl fmt::Display for Comparison {
                     &paragraph(&format!("{label}: its entries differ, so these are means"), 2);
             }
         }
-        let mut totals = Table::new(&["Whole program", old, new, ">Change", ">Interval", "Verdict"]);
+        let mut totals =
+            Table::new(&["Whole program", old, new, ">Change", ">Interval", "Verdict"]);
         for row in &self.program {
             let uncertain = row.ratio.filter(|ratio| ratio.low < ratio.high);
             totals.push([
@@ -151,7 +152,11 @@ fn warnings(warnings: &[String]) -> String {
     warnings.iter().map(|warning| paragraph(&format!("warning: {warning}"), 2)).collect()
 }
 
-fn tally(verdicts: &[Judgement], totals: impl Iterator<Item = (Total, Judgement)>, threshold: f64) -> String {
+fn tally(
+    verdicts: &[Judgement],
+    totals: impl Iterator<Item = (Total, Judgement)>,
+    threshold: f64,
+) -> String {
     use Judgement::{Added, Faster, Inconclusive, Removed, Same, Slower};
     let counts =
         [Slower, Faster, Same, Inconclusive, Added, Removed].into_iter().filter_map(|kind| {

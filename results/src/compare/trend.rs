@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Change, CompareError, Comparison, Judgement, KernelComparison, Options, Total, compare, kernels_as_written};
+use super::{
+    Change, CompareError, Comparison, Judgement, KernelComparison, Options, Total, compare,
+    kernels_as_written,
+};
 use crate::model::{Kernel, Report};
 use crate::sanitize;
 
@@ -116,7 +119,12 @@ impl History {
         let last_good = self.to_last.iter().rposition(|it| verdict(it) == Some(Judgement::Slower));
         let first = self.to_last.iter().find_map(verdict)?;
         let values = reports.iter().map(|(_, report)| what.of(report)).collect();
-        Some(TotalTrend { what, values, verdict: last_good.map_or(first, |_| Judgement::Slower), last_good })
+        Some(TotalTrend {
+            what,
+            values,
+            verdict: last_good.map_or(first, |_| Judgement::Slower),
+            last_good,
+        })
     }
 
     fn follow(&self, kernel: &Kernel, index: usize) -> KernelTrend {

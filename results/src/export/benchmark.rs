@@ -41,7 +41,8 @@ pub fn github_benchmark(report: &Report) -> String {
             Total::CopiedBytes => "bytes",
         };
         entries.extend(what.of(report).map(|value| {
-            let (name, extra) = (format!("whole program {}", what.name()), plain(&headline(report)));
+            let (name, extra) =
+                (format!("whole program {}", what.name()), plain(&headline(report)));
             json!({"name": name, "unit": unit, "value": value, "extra": extra})
         }));
     }

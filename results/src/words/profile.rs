@@ -179,7 +179,7 @@ fn whole_program(program: &Program, host: bool) -> Table {
         if program.span_ns > 0 {
             add("device span", program.span_ns, "from the first kernel to the last".into());
             if let Some(rest) = rest(&[program.startup_ns, program.span_ns]) {
-                add("before and after", rest, "without start-up".into());
+                add("outside it", rest, "before and after, without start-up".into());
             }
         } else if let Some(rest) = rest(&[program.startup_ns, copies.time_ns, program.kernel_ns]) {
             add("the rest", rest, String::new());

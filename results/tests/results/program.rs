@@ -66,7 +66,7 @@ fn each_total_can_fail_the_gate_by_itself() {
 
 #[test]
 fn a_busy_host_more_arguments_and_a_change_that_pays_raise_no_alarm() {
-    assert!(!verdicts(&changed(|program| program.span_ns = 138 * MS)).1);
+    assert!(!verdicts(&changed(|program| program.span_ns = 135 * MS)).1);
     assert!(!verdicts(&changed(|program| program.transfers.to_device_bytes += 900_000)).1);
     assert!(!verdicts(&changed(|it| (it.launches, it.span_ns) = (4000, 60 * MS))).1);
     assert!(!verdicts(&changed(|it| (it.span_ns, it.partial) = (900 * MS, true))).1);
@@ -151,16 +151,23 @@ fn a_profile_charges_the_span_to_directives_and_lists_their_copies() {
 }
 
 fn exported(report: &Report, id: &str, slices: &str) -> Result<Vec<Value>, TraceError> {
-    let label = |name: &str, category: &str| json!({"name": name, "category": category, "details": {}});
+    let label =
+        |name: &str, category: &str| json!({"name": name, "category": category, "details": {}});
     let labels = [label("a \"kernel\"", "kernel"), label("step", "nvtx")];
-    let process = |name| json!({"events_id": id, "name": name, "tracks": ["queue"], "labels": labels});
+    let process =
+        |name| json!({"events_id": id, "name": name, "tracks": ["queue"], "labels": labels});
     let folder = tempfile::tempdir().unwrap();
     let lines = format!("{}\n{slices}\n{}\n{slices}\n", process("rank 0"), process("rank 1"));
     std::fs::write(folder.path().join(EVENTS_FILE), lines).unwrap();
     let mut written = Vec::new();
     let result = perfetto(report, folder.path(), &mut written);
     assert_eq!(result.is_ok(), !written.is_empty());
-    result.map(|()| serde_json::from_slice::<Value>(&written).unwrap()["traceEvents"].as_array().unwrap().clone())
+    result.map(|()| {
+        serde_json::from_slice::<Value>(&written).unwrap()["traceEvents"]
+            .as_array()
+            .unwrap()
+            .clone()
+    })
 }
 
 #[test]
@@ -169,9 +176,14 @@ fn the_trace_starts_at_its_earliest_event_and_keeps_ranks_apart() {
     let events = exported(&detailed(), "1f", slices).unwrap();
     let brief = |event: &Value| json!([event["ph"], event["pid"], event["ts"], event["dur"]]);
     let timed: Vec<_> = events.iter().filter(|event| event["ph"] != "M").map(brief).collect();
-    let of = |pid| [json!(["X", pid, 2.5, 1.5]), json!(["b", pid, 0.0, null]), json!(["e", pid, 9.0, null])];
+    let of = |pid| {
+        [json!(["X", pid, 2.5, 1.5]), json!(["b", pid, 0.0, null]), json!(["e", pid, 9.0, null])]
+    };
     assert_eq!(timed, [of(1), of(2)].concat());
-    assert_eq!((&events[0]["args"]["name"], &events[2]["name"]), (&json!("rank 0"), &json!("a \"kernel\"")));
+    assert_eq!(
+        (&events[0]["args"]["name"], &events[2]["name"]),
+        (&json!("rank 0"), &json!("a \"kernel\""))
+    );
 }
 
 #[test]

@@ -14,19 +14,31 @@ use crate::state::{App, Target};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// In the order of [`Causes::NAMES`].
-const COLOURS: [Color; 7] =
-    [theme::GOOD, theme::BASELINE, theme::BAD, theme::FRONT, theme::WARNING, theme::ACCENT, theme::DIM];
+const COLOURS: [Color; 7] = [
+    theme::GOOD,
+    theme::BASELINE,
+    theme::BAD,
+    theme::FRONT,
+    theme::WARNING,
+    theme::ACCENT,
+    theme::DIM,
+];
 /// For a cause's name and its share of the span.
 const MARGIN: u16 = 16;
 
 pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     let Some(breakdown) = app.breakdown() else {
         let inside = pen.panel(area, "Timeline", theme::CHART_EDGE);
-        return pen.notice(inside, "This run has no timeline. `acctune profile` records one on a GPU.");
+        return pen
+            .notice(inside, "This run has no timeline. `acctune profile` records one on a GPU.");
     };
     let [top, bottom] = Layout::vertical([Length(10), Fill(1)]).areas(area);
     lanes(pen, top, app, breakdown);
-    let tables = if area.width >= 150 { Layout::horizontal([Fill(1); 2]) } else { Layout::vertical([Fill(1); 2]) };
+    let tables = if area.width >= 150 {
+        Layout::horizontal([Fill(1); 2])
+    } else {
+        Layout::vertical([Fill(1); 2])
+    };
     let [first, second] = tables.areas(bottom);
     directives(pen, first, app, breakdown);
     copies(pen, second, app, breakdown);
@@ -72,8 +84,11 @@ fn lanes(pen: &mut Pen, area: Rect, app: &App, breakdown: &Breakdown) {
         if column.contains(&app.moment.step) {
             pen.fill(strip, theme::SELECTION);
             pen.glyph(Position { x, y: plot.y + 7 }, '▲', theme::BRIGHT);
-            let (cause, time) =
-                Causes::NAMES.into_iter().zip(times.times_ns()).max_by_key(|it| it.1).unwrap_or_default();
+            let (cause, time) = Causes::NAMES
+                .into_iter()
+                .zip(times.times_ns())
+                .max_by_key(|it| it.1)
+                .unwrap_or_default();
             let directive = steps[column.clone()].iter().find_map(|step| step.directive);
             let directive = directive.and_then(|index| breakdown.directives.get(index));
             let place = directive.map(|it| format!(", {}", it.label())).unwrap_or_default();
@@ -84,7 +99,14 @@ fn lanes(pen: &mut Pen, area: Rect, app: &App, breakdown: &Breakdown) {
 }
 
 /// Draws a panel with a table that scrolls.
-fn listed(pen: &mut Pen, area: Rect, title: &str, columns: &[Column], rows: Vec<Vec<Line<'static>>>, scroll: usize) {
+fn listed(
+    pen: &mut Pen,
+    area: Rect,
+    title: &str,
+    columns: &[Column],
+    rows: Vec<Vec<Line<'static>>>,
+    scroll: usize,
+) {
     let inside = pen.panel(area, title, theme::RUN_EDGE);
     let table = Table::new(pen, inside, columns);
     let skip = pen.scroller(area, table.body, rows.len(), scroll);
@@ -106,11 +128,15 @@ fn directives(pen: &mut Pen, area: Rect, app: &App, breakdown: &Breakdown) {
     let span = breakdown.span();
     let row = |directive: &DirectiveTime| {
         let part = format_percent(share(directive.times.total_ns(), span));
-        let times = directive.times.times_ns().into_iter().zip(COLOURS).map(|(time, colour)| match time {
-            0 => cell("–", theme::FAINT),
-            _ => cell(format_time(time), colour),
-        });
-        [cell(directive.label(), theme::TEXT), cell(part, theme::TEXT)].into_iter().chain(times).collect()
+        let times =
+            directive.times.times_ns().into_iter().zip(COLOURS).map(|(time, colour)| match time {
+                0 => cell("–", theme::FAINT),
+                _ => cell(format_time(time), colour),
+            });
+        [cell(directive.label(), theme::TEXT), cell(part, theme::TEXT)]
+            .into_iter()
+            .chain(times)
+            .collect()
     };
     let rows = breakdown.directives.iter().filter(|it| it.times.total_ns() > 0).map(row).collect();
     listed(pen, area, "Span by directive", &columns, rows, app.scroll);
@@ -130,9 +156,10 @@ fn copies(pen: &mut Pen, area: Rect, app: &App, breakdown: &Breakdown) {
         let directive = breakdown.directives.get(row.directive).map(DirectiveTime::label);
         let unchanged = match (row.unchanged, row.compared) {
             (_, 0) => cell("–", theme::FAINT),
-            (same, compared) => {
-                cell(format!("{same}/{compared}"), if same > 0 { theme::WARNING } else { theme::TEXT })
-            }
+            (same, compared) => cell(
+                format!("{same}/{compared}"),
+                if same > 0 { theme::WARNING } else { theme::TEXT },
+            ),
         };
         let texts = [
             directive.unwrap_or_default(),

@@ -34,7 +34,11 @@ fn run(size: (u16, u16), edit: impl FnOnce(&mut Breakdown)) -> Driver {
             directive("update", 30, [0, 100_000_000, 0, 0, 0, 0, 0]),
         ],
         copies: vec![copies],
-        timeline: Timeline { step_ns: 1_000_000, steps: (0..400).map(step).collect(), events_id: None },
+        timeline: Timeline {
+            step_ns: 1_000_000,
+            steps: (0..400).map(step).collect(),
+            events_id: None,
+        },
     };
     edit(&mut breakdown);
     let program = Program { breakdown: Some(Box::new(breakdown)), ..Program::default() };

@@ -19,7 +19,9 @@ pub fn write(folder: &Path, seen: &RunTrace, legend: &Legend) -> io::Result<Stri
     let mut traces: Vec<_> = seen.traces.iter().collect();
     traces.sort_by_key(|(rank, _)| *rank);
     for (rank, trace) in traces {
-        let Some(detail) = &trace.detail else { continue };
+        let Some(detail) = trace.detail.as_ref().filter(|it| !it.tracks.is_empty()) else {
+            continue;
+        };
         let slices = detail.slices.as_ref().ok_or(io::ErrorKind::StorageFull)?;
         let process = Process {
             events_id: events_id.clone(),

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use acctune_process::Command;
-use acctune_remarks::{MAPS_FLAG, Maps};
+use acctune_remarks::Maps;
 use acctune_results::DirectiveTime;
-use acctune_source::{Directive as Written, Language, SourceFile};
-use acctune_toolchain::{CompileCommand, Slot};
+use acctune_source::{Directive as Written, SourceFile};
+use acctune_toolchain::Slot;
 use acctune_wire::{Directive, DirectiveKind, Label, Place, Trace, Variable};
 
+use super::dumps;
 use crate::gpu::RunTrace;
 use crate::locate::{self, Origin};
-use crate::parallel;
 use crate::sources::{Rewrites, Sources};
 
 /// A line of the source, as the compiler named it.
@@ -44,7 +44,9 @@ impl<'a> Legend<'a> {
             let places = addresses.iter().map(|&address| (binary.clone(), address));
             legend.lines.extend(places.zip(look_up(binary, &addresses)));
         }
-        legend.place_by_kernels(seen, rank);
+        if seen.traces.iter().any(|(_, trace)| trace.detail.is_some()) {
+            legend.place_by_kernels(seen, rank);
+        }
         legend
     }
 
@@ -73,16 +75,7 @@ impl<'a> Legend<'a> {
         }
     }
 
-    /// Learns the names of all that the program's directives copy, by asking the compiler.
-    pub fn name_copies(&mut self, seen: &RunTrace, slot: &Slot, jobs: usize) {
-        let copying = seen.traces.iter().flat_map(|(_, trace)| {
-            let copies = trace.detail.iter().flat_map(|detail| &detail.copies);
-            let mapped = copies.filter(|it| matches!(it.variable, Some(Variable::Mapped(_))));
-            mapped.filter_map(|it| trace.directives.get(&it.directive?))
-        });
-        self.name_variables(copying, slot, jobs);
-    }
-
+    /// Learns the names of what these directives map, from the compile commands of their build.
     pub fn name_variables<'d>(
         &mut self,
         directives: impl IntoIterator<Item = &'d Directive>,
@@ -90,16 +83,24 @@ impl<'a> Legend<'a> {
         jobs: usize,
     ) {
         let files: BTreeSet<String> = directives.into_iter().map(|it| self.line(it).file).collect();
-        let compiles =
-            |command: &CompileCommand, file: &String| shared_end(&command.file, file) > 0;
-        let commands = || slot.compile_commands().iter().filter(|command| command.openacc);
-        // Any file may have included a header.
-        let header = |file: &String| !file.is_empty() && !commands().any(|it| compiles(it, file));
-        let any_header = files.iter().any(header);
-        let wanted =
-            commands().filter(|it| any_header || files.iter().any(|file| compiles(it, file)));
-        let dumps = parallel::map(wanted.collect(), jobs, |command| dump(command, slot.root()));
-        self.maps.extend(dumps.into_iter().flatten().flatten());
+        self.maps.extend(dumps::of_build(&files, slot, jobs));
+    }
+
+    /// The same for a program that acctune did not build.
+    pub fn name_variables_of_binaries<'d>(
+        &mut self,
+        directives: impl IntoIterator<Item = &'d Directive>,
+        jobs: usize,
+    ) {
+        let mut files: BTreeMap<&PathBuf, BTreeSet<String>> = BTreeMap::new();
+        for directive in directives {
+            if let Place::Code { binary, .. } = &directive.place {
+                files.entry(binary).or_default().insert(self.line(directive).file);
+            }
+        }
+        for (binary, files) in files {
+            self.maps.extend(dumps::of_binary(&files, binary, jobs));
+        }
     }
 
     fn line(&self, directive: &Directive) -> Line {
@@ -182,6 +183,15 @@ impl<'a> Legend<'a> {
     }
 }
 
+/// The directives whose copies need names.
+pub fn copying(seen: &RunTrace) -> impl Iterator<Item = &Directive> {
+    seen.traces.iter().flat_map(|(_, trace)| {
+        let copies = trace.detail.iter().flat_map(|detail| &detail.copies);
+        let mapped = copies.filter(|it| matches!(it.variable, Some(Variable::Mapped(_))));
+        mapped.filter_map(|it| trace.directives.get(&it.directive?))
+    })
+}
+
 fn kind_name(kind: DirectiveKind) -> &'static str {
     match kind {
         DirectiveKind::Compute => "region",
@@ -195,7 +205,7 @@ fn kind_name(kind: DirectiveKind) -> &'static str {
 }
 
 /// How many of two paths' last components are the same.
-fn shared_end(path: &Path, other: &str) -> usize {
+pub(super) fn shared_end(path: &Path, other: &str) -> usize {
     let pairs = path.components().rev().zip(Path::new(other).components().rev());
     pairs.take_while(|(ours, theirs)| ours == theirs).count()
 }
@@ -214,21 +224,4 @@ fn look_up(binary: &Path, addresses: &BTreeSet<u64>) -> Vec<Line> {
         Line { file: file.into(), line, function: function.replace("??", "") }
     };
     said.lines().collect::<Vec<_>>().as_chunks().0.iter().map(line).collect()
-}
-
-/// Compiles a file again, for the dump alone.
-fn dump(command: &CompileCommand, root: &Path) -> Option<Vec<Maps>> {
-    let dump = tempfile::NamedTempFile::new().ok()?;
-    // The build's own files of dependencies must stay as they are.
-    let mut is_value = false;
-    let flags = command.flags.iter().filter(|flag| {
-        let takes_value = ["-MF", "-MT", "-MQ"].contains(&flag.as_str());
-        !(std::mem::replace(&mut is_value, takes_value) || flag.starts_with("-M"))
-    });
-    // With -flto the compiler stops before it optimises.
-    let own = ["-flto", "-S", "-o", "/dev/null", &format!("{MAPS_FLAG}={}", dump.path().display())];
-    let compile = Command::new(&command.driver).args(flags).args(own).arg(root.join(&command.file));
-    compile.dir(&command.directory).uninterruptible().run().ok()?;
-    let fortran = Language::of_path(&command.file).is_some_and(Language::is_fortran);
-    Some(acctune_remarks::maps(&String::from_utf8_lossy(&std::fs::read(dump).ok()?), fortran))
 }

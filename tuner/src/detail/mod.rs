@@ -1,6 +1,7 @@
 //! The detailed run, in which each directive and driver call is timed, and what it shows.
 
 mod breakdown;
+mod dumps;
 mod events;
 mod legend;
 
@@ -13,15 +14,15 @@ use acctune_toolchain::Compiler;
 use acctune_wire::Setup;
 
 pub use events::discard;
-pub use legend::Legend;
+pub use legend::{Legend, copying};
 
-use crate::Error;
 use crate::baseline::vet_in_copy;
 use crate::context::Context;
 use crate::executor::{Built, Observed};
 use crate::gpu::{Launcher, RunTrace};
 use crate::record::Recorder;
 use crate::sources::Sources;
+use crate::{Error, ProfileSettings};
 
 /// With less of the span tied to lines, the user is told how to get them.
 const WELL_NAMED: f64 = 0.95;
@@ -32,9 +33,10 @@ pub fn run(
     launcher: Launcher,
     command: Command,
     folder: &Path,
-    duration: Option<Duration>,
+    ProfileSettings { duration, no_breakdown, .. }: ProfileSettings,
 ) -> Result<(Finished, RunTrace), Error> {
-    let setup = Setup { trace: true, detailed: Some(folder.into()), ..Setup::default() };
+    let detailed = (!no_breakdown).then(|| folder.into());
+    let setup = Setup { trace: true, may_cut: true, detailed, ..Setup::default() };
     // AddressSanitizer otherwise refuses to start behind a preloaded library.
     let sanitizer = std::env::var("ASAN_OPTIONS").unwrap_or_default();
     let command = command.env("ASAN_OPTIONS", format!("verify_asan_link_order=0:{sanitizer}"));
@@ -70,6 +72,10 @@ pub fn record(
     rank: u32,
     legend: &Legend,
 ) -> Result<Option<Box<Breakdown>>, Error> {
+    if seen.is_cut() {
+        let message = "the program was ended early, so all figures are of the run until then";
+        recorder.note("partial-profile", Severity::Note, None, message)?;
+    }
     let Some(mut breakdown) = breakdown::of(seen.of_rank(rank), legend) else { return Ok(None) };
     match events::write(recorder.folder(), seen, legend) {
         Ok(id) => breakdown.timeline.events_id = Some(id),
@@ -95,10 +101,6 @@ pub fn record(
         );
         recorder.note("no-lines", Severity::Note, None, message)?;
     }
-    if seen.is_cut() {
-        let message = "the program was ended early, so all figures are of the run until then";
-        recorder.note("partial-profile", Severity::Note, None, message)?;
-    }
     Ok(Some(Box::new(breakdown)))
 }
 
@@ -117,9 +119,9 @@ pub fn baseline_runs(
         let one = match context.executor.local_machine().filter(|_| number == 1) {
             Some(machine) => {
                 let launcher = machine.launcher(0, Compiler::capabilities(built.compiler()));
-                let duration = context.controls.duration;
+                let settings = context.controls.profile;
                 let (finished, seen) =
-                    run(launcher, built.run_command()?, recorder.folder(), duration)?;
+                    run(launcher, built.run_command()?, recorder.folder(), settings)?;
                 let run = if seen.is_cut() { finished.into() } else { built.observe(finished)? };
                 Observed { run, seen, place: None }
             }
@@ -134,9 +136,9 @@ pub fn baseline_runs(
         // Tuning cannot go on from a part of a run.
         let whole = if one.seen.is_cut() && count > 1 { Err(Error::Interrupted) } else { Ok(()) };
         vetted.and(whole).inspect_err(|_| events::discard(&one.seen))?;
-        if one.seen.traces.iter().any(|(_, trace)| trace.detail.is_some()) {
+        if number == 1 {
             let mut legend = Legend::new(&one.seen, options.rank, sources);
-            legend.name_copies(&one.seen, built, options.jobs);
+            legend.name_variables(copying(&one.seen), built, options.jobs);
             breakdown = record(recorder, &one.seen, options.rank, &legend)?;
         }
         runs.push(one);

@@ -150,7 +150,7 @@ impl Execution<'_> {
         }
     }
 
-    /// Serves a detailed run until it ends or `is_over`. Then its agents finish their traces, the
+    /// Serves a run that may be cut until it ends or `is_over`. Then its agents finish their traces, the
     /// program is ended, and the result is true.
     pub fn cut_when(&mut self, is_over: impl Fn() -> bool) -> Result<bool, Error> {
         const WRAPPING_UP: Duration = Duration::from_secs(5);

@@ -46,6 +46,8 @@ pub struct ProfileSettings {
     pub caches: Caches,
     /// End the program after this long, and report on its run until then.
     pub duration: Option<Duration>,
+    /// Time kernels and copies alone, which disturbs the program least.
+    pub no_breakdown: bool,
 }
 
 impl ProfileSettings {
@@ -79,7 +81,7 @@ pub fn profile_with(
     caches: Caches,
     observer: Observer,
 ) -> Result<Report, Error> {
-    profile_as(project, options, ProfileSettings { caches, duration: None }, observer)
+    profile_as(project, options, ProfileSettings { caches, ..ProfileSettings::default() }, observer)
 }
 
 pub fn profile_as(
@@ -89,9 +91,9 @@ pub fn profile_as(
     observer: Observer,
 ) -> Result<Report, Error> {
     settings.check(options)?;
-    let ProfileSettings { caches, duration } = settings;
+    let caches = settings.caches;
     let (recorder, controls) =
-        (Recorder::new(&options.out, observer)?, Controls::lasting(duration));
+        (Recorder::new(&options.out, observer)?, Controls::profiling(settings));
     let result = (|| {
         let context =
             recorder.phase("set-up", || Context::new(project, options, &controls, &recorder))?;
@@ -140,7 +142,12 @@ pub fn profile_program_with(
     caches: Caches,
     observer: Observer,
 ) -> Result<Report, Error> {
-    profile_program_as(words, options, ProfileSettings { caches, duration: None }, observer)
+    profile_program_as(
+        words,
+        options,
+        ProfileSettings { caches, ..ProfileSettings::default() },
+        observer,
+    )
 }
 
 pub fn profile_program_as(
@@ -150,7 +157,7 @@ pub fn profile_program_as(
     observer: Observer,
 ) -> Result<Report, Error> {
     settings.check(options)?;
-    let ProfileSettings { caches, duration } = settings;
+    let caches = settings.caches;
     if options.device == DeviceKind::Host {
         return Err(Error::Input("a program that is already built can only be profiled on a GPU; leave out --device host".into()));
     }
@@ -176,14 +183,15 @@ pub fn profile_program_as(
             Some(remote) => remote.trace(&command),
             None => {
                 let launcher = machine.launcher(0, Capabilities::UNKNOWN);
-                detail::run(launcher, command.clone(), recorder.folder(), duration)
+                detail::run(launcher, command.clone(), recorder.folder(), settings)
             }
         })?;
         let run = answer::Run::from(finished);
         let sources = baseline::vet(&run, Some(&seen), options.rank)
             .and_then(|()| nearby_sources(&root))
             .inspect_err(|_| detail::discard(&seen))?;
-        let legend = Legend::new(&seen, options.rank, &sources);
+        let mut legend = Legend::new(&seen, options.rank, &sources);
+        legend.name_variables_of_binaries(detail::copying(&seen), options.jobs);
         let breakdown = detail::record(&recorder, &seen, options.rank, &legend)?;
         let program = Program { breakdown, ..survey::program(&seen, options.rank, run.wall) };
         recorder.emit([Event::Profiled(program)])?;

@@ -147,7 +147,13 @@ mod tests {
     #[test]
     fn integers_that_only_changed_places_are_no_rounding() {
         let mask = |place| {
-            let array = ArrayRead { elements: 9, hash: [5, place], exact_hash: 5, reach: 36, ..Default::default() };
+            let array = ArrayRead {
+                elements: 9,
+                hash: [5, place],
+                exact_hash: 5,
+                reach: 36,
+                ..Default::default()
+            };
             [LaunchReads { arrays: vec![array], ..LaunchReads::default() }]
         };
         assert!(matches!(judge(&differences(&mask(0), &mask(4)).0, &[]), Finding::Misread(_)));

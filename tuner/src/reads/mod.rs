@@ -154,7 +154,9 @@ impl<'a> ReadCheck<'a> {
                 }
                 Finding::WithinRounding => continue,
             };
-            let with_it = |it: &&Difference| it.launch == misread.launch && (**it == misread || !it.is_rounding());
+            let with_it = |it: &&Difference| {
+                it.launch == misread.launch && (**it == misread || !it.is_rounding())
+            };
             let arrays: Vec<_> = found.iter().filter(with_it).map(|it| it.array).collect();
             let names = self.names(original, *rank, &arrays);
             return Ok(Verdict::Differs(format!(

@@ -81,7 +81,9 @@ impl StopHandler for Region {
     }
 
     fn give_up(&mut self, why: &str) -> Result<(), Error> {
-        self.planted[self.next..].iter_mut().for_each(|(_, planted)| planted.detail = why.to_owned());
+        self.planted[self.next..]
+            .iter_mut()
+            .for_each(|(_, planted)| planted.detail = why.to_owned());
         self.next = self.planted.len();
         Ok(())
     }
@@ -124,13 +126,16 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
             (expected, Some(region)) => {
                 cases.push(body);
                 let number = hook::FIRST_VARIANT + region.planted.len() as u32;
-                region.planted.push((number, Planted {
-                    name: format!("{file}, {title}: {rest}"),
-                    expected: expected.to_owned(),
-                    outcome: None,
-                    time_ns: None,
-                    detail: String::new(),
-                }));
+                region.planted.push((
+                    number,
+                    Planted {
+                        name: format!("{file}, {title}: {rest}"),
+                        expected: expected.to_owned(),
+                        outcome: None,
+                        time_ns: None,
+                        detail: String::new(),
+                    },
+                ));
             }
         }
     }
@@ -150,7 +155,9 @@ pub fn self_test(agent: &[u8]) -> Result<Vec<Planted>, Error> {
         for region in &mut regions {
             region.staged_copies = !capabilities.direct_copies;
             // How many registers a kernel takes is known only for GCC.
-            region.planted.retain(|(_, it)| capabilities.links_ptx || it.expected != "unlaunchable");
+            region
+                .planted
+                .retain(|(_, it)| capabilities.links_ptx || it.expected != "unlaunchable");
         }
         let launcher = machine.launcher(0, capabilities);
         let assembly = machine.assembly(Vec::new()).filter(|_| capabilities.links_ptx);
@@ -170,10 +177,7 @@ fn project(file: &str, source: &[u8]) -> Result<(TempDir, Project), Error> {
     let folder = tempfile::tempdir()
         .and_then(|folder| std::fs::write(folder.path().join(file), source).map(|()| folder))
         .map_err(|error| Error::Lacking(format!("cannot write a temporary file: {error}")))?;
-    let options = ProjectOptions {
-        paths: vec![file.into()],
-        ..ProjectOptions::default()
-    };
+    let options = ProjectOptions { paths: vec![file.into()], ..ProjectOptions::default() };
     let project = Project::resolve(&options, folder.path())?;
     Ok((folder, project))
 }

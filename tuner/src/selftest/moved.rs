@@ -1,7 +1,7 @@
 //! Plants right and wrong patches that move data, and sees that the check of what regions read
 //! judges each as it should. No output shows the difference.
 
-use acctune_results::{DeviceKind, Outcome, Run};
+use acctune_results::{BASELINE, DeviceKind, Outcome, Run};
 use acctune_toolchain::Overlay;
 
 use super::{Planted, project};
@@ -54,7 +54,7 @@ pub fn judge(file: &str, template: &str, agent: &[u8]) -> Result<Vec<Planted>, E
     if !baseline.capabilities().links_ptx {
         return Ok(Vec::new());
     }
-    let mut check = ReadCheck::new(&context, &baseline);
+    let mut check = ReadCheck::new(&context, &baseline, &baseline.sources, BASELINE.into());
     let judge = |(letter, expected, words): (char, &str, Vec<&str>)| {
         let overlay = Overlay::from([(file.into(), source(template, Some(letter)))]);
         let verdict = match context.build(words[0], &overlay, &baseline.build_options())? {
@@ -62,8 +62,12 @@ pub fn judge(file: &str, template: &str, agent: &[u8]) -> Result<Vec<Planted>, E
             Err(log) => Verdict::Unchecked(gist(&log)),
         };
         let (outcome, detail) = match verdict {
-            Verdict::Same { launches } => (Some(Outcome::WithinRounding), format!("in {launches} launches")),
-            Verdict::Differs(why) => (words[1..].iter().all(|word| why.contains(word)).then_some(Outcome::Wrong), why),
+            Verdict::Same { launches } => {
+                (Some(Outcome::WithinRounding), format!("in {launches} launches"))
+            }
+            Verdict::Differs(why) => {
+                (words[1..].iter().all(|word| why.contains(word)).then_some(Outcome::Wrong), why)
+            }
             Verdict::Unchecked(why) => (None, why),
         };
         let name = format!("{file}, a patch that {}", words[0]);
@@ -78,7 +82,8 @@ fn every_patch_is_another_program_that_prints_the_same() {
         let letters = patches(template).map(|(letter, ..)| Some(letter)).chain([None]);
         let mut sources: Vec<_> = letters.map(|patch| source(template, patch)).collect();
         for text in &sources {
-            let (_folder, mut slot) = super::build(file, text, acctune_toolchain::Target::Host).unwrap();
+            let (_folder, mut slot) =
+                super::build(file, text, acctune_toolchain::Target::Host).unwrap();
             assert_eq!(slot.run(None).unwrap().stdout, b"done\n");
         }
         sources.sort();
