@@ -154,7 +154,8 @@ pub fn lifted(
         unseen
             && equals + 1 < words.len()
             && (equals + 1..words.len()).all(is_constant)
-            && earlier.iter().all(|own| own.symbol(name).is_none())
+            && // A queue that one of them waits for may still be using the variable.
+ earlier.iter().all(|own| own.symbol(name).is_none() && !own.directive.has("wait"))
     };
     let mut lines = Vec::new();
     for tokens in between.chunk_by(|a, b| file.line_of(a.span.start) == file.line_of(b.span.start))

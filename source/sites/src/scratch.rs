@@ -16,6 +16,7 @@ pub fn is_read_only_within(file: &SourceFile, region: &Region, array: &str, with
         && !(symbol.dummy || symbol.global || symbol.target || symbol.aliased || symbol.reference)
         && !symbol.object
         && (!symbol.pointer || symbol.fresh)
+        && !symbol.volatile
         && array != function.name;
     if !private {
         return false;

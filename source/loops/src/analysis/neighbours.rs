@@ -8,14 +8,13 @@ use std::collections::BTreeSet;
 
 use acctune_source::{Loop, Region, Span, Symbol};
 
-use super::access::{Access, Storage};
+use super::access::{Access, Call, Reach, Storage};
 use super::bounds::Range;
 use super::context::Context;
 use super::dependence::Relation;
 use super::findings::Analysis;
 use super::nest::{Nest, Objection};
 use super::poly::Poly;
-use super::syntax::prefixes;
 
 /// How far a later loop's lowest and highest index lie above an earlier one's. `None` where only
 /// the run can tell.
@@ -30,16 +29,18 @@ impl Shift {
 }
 
 /// The loops of two nests, from the outermost, in which an iteration meets only its namesake.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Alignment {
     pub shifts: Vec<Shift>,
     /// What stands against the next pair of loops, where both nests have one.
     pub end: Option<Objection>,
+    /// The arrays that the nests use with different subscripts.
+    pub elsewhere: BTreeSet<String>,
 }
 
 impl Nest<'_> {
     pub fn align(&self, later: &Nest) -> Alignment {
-        let refused = |objection| Alignment { shifts: Vec::new(), end: Some(objection) };
+        let refused = |objection| Alignment { end: Some(objection), ..Alignment::default() };
         if let Some(objection) = self.shared_variable(later).or_else(|| self.hidden_effect(later)) {
             return refused(objection);
         }
@@ -63,13 +64,16 @@ impl Nest<'_> {
             }
         }
         let (first, second) = (both.shared_accesses(self), both.shared_accesses(later));
+        let differs =
+            |a: &&Access| second.iter().any(|b| a.path == b.path && a.subscripts != b.subscripts);
+        let elsewhere = first.iter().filter(differs).map(|access| access.root.clone()).collect();
         for depth in 0..shifts.len() {
             if let Some(objection) = both.meeting(&first, &second, depth) {
                 shifts.truncate(depth);
-                return Alignment { shifts, end: Some(objection) };
+                return Alignment { shifts, end: Some(objection), elsewhere };
             }
         }
-        Alignment { shifts, end }
+        Alignment { shifts, end, elsewhere }
     }
 
     /// A scalar or private array that one nest writes, and whose value matters to the other.
@@ -97,26 +101,21 @@ impl Nest<'_> {
 
     /// A call or a pointer through which one nest may touch what the other does.
     fn hidden_effect(&self, later: &Nest) -> Option<Objection> {
-        // A pure function writes nothing, but may read whatever a module holds.
-        let writes_locally = |nest: &Nest| {
-            let own = |s: &Symbol| s.declared && !s.global && !s.pointer && !s.target && !s.aliased;
-            let is_local =
-                |a: &Access| prefixes(&a.path).all(|p| nest.region().symbol(p).is_some_and(own));
-            nest.accesses().iter().filter(|a| a.writes()).all(is_local)
-        };
-        let hidden = |nest: &Nest| {
-            let (analysis, context) = (nest.analysis, &nest.analysis.context);
-            let harmless = |name: &str| {
-                context.is_self_contained(name)
-                    || context.is_pure(name) && writes_locally(self) && writes_locally(later)
+        let hidden = |nest: &Nest, other: &Nest| {
+            // What a call reads of shared memory is among the accesses, but not a module's scalars.
+            let is_global = |root: &String| other.region().symbol(root).is_none_or(|s| s.global);
+            let sets_global = other.variables().keys().any(is_global);
+            let unseen = |call: &&Call| {
+                call.loops.contains(&nest.loops[0])
+                    && (call.reach == Reach::Anything || call.reach == Reach::Reads && sets_global)
             };
-            let mut calls = analysis.calls.iter().filter(|c| c.loops.contains(&nest.loops[0]));
-            let call = calls.find(|call| !harmless(&call.name)).map(|call| call.span);
+            let analysis = nest.analysis;
+            let call = analysis.calls.iter().find(unseen).map(|call| call.span);
             let pointer = nest.accesses().iter().find(|a| analysis.is_through_private(a));
             let span = call.or(pointer.map(|access| access.span))?;
             Some(analysis.obstacle("what this reads and writes cannot be seen", span).into())
         };
-        hidden(self).or_else(|| hidden(later))
+        hidden(self, later).or_else(|| hidden(later, self))
     }
 
     /// A region that holds the two nests, or the place of a name that cannot stand for both.
@@ -196,6 +195,11 @@ impl Analysis<'_> {
     fn shared_accesses(&self, nest: &Nest) -> Vec<Access> {
         let mut seen = BTreeSet::new();
         let shared = |access: &Access| {
+            // A call also reaches the arrays that only the other nest names.
+            if access.hidden && access.storage == Storage::Shared {
+                return nest.stmt().span.contains(access.span).then(|| access.clone());
+            }
+
             let own = nest.accesses().iter().find(|own| {
                 own.storage == Storage::Shared
                     && (own.span, &own.path) == (access.span, &access.path)

@@ -9,7 +9,7 @@ use super::conflict::Conflict;
 use super::facts::{LoopFacts, VariableClass, Verdict};
 use super::findings::Analysis;
 use super::stated::Grain;
-use super::syntax::{outline, tight_child};
+use super::syntax::tight_child;
 
 /// Tightly nested loops, each of which may run its iterations in any order.
 #[derive(Clone, Debug)]
@@ -119,42 +119,29 @@ impl<'a> Nest<'a> {
         self.analysis.calls.iter().any(|call| call.loops.contains(&self.loops[0]))
     }
 
-    /// Every reference to `array` below the first `depth` loops, if in one iteration of those they
-    /// all mean one element. With them comes that element, in terms that another nest shares.
-    pub fn sole_element(&self, array: &str, depth: usize) -> Option<(Vec<String>, Vec<Span>)> {
-        let indices: Vec<_> = self.levels().take(depth).map(|counted| &counted.index).collect();
-        let level = |name: &str| {
-            let level = indices.iter().position(|index| *index == name);
-            level.map_or(name.to_owned(), |level| format!("#{level}"))
-        };
+    /// Every reference to `array`, if in one iteration of the first `depth` loops they all mean one
+    /// element.
+    pub fn sole_element(&self, array: &str, depth: usize) -> Option<Vec<Span>> {
         let rank = self.region().symbol(array)?.rank;
-        let steady = |subscript: &Expr| {
-            let mut steady = true;
-            subscript.walk(&mut |part| {
-                steady &= match &part.kind {
-                    ExprKind::Name { name, .. } => {
-                        let scalar = self.region().symbol(name).is_some_and(|s| s.rank == 0);
-                        let written = self.accesses().iter().any(|a| a.writes() && a.root == *name);
-                        indices.contains(&name) || scalar && !written
-                    }
-                    kind => matches!(kind, ExprKind::Int(_) | ExprKind::Binary { .. }),
-                };
-            });
-            steady
-        };
-        let (mut elements, mut spans, mut mentions, mut exposed) = (vec![], vec![], 0, false);
+        let mut accesses = self.accesses().iter().filter(|access| access.root == array);
+        let first = accesses.clone().next()?;
+        let steady = first.subscripts.iter().all(|s| self.analysis.atoms.mask_of(s) >> depth == 0);
+        let alike = accesses.all(|own| {
+            own.subscripts == first.subscripts
+                && own.effect != Effect::MayWrite
+                && !own.hidden
+                && !own.rebased
+        });
+        let (mut spans, mut mentions, mut exposed) = (Vec::new(), 0, false);
         let mut visit = |part: &Expr| match &part.kind {
             ExprKind::Name { name, .. } => mentions += usize::from(name == array),
             ExprKind::Index { base, subscripts }
-                if base.as_name() == Some(array)
-                    && subscripts.len() == rank
-                    && subscripts.iter().all(steady) =>
+                if base.as_name() == Some(array) && subscripts.len() == rank =>
             {
-                elements.push(outline(part, &level));
                 spans.push(part.span);
             }
             ExprKind::AddressOf(_) | ExprKind::Call { intrinsic: false, .. } => {
-                exposed |= part.mentions(array);
+                exposed |= part.mentions(array)
             }
             _ => {}
         };
@@ -163,10 +150,7 @@ impl<'a> Nest<'a> {
             passed |= matches!(stmt.kind, StmtKind::Call { .. });
             stmt.expressions().into_iter().for_each(|expr| expr.walk(&mut visit));
         });
-        passed |= self.accesses().iter().any(|a| a.root == array && a.effect == Effect::MayWrite);
-        elements.dedup();
-        let sole = elements.len() == 1 && mentions == spans.len() && !exposed && !passed;
-        sole.then(|| (elements.remove(0), spans))
+        (steady && alike && mentions == spans.len() && !exposed && !passed).then_some(spans)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_loops::analysis::{Nest, VariableClass};
+use acctune_loops::analysis::{List, Nest, VariableClass};
 use acctune_source::{Construct, Directive, Edit};
 
 use super::loops::SharedLoops;
@@ -80,11 +80,23 @@ impl<'a> SharedLoops<'a> {
                     && !counts
                     && !std::ptr::eq(*nest, self.last)
                     && self.directives(self.last).next().is_some();
+                let entry = |list| {
+                    let why = format!("no clause may hold `{name}`");
+                    let spelling = nest
+                        .analysis
+                        .name_in(list, name)
+                        .ok_or_else(|| Hindrance::at(nest.stmt().span.start, why));
+                    spelling
+                        .map(|spelling| if new == name && !fortran { spelling } else { spelt(new) })
+                };
                 if let VariableClass::Reduction(operator) = class {
-                    reductions.insert(name, operator.spelling(fortran));
+                    reductions.insert(
+                        name,
+                        (operator.spelling(fortran), entry(List::Reduction(*operator))?),
+                    );
                 } else if !nest.declares(name)
                     && (listed || implied)
-                    && !private.contains(&spelt(new))
+                    && !private.contains(&entry(List::Private)?)
                 {
                     if construct.maps(file, &region.directive, new) && self.across {
                         return Err(Hindrance::at(
@@ -94,7 +106,7 @@ impl<'a> SharedLoops<'a> {
                             ),
                         ));
                     }
-                    private.push(spelt(new));
+                    private.push(entry(List::Private)?);
                 }
             }
         }
@@ -117,10 +129,10 @@ impl<'a> SharedLoops<'a> {
         for directive in divided.iter().copied().chain(reduces_too.then_some(&region.directive)) {
             let (_, amendment) =
                 amendments.entry(directive.span).or_insert((directive, Amendment::default()));
-            for (name, operator) in
+            for (_, (operator, name)) in
                 reductions.iter().filter(|(name, _)| !lists(directive, "reduction", name))
             {
-                let entry = ("reduction", Some((*operator).to_owned()), spelt(name));
+                let entry = ("reduction", Some((*operator).to_owned()), name.clone());
                 if !amendment.entries.contains(&entry) {
                     amendment.entries.push(entry);
                 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use acctune_loops::analysis::Nest;
-use acctune_loops::write::Temporary;
+
 use acctune_source::StmtKind;
 
 use super::loops::SharedLoops;
@@ -63,8 +63,8 @@ impl SharedLoops<'_> {
                         format!("two variables are called `{name}`"),
                     ));
                 }
-                let fresh = Temporary::new(file, &format!("{name}_{}", position + 1), "", None);
-                renaming.insert(name.clone(), fresh.name);
+                let fresh = nest.analysis.fresh_name(&format!("{name}_{}", position + 1));
+                renaming.insert(name.clone(), fresh);
             }
         }
         let clauses =

@@ -1,6 +1,5 @@
 //! Arrays that only carry a value from one body to the next.
 
-use acctune_loops::write::Temporary;
 use acctune_source::{Edit, Stmt, StmtKind};
 
 use super::loops::SharedLoops;
@@ -11,7 +10,8 @@ use crate::text::tokens::names;
 
 impl SharedLoops<'_> {
     /// Replaces an array with a scalar, if each iteration sets one element before it reads it and
-    /// nothing else reads any. Gives the scalar, and in Fortran its declaration.
+    /// nothing else reads any. The nests must use it with the same subscripts. Gives the scalar,
+    /// and in Fortran its declaration.
     pub fn scalarise(&self, array: &str, bodies: &mut [Body]) -> Option<(String, Option<Edit>)> {
         let (file, region) = (self.file, self.last.region());
         let is_user =
@@ -20,15 +20,16 @@ impl SharedLoops<'_> {
         let uses = users.iter().map(|&own| self.nests[own].sole_element(array, self.depth));
         let uses = uses.collect::<Option<Vec<_>>>()?;
         let (writer, body) = (self.nests[users[0]], &bodies[users[0]]);
-        let mentions = |stmt: &&Stmt| uses[0].1.iter().any(|span| stmt.span.contains(*span));
+        let mentions = |stmt: &&Stmt| uses[0].iter().any(|span| stmt.span.contains(*span));
         let set = body.loops[self.depth - 1].body.iter().find(mentions)?;
         let StmtKind::Assign { target, op: None, value } = &set.kind else { return None };
         let symbol = writer.region().symbol(array)?;
+        let kind = writer.analysis.type_of(array)?;
         let within = match self.across {
             true => self.nests[0].region().span.to(region.span),
             false => self.nests[0].stmt().span.to(self.last.stmt().span),
         };
-        let spelt_out = users.iter().zip(&uses).all(|(&own, (_, spans))| {
+        let spelt_out = users.iter().zip(&uses).all(|(&own, spans)| {
             let written = names(file, self.nests[own].stmt().span)
                 .into_iter()
                 .filter(|(name, _)| name == array);
@@ -40,14 +41,14 @@ impl SharedLoops<'_> {
                 })
         });
         let sound = spelt_out
-            && uses.iter().all(|(element, _)| *element == uses[0].0)
             && target.root() == Some(array)
             && target.span.start == set.span.start
             && !value.mentions(array)
-            && body.tests.is_empty()
+            && (body.tests.is_empty()
+                || bodies[users[0]..=users[users.len() - 1]]
+                    .iter()
+                    .all(|own| own.tests == body.tests))
             && !writer.skips(self.depth)
-            && !symbol.type_spelling.is_empty()
-            && !symbol.type_spelling.contains("auto")
             && (!self.style.fortran() || self.directives(self.last).next().is_some())
             && is_read_only_within(file, writer.region(), array, within);
         if !sound {
@@ -55,7 +56,7 @@ impl SharedLoops<'_> {
         }
         let indices: String =
             self.last.levels().take(self.depth).map(|own| own.index.as_str()).collect();
-        let name = Temporary::new(file, &format!("{array}_{indices}"), "", None).name;
+        let name = writer.analysis.fresh_name(&format!("{array}_{indices}"));
         let name = if self.style.fortran() { self.style.keyword(&name) } else { name };
         let declaration = match self.style.fortran() {
             false => None,
@@ -67,17 +68,17 @@ impl SharedLoops<'_> {
                 let indent = file.indent_at(line_start(file, point - 1));
                 Some(Edit::insert(
                     point,
-                    self.style.statement(indent, &format!("{} :: {name}", symbol.type_spelling)),
+                    self.style.statement(indent, &format!("{kind} :: {name}")),
                 ))
             }
         };
         let mut edited = Vec::new();
-        for (&own, (_, spans)) in users.iter().zip(&uses) {
+        for (&own, spans) in users.iter().zip(&uses) {
             let mut edits = bodies[own].edits.clone();
             edits.retain(|edit| !spans.iter().any(|span| span.contains(edit.span)));
             edits.extend(spans.iter().map(|&span| {
                 match span == target.span && !self.style.fortran() {
-                    true => Edit::replace(span, format!("{} {name}", symbol.type_spelling)),
+                    true => Edit::replace(span, format!("{kind} {name}")),
                     false => Edit::replace(span, name.clone()),
                 }
             }));

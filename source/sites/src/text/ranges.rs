@@ -3,9 +3,7 @@
 use acctune_loops::analysis::syntax::{is_integer, operands};
 use acctune_loops::analysis::{Nest, Shift};
 use acctune_loops::write::Style;
-use acctune_source::{
-    BinaryOp, Edit, Expr, ExprKind, Integer, Loop, MemberAccess, Region, SourceFile,
-};
+use acctune_source::{BinaryOp, Edit, Expr, ExprKind, Integer, Loop, Region, SourceFile};
 
 use super::lines::fit;
 use crate::hindrance::Hindrance;
@@ -41,7 +39,10 @@ pub fn cover(
                 .flat_map(|(l, nest)| [(&l.start, nest.region()), (&l.limit, nest.region())])
         };
         let guarded = cover.tests.iter().any(|tests| !tests.is_empty());
-        if guarded && !bounds().all(|(bound, region)| cannot_fault(bound, region)) {
+        let harmless = |(own, nest): (&&Loop, &&Nest)| {
+            [&own.start, &own.limit].iter().all(|bound| nest.analysis.cannot_fault(bound, &[]))
+        };
+        if guarded && !loops.iter().zip(nests).all(harmless) {
             return refuse("an inner bound would be worked out where it was not before");
         }
         let shift = |nest: usize| shifts.get(nest).map_or(Shift::NONE, |own| own[level]);
@@ -91,7 +92,7 @@ pub fn cover(
                 let usable = depth == 1
                     && types.len() <= 1
                     && (signed || loops.iter().all(|own| own.inclusive == last.inclusive))
-                    && nests.iter().all(|nest| nest.region().symbol(name).is_none());
+                    && nests.iter().all(|nest| nest.analysis.may_call(name));
                 let widest = match &terms[..] {
                     [a, b] if usable && style.fortran() => {
                         format!("{}({a}, {b})", style.keyword(name))
@@ -142,22 +143,4 @@ fn operand(file: &SourceFile, expr: &Expr) -> String {
     };
     let text = file.text(expr.span);
     if loose { format!("({text})") } else { text.into_owned() }
-}
-
-/// Working it out reads only plain scalars, and divides by nothing that could be zero.
-fn cannot_fault(expr: &Expr, region: &Region) -> bool {
-    let own = match &expr.kind {
-        _ if expr.constant().is_some() => return true,
-        ExprKind::Name { .. }
-        | ExprKind::Member { access: MemberAccess::Percent | MemberAccess::Dot, .. } => {
-            let symbol = expr.path().and_then(|path| region.symbol(&path));
-            symbol.is_some_and(|s| s.declared && !s.optional && !s.pointer && !s.allocatable)
-        }
-        ExprKind::Binary { op: BinaryOp::Div, right, .. } => {
-            right.constant().is_some_and(|by| by > 0)
-        }
-        ExprKind::Binary { op, .. } => matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul),
-        kind => matches!(kind, ExprKind::Unary { .. }),
-    };
-    own && expr.children().into_iter().all(|part| cannot_fault(part, region))
 }

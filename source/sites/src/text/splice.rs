@@ -73,14 +73,21 @@ impl Splice<'_> {
             self.lifted.iter().flat_map(|&line| file.slice(line)).copied().collect();
         text.extend(self.opening_lines(last)?);
         let (mut edits, mut from) = (Vec::new(), line_start(file, self.bodies[0].start()));
-        for body in &self.bodies {
+        for (at, body) in self.bodies.iter().enumerate() {
+            // Neighbours with the same tests stand under one `if`.
+            let shares =
+                |other: usize| self.bodies.get(other).is_some_and(|own| own.tests == body.tests);
+            let (opens, closes) = (!shares(at.wrapping_sub(1)), !shares(at + 1));
             let (span, guarded) = (body.span(), !body.tests.is_empty());
             let own_line = starts_line(file, span.start);
             let between =
                 Span::new(from, if own_line { line_start(file, span.start) } else { span.start });
-            text.extend(self.comments(between, &indent)?);
+
             let inner = if guarded { format!("{indent}{}", style.step) } else { indent.clone() };
-            if let Some(test) = body.tests.iter().cloned().reduce(|a, b| style.both(&a, &b)) {
+            text.extend(self.comments(between, if opens { &indent } else { &inner })?);
+            if let Some(test) =
+                body.tests.iter().cloned().reduce(|a, b| style.both(&a, &b)).filter(|_| opens)
+            {
                 let open = if style.fortran() { style.keyword("then") } else { "{".into() };
                 text.extend(
                     style
@@ -108,7 +115,7 @@ impl Splice<'_> {
             if file.bytes[from - 1] != b'\n' {
                 text.extend(file.line_end.bytes());
             }
-            if guarded {
+            if guarded && closes {
                 text.extend(
                     style
                         .statement(

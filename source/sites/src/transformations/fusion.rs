@@ -223,7 +223,7 @@ impl Run<'_> {
         for later in first + 1..=last {
             lifted(self.file, &self.members, first, later)?;
             for earlier in first..later {
-                let Alignment { shifts, end } = self.alignment((earlier, later))?;
+                let Alignment { shifts, end, .. } = self.alignment((earlier, later))?;
                 match end.map(|objection| Hindrance::Loops(Box::new(objection))) {
                     Some(why) if shifts.is_empty() => return Err(why),
                     why if shifts.len() < least.0 => least = (shifts.len(), why),
@@ -302,7 +302,15 @@ impl Run<'_> {
             renamings.push(renaming);
         }
         let (mut arrays, mut declarations) = (Vec::new(), Vec::new());
-        for array in shared.nests.iter().flat_map(|nest| nest.results()).collect::<BTreeSet<_>>() {
+        let mut results: BTreeSet<_> =
+            shared.nests.iter().flat_map(|nest| nest.results()).collect();
+        for pair in (first..last).flat_map(|own| (own + 1..=last).map(move |later| (own, later))) {
+            self.alignment(pair)?
+                .elsewhere
+                .iter()
+                .for_each(|array| _ = results.remove(array.as_str()));
+        }
+        for array in results {
             if let Some((scalar, declaration)) =
                 scalars.then(|| shared.scalarise(array, &mut bodies)).flatten()
             {

@@ -400,3 +400,32 @@ fn an_array_that_a_contained_procedure_reads_stays_an_array() {
     );
     assert!(!fused(&program("chain.f90", &text)).contains("rate_i"));
 }
+
+#[test]
+fn neighbours_with_the_same_bounds_share_a_test_and_a_scalar() {
+    let tides = include_str!("../../../../benches/programs/tides/tides.cpp").replace("1500", "20");
+    let text = fused(&program("tides.cpp", &tides));
+    assert_eq!([text.matches("acc parallel").count(), text.matches("if (j >= 1").count()], [2, 2]);
+    assert!(
+        ["double slope_ji =", "double outflow_ji ="].iter().all(|it| text.contains(it)),
+        "{text}"
+    );
+    assert_eq!(printed("tides.cpp", &text), printed("tides.cpp", &tides));
+}
+
+#[test]
+fn a_pure_function_may_read_what_another_region_writes() {
+    let text = |written: &str| {
+        let region = |body: String| format!("!$acc parallel loop\ndo i = 1, 9\n{body}\nend do\n");
+        let regions = region(format!("{written}(i) = i")) + &region("b(i) = mirror(i)".into());
+        let mirror = "pure real function mirror(i)\n!$acc routine seq\ninteger, intent(in) :: i\nmirror = table(10 - i)\nend function\n";
+        program(
+            "m.f90",
+            &format!(
+                "module m\nreal :: table(9)\ncontains\n{mirror}subroutine s\nreal :: a(9), b(9)\n{regions}print *, a, b\nend subroutine\nend module\n"
+            ),
+        )
+    };
+    assert_eq!(fused(&text("a")).matches("parallel loop").count(), 1);
+    assert_refused(&text("table"), "table");
+}
