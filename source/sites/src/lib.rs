@@ -15,6 +15,7 @@ mod revision;
 mod scratch;
 mod shared;
 mod step;
+mod storage;
 mod text;
 mod transformations;
 

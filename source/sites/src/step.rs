@@ -10,6 +10,8 @@ pub enum Step {
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
     Scalarise { array: String },
+    /// Fusion needs these pointers to be apart, as they are everywhere in the program.
+    Apart { arrays: Vec<String> },
     /// A small block of device memory is held from this line on, which makes launches cheaper.
     HoldMemory { file: String, line: u32 },
 }
@@ -21,6 +23,7 @@ impl Step {
             Self::Keep { arrays, line } => format!("keep-{line}-{}", arrays.join("-")),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
+            Self::Apart { .. } => "apart".into(),
             Self::HoldMemory { file, line } => format!("hold-{file}-{line}"),
         }
     }
@@ -30,7 +33,10 @@ impl Step {
     pub fn moves_data(&self) -> bool {
         match self {
             Self::Keep { .. } => true,
-            Self::Fuse { .. } | Self::Scalarise { .. } | Self::HoldMemory { .. } => false,
+            Self::Fuse { .. }
+            | Self::Scalarise { .. }
+            | Self::Apart { .. }
+            | Self::HoldMemory { .. } => false,
         }
     }
 
@@ -38,7 +44,7 @@ impl Step {
     pub fn is_local(&self) -> bool {
         match self {
             Self::Fuse { .. } | Self::HoldMemory { .. } => true,
-            Self::Keep { .. } | Self::Scalarise { .. } => false,
+            Self::Keep { .. } | Self::Scalarise { .. } | Self::Apart { .. } => false,
         }
     }
 }
@@ -54,6 +60,11 @@ impl fmt::Display for Step {
             Self::HoldMemory { file, line } => {
                 write!(f, "hold a small block of device memory from {file}:{line} on")
             }
+            Self::Apart { arrays } => write!(
+                f,
+                "rely on `{}` not overlapping, which holds throughout this program",
+                arrays.join("`, `")
+            ),
             Self::Scalarise { array } => {
                 write!(f, "keep `{array}` in a scalar, since nothing else reads it")
             }

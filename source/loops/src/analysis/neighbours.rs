@@ -36,10 +36,13 @@ pub struct Alignment {
     pub end: Option<Objection>,
     /// The arrays that the nests use with different subscripts.
     pub elsewhere: BTreeSet<String>,
+    /// The arrays that only the caller knew to be apart from another.
+    pub vouched: BTreeSet<String>,
 }
 
 impl Nest<'_> {
-    pub fn align(&self, later: &Nest) -> Alignment {
+    /// `apart` says whether an array of this nest and one of the later are known to share no storage.
+    pub fn align(&self, later: &Nest, apart: &dyn Fn(&str, &str) -> bool) -> Alignment {
         let refused = |objection| Alignment { end: Some(objection), ..Alignment::default() };
         if let Some(objection) = self.shared_variable(later).or_else(|| self.hidden_effect(later)) {
             return refused(objection);
@@ -67,13 +70,25 @@ impl Nest<'_> {
         let differs =
             |a: &&Access| second.iter().any(|b| a.path == b.path && a.subscripts != b.subscripts);
         let elsewhere = first.iter().filter(differs).map(|access| access.root.clone()).collect();
+        let mut vouched = BTreeSet::new();
+        let mut excuses = |a: &Access, b: &Access| {
+            let excused = a.path != b.path
+                && !a.rebased
+                && !b.rebased
+                && a.lead == 0
+                && b.lead == 0
+                && apart(&a.path, &b.path);
+            vouched
+                .extend([a, b].into_iter().filter(|_| excused).map(|access| access.path.clone()));
+            excused
+        };
         for depth in 0..shifts.len() {
-            if let Some(objection) = both.meeting(&first, &second, depth) {
+            if let Some(objection) = both.meeting([&first, &second], depth, &mut excuses) {
                 shifts.truncate(depth);
-                return Alignment { shifts, end: Some(objection), elsewhere };
+                return Alignment { shifts, end: Some(objection), elsewhere, vouched };
             }
         }
-        Alignment { shifts, end, elsewhere }
+        Alignment { shifts, end, elsewhere, vouched }
     }
 
     /// A scalar or private array that one nest writes, and whose value matters to the other.
@@ -216,7 +231,12 @@ impl Analysis<'_> {
     }
 
     /// Two accesses that may touch one element in different iterations of the loop at `depth`.
-    fn meeting(&self, first: &[Access], second: &[Access], depth: usize) -> Option<Objection> {
+    fn meeting(
+        &self,
+        [first, second]: [&[Access]; 2],
+        depth: usize,
+        excuses: &mut dyn FnMut(&Access, &Access) -> bool,
+    ) -> Option<Objection> {
         let relation = Relation::carried(depth);
         // The bounds of a loop further out are read before this one starts.
         let meet = |a: &Access, b: &Access| match a.loops.len().min(b.loops.len()) > depth {
@@ -224,7 +244,8 @@ impl Analysis<'_> {
             false => self.may_overlap(a, b),
         };
         let mut pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
-        let (a, b) = pairs.find(|(a, b)| (a.writes() || b.writes()) && meet(a, b))?;
+        let (a, b) =
+            pairs.find(|(a, b)| (a.writes() || b.writes()) && meet(a, b) && !excuses(a, b))?;
         let proven = a.loops.len().min(b.loops.len()) > depth && self.witness(a, b, depth);
         let conflict = match proven {
             true => self.conflict("different iterations use the same element", a, Some(b)),

@@ -17,6 +17,7 @@ use crate::offer::{Offer, Site, Transformation};
 use crate::revision::Revision;
 use crate::shared::SharedLoops;
 use crate::step::Step;
+use crate::storage::Storage;
 use crate::text::ranges::cover;
 use crate::text::rename::{Renaming, rename};
 use crate::text::splice::{Body, Splice};
@@ -32,7 +33,7 @@ impl Transformation for Fusion {
     }
 
     fn offers(&self, revision: &Revision) -> Vec<Offer> {
-        let mut offers = Vec::new();
+        let (mut offers, storage) = (Vec::new(), &Storage::new(revision));
         for (number, file) in revision.files.iter().enumerate() {
             let analyses: Vec<_> = (0..file.regions.len())
                 .map(|region| Analysis::of(file, region, revision.dialect))
@@ -40,7 +41,8 @@ impl Transformation for Fusion {
             for members in runs(revision, number, &analyses) {
                 let (alignments, renamings) = Default::default();
                 offers.extend(
-                    Run { revision, number, file, members, alignments, renamings }.offers(),
+                    Run { revision, storage, number, file, members, alignments, renamings }
+                        .offers(),
                 );
             }
         }
@@ -61,11 +63,14 @@ struct Fused {
     edits: Vec<Edit>,
     /// The arrays that became scalars.
     scalars: Vec<String>,
+    /// Those that only the whole program shows to be apart.
+    apart: BTreeSet<String>,
     reorders: bool,
 }
 
 struct Run<'a> {
     revision: &'a Revision,
+    storage: &'a Storage<'a>,
     number: usize,
     file: &'a SourceFile,
     members: Vec<Member<'a>>,
@@ -166,7 +171,7 @@ impl Run<'_> {
         let mut candidates: Vec<Candidate> = Vec::new();
         for (stretches, scalars) in cuts.into_iter().filter(|(stretches, _)| !stretches.is_empty())
         {
-            let mut candidate = Candidate::default();
+            let (mut candidate, mut apart) = (Candidate::default(), BTreeSet::new());
             for stretch in stretches {
                 let plain = if scalars { None } else { self.fuse(stretch, false).ok() };
                 let fused = plain.unwrap_or_else(|| legal[&stretch].clone());
@@ -181,7 +186,11 @@ impl Run<'_> {
                     .merged
                     .extend(Some(self.regions(stretch)).filter(|regions| regions.len() > 1));
                 candidate.reorders |= fused.reorders;
+                apart.extend(fused.apart);
             }
+            candidate.steps.extend(
+                (!apart.is_empty()).then(|| Step::Apart { arrays: apart.into_iter().collect() }),
+            );
             if !candidates.contains(&candidate) {
                 candidates.push(candidate);
             }
@@ -209,11 +218,14 @@ impl Run<'_> {
     fn alignment(&self, (first, last): Stretch) -> Result<Alignment, Hindrance> {
         let (earlier, later) =
             (self.members[first].nest.clone()?, self.members[last].nest.clone()?);
+        let id =
+            |member: usize| RegionId { file: self.number, region: self.members[member].region };
+        let apart = |a: &str, b: &str| self.storage.are_apart((id(first), a), (id(last), b));
         Ok(self
             .alignments
             .borrow_mut()
             .entry((first, last))
-            .or_insert_with(|| earlier.align(&later))
+            .or_insert_with(|| earlier.align(&later, &apart))
             .clone())
     }
 
@@ -304,11 +316,11 @@ impl Run<'_> {
         let (mut arrays, mut declarations) = (Vec::new(), Vec::new());
         let mut results: BTreeSet<_> =
             shared.nests.iter().flat_map(|nest| nest.results()).collect();
+        let mut apart = BTreeSet::new();
         for pair in (first..last).flat_map(|own| (own + 1..=last).map(move |later| (own, later))) {
-            self.alignment(pair)?
-                .elsewhere
-                .iter()
-                .for_each(|array| _ = results.remove(array.as_str()));
+            let Alignment { elsewhere, vouched, .. } = self.alignment(pair)?;
+            results.retain(|array| !elsewhere.contains(*array));
+            apart.extend(vouched);
         }
         for array in results {
             if let Some((scalar, declaration)) =
@@ -327,6 +339,7 @@ impl Run<'_> {
             Splice { file, style: &shared.style, bodies, opening, lifted: lifted.concat() };
         let mut variables = shared.nests.iter().flat_map(|nest| nest.variables().values());
         Ok(Fused {
+            apart,
             edits: declarations.into_iter().chain(splice.edits()?).collect(),
             scalars: arrays.iter().map(|(array, _)| (*array).to_owned()).collect(),
             reorders: variables.any(|class| matches!(class, VariableClass::Reduction(_))),

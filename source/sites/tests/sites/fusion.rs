@@ -429,3 +429,58 @@ fn a_pure_function_may_read_what_another_region_writes() {
     assert_eq!(fused(&text("a")).matches("parallel loop").count(), 1);
     assert_refused(&text("table"), "table");
 }
+
+const STEP: &str = "{
+#pragma acc parallel loop
+for (int i = 0; i < n; i++) u[i] = i;
+#pragma acc parallel loop
+for (int i = 0; i < n; i++) v[i] += u[i];
+}
+";
+
+#[test]
+fn pointers_are_apart_if_every_call_shows_it() {
+    let called = |calls: &str| {
+        let main = format!(
+            "int main(void)\n{{\ndouble *a = malloc(80), *b = malloc(80), *c;\n{calls}\n}}\n"
+        );
+        program("p.c", &format!("void step(int n, double *u, double *v)\n{STEP}{main}"))
+    };
+    let candidate = &offers_of("fusion", &called("step(9, a, b);"))[0].candidates[0];
+    assert_eq!(candidate.name(), "fuse-3-5+apart");
+    assert!(!candidate.steps.iter().all(|step| step.is_local()));
+    for calls in [
+        "step(9, a, b); step(8, a, a + 1);",
+        "c = a + 1; step(8, a, c);",
+        "step(9, a, unseen());",
+        "unseen(step); step(9, a, b);",
+        "step(9, a, b);\n#ifdef SHIFTED\nstep(8, a, a + 1);\n#endif",
+    ] {
+        assert_refused(&called(calls), "may overlap");
+    }
+    let mut part = called("step(9, a, b);");
+    part.is_whole = false;
+    assert_refused(&part, "may overlap");
+}
+
+#[test]
+fn vectors_and_members_are_apart_if_each_has_its_own_storage() {
+    let vectors = |second: &str| {
+        let head = format!(
+            "int main()\n{{\nint n = 9;\nstd::vector<double> a(10), b(10);\ndouble *u = a.data(), *v = {second};\n"
+        );
+        program("p.cpp", &format!("{head}{STEP}}}\n"))
+    };
+    let members = |second: &str| {
+        let class = format!(
+            "struct Field {{\nint n;\ndouble *u, *v;\nField() {{ n = 9; u = new double[10]; v = {second}; }}\nvoid step()\n{STEP}}};\n"
+        );
+        program("p.cpp", &format!("{class}int main()\n{{\nField field;\nfield.step();\n}}\n"))
+    };
+    for apart in [vectors("b.data()"), members("new double[10]")] {
+        assert_eq!(fused(&apart).matches("parallel loop").count(), 1);
+    }
+    for overlapping in [vectors("a.data() + 1"), vectors("&a[1]"), members("u + 1")] {
+        assert_refused(&overlapping, "may overlap");
+    }
+}
