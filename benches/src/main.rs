@@ -7,6 +7,7 @@ mod answers;
 mod bench;
 mod cases;
 mod checks;
+mod reasons;
 mod score;
 
 use std::path::PathBuf;

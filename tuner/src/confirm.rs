@@ -1,8 +1,8 @@
 //! Proves the winners in a plain build of the whole program. Only what passes goes into the patch.
 
 use acctune_results::{
-    BASELINE, Confirmation, Cost, Event, Hunk, PATCH_FILE, Severity, Toolchain, Verdict, Worth,
-    explain, format_count, format_time, lines_changed, write_atomically,
+    BASELINE, Confirmation, Cost, Event, Hunk, Outcome, PATCH_FILE, Severity, Toolchain, Verdict,
+    Worth, explain, format_count, format_time, lines_changed, write_atomically,
 };
 
 use crate::baseline::Baseline;
@@ -132,8 +132,14 @@ impl<'a> Confirming<'a> {
     }
 
     fn record(&self, choices: &[Choice], runs: &Runs) -> Result<(), Error> {
+        let is_alone = choices.len() == 1 && !self.baseline.sources.is_revised();
         choices.iter().try_for_each(|(region, source)| {
-            region.record(self.context, Some(source), &Toolchain::default(), &runs.of(region.id))
+            let mut own = runs.of(region.id);
+            // The program's difference may be another change's. The search saw the kernel's own.
+            if !is_alone && own.outcome.is_correct() {
+                (own.outcome, own.difference) = (Outcome::Identical, None);
+            }
+            region.record(self.context, Some(source), &Toolchain::default(), &own)
         })
     }
 

@@ -59,6 +59,7 @@ fn check(bench: &mut Bench, program: &Program) -> anyhow::Result<()> {
     let Program { name, source, reference, target, other_input } = *program;
     let project = bench.project(name, source)?;
     let tuned = bench.tune(&project, "--all")?;
+    crate::reasons::check(&mut bench.score, name, &tuned.report);
     let won: Vec<_> = tuned.report.sites.iter().flat_map(|site| site.best.as_deref()).collect();
     let seconds = tuned.finished.wall.as_secs_f64();
     bench.score.figure(&format!("{name}: tuning time in s"), seconds, &won.join(" "));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use acctune_results::{
     Error, FolderLock, JournalReader, Ledger, Mode, Report, Status, profile_table, sanitize,
-    summary,
+    summary, verbose_summary,
 };
 use acctune_tui::{App, Ending, Feed, Host, Link, colour_wanted, run_on_terminal};
 use anyhow::Context;
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The project's root, for applying a variant; nothing outside it is written
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
+    /// Print all that was found about each site and kernel, in place of the dashboard
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
@@ -35,8 +38,9 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     {
         eprintln!("note: the last tuning run is in {}", sanitize(&earlier.to_string_lossy()));
     }
-    if output.json || !super::is_available() {
+    if output.json || arguments.verbose || !super::is_available() {
         output.emit(&report, || match report.run.mode {
+            Mode::Tune if arguments.verbose => verbose_summary(&report),
             Mode::Tune => summary(&report),
             Mode::Profile => profile_table(&report),
         })?;

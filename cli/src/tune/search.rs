@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
-use acctune_results::{Event, Objective, PATCH_FILE, Report, Severity, Verdict, sanitize, summary};
+use acctune_results::{
+    Event, Objective, PATCH_FILE, Report, Severity, Verdict, sanitize, summary, verbose_summary,
+};
 use acctune_spaces::Spec;
 use acctune_strategies::{DEFAULT_STRATEGY, STRATEGIES};
 use acctune_tuner::{Budget, Controls, Observer, SearchOptions, TuneSettings, tune_with};
@@ -59,6 +61,9 @@ pub struct Arguments {
     /// Keep every change that gains, not just those that give about 98% of the gain
     #[arg(long, help_heading = "Patch")]
     keep_all: bool,
+    /// Print all that was found about each site and kernel, not just one screen
+    #[arg(long, short, help_heading = "Patch")]
+    verbose: bool,
     #[command(flatten)]
     project: ProjectArgs,
     #[command(flatten)]
@@ -149,7 +154,8 @@ pub fn tune(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let report = report.map_err(failure)?;
     output.emit(&report, || {
         let rest = if shows_progress { &without_findings(&report) } else { &report };
-        summary(rest) + &next_steps(&report, &options.out)
+        let summarise = if arguments.verbose { verbose_summary } else { summary };
+        summarise(rest) + &next_steps(&report, &options.out)
     })?;
     let refused = report.kernels.iter().any(|kernel| kernel.verdict == Verdict::Refused);
     let faulty = report.notes.iter().filter(|note| note.severity == Severity::Error).any(|note| {

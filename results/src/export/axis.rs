@@ -5,7 +5,7 @@ use crate::format_time;
 pub(super) struct Axis {
     pub title: String,
     pub low: f64,
-    high: f64,
+    pub high: f64,
     logarithmic: bool,
     format: fn(f64) -> String,
 }
@@ -33,6 +33,22 @@ impl Axis {
         }
     }
 
+    /// For values that are all above 0.
+    pub fn logarithmic(
+        title: &str,
+        values: impl Iterator<Item = f64>,
+        format: fn(f64) -> String,
+    ) -> Self {
+        let (low, high) = extent(values);
+        Self {
+            title: title.to_owned(),
+            low: low / 2.0,
+            high: high * 1.3,
+            logarithmic: true,
+            format,
+        }
+    }
+
     /// From 0 to 1.
     pub fn share(&self, value: f64) -> f64 {
         let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
@@ -44,7 +60,9 @@ impl Axis {
     pub fn ticks(&self) -> Vec<(f64, String)> {
         let values: Vec<f64> = if self.logarithmic {
             let multiples: &[f64] = if self.high / self.low > 200.0 { &[1.0] } else { &[1.0, 3.0] };
-            (0..20).flat_map(|power| multiples.iter().map(move |m| m * 10f64.powi(power))).collect()
+            (-9..20)
+                .flat_map(|power| multiples.iter().map(move |m| m * 10f64.powi(power)))
+                .collect()
         } else {
             let least = (self.high - self.low) / 5.0;
             let power = 10f64.powf(least.log10().floor());

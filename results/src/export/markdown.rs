@@ -1,27 +1,56 @@
 //! GitHub-flavoured Markdown, for a pull request.
 
-use crate::model::{Kernel, Mode, Report};
+use crate::model::{Hunk, Kernel, Mode, Report};
+use crate::words::diagnosis::hot_kernels;
 use crate::words::layout::{Table, blocks};
+use crate::words::outcome::{alike, changes_table, first_line, left_out, time_table};
 use crate::words::profile::profile_tables;
 use crate::words::sections;
 use crate::words::toolchains::toolchain_table;
 use crate::{sanitize, sanitize_lines};
 
-/// The totals first, then each tuned kernel's schedule, reason and diff.
+/// The rest of a table's rows are summed up in one.
+const MOST_ROWS: usize = 8;
+
+/// The totals first, then each site's and tuned kernel's change, reason and diff.
 pub fn markdown(report: &Report) -> String {
     let host = report.is_host();
-    let mut parts =
-        vec![format!("## {}\n", super::title(report)), line(&sections::headline(report))];
-    parts.extend(sections::caveats(report).iter().map(|caveat| format!("**{caveat}**\n")));
-    match report.run.mode {
-        Mode::Tune => parts.push(table(&sections::overview(report))),
-        Mode::Profile => parts.extend(profile_tables(report).iter().map(table)),
+    let mut parts = vec![format!("## {}\n", super::title(report))];
+    if report.run.mode == Mode::Tune {
+        parts.push(format!("**{}**\n", escape(&first_line(report))));
     }
+    parts.push(line(&sections::headline(report)));
+    parts.extend(sections::caveats(report).iter().map(|caveat| format!("**{caveat}**\n")));
     if let Some(confirmation) = &report.confirmation {
         parts.push(table(&sections::whole_program(report, confirmation)));
         parts.extend(
             sections::confirmation_facts(report, confirmation).iter().map(|fact| line(fact)),
         );
+    }
+    match report.run.mode {
+        Mode::Tune => {
+            let changes = report.changes();
+            parts.push(table(&changes_table(report, &alike(report, &changes), MOST_ROWS)));
+            parts.extend(left_out(&changes).map(|note| line(&note)));
+            parts.push(table(&time_table(report, MOST_ROWS)));
+        }
+        Mode::Profile => {
+            parts.extend(profile_tables(report).iter().map(table));
+            for (kernel, diagnosis) in hot_kernels(report) {
+                parts.extend([
+                    format!("### {}\n", escape(&kernel.name())),
+                    list(&diagnosis.facts()),
+                ]);
+            }
+        }
+    }
+    for site in &report.sites {
+        parts.extend([
+            format!("### {}: {}\n", escape(&site.name()), site.result()),
+            list(&site.facts()),
+        ]);
+        let hunks = site.winner().into_iter().flat_map(|winner| &winner.hunks);
+        parts.push(fenced(&sanitize_lines(&hunks.map(Hunk::diff).collect::<String>())));
     }
     for kernel in super::tuned(report) {
         parts.extend(describe(kernel, host));
@@ -39,8 +68,8 @@ pub fn markdown(report: &Report) -> String {
 fn describe(kernel: &Kernel, host: bool) -> Vec<String> {
     let facts = sections::facts(kernel);
     let mut parts = vec![
-        format!("### {}: {}\n", escape(&kernel.label()), sections::result(kernel, host)),
-        facts.iter().map(|(label, fact)| format!("- **{label}:** {}", line(fact))).collect(),
+        format!("### {}: {}\n", escape(&kernel.name()), sections::result(kernel, host)),
+        list(&facts),
         fenced(&sanitize_lines(&kernel.diff(&kernel.best))),
     ];
     if let Some((variant, toolchains)) = toolchain_table(kernel, host) {
@@ -54,6 +83,10 @@ fn describe(kernel: &Kernel, host: bool) -> Vec<String> {
         parts.extend(note.map(line));
     }
     parts
+}
+
+fn list(facts: &[(&str, String)]) -> String {
+    facts.iter().map(|(label, fact)| format!("- **{label}:** {}", line(fact))).collect()
 }
 
 fn table(table: &Table) -> String {

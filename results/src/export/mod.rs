@@ -5,6 +5,8 @@ mod benchmark;
 mod csv;
 mod html;
 mod markdown;
+mod markup;
+mod overview;
 mod perfetto;
 mod plot;
 mod t4;

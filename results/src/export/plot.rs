@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::axis::Axis;
-use super::html::escape;
+use super::markup::escape;
 use crate::model::{Kernel, Objective, Variant};
 use crate::words::format_decimal;
 use crate::words::times::TimeColumns;
@@ -49,7 +49,7 @@ fn plotted_time(variant: &Variant) -> Option<f64> {
     variant.correct_time_ns().and(variant.ranking_ns()).map(|time| time as f64)
 }
 
-struct Plot {
+pub(super) struct Plot {
     x: Axis,
     y: Axis,
     marks: String,
@@ -57,7 +57,7 @@ struct Plot {
 }
 
 impl Plot {
-    fn new(x: Axis, y: Axis) -> Self {
+    pub fn new(x: Axis, y: Axis) -> Self {
         Self { x, y, marks: String::new(), dotted: HashSet::new() }
     }
 
@@ -72,16 +72,33 @@ impl Plot {
         }
     }
 
-    /// A larger dot, which names its variant under the pointer.
-    fn point(&mut self, x: f64, y: f64, class: &str, variant: &Variant) {
-        let ((x, y), time) = (self.at(x, y), format_time(variant.ranking_ns().unwrap_or(0)));
-        let title = escape(&format!("{} ({time}): {}", variant.id, variant.describe()));
+    /// A larger dot, which shows `title` under the pointer.
+    pub fn mark(&mut self, class: &str, (x, y): (f64, f64), title: &str) {
+        let ((x, y), title) = (self.at(x, y), escape(title));
         self.marks += &format!(
             "<circle class=\"{class}\" cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"5\"><title>{title}</title></circle>"
         );
     }
 
-    fn figure(self, caption: &str) -> String {
+    fn point(&mut self, x: f64, y: f64, class: &str, variant: &Variant) {
+        let time = format_time(variant.ranking_ns().unwrap_or(0));
+        self.mark(class, (x, y), &format!("{} ({time}): {}", variant.id, variant.describe()));
+    }
+
+    pub fn line(&mut self, class: &str, corners: &[(f64, f64)]) {
+        let corners = corners.iter().map(|&(x, y)| self.at(x, y));
+        let corners: Vec<_> = corners.map(|(x, y)| format!("{x:.1} {y:.1}")).collect();
+        self.marks += &format!("<path class=\"{class}\" d=\"M{}\"/>", corners.join("L"));
+    }
+
+    /// Text that stands `below` pixels under a point.
+    pub fn label(&mut self, class: &str, (x, y): (f64, f64), below: f64, text: &str) {
+        let ((x, y), text) = (self.at(x, y), escape(text));
+        self.marks +=
+            &format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{:.1}\">{text}</text>", y + below);
+    }
+
+    pub fn figure(self, caption: &str) -> String {
         let mut axes = String::new();
         for (value, label) in self.x.ticks() {
             let (x, y) = (self.at(value, self.y.low).0, BOTTOM + 15.0);

@@ -19,7 +19,26 @@ impl Toolchain {
     }
 }
 
+/// With a capital letter at its start.
+pub(super) fn capital(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+/// Phrases as sentences that are safe for a terminal.
+pub(super) fn sentences(phrases: &[String]) -> String {
+    sanitize(&phrases.iter().map(|phrase| capital(phrase) + ".").collect::<Vec<_>>().join(" "))
+}
+
 impl Kernel {
+    /// Such as `l_39 atax.c in rows`, safe for a terminal.
+    pub fn name(&self) -> String {
+        match self.file.is_empty() || self.function.is_empty() {
+            true => self.label(),
+            false => format!("{} in {}", self.label(), sanitize(&self.function)),
+        }
+    }
+
     /// Such as `l_39 atax.c`, safe for a terminal.
     pub fn label(&self) -> String {
         let place = [&self.file, &self.function].into_iter().find(|name| !name.is_empty());

@@ -1,8 +1,9 @@
 //! What `acctune profile` prints.
 
-use super::explain::describe_stall;
+use super::diagnosis::hot_kernels;
+use super::figures::describe_stall;
 use super::layout::{Table, blocks};
-use super::summary::{heading, notes};
+use super::summary::{entry, heading, notes};
 use super::{counted, format_decimal, or_dash};
 use crate::model::{Counters, Kernel, Limiter, Program, Report, Status};
 use crate::{ceiling, format_bytes, format_count, format_percent, format_time, percentile};
@@ -15,6 +16,11 @@ pub fn profile_table(report: &Report) -> String {
         parts.push(if done { "No kernel ran.\n" } else { "No kernel was timed.\n" }.to_owned());
     }
     parts.extend(profile_tables(report).iter().map(|table| table.text(0)));
+    let diagnoses = hot_kernels(report).into_iter().map(|(kernel, diagnosis)| {
+        let share = or_dash(report.share(kernel), format_percent);
+        entry(&kernel.name(), &format!("{share} of kernel time"), &diagnosis.facts())
+    });
+    parts.push(diagnoses.collect());
     parts.push(notes(report));
     blocks(parts)
 }
@@ -42,7 +48,7 @@ fn times(report: &Report) -> Table {
     for kernel in &report.kernels {
         let at = |share| percentile(&kernel.histogram, share);
         table.push([
-            kernel.label(),
+            kernel.name(),
             or_dash(report.share(kernel), format_percent),
             or_dash(Some(kernel.entries).filter(|&count| count > 0), format_count),
             or_dash(Some(kernel.total_ns).filter(|&time| time > 0), format_time),
@@ -57,7 +63,11 @@ fn times(report: &Report) -> Table {
 /// Later tables leave out the file, unless two kernels share an id.
 fn short_name(report: &Report, kernel: &Kernel) -> String {
     let shared = report.kernels.iter().filter(|other| other.id == kernel.id).count() > 1;
-    if shared { kernel.label() } else { kernel.id.clone() }
+    if shared {
+        kernel.name()
+    } else {
+        format!("{} {}", kernel.id, kernel.function).trim_end().to_owned()
+    }
 }
 
 fn launches(report: &Report) -> Table {

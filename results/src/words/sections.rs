@@ -46,13 +46,16 @@ pub(crate) fn overview(report: &Report) -> Table {
     for kernel in &report.kernels {
         let gain = winning_gain(kernel);
         table.push([
-            kernel.label(),
+            kernel.name(),
             or_dash(total, |total| format_percent(kernel.total_ns as f64 / total)),
             or_dash(gain.map(|gain| gain.before_ns).or(kernel.baseline.time_ns), format_time),
             or_dash(gain, |gain| format_time(gain.after_ns)),
             or_dash(gain, Gain::describe),
             match kernel.verdict {
                 Verdict::Searching => "unconfirmed".to_owned(),
+                _ if kernel.revised.as_ref().is_some_and(|it| it.fused_into.is_some()) => {
+                    "fused".to_owned()
+                }
                 verdict => verdict.describe().to_owned(),
             },
         ]);
@@ -131,26 +134,32 @@ fn tried(kernel: &Kernel) -> String {
 pub(crate) fn whole_program(report: &Report, confirmation: &Confirmation) -> Table {
     let host = report.is_host();
     let wall_gain = |old: u64, new: u64| match report.is_wall_noise(old, new) {
-        true => format!("{} (noise)", format_speedup(old, new)),
+        true => "noise".to_owned(),
         false => format_speedup(old, new),
     };
     let (wall, gain) = if host { (">Host time", ">Host gain") } else { (">Wall time", ">Gain") };
-    let mut table = Table::new(&["Whole program", ">Kernel time", ">Gain", wall, gain]);
+    let mut table =
+        Table::new(&["Whole program", ">Span", ">Gain", ">Kernels", ">Gain", wall, gain]);
     let before = confirmation.before;
     let mut add = |name: &str, totals: Totals, against: Option<Totals>| {
-        let kernel_times = against.and_then(|old| old.kernel_ns).zip(totals.kernel_ns);
+        let gain = |of: fn(Totals) -> Option<u64>| {
+            let times = against.and_then(of).zip(of(totals));
+            times.map(|(old, new)| format_speedup(old, new)).unwrap_or_default()
+        };
         table.push([
             name.to_owned(),
+            or_dash(totals.span_ns, format_time),
+            gain(|it| it.span_ns),
             or_dash(totals.kernel_ns, format_time),
-            kernel_times.map(|(old, new)| format_speedup(old, new)).unwrap_or_default(),
+            gain(|it| it.kernel_ns),
             format_time(totals.wall_ns),
             against.map(|old| wall_gain(old.wall_ns, totals.wall_ns)).unwrap_or_default(),
         ]);
     };
     add("as written", before, None);
-    add("with the patch alone", confirmation.after, Some(before));
+    add("with the patch", confirmation.after, Some(before));
     if let Some(totals) = confirmation.with_toolchain {
-        add("with the patch and toolchain", totals, Some(before));
+        add("and its toolchain", totals, Some(before));
     }
     table.without_empty_columns()
 }
@@ -181,7 +190,7 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
         ));
     }
     for choice in &confirmation.toolchains {
-        let kernel = report.kernels.get(choice.kernel).map(Kernel::label).unwrap_or_default();
+        let kernel = report.kernels.get(choice.kernel).map(Kernel::name).unwrap_or_default();
         let flags = match choice.flags.as_slice() {
             [] => String::new(),
             flags => format!(" ({})", flags.join(" ")),

@@ -6,14 +6,15 @@ use super::layout::Table;
 use super::or_dash;
 use super::times::TimeColumns;
 use crate::model::{Kernel, Toolchain, Variant};
-use crate::{Gain, format_percent};
+use crate::{Gain, beats, format_percent};
 
 /// Up to this many rows, every setting is shown. Beyond it each version shows two: as it comes, and
 /// with its fastest settings.
 const MOST_ROWS: usize = 16;
 
 /// The table, and a variant with the schedule that it is for: the best schedule if that was tried
-/// with other toolchains, and otherwise the one that was tried with the most.
+/// with other toolchains, and otherwise the one that was tried with the most. `None` where no
+/// toolchain makes a difference.
 pub(crate) fn toolchain_table(kernel: &Kernel, host: bool) -> Option<(&Variant, Table)> {
     let mut tried = BTreeMap::new();
     for variant in kernel.variants.iter().filter(|variant| !variant.toolchain.is_default()) {
@@ -29,6 +30,16 @@ pub(crate) fn toolchain_table(kernel: &Kernel, host: bool) -> Option<(&Variant, 
         rows = versions.flat_map(plain_and_fastest).collect();
     }
     let own = rows.iter().find(|variant| variant.toolchain.is_default());
+    // A cap on registers that loses is no news, but a version that loses is.
+    let matters = |variant: &&Variant| {
+        let plain =
+            Toolchain { cuda: None, compiler: None, ..variant.toolchain.clone() }.is_default();
+        let Some(gain) = own.and_then(|own| Gain::ranking(own, variant)) else { return plain };
+        gain.is_alike()
+            && (beats(gain.after_ns, gain.before_ns)
+                || plain && beats(gain.before_ns, gain.after_ns))
+    };
+    rows.iter().copied().filter(|variant| !variant.toolchain.is_default()).find(matters)?;
     let times = TimeColumns::of(kernel, host);
     let titles = [&["Toolchain"], times.titles(), &[">Gain", ">Regs", ">Occupancy"]].concat();
     let mut table = Table::new(&titles);

@@ -27,7 +27,10 @@ fn csv_of_a_made_up_run() {
 #[test]
 fn the_page_has_its_plots_and_diff_and_loads_nothing() {
     let page = html(&report());
-    assert_eq!(page.matches("<svg").count(), 6);
+    assert_eq!(page.matches("<svg").count(), 8);
+    let order =
+        ["class=\"stack\"", "Roofline", "<table", "<details>"].map(|it| page.find(it).unwrap());
+    assert!(order.is_sorted(), "{order:?}");
     assert!(page.contains("<ins>+#pragma acc loop vector</ins>") && page.contains("i &lt; n"));
     for stray in ["<script", "src=", "href=", "url(", "NaN"] {
         assert!(!page.contains(stray), "{stray}");

@@ -77,7 +77,6 @@ fn a_cause_that_loads_and_stores_share_is_given_once() {
     let mut baseline = placed(variant(BASELINE, 800_000, 32, 1.0), "i:gang,vector", 32.0);
     baseline.counters.as_mut().unwrap().store_sectors_per_request = Some(32.0);
     let text = why(&baseline, &placed(variant("v", 80_000, 32, 1.0), "i:gang j:vector", 4.0));
-    assert!(text.contains("Stores went from 32 to 4 sectors a request. "), "{text}");
     assert_eq!(text.matches("because vector").count(), 1, "{text}");
 }
 
@@ -113,10 +112,14 @@ fn registers_get_no_credit_where_the_baseline_stayed_far_below_their_limit() {
 }
 
 #[test]
-fn a_gain_that_nothing_accounts_for_is_called_that() {
+fn without_counters_the_shape_of_the_launch_is_the_reason() {
     let baseline = variant(BASELINE, 29_000, 32, 1.0);
     let mut winner = variant("v", 18_000, 32, 1.0);
-    assert!(why(&baseline, &winner).contains("nothing measured accounts for the gain"));
+    winner.launches[0].gangs = 512;
+    assert!(
+        why(&baseline, &winner)
+            .starts_with("There are fewer gangs to start: the launch went from 4,096 gangs")
+    );
     winner.toolchain.cuda = Some("11.8".into());
     assert!(why(&baseline, &winner).starts_with("Only the toolchain differs (CUDA 11.8)"));
 }
@@ -146,6 +149,7 @@ fn ceilings_are_shares_of_what_the_device_was_measured_to_do() {
 #[test]
 fn the_summary_of_a_made_up_run() {
     assert_snapshot!(summary(&made_up::report()));
+    assert_snapshot!("the_verbose_summary_of_a_made_up_run", verbose_summary(&made_up::report()));
 }
 
 #[test]
@@ -172,7 +176,131 @@ fn long_paths_still_fit_80_columns() {
 #[test]
 fn no_escape_sequence_reaches_the_terminal() {
     let report = made_up::hostile_report();
-    for text in [summary(&report), profile_table(&report)] {
+    for text in [summary(&report), verbose_summary(&report), profile_table(&report)] {
         assert!(text.contains("<script>") && !has_controls(&text), "{text}");
     }
+}
+
+/// A kernel of this text, whose baseline launches this many gangs.
+fn region(text: &str, gangs: u64) -> Kernel {
+    let mut baseline = variant(BASELINE, 800_000, 32, 1.0);
+    (baseline.launches[0].gangs, baseline.launches[0].workers) = (gangs, 1);
+    made_up::found(1, text.as_bytes(), baseline).0
+}
+
+#[test]
+fn the_cause_comes_from_the_directives_and_the_launch() {
+    let mut winner = variant("v", 8_000, 32, 1.0);
+    winner.launches[0].gangs = 132;
+    let reason = |kernel: Kernel| explain(&kernel, &kernel.baseline, &winner, &device());
+    let queued = "8,448 gangs queued on one reduction, each with an atomic update; now 132.";
+    assert!(
+        reason(region("#pragma acc parallel loop \\\n reduction(+:s)\n", 8448)).starts_with(queued)
+    );
+    let inner = "!$acc parallel loop\ndo i = 1, n\n!$acc loop reduction(+:s)\n";
+    assert!(!reason(region(inner, 8448)).contains("queued"));
+    assert!(reason(region("!$acc kernels\n", 1)).contains("`kernels` region on one thread"));
+    assert!(!reason(region("!$acc parallel\n", 1)).contains("one thread"));
+}
+
+#[test]
+fn a_diagnosis_names_the_limit_and_the_distance_from_the_ceiling() {
+    let report = made_up::report();
+    let of = |kernel: &Kernel| diagnose(&report, kernel).unwrap();
+    let scattered = of(&report.kernels[0]);
+    assert_eq!(scattered.limit, "scattered accesses");
+    assert!(scattered.distance.ends_with("it would take 64.0 µs, not 800 µs"), "{scattered:?}");
+    let streaming =
+        Kernel { baseline: report.kernels[0].best.clone(), ..report.kernels[0].clone() };
+    assert_eq!(of(&streaming).limit, "memory bandwidth");
+    assert_eq!(of(&region("!$acc kernels\n", 1)).limit, "one thread");
+    assert_eq!(of(&Kernel { total_ns: 21_000, ..streaming.clone() }).limit, "copies");
+    let tiny = Kernel { total_ns: 21_000, transfers: Transfers::default(), ..streaming };
+    assert_eq!(of(&tiny).limit, "launches");
+    assert_eq!(diagnose(&made_up::host_report(), &report.kernels[0]), None);
+}
+
+fn chain() -> Report {
+    serde_json::from_str(include_str!("../../runs/chain-h100.json")).unwrap()
+}
+
+#[test]
+fn the_first_line_gives_the_span_and_says_when_it_is_unchanged() {
+    let mut report = chain();
+    let first_line = |report: &Report| summary(report).lines().next().unwrap().to_owned();
+    assert!(first_line(&report).starts_with("Device span 1.88 s → "), "{}", summary(&report));
+    let confirmation = report.confirmation.as_mut().unwrap();
+    confirmation.after.span_ns = confirmation.before.span_ns.map(|span| span - span / 100);
+    assert!(first_line(&report).starts_with("The device span is unchanged"));
+    report.confirmation = None;
+    report.sites.clear();
+    report.kernels.iter_mut().for_each(|kernel| kernel.verdict = Verdict::AlreadyBest);
+    assert!(first_line(&report).starts_with("No patch: the device span is unchanged"));
+}
+
+#[test]
+fn a_sites_reason_names_its_cause() {
+    let reasons: Vec<_> =
+        chain().sites.iter().filter(|it| it.best.is_some()).map(explain_site).collect();
+    assert!(
+        reasons[0].contains("with the kernels fused, launches fell from 14,000 to 4,000"),
+        "{reasons:?}"
+    );
+    assert!(reasons[1].contains("map and unmap memory at every launch"), "{reasons:?}");
+}
+
+#[test]
+fn the_summary_of_a_large_program_fits_a_screen_and_groups_what_is_alike() {
+    let mut report = made_up::report();
+    let copy = |line: u32| {
+        let mut kernel = report.kernels[line as usize % 2].clone();
+        kernel.best.schedule.insert("num_gangs".into(), Value::Number((line % 20).into()));
+        Kernel {
+            id: format!("l_{line}"),
+            function: format!("step{}", line % 9),
+            reason: "Long. ".repeat(90),
+            ..kernel
+        }
+    };
+    report.kernels = (0..200).map(copy).collect();
+    report.kernels[199].verdict = Verdict::Refused;
+    report.notes = vec![report.notes[0].clone(); 70];
+    let text = summary(&report);
+    assert!(
+        text.lines().count() <= 45 && text.lines().all(|line| line.chars().count() <= 80),
+        "{text}"
+    );
+    assert!(
+        ["10 kernels in step0 and 8 more", "l_199 ", "more notes"]
+            .iter()
+            .all(|it| text.contains(it)),
+        "{text}"
+    );
+    assert!(verbose_summary(&report).contains("l_198 src/solver.c in step0"));
+}
+
+#[test]
+fn picking_a_change_brings_what_it_builds_on() {
+    let report = chain();
+    let (changes, (_, before, after)) = (report.changes(), report.yardstick().unwrap());
+    let mut picked = vec![true; changes.len()];
+    assert_eq!(report.estimate_ns(&changes, &picked), Some(after));
+    report.pick(&changes, &mut picked, 0, false);
+    let schedules = |picked: &[bool]| {
+        changes.iter().zip(picked).filter(|(it, on)| it.kernel.is_some() && **on).count()
+    };
+    assert_eq!(schedules(&picked), 0);
+    picked.fill(false);
+    assert_eq!(report.estimate_ns(&changes, &picked), Some(before));
+    report.pick(&changes, &mut picked, changes.len() - 1, true);
+    assert!(picked[0] && schedules(&picked) == 1);
+}
+
+#[test]
+fn a_toolchain_table_appears_only_where_a_toolchain_matters() {
+    let mut report = made_up::report();
+    assert!(verbose_summary(&report).contains("Toolchains"));
+    let others = report.kernels[0].variants.iter_mut().filter(|it| !it.toolchain.is_default());
+    others.for_each(|variant| variant.time_ns = Some(80_500));
+    assert!(!verbose_summary(&report).contains("Toolchains"));
 }
