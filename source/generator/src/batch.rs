@@ -21,6 +21,10 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
     -fno-sanitize=alignment,pointer-overflow,object-size,vptr -fno-sanitize-recover=all \
     --param asan-instrumentation-with-call-threshold=0";
 
+/// A GPU's machine may lack the sanitizers' libraries, and these checks need none.
+const TRAPPING_FLAGS: &str =
+    "-fopenacc -foffload=disable -fsanitize=bounds,null,integer-divide-by-zero -fsanitize-undefined-trap-on-error";
+
 /// Ample for a compilation or a run on a machine that is busy with other work.
 const DEADLINE: Duration = Duration::from_secs(900);
 /// A kernel that does not end is stopped sooner.
@@ -52,7 +56,8 @@ pub struct Version {
 pub type Outcome = Result<String, String>;
 
 pub struct Builder {
-    target: Target,
+    flags: String,
+    pub on_gpu: bool,
     driver: PathBuf,
 }
 
@@ -66,7 +71,16 @@ impl Builder {
             .deadline(DEADLINE)
             .run()?;
         ensure!(built.success(), "gcc cannot compile the driver: {}", built.tail(6));
-        Ok(Self { target, driver: folder.join("driver.o") })
+        let (flags, on_gpu) = match target {
+            Target::Host => (HOST_FLAGS.to_owned(), false),
+            Target::Gpu { flags } => (flags, true),
+        };
+        Ok(Self { flags, on_gpu, driver: folder.join("driver.o") })
+    }
+
+    /// One for the host, to keep from a GPU the programs that are wrong themselves.
+    pub fn for_screening(&self) -> Self {
+        Self { flags: TRAPPING_FLAGS.to_owned(), on_gpu: false, driver: self.driver.clone() }
     }
 
     pub fn run(&self, language: Language, versions: &[Version]) -> anyhow::Result<Vec<Outcome>> {
@@ -79,7 +93,7 @@ impl Builder {
         batch.execute("host", &references, &mut outcomes)?;
         let reference = |id: usize| versions[..id].iter().rposition(|own| own.is_reference);
         others.retain(|&id| reference(id).is_some_and(|own| outcomes[own].is_ok()));
-        let device = if matches!(self.target, Target::Host) { "host" } else { "nvidia" };
+        let device = if self.on_gpu { "nvidia" } else { "host" };
         batch.execute(device, &others, &mut outcomes)?;
         Ok(outcomes)
     }
@@ -122,13 +136,9 @@ impl Batch<'_> {
         let (name, (text, ends)) =
             (format!("batch.{}", self.language.extension()), self.source(ids));
         fs::write(self.folder.join(&name), text)?;
-        let flags = match &self.builder.target {
-            Target::Host => HOST_FLAGS,
-            Target::Gpu { flags } => flags,
-        };
         let command = Command::new(self.language.compiler()).dir(self.folder).deadline(DEADLINE);
         let command =
-            command.args(flags.split_whitespace()).args(["-w", "-fdiagnostics-plain-output"]);
+            command.args(self.builder.flags.split_whitespace()).args(["-w", "-fdiagnostics-plain-output"]);
         let command = command.args(self.language.is_fortran().then_some("-ffree-line-length-none"));
         let command =
             command.arg(name).arg(&self.builder.driver).args(["-rdynamic", "-o", "batch", "-lm"]);
@@ -186,7 +196,7 @@ impl Batch<'_> {
         mut ids: &[usize],
         outcomes: &mut [Outcome],
     ) -> anyhow::Result<()> {
-        let shuffles = matches!(self.builder.target, Target::Host);
+        let shuffles = !self.builder.on_gpu;
         while !ids.is_empty() {
             let argument = |&id: &usize| match self.versions[id].huge.as_ref().filter(|_| shuffles)
             {

@@ -112,17 +112,6 @@ impl Campaign {
         waiting.pop_first().map(|(_, programs)| programs)
     }
 
-    /// The text as it is compiled.
-    fn version(&self, program: &Program, text: &str, is_reference: bool) -> Version {
-        let fortran = program.language.is_fortran();
-        let shuffles = matches!(self.target, Target::Host) && !is_reference;
-        let mut text = if shuffles { shuffle::shuffled(text, fortran) } else { text.to_owned() };
-        if is_reference || program.nvhpc {
-            text = lines::sequential(&text, fortran);
-        }
-        Version { text, is_reference, huge: program.setting("huge").next().map(str::to_owned) }
-    }
-
     /// Runs each program without its directives, as written, and as each of its variants.
     fn check(
         &self,
@@ -131,7 +120,7 @@ impl Campaign {
         progress: &Mutex<Progress>,
     ) -> anyhow::Result<()> {
         let lock = || progress.lock().expect("no thread has panicked");
-        let (language, mut versions, mut offers) = (programs[0].language, Vec::new(), Vec::new());
+        let (language, mut offers) = (programs[0].language, Vec::new());
         for program in programs {
             let offered = offered::variants(&self.acctune, &program, self.variants_per_program)?;
             let Progress { seen, hasher, tally, .. } = &mut *lock();
@@ -143,22 +132,35 @@ impl Campaign {
             texts.retain(|text| seen.insert(hasher.hash_one(text)));
             offers.extend((!texts.is_empty()).then_some((program, texts)));
         }
-        for (program, texts) in &offers {
-            versions.push(self.version(program, &program.text, true));
-            versions.extend(
-                [&program.text]
-                    .into_iter()
-                    .chain(texts)
-                    .map(|text| self.version(program, text, false)),
-            );
+        if builder.on_gpu {
+            let alone: Vec<_> = offers.iter().map(|(program, _)| (program.clone(), Vec::new())).collect();
+            let mut outcomes = run(&builder.for_screening(), language, &alone)?.into_iter();
+            offers.retain(|(program, _)| outcomes.next().is_some_and(|own| lock().tally.is_valid(program, &own)));
         }
-        let mut outcomes = builder.run(language, &versions)?.into_iter();
-        for (program, texts) in offers {
-            let own: Vec<_> = outcomes.by_ref().take(2 + texts.len()).collect();
-            lock().tally.add(program, texts, &own);
+        for (outcomes, (program, texts)) in run(builder, language, &offers)?.into_iter().zip(offers) {
+            lock().tally.add(program, texts, &outcomes);
         }
         Ok(())
     }
+}
+
+/// For each program, the outcomes of its reference, of itself, and then of its variants.
+fn run(builder: &Builder, language: Language, offers: &[(Program, Vec<String>)]) -> anyhow::Result<Vec<Vec<Outcome>>> {
+    let fortran = language.is_fortran();
+    let mut versions = Vec::new();
+    for (program, variants) in offers {
+        for (place, text) in [&program.text; 2].into_iter().chain(variants).enumerate() {
+            let is_reference = place == 0;
+            let in_order = is_reference || builder.on_gpu;
+            let mut text = if in_order { text.clone() } else { shuffle::shuffled(text, fortran) };
+            if is_reference || program.nvhpc {
+                text = lines::sequential(&text, fortran);
+            }
+            versions.push(Version { text, is_reference, huge: program.setting("huge").next().map(str::to_owned) });
+        }
+    }
+    let mut outcomes = builder.run(language, &versions)?.into_iter();
+    Ok(offers.iter().map(|(_, variants)| outcomes.by_ref().take(2 + variants.len()).collect()).collect())
 }
 
 /// How an outcome differs from the right one.
@@ -173,13 +175,19 @@ fn difference(right: &Outcome, outcome: &Outcome) -> Option<String> {
 }
 
 impl Tally {
-    /// `outcomes` are the reference's, the program's own, and then the variants'.
+    /// The program as written does what it does without its directives. One that does not is noted.
+    fn is_valid(&mut self, program: &Program, outcomes: &[Outcome]) -> bool {
+        let Some(what) = difference(&outcomes[0], &outcomes[1]) else { return true };
+        self.by_pattern.entry(program.pattern).or_default().invalid += 1;
+        self.invalid.push(Fault { program: program.clone(), variant: None, what });
+        false
+    }
+
     fn add(&mut self, program: Program, variants: Vec<String>, outcomes: &[Outcome]) {
-        let count = self.by_pattern.entry(program.pattern).or_default();
-        if let Some(what) = difference(&outcomes[0], &outcomes[1]) {
-            count.invalid += 1;
-            return self.invalid.push(Fault { program, variant: None, what });
+        if !self.is_valid(&program, outcomes) {
+            return;
         }
+        let count = self.by_pattern.entry(program.pattern).or_default();
         count.variants += variants.len();
         let homes = Homes {
             device: program.setting("device").collect(),

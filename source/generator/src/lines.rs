@@ -76,7 +76,7 @@ impl Line {
     fn nesting(&self, fortran: bool) -> isize {
         let code = self.text.trim();
         if fortran {
-            let closes = code.starts_with("end do") || code.ends_with(" continue");
+            let closes = code.contains("end do") || code.ends_with(" continue");
             isize::from(DO.is_match(code)) - isize::from(closes)
         } else {
             code.matches('{').count() as isize - code.matches('}').count() as isize

@@ -52,7 +52,12 @@ fn other_value(header: &str, fortran: bool) -> Option<(String, String)> {
         Some((_, amount)) => format!("{sign}(long)({amount})"),
         None => (!change.contains('=')).then(|| format!("{sign}1"))?,
     };
-    let beyond = if matches!(test, "<=" | ">=") { "0".into() } else { format!("{sign}1") };
+    let beyond = match test {
+        "<=" | ">=" => "0",
+        "<" => "1",
+        ">" => "-1",
+        _ => &step,
+    };
     let range = format!("(__typeof__({index}))({first}), (long)({limit}) - ({beyond})");
     Some((index.into(), format!("shuffled({index}, {range}, {step})")))
 }
@@ -104,6 +109,9 @@ pub fn shuffled(text: &str, fortran: bool) -> String {
         result += &format!("{}\n", line.text);
         if fortran && line.text.starts_with("module ") {
             result += "use driver\n";
+        } else if !fortran && line.directive().is_some_and(|own| own.starts_with("routine")) {
+            // GCC would ask for a `declare` directive for this sanitizer's own tables.
+            result += "__attribute__((no_sanitize_undefined))\n";
         }
         if let Some(&directive) = after.get(line.partitions.len()) {
             let (opening, closing) = wrapping(&all, directive, fortran);
