@@ -22,8 +22,7 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
     --param asan-instrumentation-with-call-threshold=0";
 
 /// A GPU's machine may lack the sanitizers' libraries, and these checks need none.
-const TRAPPING_FLAGS: &str =
-    "-fopenacc -foffload=disable -fsanitize=bounds,null,integer-divide-by-zero -fsanitize-undefined-trap-on-error";
+const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=bounds,null,integer-divide-by-zero -fsanitize-undefined-trap-on-error";
 
 /// Ample for a compilation or a run on a machine that is busy with other work.
 const DEADLINE: Duration = Duration::from_secs(900);
@@ -137,8 +136,9 @@ impl Batch<'_> {
             (format!("batch.{}", self.language.extension()), self.source(ids));
         fs::write(self.folder.join(&name), text)?;
         let command = Command::new(self.language.compiler()).dir(self.folder).deadline(DEADLINE);
-        let command =
-            command.args(self.builder.flags.split_whitespace()).args(["-w", "-fdiagnostics-plain-output"]);
+        let command = command
+            .args(self.builder.flags.split_whitespace())
+            .args(["-w", "-fdiagnostics-plain-output"]);
         let command = command.args(self.language.is_fortran().then_some("-ffree-line-length-none"));
         let command =
             command.arg(name).arg(&self.builder.driver).args(["-rdynamic", "-o", "batch", "-lm"]);

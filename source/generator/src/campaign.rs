@@ -133,11 +133,15 @@ impl Campaign {
             offers.extend((!texts.is_empty()).then_some((program, texts)));
         }
         if builder.on_gpu {
-            let alone: Vec<_> = offers.iter().map(|(program, _)| (program.clone(), Vec::new())).collect();
+            let alone: Vec<_> =
+                offers.iter().map(|(program, _)| (program.clone(), Vec::new())).collect();
             let mut outcomes = run(&builder.for_screening(), language, &alone)?.into_iter();
-            offers.retain(|(program, _)| outcomes.next().is_some_and(|own| lock().tally.is_valid(program, &own)));
+            offers.retain(|(program, _)| {
+                outcomes.next().is_some_and(|own| lock().tally.is_valid(program, &own))
+            });
         }
-        for (outcomes, (program, texts)) in run(builder, language, &offers)?.into_iter().zip(offers) {
+        for (outcomes, (program, texts)) in run(builder, language, &offers)?.into_iter().zip(offers)
+        {
             lock().tally.add(program, texts, &outcomes);
         }
         Ok(())
@@ -145,7 +149,11 @@ impl Campaign {
 }
 
 /// For each program, the outcomes of its reference, of itself, and then of its variants.
-fn run(builder: &Builder, language: Language, offers: &[(Program, Vec<String>)]) -> anyhow::Result<Vec<Vec<Outcome>>> {
+fn run(
+    builder: &Builder,
+    language: Language,
+    offers: &[(Program, Vec<String>)],
+) -> anyhow::Result<Vec<Vec<Outcome>>> {
     let fortran = language.is_fortran();
     let mut versions = Vec::new();
     for (program, variants) in offers {
@@ -156,11 +164,18 @@ fn run(builder: &Builder, language: Language, offers: &[(Program, Vec<String>)])
             if is_reference || program.nvhpc {
                 text = lines::sequential(&text, fortran);
             }
-            versions.push(Version { text, is_reference, huge: program.setting("huge").next().map(str::to_owned) });
+            versions.push(Version {
+                text,
+                is_reference,
+                huge: program.setting("huge").next().map(str::to_owned),
+            });
         }
     }
     let mut outcomes = builder.run(language, &versions)?.into_iter();
-    Ok(offers.iter().map(|(_, variants)| outcomes.by_ref().take(2 + variants.len()).collect()).collect())
+    Ok(offers
+        .iter()
+        .map(|(_, variants)| outcomes.by_ref().take(2 + variants.len()).collect())
+        .collect())
 }
 
 /// How an outcome differs from the right one.

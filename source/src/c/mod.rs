@@ -170,8 +170,15 @@ impl Walk<'_> {
         for parameter in list.map(|(list, _)| split_list(list, self.scopes)).unwrap_or_default() {
             self.scopes.declare(parameter, true);
         }
+        let first = self.found.regions.len();
         self.node(body, false);
         self.scopes.close();
+        let start = self.stream.tokens[body.tokens.start].span.start;
+        let inside = self.found.regions[first..].iter_mut();
+        for symbol in inside.flat_map(|region| region.symbols.values_mut()) {
+            symbol.captured |=
+                !symbol.global && symbol.declaration.is_some_and(|own| own.start < start);
+        }
     }
 
     fn record(&mut self, at: usize) {

@@ -132,7 +132,8 @@ pub struct Symbol {
     pub volatile: bool,
     /// A Fortran `namelist` holds it.
     pub in_namelist: bool,
-    /// A Fortran statement function or contained procedure in sight names it.
+    /// A Fortran statement function or contained procedure in sight names it, or it comes from
+    /// outside the body of the C++ lambda that holds the region.
     pub captured: bool,
     /// C code of its function stores its address, or binds a reference to it.
     pub pointed_at: bool,

@@ -31,8 +31,13 @@ impl Context<'_> {
         if aliased(&a.root) || aliased(&b.root) || a.root == b.root && overlaid(a) && overlaid(b) {
             return true;
         }
+        // C lets a pointer to bytes lead into anything.
+        let is_bytes = |symbol: &Symbol| {
+            let integer = !self.fortran() && symbol.class == TypeClass::Integer;
+            integer && symbol.integer.is_none_or(|own| own.bits == 8)
+        };
         let class = |access: &Access| {
-            let symbol = known(&access.path).filter(|s| !s.type_spelling.contains("char"))?;
+            let symbol = known(&access.path).filter(|symbol| !is_bytes(symbol))?;
             matches!(symbol.class, TypeClass::Integer | TypeClass::Real).then_some(symbol.class)
         };
         if class(a).zip(class(b)).is_some_and(|(a, b)| a != b) {

@@ -39,6 +39,7 @@ impl Analysis<'_> {
                     && context.index_type(counted).is_none()
                     && !s.type_spelling.is_empty();
                 !(s.member
+                    || s.captured && !context.fortran()
                     || s.reference
                     || s.volatile
                     || s.optional

@@ -1,6 +1,6 @@
 //! What a procedure may reach, through its arguments and without them.
 
-use acctune_source::{Expr, Function, Language, Symbol, TypeClass};
+use acctune_source::{Construct, Expr, Function, Language, Symbol, TypeClass};
 
 use super::access::{Effect, Reach};
 use super::context::Context;
@@ -41,8 +41,16 @@ impl Context<'_> {
         }
     }
 
-    /// The most that a call of `name` may do to a scalar that it is not handed. Only a Fortran
-    /// statement function or contained procedure sees the copy that the region works on.
+    /// The region works on a global scalar itself and not on a copy, so that any call sees it.
+    pub fn shares_with_calls(&self, symbol: &Symbol) -> bool {
+        symbol.global
+            && !symbol.constant
+            && !self.stated.private.contains(&symbol.name)
+            && (symbol.on_device || self.region.construct == Construct::Kernels)
+    }
+
+    /// The most that a call of `name` may do to the region's copy of a scalar that it is not handed.
+    /// Only a Fortran statement function or contained procedure sees that.
     pub fn effect_on_scalar(&self, name: &str, symbol: &Symbol) -> Option<Effect> {
         let named = || self.file.functions.iter().filter(|own| own.name == name);
         if named().any(|own| own.host.is_some()) {
@@ -56,7 +64,8 @@ impl Context<'_> {
                 || symbol.global && contained.filter(|own| Some(own.span) != caller).any(names);
             return shared.then_some(if writes { Effect::MayWrite } else { Effect::Read });
         }
-        let may_be_inline = named().next().is_none() && self.file.routine(name).is_none();
+        let may_be_inline =
+            self.fortran() && named().next().is_none() && self.file.routine(name).is_none();
         (may_be_inline && symbol.captured).then_some(Effect::Read)
     }
 

@@ -4,7 +4,7 @@ use acctune_source::{
     BinaryOp, Declarator, Expr, ExprKind, Loop, MemberAccess, RoutineLevel, Span, Symbol, TypeClass,
 };
 
-use super::access::{Access, Call, Effect, Storage};
+use super::access::{Access, Call, Effect, Reach, Storage};
 use super::collector::Collector;
 use super::coverage::{Block, Definition};
 use super::poly::Poly;
@@ -207,7 +207,12 @@ impl<'a> Collector<'a, '_> {
             let effect = match context.storage(path, bare) {
                 Storage::Shared if self.is_in_use(path) => context.unseen_effect(reach, path),
                 Storage::Shared => None,
-                Storage::Scalar | Storage::Private => context.effect_on_scalar(name, symbol),
+                Storage::Scalar | Storage::Private => {
+                    // Reading one that is never set orders nothing.
+                    let is_set = self.assigned.contains(path) && reach != Reach::Nothing;
+                    let seen = is_set && context.shares_with_calls(symbol);
+                    context.effect_on_scalar(name, symbol).or(seen.then_some(Effect::Read))
+                }
             };
             let index = self.stack.iter().any(|&id| self.loops[id].index() == Some(path));
             if let Some(effect) = effect {

@@ -5,7 +5,7 @@ use acctune_source::{
     TypeClass,
 };
 
-use super::access::{Access, Storage};
+use super::access::{Access, Call, Reach, Storage};
 use super::findings::Analysis;
 use super::stated::DATA_CLAUSES;
 use super::syntax::{is_inquiry, root_of};
@@ -93,7 +93,13 @@ impl Analysis<'_> {
             && !symbol.constant
             && match context.storage(root, true) {
                 Storage::Scalar => {
-                    symbol.optional || symbol.allocatable || self.home(root) != Home::Host
+                    let is_writer = |call: &Call| call.reach == Reach::Anything;
+                    symbol.optional
+                        || symbol.allocatable
+                        || self.home(root) != Home::Host
+                        || symbol.declared
+                            && context.shares_with_calls(symbol)
+                            && self.calls.iter().any(is_writer)
                 }
                 Storage::Private => false,
                 // A C structure whose type is out of sight is mapped by either construct.
