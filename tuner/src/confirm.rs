@@ -42,6 +42,7 @@ pub fn confirm<'a>(
         before: before.cost(&[region.id]),
         alternatives: vec![Alternative::default(); region.winners.len().min(TRIES)],
         can_win: true,
+        first_gain_wins: true,
     };
     let yardstick = if on_gpu { Yardstick::Kernels } else { Yardstick::HostWall };
     let rules = Rules { yardstick, screen: false, keep_all };

@@ -85,6 +85,8 @@ pub struct Entrant {
     pub alternatives: Vec<Alternative>,
     /// If not, its alternatives are only checked: no time that they seem to save can be theirs.
     pub can_win: bool,
+    /// Its alternatives are ways to the same gain, so each is only screened if those before it lose.
+    pub first_gain_wins: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -170,7 +172,7 @@ impl Contest {
 
     /// What an alternative saved in the last build that held it.
     pub fn saving_ns(&self, (entrant, alternative): (usize, usize)) -> i64 {
-        let Entrant { before, alternatives, can_win } = &self.entrants[entrant];
+        let Entrant { before, alternatives, can_win, .. } = &self.entrants[entrant];
         let last = alternatives[alternative].costs.last().filter(|_| *can_win);
         last.map_or(0, |&after| self.rules.yardstick.saving_ns(*before, after))
     }
@@ -178,8 +180,11 @@ impl Contest {
     /// The n-th alternatives of all entrants share a run, except where no run can tell them apart.
     fn screening(&self) -> Vec<Request> {
         let mut rounds: Vec<Vec<(usize, usize)>> = Vec::new();
-        for (entrant, Entrant { alternatives, .. }) in self.entrants.iter().enumerate() {
-            let new = alternatives.iter().enumerate();
+        for (entrant, Entrant { alternatives, first_gain_wins, .. }) in
+            self.entrants.iter().enumerate()
+        {
+            let new =
+                alternatives.iter().enumerate().take(if *first_gain_wins { 1 } else { usize::MAX });
             let new = new.filter(|(_, it)| it.costs.is_empty() && it.exit.is_none());
             for (round, (alternative, _)) in new.enumerate() {
                 match rounds.get_mut(round) {
@@ -224,7 +229,10 @@ impl Contest {
         let timed: Vec<Cost> = timed.collect();
         let inspected = heard().any(|(request, _)| request.purpose == Purpose::Inspect);
         let Some(&whole) = timed.iter().min_by_key(|whole| whole.span_ns) else {
-            return self.ask(leaders, Purpose::Confirm);
+            let is_new = picked.iter().any(|&at| self.alternative(at).costs.is_empty());
+            let purpose =
+                if is_new && self.rules.screen { Purpose::Screen } else { Purpose::Confirm };
+            return self.ask(leaders, purpose);
         };
         picked.iter().for_each(|&at| self.alternative(at).confirmed = true);
         if self.rules.yardstick.is_slower(self.whole_before, whole) {

@@ -32,6 +32,7 @@ impl Program<'_> {
             before: cost(times[0]),
             alternatives: vec![Alternative::default(); times.len() - 1],
             can_win: true,
+            first_gain_wins: false,
         };
         let whole = self.costs(&vec![None; self.0.len()]).whole;
         Contest::new(rules, whole, self.0.iter().map(entrant).collect())
@@ -168,4 +169,14 @@ fn on_the_host_sites_are_screened_one_at_a_time() {
         Program(&[times; 2]).contest(Rules { yardstick: Yardstick::HostWall, ..SITES });
     let picks: Vec<_> = contest.requests().into_iter().map(|request| request.picks).collect();
     assert_eq!(picks, [[Some(0), None], [None, Some(0)]]);
+}
+
+#[test]
+fn of_ways_to_the_same_gain_only_the_first_that_works_is_run() {
+    let program = Program(&[&[(1, 100), (1, 100), (1, 30), (1, 30)]]);
+    let entrants = program.contest(SITES).entrants.into_iter();
+    let entrants = entrants.map(|entrant| Entrant { first_gain_wins: true, ..entrant });
+    let mut contest = Contest::new(SITES, cost((1, 100)), entrants.collect());
+    let asked = decide(&mut contest, |request| Ok(program.costs(&request.picks)));
+    assert_eq!((contest.leaders(), asked.len()), (vec![Some(1)], 2));
 }

@@ -129,7 +129,12 @@ impl Logged {
             }
         };
         let alternatives = self.site.candidates.iter().zip(&offer.candidates).map(alternative);
-        Entrant { before: self.site.before, alternatives: alternatives.collect(), can_win: true }
+        Entrant {
+            before: self.site.before,
+            alternatives: alternatives.collect(),
+            can_win: true,
+            first_gain_wins: false,
+        }
     }
 
     /// Takes over what a contest has heard so far.

@@ -174,6 +174,8 @@ impl Stage<'_> {
         let (context, before) = (self.context, self.take_runs()?);
         let entrants = logged.iter().zip(offers).map(|(site, offer)| Entrant {
             can_win: self.rules.yardstick != Yardstick::HostWall || self.changes_kernels(offer),
+            first_gain_wins: !self.changes_kernels(offer)
+                && !offer.candidates.iter().any(Candidate::moves_data),
             ..site.entrant(offer)
         });
         let mut contest = Contest::new(self.rules, before.whole(), entrants.collect());
