@@ -18,8 +18,6 @@ struct State {
     entries: HashMap<u32, u64>,
     /// Those of the region being entered.
     watches: Vec<Watch>,
-    /// Why one of its outputs cannot be watched.
-    unwatchable: Option<String>,
     /// The launch count when the region as written began.
     launches_before: u64,
     replay: Option<Replay>,
@@ -33,9 +31,9 @@ thread_local! {
 /// Stands in for the C library's function; see [`acctune_wire::hook`].
 ///
 /// # Safety
-/// `text` must be a C string, or a trial build's message with its `subject`.
+/// `text` must be a C string, or a trial build's message with its `address`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn a64l(text: *mut c_char, subject: *const c_void) -> c_long {
+pub unsafe extern "C" fn a64l(text: *mut c_char, address: *const c_void) -> c_long {
     let words = text.cast::<i64>();
     // SAFETY: an aligned word never crosses a page, so it can be read even if the string is
     // shorter. After the magic number comes a whole message.
@@ -55,7 +53,7 @@ pub unsafe extern "C" fn a64l(text: *mut c_char, subject: *const c_void) -> c_lo
             STARTED.call_once(|| _ = runtime::is_present(text as usize, 1));
             let Some(agent) = crate::agent() else { return 0 };
             let answer = |state: &ManuallyDrop<RefCell<State>>| {
-                cuda::as_agent(|| state.borrow_mut().answer(agent, message, subject))
+                cuda::as_agent(|| state.borrow_mut().answer(agent, message, address))
             };
             STATE.with(answer).into()
         })
@@ -64,12 +62,12 @@ pub unsafe extern "C" fn a64l(text: *mut c_char, subject: *const c_void) -> c_lo
 
 impl State {
     /// # Safety
-    /// `message` and `subject` must come from a trial build.
+    /// `message` and `address` must come from a trial build.
     unsafe fn answer(
         &mut self,
         agent: &'static Agent,
         message: &mut [i64],
-        subject: *const c_void,
+        address: *const c_void,
     ) -> u32 {
         let region = message[hook::REGION] as u32;
         let entry = self.entries.entry(region).or_default();
@@ -79,14 +77,13 @@ impl State {
             (hook::LEFT, _) => {
                 *entry += u64::from(launches::count() > self.launches_before);
                 self.watches.clear();
-                self.unwatchable = None;
             }
             (hook::NEXT, _) => {
                 self.replay = match (self.replay.take(), stop) {
                     (Some(mut replay), _) => replay.next().then_some(replay),
                     // SAFETY: the trial has just named these variables.
                     (None, Some(stop)) => unsafe {
-                        Replay::enter(agent, *stop, &self.watches, self.unwatchable.take())
+                        Replay::enter(agent, *stop, &self.watches)
                     },
                     (None, None) => None,
                 };
@@ -99,12 +96,9 @@ impl State {
                 }
                 self.launches_before = launches::count();
             }
-            (_, Some(_)) if self.replay.is_none() => {
-                // SAFETY: the trial passes what the operation says.
-                match unsafe { Watch::read(message, subject) } {
-                    Ok(watch) => self.watches.extend(watch.filter(|it| !self.watches.contains(it))),
-                    Err(why) => self.unwatchable = Some(why),
-                }
+            (hook::WATCH_ADDRESS | hook::WATCH_FORTRAN, Some(_)) if self.replay.is_none() => {
+                let watch = Watch::read(message, address as usize);
+                self.watches.extend(watch.filter(|watch| !self.watches.contains(watch)));
             }
             _ => {}
         }

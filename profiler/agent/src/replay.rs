@@ -38,13 +38,12 @@ impl Replay {
         agent: &'static Agent,
         stop: Stop,
         watches: &[Watch],
-        unwatchable: Option<String>,
     ) -> Option<Self> {
         let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
             launches::let_others_rest();
-            match unwatchable.or_else(|| obstacle(cuda, watches).map(str::to_owned)) {
-                Some(why) => Err(why),
+            match obstacle(cuda, watches) {
+                Some(why) => Err(why.into()),
                 None => DeviceState::snapshot(cuda, watches),
             }
         });

@@ -1,13 +1,11 @@
 //! The outputs that a trial build points out, with their types.
 
-use std::ffi::c_void;
 use std::ops::Range;
 
 use acctune_wire::hook;
 use cupti_sys::driver::DevicePointer;
 
 use crate::compare::Element;
-use crate::cuda::Result;
 use crate::runtime;
 
 /// More than any array, and little enough that addresses do not wrap.
@@ -25,74 +23,31 @@ pub struct Watch {
     pub overwritten: bool,
 }
 
-/// gfortran's `CFI_cdesc_t`, which one `Dimension` for each of its `rank` follows.
-#[repr(C)]
-struct Descriptor {
-    address: usize,
-    element_bytes: usize,
-    version: i32,
-    rank: i8,
-    _attribute: i8,
-    kind: i16,
-}
-
-#[repr(C)]
-struct Dimension {
-    _lower: isize,
-    extent: isize,
-    stride_bytes: isize,
-}
-
-/// What `__builtin_classify_type` and the low byte of a descriptor's type say.
+/// What `__builtin_classify_type` says.
 const C_REAL: i64 = 8;
 const C_COMPLEX: i64 = 9;
-const FORTRAN_REAL: i16 = 3;
-const FORTRAN_COMPLEX: i16 = 4;
+/// Fortran's `digits` of single and double precision, each with the bytes of such a number.
+const FORTRAN_DIGITS: [(i64, usize); 2] = [(24, 4), (53, 8)];
 
 impl Watch {
-    /// `None` for a variable that is absent, empty or not allocated. An output that cannot be
-    /// understood is an error, since any value would pass in it.
-    ///
-    /// # Safety
-    /// `subject` must be null, or what the message's operation says that it is.
-    pub unsafe fn read(message: &[i64], subject: *const c_void) -> Result<Option<Self>> {
-        if subject.is_null() {
-            return Ok(None);
-        }
+    /// `None` for a variable that is empty or not allocated.
+    pub fn read(message: &[i64], address: usize) -> Option<Self> {
         let is_array = message[hook::FLAGS] & hook::IS_ARRAY != 0;
-        let (address, bytes, element_bytes, floats);
-        if message[hook::OPERATION] == hook::WATCH_ADDRESS {
-            address = subject as usize;
-            element_bytes = message[hook::ELEMENT_BYTES] as usize;
-            let told = message[hook::FLAGS] & hook::HAS_LENGTH != 0;
-            let elements =
-                if is_array { told.then(|| message[hook::ELEMENTS].max(0)) } else { Some(1) };
-            bytes = elements.map(|count| count as usize * element_bytes);
-            floats = [C_REAL, C_COMPLEX].iter().position(|&c| c == message[hook::TYPE_CLASS]);
+        let (class, element_bytes) = (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES] as usize);
+        let (elements, float_bytes) = if message[hook::OPERATION] == hook::WATCH_FORTRAN {
+            let float = FORTRAN_DIGITS.iter().find(|(digits, _)| *digits == class);
+            (Some(message[hook::ELEMENTS].max(0) as usize), float.map(|(_, bytes)| *bytes))
         } else {
-            // SAFETY: the caller vouches for the descriptor; another compiler's has another
-            // version, and is not read further.
-            let (descriptor, dimensions) = unsafe {
-                let descriptor = subject.cast::<Descriptor>();
-                let (1, Ok(rank)) = ((*descriptor).version, usize::try_from((*descriptor).rank))
-                else {
-                    return Err(
-                        "the compiler describes an output in a form that is not known".into()
-                    );
-                };
-                (&*descriptor, std::slice::from_raw_parts(descriptor.add(1).cast(), rank))
-            };
-            (address, element_bytes) = (descriptor.address, descriptor.element_bytes);
-            bytes = span(element_bytes, dimensions);
-            floats =
-                [FORTRAN_REAL, FORTRAN_COMPLEX].iter().position(|&k| k == descriptor.kind & 0xFF);
-        }
-        let element = match floats.map(|complex| element_bytes >> complex) {
+            let complex = [C_REAL, C_COMPLEX].iter().position(|&own| own == class);
+            ((!is_array).then_some(1), complex.map(|complex| element_bytes >> complex))
+        };
+        let bytes = elements.map(|count| count * element_bytes);
+        let element = match float_bytes {
             Some(4) => Element::Single,
             Some(8) => Element::Double,
             _ => Element::exact(element_bytes),
         };
-        Ok((address != 0 && bytes != Some(0)).then_some(Self {
+        (address != 0 && bytes != Some(0)).then_some(Self {
             output: message[hook::OUTPUT] as u32,
             address,
             bytes,
@@ -100,7 +55,7 @@ impl Watch {
             element_bytes,
             is_array,
             overwritten: is_array && message[hook::FLAGS] & hook::IS_OVERWRITTEN != 0,
-        }))
+        })
     }
 
     /// Where the output is present on the device. A data clause may leave out its first elements.
@@ -119,32 +74,18 @@ impl Watch {
     }
 }
 
-/// The bytes from the first element to the end of the last, unless the size is assumed.
-fn span(element_bytes: usize, dimensions: &[Dimension]) -> Option<usize> {
-    dimensions.iter().try_fold(element_bytes, |bytes, dimension| {
-        match usize::try_from(dimension.extent).ok()? {
-            0 => Some(0),
-            _ if bytes == 0 => Some(0),
-            extent => Some(bytes + (extent - 1) * usize::try_from(dimension.stride_bytes).ok()?),
-        }
-    })
-}
-
 #[test]
-fn an_address_may_come_with_a_length_and_a_foreign_descriptor_is_refused() {
-    let (mut message, array) = ([0; hook::LENGTH], [20_180_515i64; 8]);
-    // SAFETY: the array is longer than the start of a descriptor, and is not one.
-    let read = |message: &[i64]| unsafe { Watch::read(message, array.as_ptr().cast()) };
-    message[hook::OPERATION] = hook::WATCH_DESCRIPTOR;
-    assert!(read(&message).is_err());
-    message[hook::OPERATION] = hook::WATCH_ADDRESS;
-    (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES], message[hook::ELEMENTS]) =
-        (C_REAL, 8, 5);
-    for (flags, bytes) in
-        [(0, Some(8)), (hook::IS_ARRAY, None), (hook::IS_ARRAY | hook::HAS_LENGTH, Some(40))]
-    {
-        message[hook::FLAGS] = flags;
-        let watch = read(&message).unwrap().unwrap();
-        assert_eq!((watch.bytes, watch.element), (bytes, Element::Double));
-    }
+fn fortran_tells_a_length_and_a_precision_and_c_only_a_type() {
+    let read = |operation, class, element_bytes, elements| {
+        let mut message = [0; hook::LENGTH];
+        (message[hook::OPERATION], message[hook::FLAGS]) = (operation, hook::IS_ARRAY);
+        (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES]) = (class, element_bytes);
+        message[hook::ELEMENTS] = elements;
+        Watch::read(&message, 64).map(|watch| (watch.bytes, watch.element))
+    };
+    assert_eq!(read(hook::WATCH_ADDRESS, C_COMPLEX, 8, 5), Some((None, Element::Single)));
+    assert_eq!(read(hook::WATCH_FORTRAN, 24, 8, 5), Some((Some(40), Element::Single)));
+    assert_eq!(read(hook::WATCH_FORTRAN, 53, 8, 5), Some((Some(40), Element::Double)));
+    assert_eq!(read(hook::WATCH_FORTRAN, 63, 8, 5), Some((Some(40), Element::exact(8))));
+    assert_eq!(read(hook::WATCH_FORTRAN, 53, 8, 0), None);
 }

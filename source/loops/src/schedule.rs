@@ -155,7 +155,7 @@ pub struct OpenSizes {
 }
 
 /// Something that a region writes and that outlives it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     /// An expression that is valid on the host just before the region. In Fortran it is the whole
     /// variable (`a`, `p%q`); in C and C++ it is the scalar or the array's first element (`a[0][0]`).
@@ -163,6 +163,10 @@ pub struct Output {
     pub is_array: bool,
     /// The region never reads a value that this held on entry.
     pub overwritten: bool,
+    /// In Fortran, the test that it exists, such as `allocated(a)`, if it may not.
+    pub guard: Option<String>,
+    /// Its Fortran type is known to be no number, so its precision cannot be asked.
+    pub not_numeric: bool,
 }
 
 /// What replay must compare after running a region.

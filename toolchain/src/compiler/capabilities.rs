@@ -13,10 +13,12 @@ pub struct Capabilities {
     pub cuda_flags: bool,
     /// A call that compiles and links several sources gives the same as one call for each.
     pub splits_calls: bool,
+    /// A Fortran `block` may stand inside the scope of a directive.
+    pub blocks_in_constructs: bool,
 }
 
 impl Capabilities {
     /// For a program whose compiler was not seen.
     pub const UNKNOWN: Self =
-        Self { links_ptx: false, direct_copies: false, cuda_flags: false, splits_calls: false };
+        Self { links_ptx: false, direct_copies: false, cuda_flags: false, splits_calls: false, blocks_in_constructs: false };
 }

@@ -12,4 +12,4 @@ pub use lock::GpuLock;
 pub use process::{Arrival, TrialProcess};
 pub use replay::{Replayer, Rounding, Unproven};
 pub use stops::{StopHandler, handle_stops};
-pub use trial::{TrialRegion, complete_file, knob};
+pub use trial::{TrialRegion, complete_file, fortran_declarations, in_block, knob};

@@ -15,7 +15,7 @@ use crate::decide::{
     open_sizes,
 };
 use crate::executor::{Built, BuiltTrial, Listener, Replaying, gist};
-use crate::gpu::{Replayer, TrialRegion};
+use crate::gpu::{Replayer, TrialRegion, fortran_declarations, in_block};
 use crate::measurement::Measurement;
 use crate::sources::Rewrites;
 use crate::{Error, parallel};
@@ -80,7 +80,14 @@ impl<'a> Trials<'a> {
                 variants: &own.iter().map(render).collect::<Vec<_>>(),
             };
             let declarations = own.iter().flat_map(|copy| plan.declarations(&copy.schedules[0]));
-            (tunable.id, Rewritten { text: region.text(), declarations: declarations.collect() })
+            let mut rewritten =
+                Rewritten { text: region.text(), declarations: declarations.collect() };
+            if self.needs_block(tunable) {
+                rewritten.text = in_block(&rewritten.text);
+            } else if file.language.is_fortran() {
+                rewritten.declarations.insert(fortran_declarations());
+            }
+            (tunable.id, rewritten)
         };
         let rewrites: Rewrites = trial.iter().map(write).collect();
         let mut overlay = self.baseline.overlay(&rewrites);
@@ -90,6 +97,16 @@ impl<'a> Trials<'a> {
             }
         }
         self.context.build("trial", &overlay, &self.baseline.build_options())
+    }
+
+    /// A Fortran trial's variables are its procedure's, unless that has no place for them or OpenMP
+    /// threads might share them.
+    fn needs_block(&self, tunable: &Tunable) -> bool {
+        let threaded =
+            || tunable.file.bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"$omp"));
+        tunable.file.language.is_fortran()
+            && self.baseline.capabilities().blocks_in_constructs
+            && (tunable.region().declaration_point.is_none() || threaded())
     }
 
     /// Splits a trial that does not build, until the fault lies with one copy or with the frame

@@ -95,7 +95,9 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
     let (mut source, mut regions) = (Vec::new(), Vec::<Region>::new());
     let (mut title, mut cases) = ("", Vec::new());
     let mut sections = template.split("\n@");
-    source.extend(format!("{}\n", sections.next().unwrap_or_default()).bytes());
+    let head = sections.next().unwrap_or_default();
+    let head = head.replace("  ! The trials' declarations go here.\n", &crate::gpu::fortran_declarations());
+    source.extend(format!("{head}\n").bytes());
     for section in sections {
         let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
         let (word, rest) = heading.split_once(' ').unwrap_or((heading, ""));
@@ -114,6 +116,7 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
                     expression: field.split(' ').next().unwrap_or_default().to_owned(),
                     is_array: field.contains(" array"),
                     overwritten: field.contains(" overwritten"),
+..Output::default()
                 };
                 regions.push(Region {
                     stop: Stop { region: regions.len() as u32, entry: 1, scalars_complete: true },

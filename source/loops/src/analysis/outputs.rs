@@ -55,7 +55,7 @@ impl Analysis<'_> {
             }
             let overwritten = !self.context.stated.reductions.contains_key(root)
                 && uses.clone().all(|access| access.writes() || access.covered_from > 0);
-            outputs.push(Output { expression: root.clone(), is_array: false, overwritten });
+            outputs.push(self.output(root, root.clone(), false, overwritten));
         }
         let shared = || self.accesses.iter().filter(|access| access.storage == Storage::Shared);
         let mut seen = BTreeSet::new();
@@ -78,10 +78,19 @@ impl Analysis<'_> {
                         .is_none_or(|s| s.global || s.pointer || !s.declared)
                 });
                 let overwritten = !hidden && !shared().any(on_entry);
-                outputs.push(Output { expression, is_array, overwritten });
+                outputs.push(self.output(&write.path, expression, is_array, overwritten));
             }
         }
         Outputs { outputs, scalars_complete: complete, not_replayable: self.why_not_replayable() }
+    }
+
+    fn output(&self, path: &str, expression: String, is_array: bool, overwritten: bool) -> Output {
+        let symbol = self.context.symbol(path).filter(|_| self.context.fortran());
+        let guard = symbol.filter(|it| it.allocatable || it.pointer).map(|it| {
+            format!("{}({expression})", if it.pointer { "associated" } else { "allocated" })
+        });
+        let not_numeric = symbol.is_some_and(|it| matches!(it.class, TypeClass::Logical | TypeClass::Derived));
+        Output { expression, is_array, overwritten, guard, not_numeric }
     }
 
     /// How the host names what `write` stores into, and whether that is an array.
