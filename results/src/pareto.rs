@@ -33,7 +33,7 @@ impl Objective {
 }
 
 /// A time, and an index into the kernel's variants.
-type Entry = (u64, usize);
+type TimedVariant = (u64, usize);
 
 /// One for each of [`Objective::ALL`]; 0 for those that are not asked for.
 type Costs = [f64; 5];
@@ -46,9 +46,9 @@ type Cell = [u64; 4];
 #[derive(Clone, Debug)]
 pub(crate) struct Front {
     objectives: Vec<Objective>,
-    cells: HashMap<Cell, BTreeSet<Entry>>,
+    cells: HashMap<Cell, BTreeSet<TimedVariant>>,
     /// Fastest first. Of variants that are equal in every objective, only one is here.
-    members: Vec<(Entry, Costs)>,
+    members: Vec<(TimedVariant, Costs)>,
 }
 
 impl Front {
@@ -81,7 +81,7 @@ impl Front {
         }
         let timed = self.objectives.contains(&Objective::Time);
         let heads = self.cells.iter().filter_map(|(key, entries)| Some((*entries.first()?, *key)));
-        let heads: Vec<(Entry, Cell)> = heads.collect();
+        let heads: Vec<(TimedVariant, Cell)> = heads.collect();
         self.members.clear();
         for (entry, key) in heads {
             let [a, b, c, d] = key.map(f64::from_bits);
@@ -94,7 +94,7 @@ impl Front {
         Objective::ALL.map(|o| if self.objectives.contains(&o) { o.cost(variant) } else { 0.0 })
     }
 
-    fn offer(&mut self, entry: Entry, costs: Costs) -> bool {
+    fn offer(&mut self, entry: TimedVariant, costs: Costs) -> bool {
         let new = (entry, costs);
         if self.members.iter().any(|member| displaces(member, &new)) {
             return false;
@@ -110,6 +110,6 @@ fn cell([_, others @ ..]: Costs) -> Cell {
     others.map(f64::to_bits)
 }
 
-fn displaces(a: &(Entry, Costs), b: &(Entry, Costs)) -> bool {
+fn displaces(a: &(TimedVariant, Costs), b: &(TimedVariant, Costs)) -> bool {
     a.1.iter().zip(&b.1).all(|(a, b)| a <= b) && (a.1 != b.1 || a.0 < b.0)
 }

@@ -30,7 +30,7 @@ impl Case {
 
 /// What replay has shown about itself at one region.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Proof {
+pub struct ReplayProof {
     /// Poisoning what the region only writes leaves its answer alone.
     pub poison: bool,
     /// The region updates arrays in place and would leave them as they are, as a halo exchange may,

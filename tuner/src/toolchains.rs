@@ -304,3 +304,20 @@ fn difference(own: &Variant, other: &Variant) -> Option<String> {
     }
     Some(text)
 }
+
+#[test]
+fn another_compiler_is_described_by_its_time_and_by_what_it_changed() {
+    let variant =
+        |time_ns, registers| Variant { time_ns, registers: Some(registers), ..Variant::default() };
+    let own = variant(Some(25_000), 32);
+    let said = |other| difference(&own, &other).unwrap();
+    assert_eq!(said(variant(Some(25_100), 32)), "ties, 25.1 µs against 25.0 µs");
+    assert_eq!(
+        said(variant(Some(30_000), 40)),
+        "is slower, 30.0 µs against 25.0 µs, with 40 registers against 32"
+    );
+    assert_eq!(
+        said(Variant { detail: Some("no mpi.mod\nmore".into()), ..variant(None, 0) }),
+        "fails: no mpi.mod"
+    );
+}

@@ -82,9 +82,7 @@ impl State {
                 self.replay = match (self.replay.take(), stop) {
                     (Some(mut replay), _) => replay.next().then_some(replay),
                     // SAFETY: the trial has just named these variables.
-                    (None, Some(stop)) => unsafe {
-                        Replay::enter(agent, *stop, &self.watches)
-                    },
+                    (None, Some(stop)) => unsafe { Replay::enter(agent, *stop, &self.watches) },
                     (None, None) => None,
                 };
                 if let Some(run) = self.replay.as_ref().map(Replay::current) {

@@ -34,11 +34,7 @@ impl Replay {
     ///
     /// # Safety
     /// The watches must name the program's variables at the region where it is waiting.
-    pub unsafe fn enter(
-        agent: &'static Agent,
-        stop: Stop,
-        watches: &[Watch],
-    ) -> Option<Self> {
+    pub unsafe fn enter(agent: &'static Agent, stop: Stop, watches: &[Watch]) -> Option<Self> {
         let (cuda, turn) = (Cuda(&agent.driver), Turn::take());
         let device = settle(cuda).and_then(|()| {
             launches::let_others_rest();

@@ -33,7 +33,8 @@ impl Watch {
     /// `None` for a variable that is empty or not allocated.
     pub fn read(message: &[i64], address: usize) -> Option<Self> {
         let is_array = message[hook::FLAGS] & hook::IS_ARRAY != 0;
-        let (class, element_bytes) = (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES] as usize);
+        let (class, element_bytes) =
+            (message[hook::TYPE_CLASS], message[hook::ELEMENT_BYTES] as usize);
         let (elements, float_bytes) = if message[hook::OPERATION] == hook::WATCH_FORTRAN {
             let float = FORTRAN_DIGITS.iter().find(|(digits, _)| *digits == class);
             (Some(message[hook::ELEMENTS].max(0) as usize), float.map(|(_, bytes)| *bytes))

@@ -48,7 +48,8 @@ pub(crate) fn split(
     }
     let mut libraries = BTreeMap::new();
     while let Some((group, (object, item))) = wanted.pop() {
-        let library = libraries.entry((object, group)).or_insert_with(|| Unit::new(object, group));
+        let library =
+            libraries.entry((object, group)).or_insert_with(|| PlannedPart::new(object, group));
         if library.members.insert(item) {
             let callees = module.complete(library, vec![item]);
             wanted.extend(callees.into_iter().map(|callee| (group, callee)));
@@ -80,7 +81,7 @@ fn has_one_home(item: &Item<'_>) -> bool {
 }
 
 /// A part before it is written.
-struct Unit {
+struct PlannedPart {
     object: usize,
     group: usize,
     is_chunk: bool,
@@ -92,7 +93,7 @@ struct Unit {
     uses: BTreeSet<usize>,
 }
 
-impl Unit {
+impl PlannedPart {
     fn new(object: usize, group: usize) -> Self {
         let empty = BTreeSet::new;
         Self { object, group, is_chunk: false, members: empty(), stubs: empty(), uses: empty() }
@@ -103,7 +104,7 @@ fn chunks(
     objects: &[Object<'_>],
     group_of: &dyn Fn(&str) -> Option<usize>,
     cores: usize,
-) -> Vec<Unit> {
+) -> Vec<PlannedPart> {
     // An empty kernel takes about as long as one of this size.
     const STUB_BYTES: usize = 500;
     let mut kernels = Vec::new();
@@ -119,12 +120,15 @@ fn chunks(
     kernels.sort_unstable();
     let total: usize = kernels.iter().map(|kernel| kernel.3).sum();
     let target = (total / (cores.max(1) * CHUNKS_PER_CORE)).max(SMALLEST_CHUNK_BYTES);
-    let mut units: Vec<Unit> = Vec::new();
+    let mut units: Vec<PlannedPart> = Vec::new();
     for alike in kernels.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let mut filled = target;
         for &(object, group, index, bytes) in alike {
             if filled >= target {
-                units.push(Unit { is_chunk: true, ..Unit::new(object, group.unwrap_or(0)) });
+                units.push(PlannedPart {
+                    is_chunk: true,
+                    ..PlannedPart::new(object, group.unwrap_or(0))
+                });
                 filled = 0;
             }
             filled += bytes;
@@ -180,7 +184,7 @@ impl<'a> Module<'a> {
 
     /// Adds what the members in `pending` need from their own object, and returns the functions
     /// that they need from other objects.
-    fn complete(&self, unit: &mut Unit, mut pending: Vec<usize>) -> Vec<Symbol> {
+    fn complete(&self, unit: &mut PlannedPart, mut pending: Vec<usize>) -> Vec<Symbol> {
         let mut callees = Vec::new();
         while let Some(index) = pending.pop() {
             if unit.stubs.contains(&index) {
@@ -215,7 +219,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write(&self, unit: &Unit) -> Part {
+    fn write(&self, unit: &PlannedPart) -> Part {
         let items = &self.module.objects[unit.object].items;
         let renames = self.renames(unit);
         let mut part = Part { group: unit.group, ptx: String::new(), entries: Vec::new() };
@@ -263,7 +267,7 @@ impl Writer<'_> {
         has_one_home(item) && !item.is_visible() && self.exported.contains(&symbol)
     }
 
-    fn renames(&self, unit: &Unit) -> HashMap<&str, String> {
+    fn renames(&self, unit: &PlannedPart) -> HashMap<&str, String> {
         let module = self.module;
         let items = &module.objects[unit.object].items;
         let first = unit.members.iter().map(|&index| &items[index]).find(|i| i.kind == Kind::Entry);

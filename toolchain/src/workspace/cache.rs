@@ -13,10 +13,10 @@ pub(super) struct Cache {
     folder: PathBuf,
     limit: u64,
     /// The least recently used first.
-    entries: VecDeque<Entry>,
+    entries: VecDeque<CachedBuild>,
 }
 
-struct Entry {
+struct CachedBuild {
     key: blake3::Hash,
     files: Vec<PathBuf>,
     bytes: u64,
@@ -43,7 +43,7 @@ impl Cache {
             let _ = copy::remove(&self.folder_of(oldest.key));
         }
         match transfer(files, root, &self.folder_of(key)) {
-            Ok(()) => self.entries.push_back(Entry { key, files: files.into(), bytes }),
+            Ok(()) => self.entries.push_back(CachedBuild { key, files: files.into(), bytes }),
             Err(_) => drop(copy::remove(&self.folder_of(key))),
         }
     }

@@ -93,13 +93,13 @@ impl Call {
     /// Reads a `compile_commands.json`.
     pub fn read_database(path: &Path) -> Vec<Self> {
         #[derive(Deserialize)]
-        struct Entry {
+        struct ListedCommand {
             directory: PathBuf,
             command: Option<String>,
             arguments: Option<Vec<String>>,
         }
         let text = fs::read(path).unwrap_or_default();
-        let entries: Vec<Entry> = serde_json::from_slice(&text).unwrap_or_default();
+        let entries: Vec<ListedCommand> = serde_json::from_slice(&text).unwrap_or_default();
         let calls = entries.into_iter().filter_map(|entry| {
             let words = entry.arguments.or_else(|| shlex::split(&entry.command?))?;
             let (driver, arguments) = words.split_first()?;

@@ -11,7 +11,7 @@ use crate::state::{App, Focus};
 const LABEL_WIDTH: u16 = 10;
 
 /// A label, its colour, and the text beside it.
-type Entry = (&'static str, Color, String);
+type NoteLine = (&'static str, Color, String);
 
 pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     let report = app.report();
@@ -34,7 +34,7 @@ pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     pen.scrolled(area, inside, lines, app.scroll);
 }
 
-fn entry(note: &Note) -> Entry {
+fn entry(note: &Note) -> NoteLine {
     let colour = match note.severity {
         Severity::Error => theme::BAD,
         Severity::Warning => theme::WARNING,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::race::Race;
 use super::screen::Screen;
 use super::task::{Measured, Order};
-use crate::case::{Case, Proof};
+use crate::case::{Case, ReplayProof};
 use crate::measurement::Measurement;
 
 /// No case is stopped sooner, since a busy machine may hold any process up for a moment.
@@ -48,7 +48,7 @@ pub struct ReplayJob {
 /// What other trials have found out about a region.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Briefing {
-    pub proof: Option<Proof>,
+    pub proof: Option<ReplayProof>,
     pub best_ns: Option<u64>,
 }
 
@@ -60,7 +60,7 @@ pub enum ReplayTask {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ReplayEvent {
-    Proved(Proof),
+    Proved(ReplayProof),
     Unreplayable(String),
     /// The time of the region as written. It comes before the times that it is compared with.
     Original(u64),

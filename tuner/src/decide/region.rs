@@ -14,7 +14,7 @@ use super::registers::Registers;
 use super::task::Measured;
 use super::trips::Trips;
 use super::tunable::Tunable;
-use crate::case::{Case, Proof};
+use crate::case::{Case, ReplayProof};
 
 /// How many of an earlier run's best schedules are tried first.
 const WARM_START: usize = 12;
@@ -39,7 +39,7 @@ pub struct RegionSearch<'a> {
     pub original_ns: u64,
     /// By problem size, from the start of the last race on.
     pub finals: Vec<Final>,
-    proofs: HashMap<usize, Proof>,
+    proofs: HashMap<usize, ReplayProof>,
     /// The least that an entry could take, by the device's measured bandwidth and arithmetic rate.
     pub floor_ns: Option<u64>,
     strategy: Box<dyn Strategy>,

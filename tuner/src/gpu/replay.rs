@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::process::TrialProcess;
 use crate::Error;
-use crate::case::{Case, Proof};
+use crate::case::{Case, ReplayProof};
 use crate::measurement::Measurement;
 
 /// Room for what surrounds a case's kernels: compiling the agent's own, and large copies.
@@ -63,7 +63,7 @@ pub struct Replayer<'a> {
     rounding: Rounding,
     /// Restore all memory before each sample.
     cold: bool,
-    proof: Proof,
+    proof: ReplayProof,
     broken: bool,
 }
 
@@ -89,13 +89,13 @@ impl<'a> Replayer<'a> {
     /// With `staged_copies`, the runtime copies through buffers of its own, which hide the data.
     pub fn prove(
         &mut self,
-        known: Option<Proof>,
+        known: Option<ReplayProof>,
         mut witness: Option<Case>,
         expected: Duration,
         staged_copies: bool,
-    ) -> Result<Result<(Proof, Measurement), Unproven>, Error> {
+    ) -> Result<Result<(ReplayProof, Measurement), Unproven>, Error> {
         let poison = self.outputs.iter().any(|output| output.is_array && output.overwritten);
-        self.proof = known.unwrap_or(Proof { poison, ..Proof::default() });
+        self.proof = known.unwrap_or(ReplayProof { poison, ..ReplayProof::default() });
         let mut repeat = known.is_none();
         loop {
             match self.attempt(repeat, witness.take(), expected, staged_copies) {

@@ -147,7 +147,8 @@ impl TrialRegion<'_> {
         let (mut watches, mut touches) = (String::new(), String::new());
         for (index, output) in self.outputs.iter().enumerate() {
             let (name, array) = (&output.expression, output.is_array);
-            let digits = if output.not_numeric { "0".into() } else { format!("digits(abs({name}))") };
+            let digits =
+                if output.not_numeric { "0".into() } else { format!("digits(abs({name}))") };
             // `size` would be shorter, but is often the name of a variable.
             let elements = format!("product(ubound({name}, kind=8) - lbound({name}, kind=8) + 1)");
             let described = [
@@ -158,10 +159,14 @@ impl TrialRegion<'_> {
                 set(hook::ELEMENTS, if array { &elements } else { &1 }),
             ];
             // An array with gaps would be passed as a copy.
-            let tests = output.guard.iter().cloned().chain(array.then(|| format!("is_contiguous({name})")));
+            let tests =
+                output.guard.iter().cloned().chain(array.then(|| format!("is_contiguous({name})")));
             let passed = |before: String| {
                 let call = format!("{before}acctune_none = acctune_hook(acctune_m, {name})\n");
-                tests.clone().rev().fold(call, |inner, test| format!("if ({test}) then\n{inner}end if\n"))
+                tests
+                    .clone()
+                    .rev()
+                    .fold(call, |inner, test| format!("if ({test}) then\n{inner}end if\n"))
             };
             watches += &passed(described.concat());
             touches += &passed(String::new());

@@ -96,7 +96,8 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
     let (mut title, mut cases) = ("", Vec::new());
     let mut sections = template.split("\n@");
     let head = sections.next().unwrap_or_default();
-    let head = head.replace("  ! The trials' declarations go here.\n", &crate::gpu::fortran_declarations());
+    let head = head
+        .replace("  ! The trials' declarations go here.\n", &crate::gpu::fortran_declarations());
     source.extend(format!("{head}\n").bytes());
     for section in sections {
         let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
@@ -116,7 +117,7 @@ fn plant(file: &str, language: Language, template: &str) -> (Vec<u8>, Vec<Region
                     expression: field.split(' ').next().unwrap_or_default().to_owned(),
                     is_array: field.contains(" array"),
                     overwritten: field.contains(" overwritten"),
-..Output::default()
+                    ..Output::default()
                 };
                 regions.push(Region {
                     stop: Stop { region: regions.len() as u32, entry: 1, scalars_complete: true },

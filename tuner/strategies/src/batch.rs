@@ -76,7 +76,7 @@ impl Batch {
 }
 
 /// The points that were asked or told, and ways to find one that was not.
-pub(crate) struct Ledger {
+pub(crate) struct SpentPoints {
     pub space: Arc<dyn Space>,
     spent: HashSet<Point>,
     /// The key that the walk of the whole space is at; `None` past the last.
@@ -85,7 +85,7 @@ pub(crate) struct Ledger {
     cursors: HashMap<BuildKey, Option<Point>>,
 }
 
-impl Ledger {
+impl SpentPoints {
     pub fn new(space: Arc<dyn Space>) -> Self {
         let walk = Some(BuildKey { structure: 0, parts: vec![0; space.parts(0)] });
         Self { space, spent: HashSet::new(), walk, cursors: HashMap::new() }

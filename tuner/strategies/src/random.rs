@@ -4,32 +4,32 @@ use std::sync::Arc;
 
 use acctune_spaces::{Point, Random, Space};
 
-use crate::batch::{Batch, Ledger};
+use crate::batch::{Batch, SpentPoints};
 use crate::strategy::{Observation, Request, Strategy};
 
 pub(crate) struct Sampling {
-    ledger: Ledger,
+    spent: SpentPoints,
     random: Random,
 }
 
 impl Sampling {
     pub fn new(space: Arc<dyn Space>, random: Random) -> Self {
-        Self { ledger: Ledger::new(space), random }
+        Self { spent: SpentPoints::new(space), random }
     }
 }
 
 impl Strategy for Sampling {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
-        let mut batch = Batch::new(request, &*self.ledger.space);
-        self.ledger.fill_at_random(&mut batch, request, &mut self.random);
+        let mut batch = Batch::new(request, &*self.spent.space);
+        self.spent.fill_at_random(&mut batch, request, &mut self.random);
         batch.points
     }
 
     fn tell(&mut self, point: &Point, _observation: &Observation) {
-        self.ledger.spend(point);
+        self.spent.spend(point);
     }
 
     fn settled(&self) -> bool {
-        self.ledger.is_used_up()
+        self.spent.is_used_up()
     }
 }

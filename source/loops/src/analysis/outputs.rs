@@ -89,7 +89,8 @@ impl Analysis<'_> {
         let guard = symbol.filter(|it| it.allocatable || it.pointer).map(|it| {
             format!("{}({expression})", if it.pointer { "associated" } else { "allocated" })
         });
-        let not_numeric = symbol.is_some_and(|it| matches!(it.class, TypeClass::Logical | TypeClass::Derived));
+        let not_numeric =
+            symbol.is_some_and(|it| matches!(it.class, TypeClass::Logical | TypeClass::Derived));
         Output { expression, is_array, overwritten, guard, not_numeric }
     }
 

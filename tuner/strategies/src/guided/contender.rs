@@ -3,7 +3,7 @@
 use acctune_spaces::{BuildKey, Point};
 
 use super::outlook::{Offers, Outlook};
-use crate::batch::Ledger;
+use crate::batch::SpentPoints;
 
 /// A point, and the time that is hoped of it.
 #[derive(Clone)]
@@ -29,13 +29,13 @@ impl Contender {
     }
 
     /// The best bid with any build key.
-    pub fn bid(&self, crowding: f64, ledger: &Ledger) -> Option<Bid> {
+    pub fn bid(&self, crowding: f64, spent: &SpentPoints) -> Option<Bid> {
         let offers: Vec<_> = self.parts.iter().map(|part| part.offers(crowding)).collect();
-        self.assemble(&offers, ledger)
+        self.assemble(&offers, spent)
     }
 
     /// The best bid with one of these build keys.
-    pub fn bid_among(&self, keys: &[BuildKey], ledger: &Ledger) -> Option<Bid> {
+    pub fn bid_among(&self, keys: &[BuildKey], spent: &SpentPoints) -> Option<Bid> {
         let by_build: Vec<_> = self.parts.iter().map(Outlook::offers_by_build).collect();
         (keys.iter().filter(|key| key.structure == self.structure))
             .filter_map(|key| {
@@ -44,14 +44,14 @@ impl Contender {
                     .iter()
                     .zip(&by_build)
                     .map(|(build, offers)| offers.get(build).copied());
-                self.assemble(&offers.collect::<Option<Vec<_>>>()?, ledger)
+                self.assemble(&offers.collect::<Option<Vec<_>>>()?, spent)
             })
             .min_by(|a, b| a.time.total_cmp(&b.time))
     }
 
     /// Each part takes its better offer. If none of those is fresh, the part that loses least by
     /// it takes its fresh one, since otherwise nothing would be learnt.
-    fn assemble(&self, offers: &[Offers], ledger: &Ledger) -> Option<Bid> {
+    fn assemble(&self, offers: &[Offers], spent: &SpentPoints) -> Option<Bid> {
         let mut taken = Vec::with_capacity(offers.len());
         let mut learns = false;
         for Offers { fresh, known } in offers {
@@ -71,7 +71,7 @@ impl Contender {
             structure: self.structure,
             parts: taken.iter().map(|offer| offer.choice).collect(),
         };
-        (!ledger.is_spent(&point))
+        (!spent.is_spent(&point))
             .then(|| Bid { point, time: taken.iter().map(|offer| offer.time).sum() })
     }
 }

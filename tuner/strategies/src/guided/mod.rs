@@ -16,7 +16,7 @@ use std::sync::Arc;
 use acctune_spaces::{BuildKey, Point, Random, Space};
 use rand::Rng;
 
-use crate::batch::{Batch, Ledger};
+use crate::batch::{Batch, SpentPoints};
 use crate::strategy::{Observation, Request, Strategy};
 use contender::{Bid, Contender};
 use front::Front;
@@ -71,7 +71,7 @@ const GAIN: f64 = 0.99;
 const QUIET: (usize, usize) = (200, 24);
 
 pub(crate) struct Guided {
-    ledger: Ledger,
+    spent: SpentPoints,
     random: Random,
     /// For each structure, for each part.
     histories: Vec<Vec<History>>,
@@ -96,7 +96,7 @@ impl Guided {
             })
             .collect();
         Self {
-            ledger: Ledger::new(space),
+            spent: SpentPoints::new(space),
             random,
             histories,
             front: Front::default(),
@@ -149,7 +149,7 @@ impl Guided {
         if open {
             structures.extend(self.shortlist());
         }
-        let space = self.ledger.space.clone();
+        let space = self.spent.space.clone();
         let count = batch.room().min(MOST_AT_ONCE);
         let contender = |structure: usize| {
             let outlook = |part: usize| {
@@ -169,7 +169,7 @@ impl Guided {
             history.set_awaited(choice, true);
         }
         self.proposed += 1;
-        self.ledger.propose(point, batch);
+        self.spent.propose(point, batch);
     }
 
     /// Proposes the best choices of a structure's parts together, where that promises a gain.
@@ -181,7 +181,7 @@ impl Guided {
             let point =
                 Point { structure, parts: bests.iter().map(|(choice, _)| *choice).collect() };
             let time: f64 = bests.iter().map(|(_, time)| time).sum();
-            if time < self.best_time() && !self.ledger.is_spent(&point) && batch.admits(&point) {
+            if time < self.best_time() && !self.spent.is_spent(&point) && batch.admits(&point) {
                 self.propose(point, batch);
             }
         }
@@ -237,19 +237,19 @@ impl Guided {
         let (open, full) = (batch.is_open(), batch.points.len() + places);
         let crowding = if request.max_builds <= request.count { CROWDING } else { 1.0 };
         let limit = request.among.map_or(f64::INFINITY, |_| NOT_WORTH_A_RUN * self.best_time());
-        let bid = |contender: &Contender, batch: &Batch, ledger: &Ledger| match open {
-            true => contender.bid(crowding, ledger),
-            false => contender.bid_among(batch.keys(), ledger),
+        let bid = |contender: &Contender, batch: &Batch, spent: &SpentPoints| match open {
+            true => contender.bid(crowding, spent),
+            false => contender.bid_among(batch.keys(), spent),
         };
         let mut bids: Vec<_> =
-            contenders.iter().map(|contender| bid(contender, batch, &self.ledger)).collect();
+            contenders.iter().map(|contender| bid(contender, batch, &self.spent)).collect();
         while batch.points.len() < full && batch.is_open() == open {
             let due = self.proposed % FRONT_SHARE == FRONT_SHARE - 1 && !trades.is_empty();
             let trade =
                 due.then(|| &trades[self.proposed / FRONT_SHARE % trades.len()]).and_then(|key| {
                     let contender =
                         contenders.iter().find(|contender| contender.structure == key.structure)?;
-                    contender.bid_among(std::slice::from_ref(key), &self.ledger)
+                    contender.bid_among(std::slice::from_ref(key), &self.spent)
                 });
             let lowest = (bids.iter().flatten().min_by(|a, b| a.time.total_cmp(&b.time)))
                 .filter(|bid| bid.time < limit);
@@ -259,7 +259,7 @@ impl Guided {
                 outlook.pick(choice, batch.room() > 1);
             }
             self.propose(point, batch);
-            bids[at] = bid(&contenders[at], batch, &self.ledger);
+            bids[at] = bid(&contenders[at], batch, &self.spent);
         }
     }
 
@@ -267,7 +267,7 @@ impl Guided {
     fn record_failure(&mut self, point: &Point) {
         let histories = &mut self.histories[point.structure];
         let doubt = |part: usize| {
-            self.ledger.space.factor(point.structure, part).prior(point.parts[part])
+            self.spent.space.factor(point.structure, part).prior(point.parts[part])
                 - histories[part].floor
         };
         let suspect = (0..histories.len())
@@ -288,7 +288,7 @@ fn outlooks(contenders: &mut [Contender]) -> impl Iterator<Item = &mut Outlook> 
 
 impl Strategy for Guided {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
-        let mut batch = Batch::new(request, &*self.ledger.space);
+        let mut batch = Batch::new(request, &*self.spent.space);
         self.recombine(&mut batch);
         while batch.room() > 0 {
             let before = batch.room();
@@ -299,13 +299,13 @@ impl Strategy for Guided {
         }
         // Only what looks hopeless is left, but a caller that keeps asking is owed all of it.
         if batch.points.is_empty() && request.among.is_none() {
-            self.ledger.fill_at_random(&mut batch, request, &mut self.random);
+            self.spent.fill_at_random(&mut batch, request, &mut self.random);
         }
         batch.points
     }
 
     fn tell(&mut self, point: &Point, observation: &Observation) {
-        if !self.ledger.spend(point) {
+        if !self.spent.spend(point) {
             return;
         }
         self.quiet.1 += 1;
@@ -336,7 +336,7 @@ impl Strategy for Guided {
 
     fn settled(&self) -> bool {
         let (_, measurements, builds) = self.quiet;
-        self.ledger.is_used_up()
+        self.spent.is_used_up()
             || self.out_of_hope
             || (measurements >= QUIET.0 && builds >= QUIET.1)
             || measurements >= 4 * QUIET.0

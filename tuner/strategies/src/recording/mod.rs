@@ -41,7 +41,7 @@ impl SpaceFile {
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self, RecordingError> {
         #[derive(Deserialize)]
         struct Either {
-            results: Option<Vec<t4::Entry>>,
+            results: Option<Vec<t4::T4Result>>,
             kernels: Option<IgnoredAny>,
         }
         let mut unpacked = Vec::new();

@@ -10,7 +10,7 @@ use super::{Recording, RecordingError};
 use crate::strategy::Observation;
 
 #[derive(Deserialize)]
-pub(super) struct Entry {
+pub(super) struct T4Result {
     configuration: BTreeMap<String, Value>,
     invalidity: Option<String>,
     #[serde(default)]
@@ -24,7 +24,7 @@ struct Measurement {
     value: Value,
 }
 
-impl Entry {
+impl T4Result {
     /// The measurement called `time`, or else the first with that in its name.
     fn observation(&self) -> Observation {
         let timings = self.measurements.iter().filter(|it| it.name.to_lowercase().contains("time"));
@@ -45,7 +45,7 @@ fn cell(value: Option<&Value>) -> Cell {
     }
 }
 
-pub(super) fn recording(mut entries: Vec<Entry>) -> Result<Recording, RecordingError> {
+pub(super) fn recording(mut entries: Vec<T4Result>) -> Result<Recording, RecordingError> {
     // What breaks a constraint is known without measuring, so it is no point of the space.
     entries.retain(|entry| entry.invalidity.as_deref() != Some("constraints"));
     let names: BTreeSet<&String> =

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use acctune_spaces::{Point, Random, Space};
 
-use crate::batch::{Batch, Ledger};
+use crate::batch::{Batch, SpentPoints};
 use crate::strategy::{Observation, Request, Strategy};
 pub(crate) use annealing::Chain;
 pub(crate) use swarm::Swarm;
@@ -52,7 +52,7 @@ impl Costs<'_> {
 }
 
 pub(crate) struct Stepped<S> {
-    ledger: Ledger,
+    spent: SpentPoints,
     random: Random,
     known: HashMap<Point, f64>,
     best: Option<(f64, Point)>,
@@ -62,7 +62,7 @@ pub(crate) struct Stepped<S> {
 impl<S: Solver> Stepped<S> {
     pub fn new(space: Arc<dyn Space>, random: Random) -> Self {
         Self {
-            ledger: Ledger::new(space),
+            spent: SpentPoints::new(space),
             random,
             known: HashMap::new(),
             best: None,
@@ -74,7 +74,7 @@ impl<S: Solver> Stepped<S> {
     fn advance(&mut self, solver: &mut S, batch: &mut Batch) -> bool {
         for _ in 0..IDLE_STEPS {
             let costs = Costs {
-                space: &*self.ledger.space,
+                space: &*self.spent.space,
                 known: &self.known,
                 lacking: RefCell::default(),
             };
@@ -88,8 +88,8 @@ impl<S: Solver> Stepped<S> {
                 continue;
             }
             for point in lacking {
-                if !self.ledger.is_spent(&point) && batch.admits(&point) {
-                    self.ledger.propose(point, batch);
+                if !self.spent.is_spent(&point) && batch.admits(&point) {
+                    self.spent.propose(point, batch);
                 }
             }
             return true;
@@ -100,18 +100,18 @@ impl<S: Solver> Stepped<S> {
 
 impl<S: Solver> Strategy for Stepped<S> {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
-        let mut batch = Batch::new(request, &*self.ledger.space);
+        let mut batch = Batch::new(request, &*self.spent.space);
         let mut solvers = std::mem::take(&mut self.solvers);
         // A warm start: the first solver sets out from the best point told.
         let mut warm = self.best.take().filter(|_| solvers.is_empty()).map(|(_, point)| point);
         solvers.retain_mut(|solver| batch.room() == 0 || self.advance(solver, &mut batch));
         while batch.room() > 0
             && batch.is_open()
-            && let Some(from) = warm.take().or_else(|| self.ledger.draw(None, &mut self.random))
+            && let Some(from) = warm.take().or_else(|| self.spent.draw(None, &mut self.random))
         {
-            let mut solver = S::start(from.clone(), &*self.ledger.space, &mut self.random);
-            if !self.ledger.is_spent(&from) {
-                self.ledger.propose(from, &mut batch);
+            let mut solver = S::start(from.clone(), &*self.spent.space, &mut self.random);
+            if !self.spent.is_spent(&from) {
+                self.spent.propose(from, &mut batch);
             }
             if solvers.len() < MOST_SOLVERS && self.advance(&mut solver, &mut batch) {
                 solvers.push(solver);
@@ -122,7 +122,7 @@ impl<S: Solver> Strategy for Stepped<S> {
     }
 
     fn tell(&mut self, point: &Point, observation: &Observation) {
-        if !self.ledger.spend(point) {
+        if !self.spent.spend(point) {
             return;
         }
         let cost = observation.usable_time().map_or(FAILED, f64::ln);
@@ -133,6 +133,6 @@ impl<S: Solver> Strategy for Stepped<S> {
     }
 
     fn settled(&self) -> bool {
-        self.ledger.is_used_up()
+        self.spent.is_used_up()
     }
 }
