@@ -19,6 +19,11 @@ pub struct Capabilities {
 
 impl Capabilities {
     /// For a program whose compiler was not seen.
-    pub const UNKNOWN: Self =
-        Self { links_ptx: false, direct_copies: false, cuda_flags: false, splits_calls: false, blocks_in_constructs: false };
+    pub const UNKNOWN: Self = Self {
+        links_ptx: false,
+        direct_copies: false,
+        cuda_flags: false,
+        splits_calls: false,
+        blocks_in_constructs: false,
+    };
 }

@@ -30,7 +30,13 @@ impl Backend for Gcc {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { links_ptx: true, direct_copies: true, cuda_flags: false, splits_calls: true, blocks_in_constructs: true }
+        Capabilities {
+            links_ptx: true,
+            direct_copies: true,
+            cuda_flags: false,
+            splits_calls: true,
+            blocks_in_constructs: true,
+        }
     }
 
     fn driver_names(&self) -> &'static [[&'static str; 3]] {

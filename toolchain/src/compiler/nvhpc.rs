@@ -17,7 +17,8 @@ impl Backend for Nvhpc {
             links_ptx: false,
             direct_copies: false,
             cuda_flags: true,
-            splits_calls: false, blocks_in_constructs: false,
+            splits_calls: false,
+            blocks_in_constructs: false,
         }
     }
 

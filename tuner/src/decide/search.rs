@@ -216,9 +216,12 @@ impl<'a> Search<'a> {
                 qualifies |= !self.stopped && pace.qualifies_after(*rounds, rivals, now);
             }
             if qualifies {
-                let count = pace.field(region, *rounds, rivals, false);
-                copies.extend(field(region, count, false).into_iter().map(RegionCopy::raced));
-                rounds.qualified = true;
+                let field = field(region, pace.field(region, *rounds, rivals, false), false);
+                // A field that fits the last race needs no trials of its own.
+                if !copies.is_empty() || field.len() > pace.field(region, *rounds, rivals, true) {
+                    copies.extend(field.into_iter().map(RegionCopy::raced));
+                    rounds.qualified = true;
+                }
             }
             let gauges = !copies.is_empty() && !qualifies && pace.gauges(region, *rounds, rivals);
             if gauges {
