@@ -6,6 +6,12 @@ use std::fmt;
 pub enum Step {
     /// These arrays stay on the device over the statements that start on this line.
     Keep { arrays: Vec<String>, line: u32 },
+    /// The updates of these arrays, in the `data` construct on this line, take only what the host uses.
+    NarrowUpdates { arrays: Vec<String>, line: u32 },
+    /// The construct on this line no longer copies an array in a direction that nothing needs.
+    NarrowCopy { array: String, clause: &'static str, line: u32 },
+    /// The host no longer waits for the regions of the loop on this line until it needs to.
+    Queue { line: u32 },
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
@@ -21,6 +27,9 @@ impl Step {
     pub fn name(&self) -> String {
         match self {
             Self::Keep { arrays, line } => format!("keep-{line}-{}", arrays.join("-")),
+            Self::NarrowUpdates { arrays, line } => format!("updates-{line}-{}", arrays.join("-")),
+            Self::NarrowCopy { array, clause, line } => format!("{clause}-{line}-{array}"),
+            Self::Queue { line } => format!("async-{line}"),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
             Self::Apart { .. } => "apart".into(),
@@ -32,7 +41,10 @@ impl Step {
     /// output need not show that, so such a candidate gets a harder check.
     pub fn moves_data(&self) -> bool {
         match self {
-            Self::Keep { .. } => true,
+            Self::Keep { .. }
+            | Self::NarrowUpdates { .. }
+            | Self::NarrowCopy { .. }
+            | Self::Queue { .. } => true,
             Self::Fuse { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. }
@@ -44,7 +56,12 @@ impl Step {
     pub fn is_local(&self) -> bool {
         match self {
             Self::Fuse { .. } | Self::HoldMemory { .. } => true,
-            Self::Keep { .. } | Self::Scalarise { .. } | Self::Apart { .. } => false,
+            Self::Keep { .. }
+            | Self::NarrowUpdates { .. }
+            | Self::NarrowCopy { .. }
+            | Self::Queue { .. }
+            | Self::Scalarise { .. }
+            | Self::Apart { .. } => false,
         }
     }
 }
@@ -55,6 +72,17 @@ impl fmt::Display for Step {
         match self {
             Self::Keep { arrays, line } => {
                 write!(f, "keep `{}` on the device from line {line}", arrays.join("`, `"))
+            }
+            Self::NarrowUpdates { arrays, .. } => write!(
+                f,
+                "update `{}` only where and as far as the host needs",
+                arrays.join("`, `")
+            ),
+            Self::NarrowCopy { array, clause, line } => {
+                write!(f, "put `{array}` in `{clause}` on line {line}")
+            }
+            Self::Queue { line } => {
+                write!(f, "put the regions of the loop on line {line} on a queue")
             }
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
             Self::HoldMemory { file, line } => {

@@ -7,10 +7,10 @@ use acctune_flow::{
 };
 use acctune_source::host::Standing;
 
-use super::facts::Facts;
+use super::facts::{Facts, span_of};
 use super::group::Group;
 use super::messages::Arrival;
-use super::stretch::{Stretch, span_of};
+use super::stretch::Stretch;
 
 /// What is made of a step. That does not depend on the path to it.
 #[derive(Clone, Copy)]
@@ -153,7 +153,7 @@ impl<'p> Episodes<'_, 'p> {
                             !is_array && self.facts.is_array(&it.place) && self.is_kept(&it.place)
                         })
                 };
-                (self.stretch.owns(callee) || branches)
+                (self.stretch.owns(callee) || branches || self.stretch.remote.is_some())
                     && is_compiled
                     && procedure.obscure.is_none()
                     && !self.closed.contains(&Closed::Procedure(callee))

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use acctune_flow::{
     Aliases, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step, Summaries,
 };
-use acctune_source::{DirectiveKind, SourceFile, Symbol, TypeClass};
+use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
 use crate::offer::SiteRefusal;
 use crate::revision::Revision;
@@ -153,4 +153,8 @@ impl<'p> Facts<'p> {
     pub fn name(&self, place: &Place, procedure: ProcedureId) -> String {
         self.program.name(place, self.program.procedure(procedure).language)
     }
+}
+
+pub fn span_of(steps: &[Step]) -> Span {
+    steps.iter().map(|step| step.span).reduce(Span::to).unwrap_or_default()
 }

@@ -91,6 +91,18 @@ pub fn groups(facts: &Facts, effects: &Effects) -> Vec<Group> {
         }
         groups.insert(position, group);
     }
+    let callbacks = facts.program.ids().filter(|&id| facts.program.procedure(id).called_unseen);
+    let reachable: Vec<&Place> = callbacks
+        .flat_map(|id| &facts.summaries.of_procedure(id).list)
+        .map(|it| &it.place)
+        .collect();
+    let returned =
+        facts.program.procedures.iter().filter(|it| it.called_unseen).filter_map(|it| it.result);
+    let returned: Vec<Place> = returned.map(Place::from).collect();
+    for group in &mut groups {
+        group.is_exposed = facts.aliases.escapes(&group.objects)
+            || reachable.iter().copied().chain(&returned).any(|it| group.is_hit(facts, it));
+    }
     groups
 }
 
@@ -104,11 +116,7 @@ pub struct Naming<'a, 'p> {
 
 impl Naming<'_, '_> {
     fn speller(&self) -> Speller<'_, '_> {
-        Speller {
-            facts: self.facts,
-            procedure: self.stretch.procedure,
-            offset: self.stretch.at.span.start,
-        }
+        self.stretch.speller(self.facts)
     }
 
     /// The variable comes to life inside the stretch.

@@ -5,8 +5,7 @@ use acctune_loops::write::{Style, owns_lines, room, starts_line};
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{Edit, Language, SourceFile, Span};
 
-use super::facts::Facts;
-use super::stretch::span_of;
+use super::facts::{Facts, span_of};
 use crate::text::lines::line_start;
 use crate::text::tokens::{Kind, tokens};
 

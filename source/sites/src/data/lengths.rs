@@ -87,6 +87,11 @@ impl<'a, 'p> Lengths<'a, 'p> {
         self.definitions.get(&key(place)).map_or(&[], Vec::as_slice)
     }
 
+    /// Some statement may write it.
+    pub fn is_written(&self, place: &Place) -> bool {
+        !self.of(place).is_empty()
+    }
+
     /// The value with each variable that only ever gets one value replaced by that.
     pub fn plain(&self, value: &Value) -> Option<Value> {
         self.replaced(value, 0)

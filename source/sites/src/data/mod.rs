@@ -1,5 +1,6 @@
 //! What the transformations that move data have in common.
 
+pub mod coherence;
 pub mod episode;
 pub mod facts;
 pub mod group;
@@ -7,6 +8,7 @@ pub mod insert;
 pub mod lengths;
 pub mod liveness;
 pub mod messages;
+pub mod obstacles;
 pub mod patch;
 pub mod plan;
 pub mod spell;
@@ -14,3 +16,4 @@ pub mod stretch;
 pub mod transfer;
 pub mod updates;
 pub mod uses;
+pub mod wording;

@@ -17,6 +17,7 @@ use crate::candidate::{FileEdit, RegionId};
 pub enum Line {
     /// Each clause with its list, which is empty for one such as `if_present`.
     Directive(&'static str, Vec<(&'static str, Vec<String>)>),
+    Wait(&'static str),
     Code(String),
 }
 
@@ -290,6 +291,12 @@ fn clause(style: &Style, name: &str, entries: &[String]) -> Item {
 fn printed(line: &Line, style: &Style, indent: &str) -> String {
     match line {
         Line::Code(text) => style.statement(indent, text),
+        Line::Wait(queue) => {
+            let (indent, name) = (style.margin.as_deref().unwrap_or(indent), "wait");
+            let bare = Wording { name, items: Vec::new() }
+                .print(&Style { closer: "", ..style.clone() }, indent);
+            format!("{indent}{bare}({queue}){}{}", style.closer, style.line_end)
+        }
         Line::Directive(name, clauses) => {
             let items =
                 clauses.iter().map(|(name, entries)| clause(style, name, entries)).collect();

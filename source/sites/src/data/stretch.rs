@@ -1,12 +1,15 @@
 //! The stretches of host code over which data might stay on the device.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use acctune_flow::{Location, ProcedureId, Step, StepKind};
-use acctune_source::host::Standing;
+use acctune_flow::{Action, Call, Callee, Location, ProcedureId, Step, StepKind};
+use acctune_source::host::{Jump, Standing};
 use acctune_source::{DirectiveKind, Span};
 
-use super::facts::{Facts, Objects};
+use super::facts::{Facts, Objects, span_of};
+use super::insert;
+use super::spell::Speller;
 use crate::candidate::RegionId;
 
 /// Consecutive steps of one procedure.
@@ -19,10 +22,15 @@ pub struct Stretch<'p> {
     pub reached: BTreeSet<ProcedureId>,
     /// Those of them that nothing else leads to.
     pub exclusive: BTreeSet<ProcedureId>,
+    pub remote: Option<Remote>,
 }
 
-pub fn span_of(steps: &[Step]) -> Span {
-    steps.iter().map(|step| step.span).reduce(Span::to).unwrap_or_default()
+/// For variables that only other procedures can name: those called just before and after.
+#[derive(Clone, Copy)]
+pub struct Remote {
+    pub opener: ProcedureId,
+    /// `None` where the stretch runs to the end of the program.
+    pub closer: Option<ProcedureId>,
 }
 
 /// Each run from a region to a later one, and each loop with regions. One that holds or leads to
@@ -35,7 +43,8 @@ pub fn stretches<'p>(facts: &Facts<'p>) -> Vec<Stretch<'p>> {
     let mut procedures: Vec<ProcedureId> = program.ids().filter(usable).collect();
     // A caller leads to more procedures than any of its callees.
     procedures.sort_by_cached_key(|&id| {
-        std::cmp::Reverse(facts.reached(&program.procedure(id).body).len())
+        let procedure = program.procedure(id);
+        (!procedure.is_main(), Reverse(facts.reached(&procedure.body).len()))
     });
     let mut found = Vec::new();
     for id in procedures {
@@ -59,6 +68,11 @@ fn add_stretches<'p>(
     if first < last {
         found.push(Stretch::new(facts, id, &list[first..=last]));
     }
+    let is_repeated =
+        first < last || matches!(list[first].kind, StepKind::Loop { .. } | StepKind::Block(_));
+    if is_repeated && std::ptr::eq(list, &facts.program.procedure(id).body[..]) {
+        found.extend(remote_stretches(facts, id, list, first, last));
+    }
     for step in list[first..=last].iter().filter(|step| launches(step) && !step.is_region()) {
         let is_loop = |step: &Step| matches!(step.kind, StepKind::Loop { .. });
         // A C `for` that does not count is a block of its first part and the loop.
@@ -68,6 +82,72 @@ fn add_stretches<'p>(
         }
         step.lists().into_iter().for_each(|inner| add_stretches(facts, id, inner, found));
     }
+}
+
+/// For each file whose regions the steps `first..=last` lead to, the stretch between the nearest calls
+/// into that file.
+fn remote_stretches<'p>(
+    facts: &Facts<'p>,
+    id: ProcedureId,
+    list: &'p [Step],
+    first: usize,
+    last: usize,
+) -> Vec<Stretch<'p>> {
+    let program = facts.program;
+    let only_callee = |at: usize| {
+        let calls: Vec<_> =
+            list[at].calls().filter(|call| !matches!(call.callee, Callee::Library(_))).collect();
+        let [Call { callee: Callee::Procedure(callee), sure: true, .. }] = calls[..] else {
+            return None;
+        };
+        let own = program.procedure(*callee);
+        let is_single = own.callers.len() == 1 && !own.called_unseen && facts.revision.is_whole;
+        let is_plain = own.obscure.is_none()
+            && !own.has_directives
+            && !own.body.is_empty()
+            && list[at].kind == StepKind::Simple;
+        let touches = |action: &Action| matches!(action, Action::Read(it) | Action::Write(it) if facts.is_array(&it.place));
+        let fits = |step: &Step| insert::check(facts, *callee, std::slice::from_ref(step)).is_ok();
+        (is_single
+            && is_plain
+            && !list[at].actions.iter().any(touches)
+            && own.body.iter().all(fits))
+        .then_some((at, *callee))
+    };
+    let inside = facts.reached(&list[first..=last]);
+    let files: BTreeSet<usize> = inside
+        .iter()
+        .map(|&it| program.procedure(it))
+        .filter(|it| it.has_regions)
+        .map(|it| it.file)
+        .collect();
+    let stretch = |file: usize| {
+        let is_there = |(_, callee): &(usize, ProcedureId)| program.procedure(*callee).file == file;
+        let ends = |(_, callee): &(usize, ProcedureId)| {
+            program
+                .procedure(*callee)
+                .body
+                .iter()
+                .flat_map(Step::exits)
+                .all(|(_, jump)| jump == Jump::Stop)
+        };
+        let (before, opener) =
+            (0..first).rev().filter_map(only_callee).filter(is_there).find(ends)?;
+        let closer = (last + 1..list.len()).filter_map(only_callee).find(is_there);
+        let returns = list.last().is_some_and(|step| {
+            !step.exits().is_empty()
+                && facts
+                    .effects(id, std::slice::from_ref(step))
+                    .list
+                    .iter()
+                    .all(|it| !facts.is_array(&it.place))
+        });
+        let end =
+            closer.map_or(list.len() - usize::from(returns && last + 1 < list.len()), |(at, _)| at);
+        let remote = Some(Remote { opener, closer: closer.map(|(_, closer)| closer) });
+        Some(Stretch { remote, ..Stretch::new(facts, id, &list[before + 1..end]) })
+    };
+    files.into_iter().filter_map(stretch).collect()
 }
 
 impl<'p> Stretch<'p> {
@@ -85,7 +165,7 @@ impl<'p> Stretch<'p> {
             };
             let shared: Vec<ProcedureId> = exclusive.iter().filter(is_shared).copied().collect();
             if shared.is_empty() {
-                return Self { procedure, steps, at, reached, exclusive };
+                return Self { procedure, steps, at, reached, exclusive, remote: None };
             }
             shared.iter().for_each(|id| _ = exclusive.remove(id));
         }
@@ -112,6 +192,34 @@ impl<'p> Stretch<'p> {
             );
         });
         regions
+    }
+
+    /// The statements that leave the stretch before its end.
+    pub fn exits(&self, facts: &Facts<'p>) -> Vec<&'p Step> {
+        let mut labels = Vec::new();
+        self.steps.iter().for_each(|step| {
+            step.walk(&mut |it| {
+                labels.extend(match &it.kind {
+                    StepKind::Label(label) => Some(label),
+                    _ => None,
+                })
+            })
+        });
+        let leaves = |(_, jump): &(&Step, Jump)| {
+            *jump != Jump::Stop && !matches!(jump, Jump::Goto(Some(to)) if labels.contains(&to))
+        };
+        let exits = self.steps.iter().flat_map(Step::exits).filter(leaves);
+        exits.map(|(jump, _)| insert::statement_of(facts, self.procedure, jump)).collect()
+    }
+
+    /// Where its arrays are named to put them on the device.
+    pub fn speller<'a>(&self, facts: &'a Facts<'p>) -> Speller<'a, 'p> {
+        let last = |remote: Remote| {
+            Some((remote.opener, facts.program.procedure(remote.opener).body.last()?.span.end - 1))
+        };
+        let (procedure, offset) =
+            self.remote.and_then(last).unwrap_or((self.procedure, self.at.span.start));
+        Speller { facts, procedure, offset }
     }
 
     /// The other may run while this one does.

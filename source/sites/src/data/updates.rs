@@ -15,11 +15,11 @@ use acctune_source::TypeClass;
 use acctune_source::host::Jump;
 
 use super::episode::{Closed, Episodes, Part, holds, is_host_use};
-use super::facts::Obstacle;
+use super::facts::{Obstacle, span_of};
 use super::insert;
 use super::lengths::Lengths;
 use super::spell::Speller;
-use super::stretch::span_of;
+
 use super::transfer::{Transfer, Use};
 
 /// The updates around one episode.

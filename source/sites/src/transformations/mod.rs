@@ -1,12 +1,21 @@
 //! The registry.
 
+mod copies;
 mod fusion;
 mod keep;
 mod launches;
+mod queues;
+mod updates;
 
 use crate::offer::Transformation;
 
 /// In the order in which they are tuned, from the outside in: where the data lives, which kernels
 /// there are, and how they are launched.
-pub static TRANSFORMATIONS: &[&dyn Transformation] =
-    &[&keep::Keep, &fusion::Fusion, &launches::Launches];
+pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
+    &keep::Keep,
+    &updates::Updates,
+    &copies::Copies,
+    &fusion::Fusion,
+    &launches::Launches,
+    &queues::Queues,
+];

@@ -260,3 +260,40 @@ fn a_second_candidate_keeps_no_more_than_one_region_needs() {
     let names: Vec<_> = offers[0].candidates.iter().map(|it| it.name()).collect();
     assert_eq!(names, ["keep-3-b-a-c", "keep-3-b-a"]);
 }
+
+#[test]
+fn arrays_that_only_another_file_can_name_enter_and_exit_there() {
+    let main = "
+ int main(void) {
+     start(99);
+     for (int t = 0; t < 9; t++) {
+         step();
+         if (t == 5) show();
+     }
+     finish();
+     return 0;
+ }";
+    let solver = r#"
+ static int n;
+ static double *u;
+ void start(int size) {
+     n = size;
+     u = calloc(n, sizeof *u);
++    #pragma acc enter data copyin(u[0:n])
+ }
+ void step(void) {
+-    #pragma acc parallel loop copy(u[0:n])
++    #pragma acc parallel loop present(u[0:n])
+     for (int i = 0; i < n; i++) u[i] += 1;
+ }
+ void show(void) {
++    #pragma acc update self(u[2:1])
+     printf("%f\n", u[2]);
+ }
+ void finish(void) {
++    #pragma acc exit data copyout(u[0:n])
+     printf("%f\n", u[3]);
+     free(u);
+ }"#;
+    assert_patches("data", &[("main.c", main), ("solver.c", solver)]);
+}

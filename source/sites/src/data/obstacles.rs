@@ -1,0 +1,224 @@
+//! What stands against keeping data over a stretch, apart from its directives and its updates.
+
+use acctune_flow::{Effects, Location, Mode, Place, ProcedureId, Step, StepKind};
+use acctune_source::host::Jump;
+
+use super::facts::{Facts, Obstacle};
+use super::group::Group;
+use super::insert;
+use super::messages::Arrival;
+use super::spell::Speller;
+use super::stretch::{Remote, Stretch};
+use crate::candidate::RegionId;
+
+pub struct Obstacles<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub arrivals: &'a [Arrival<'p>],
+}
+
+impl<'p> Obstacles<'_, 'p> {
+    /// What stands against keeping anything.
+    pub fn general(&self, stretch: &Stretch<'p>, effects: &Effects) -> Option<Obstacle> {
+        let (facts, program) = (self.facts, self.facts.program);
+        let root = program.procedure(stretch.procedure);
+        for procedure in
+            stretch.reached.iter().map(|&id| program.procedure(id)).filter(|it| it.has_directives)
+        {
+            if let Some((span, why)) = procedure.obscure {
+                return Some(Obstacle::new(
+                    procedure.at(span),
+                    format!("`{}` cannot be followed: {why}", procedure.function.name),
+                ));
+            }
+        }
+        if let Some(at) = effects.unseen.filter(|_| !facts.revision.is_whole) {
+            return Some(Obstacle::new(
+                at,
+                "a call may lead to the directives of a generated file",
+            ));
+        }
+        let callback = program.procedures.iter().find(|it| it.called_unseen && it.has_directives);
+        if let Some((at, callback)) = effects.unseen.zip(callback) {
+            return Some(Obstacle::new(
+                at,
+                format!(
+                    "a call that cannot be followed may lead to the regions of `{}`",
+                    callback.function.name
+                ),
+            ));
+        }
+        let mut found = insert::check(facts, stretch.procedure, stretch.steps)
+            .err()
+            .map(|why| Obstacle::new(stretch.at, why));
+        let catches = program
+            .procedures
+            .iter()
+            .any(|it| it.has_regions && it.obscure.is_some() && !it.language.is_fortran());
+        let regions = stretch.regions(facts);
+        let guard = |id| &facts.revision.get(id).1.guard.conditions;
+        let mut labels = Vec::new();
+        stretch.walk(facts, &mut |id, step| {
+            let at = program.procedure(id).at(step.span);
+            let own = step
+                .operation()
+                .and_then(|it| it.region)
+                .map(|region| RegionId { file: at.file, region });
+            let why = match &step.kind {
+                StepKind::Label(label) if id == stretch.procedure => return labels.push(label),
+                StepKind::Jump(Jump::Stop)
+                    if catches && facts.file(id).slice(step.span).starts_with(b"throw") =>
+                {
+                    "an exception may leave it"
+                }
+                _ if own.is_some_and(|own| {
+                    Some(guard(own)) != regions.first().map(|&it| guard(it))
+                }) =>
+                {
+                    "its regions are compiled under different conditions"
+                }
+                _ => return,
+            };
+            found.get_or_insert(Obstacle::new(at, why));
+        });
+        root.walk(&mut |step| {
+            let StepKind::Jump(Jump::Goto(to)) = &step.kind else { return };
+            let enters = !stretch.at.span.contains(step.span)
+                && labels.iter().any(|it| to.as_ref().is_none_or(|to| to == *it));
+            if enters || to.is_none() && stretch.at.span.contains(step.span) {
+                found.get_or_insert(Obstacle::new(
+                    root.at(step.span),
+                    "a jump may lead into it or out of it",
+                ));
+            }
+        });
+        let unplaceable = |exit: &&Step| {
+            let effects = facts.summaries.of_steps(stretch.procedure, std::slice::from_ref(*exit));
+            program.has_directives(exit)
+                || insert::check(facts, stretch.procedure, std::slice::from_ref(*exit)).is_err()
+                || effects.unseen.is_some()
+        };
+        found.or_else(|| {
+            stretch.exits(facts).into_iter().find(unplaceable).map(|it| {
+                Obstacle::new(root.at(it.span), "no directive can stand before an early exit")
+            })
+        })
+    }
+
+    /// The group can be named wherever the stretch ends.
+    pub fn check_end(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
+        let facts = self.facts;
+        let at = |step: &Step| facts.program.procedure(stretch.procedure).at(step.span);
+        if !group.is_steady {
+            return Err(Obstacle::new(
+                group.at,
+                "its pointers are set in a way that loses track of what is mapped",
+            ));
+        }
+        if let Some(Remote { closer, .. }) = stretch.remote {
+            let names_it = |closer| {
+                let speller = Speller {
+                    facts,
+                    procedure: closer,
+                    offset: facts.program.procedure(closer).body[0].span.start,
+                };
+                group.names.iter().all(|(name, section)| speller.entry(name, section).is_some())
+            };
+            let ends_program = facts.program.procedure(stretch.procedure).is_main()
+                && stretch.exits(facts).is_empty();
+            return match closer
+                .map_or(ends_program, |closer| names_it(closer) && stretch.exits(facts).is_empty())
+            {
+                true => Ok(()),
+                false => {
+                    Err(Obstacle::new(group.at, "no later procedure can take it off the device"))
+                }
+            };
+        }
+        for exit in stretch.exits(facts) {
+            let speller = Speller { facts, procedure: stretch.procedure, offset: exit.span.start };
+            let writes = facts
+                .summaries
+                .of_steps(stretch.procedure, std::slice::from_ref(exit))
+                .list
+                .iter()
+                .any(|it| it.mode != Mode::Read && group.is_hit(facts, &it.place));
+            if writes
+                || !group.names.iter().all(|(name, section)| speller.entry(name, section).is_some())
+            {
+                return Err(Obstacle::new(
+                    at(exit),
+                    "it cannot be copied back before an early exit",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing may use the group that the steps do not show.
+    pub fn check_hidden(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
+        let (facts, program) = (self.facts, self.facts.program);
+        let is_hit = |place: &Place| group.is_hit(facts, place);
+        let is_inside =
+            |at: Location| at.file == stretch.at.file && stretch.at.span.contains(at.span);
+        let is_cut = |it: &Arrival| {
+            it.ends
+                .iter()
+                .any(|end| is_inside(Location { span: end.span, ..it.at }) != is_inside(it.at))
+        };
+        if let Some(loose) =
+            self.arrivals.iter().find(|it| (it.ends.is_empty() || is_cut(it)) && is_hit(it.buffer))
+        {
+            return Err(Obstacle::new(loose.at, "a library may write it at any time"));
+        }
+        let names_it = |id: ProcedureId, word: &dyn Fn(&str) -> bool| {
+            program
+                .procedure(id)
+                .names
+                .iter()
+                .any(|(variable, name)| word(name) && is_hit(&(*variable).into()))
+        };
+        for (id, _) in stretch.bodies(facts) {
+            let procedure = program.procedure(id);
+            let dormant = procedure
+                .dormant
+                .iter()
+                .filter(|(span, _)| id != stretch.procedure || stretch.at.span.overlaps(*span));
+            for (span, words) in dormant {
+                let is_word =
+                    |name: &str| words.binary_search_by(|word| word.as_str().cmp(name)).is_ok();
+                let mut callees =
+                    program.ids().filter(|&it| is_word(&program.procedure(it).function.name));
+                let is_named = group.places.iter().any(|it| {
+                    is_word(it.last_member().unwrap_or(&program.variable(it.variable).name))
+                });
+                if is_named
+                    || names_it(id, &is_word)
+                    || callees.any(|it| {
+                        facts.summaries.of_procedure(it).list.iter().any(|it| {
+                            !program.variable(it.place.variable).symbol.dummy && is_hit(&it.place)
+                        })
+                    })
+                {
+                    return Err(Obstacle::new(
+                        procedure.at(*span),
+                        "code that another build would compile may use it",
+                    ));
+                }
+            }
+            let Some((span, why)) = procedure.obscure else { continue };
+            if !group.is_exposed
+                && facts.reached(&procedure.body).into_iter().any(|it| {
+                    program.procedure(it).names.iter().any(|&(own, _)| {
+                        program.variable(own).owner != Some(it) && is_hit(&own.into())
+                    })
+                })
+            {
+                return Err(Obstacle::new(
+                    procedure.at(span),
+                    format!("`{}` cannot be followed: {why}", procedure.function.name),
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,276 @@
+//! Writes the directives that keep data on the device, and the updates.
+
+use std::collections::BTreeMap;
+
+use acctune_flow::{Item, Place, ProcedureId, Step};
+
+use super::facts::{Facts, Objects};
+use super::group::Group;
+use super::liveness::is_read_after;
+use super::patch::{Layer, Line, Patch, can_reword};
+use super::spell::Speller;
+use super::stretch::{Remote, Stretch};
+use super::transfer::Transfer;
+use super::updates::{Placed, Updates};
+use super::uses::Uses;
+
+/// One array in the directives at a stretch's ends.
+struct Entry {
+    opening: String,
+    closing: String,
+    copies_in: bool,
+    copies_out: bool,
+}
+
+/// A clause, and the entries that it is for.
+type Choice = (&'static str, fn(&Entry) -> bool);
+
+const DATA: [Choice; 3] = [
+    ("copy", |it| it.copies_out),
+    ("copyin", |it| it.copies_in && !it.copies_out),
+    ("create", |it| !it.copies_in),
+];
+const ENTER: [Choice; 2] = [("copyin", |it| it.copies_in), ("create", |it| !it.copies_in)];
+const EXIT: [Choice; 2] = [("copyout", |it| it.copies_out), ("delete", |it| !it.copies_out)];
+
+fn directive(name: &'static str, choices: &[Choice], entries: &[Entry]) -> Line {
+    let text = |entry: &Entry| {
+        if name == "exit data" { entry.closing.clone() } else { entry.opening.clone() }
+    };
+    let clauses = choices.iter().map(|&(name, fits)| {
+        (name, entries.iter().filter(|it| fits(it)).map(text).collect::<Vec<_>>())
+    });
+    Line::Directive(name, clauses.filter(|(_, list)| !list.is_empty()).collect())
+}
+
+fn wait() -> Line {
+    Line::Directive("wait", Vec::new())
+}
+
+pub struct Writer<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub stretch: &'a Stretch<'p>,
+    pub groups: &'a [Group],
+    pub patch: &'a mut Patch<'p>,
+}
+
+impl<'p> Writer<'_, 'p> {
+    /// The directives at the stretch's ends, and the updates in between.
+    pub fn keep(&mut self, placed: &Placed<'p>) {
+        let (facts, stretch) = (self.facts, self.stretch);
+        let (id, first, last) =
+            (stretch.procedure, &stretch.steps[0], &stretch.steps[stretch.steps.len() - 1]);
+        let (exits, fortran) = (stretch.exits(facts), facts.file(id).language.is_fortran());
+        // In C a `data` construct takes just one statement.
+        let is_one = stretch.steps.len() == 1
+            && !placed.waits
+            && !placed.updates.iter().any(|it| std::ptr::eq(&it.steps[0], first));
+        let is_structured = exits.is_empty() && stretch.remote.is_none() && (fortran || is_one);
+        let mut opening: Vec<Line> = self.may_be_queued_before().then(wait).into_iter().collect();
+        let mut closing: Vec<Line> = placed.waits.then(wait).into_iter().collect();
+        let mut pointers = BTreeMap::new();
+        let entries = self.entries(is_structured, &mut opening, &mut pointers);
+        if is_structured {
+            opening.push(directive("data", &DATA, &entries));
+            closing.extend(fortran.then(|| Line::Directive("end data", Vec::new())));
+        } else {
+            opening.push(directive("enter data", &ENTER, &entries));
+            closing.push(directive("exit data", &EXIT, &entries));
+        }
+        let layer = Layer::Stretch(stretch.at.span.len());
+        if let Some(Remote { opener, closer }) = stretch.remote {
+            let body = |id| &facts.program.procedure(id).body;
+            self.patch.after(opener, &body(opener)[body(opener).len() - 1], layer, opening);
+            closer.into_iter().for_each(|closer| {
+                self.patch.before(closer, &body(closer)[0], layer, closing.clone())
+            });
+        } else {
+            self.patch.before(id, first, layer, opening);
+            exits
+                .iter()
+                .for_each(|exit| self.patch.before(id, exit, Layer::Leaving, closing.clone()));
+            self.patch.after(id, last, layer, closing);
+        }
+        // What an early exit itself reads has been copied out by then.
+        let is_at_exit = |own: &&Updates| {
+            own.procedure == id && exits.iter().any(|exit| exit.span.contains(own.steps[0].span))
+        };
+        for own in placed.updates.iter().filter(|own| !is_at_exit(own)) {
+            let pointers = if own.procedure == id { pointers.clone() } else { BTreeMap::new() };
+            write_updates(facts, self.patch, own, &pointers);
+        }
+    }
+
+    /// Adds to `opening` a pointer to each vector's data, and to `pointers` those that stay right.
+    fn entries(
+        &mut self,
+        is_structured: bool,
+        opening: &mut Vec<Line>,
+        pointers: &mut BTreeMap<Place, String>,
+    ) -> Vec<Entry> {
+        let (facts, stretch) = (self.facts, self.stretch);
+        let (speller, effects) =
+            (stretch.speller(facts), facts.effects(stretch.procedure, stretch.steps));
+        let closer = stretch.remote.and_then(|remote| remote.closer);
+        let closer = closer.map(|procedure| Speller {
+            facts,
+            procedure,
+            offset: facts.program.procedure(procedure).body[0].span.start,
+        });
+        let mut entries = Vec::new();
+        for group in self.groups {
+            let is_needed = || {
+                !stretch.exits(facts).is_empty()
+                    || is_read_after(facts, stretch.procedure, stretch.at.span, group)
+            };
+            let copies_out = group.is_written && !group.is_scratch && is_needed();
+            for (name, section) in &group.names {
+                let is_vector =
+                    !speller.fortran() && facts.symbol(name).is_some_and(|it| it.allocatable);
+                let entry = match is_vector.then(|| self.patch.pointer_to(&speller, name)).flatten()
+                {
+                    Some((pointer, declaration)) => {
+                        opening.push(declaration);
+                        pointers.extend(
+                            (!effects.may_change(name)).then(|| (name.clone(), pointer.clone())),
+                        );
+                        // By the time of `exit data`, the vector may have been swapped for a longer one.
+                        if effects.may_change(name) && !is_structured {
+                            let vector = speller.place(name).unwrap_or_default();
+                            opening.push(Line::Code(format!(
+                                "const auto {pointer}_size = {vector}.size();"
+                            )));
+                            Some(format!("{pointer}[0:{pointer}_size]"))
+                        } else {
+                            speller.section(&pointer, 1, section)
+                        }
+                    }
+                    None => speller.entry(name, section),
+                };
+                let Some(opening) = entry else { continue };
+                let closing = closer
+                    .and_then(|it| it.entry(name, section))
+                    .unwrap_or_else(|| opening.clone());
+                entries.push(Entry { opening, closing, copies_in: !group.is_scratch, copies_out });
+            }
+        }
+        entries
+    }
+
+    fn may_be_queued_before(&self) -> bool {
+        let (program, stretch) = (self.facts.program, self.stretch);
+        let mut found = false;
+        for id in program.ids().filter(|&id| id == stretch.procedure || !stretch.owns(id)) {
+            program.procedure(id).walk(&mut |step| {
+                let is_inside = id == stretch.procedure && stretch.at.span.contains(step.span);
+                found |= !is_inside && step.operation().is_some_and(|it| it.queue.is_some());
+            });
+        }
+        found
+    }
+
+    /// Turns the clauses that can no longer copy anything into `present`.
+    pub fn mark_present(&mut self, uses: &[Uses<'p>]) {
+        let groups = self.groups;
+        let kept: Objects = groups.iter().flat_map(|group| group.objects.iter().cloned()).collect();
+        let facts = self.facts;
+        let mut entries: BTreeMap<*const Item, (ProcedureId, &Step, &Item)> = BTreeMap::new();
+        entries.extend(
+            uses.iter()
+                .flat_map(|it| &it.entries)
+                .map(|&(id, step, item, _)| (item as *const Item, (id, step, item))),
+        );
+        for (id, step, item) in entries.into_values().filter(|(id, ..)| self.stretch.owns(*id)) {
+            let Some((directive, written)) =
+                step.operation().and_then(|it| it.directive.as_ref()).zip(item.written)
+            else {
+                continue;
+            };
+            // Whatever the name may stand for has to be kept, on every path to it.
+            let is_mapped = |(group, uses): (&Group, &Uses)| {
+                uses.entries
+                    .iter()
+                    .filter(|it| std::ptr::eq(it.2, item))
+                    .all(|it| group.places.contains(&it.3))
+            };
+            let is_kept = facts.objects(&item.reference.place).is_subset(&kept)
+                && groups.iter().zip(uses).all(is_mapped);
+            if is_kept
+                && can_reword(facts.file(id), directive)
+                && directive.clauses[written.0].modifier.is_none()
+            {
+                self.patch.reword(facts, id, directive).moved.insert(written, Some("present"));
+            }
+        }
+    }
+}
+
+/// `pointers` names the data of vectors.
+pub fn write_updates<'p>(
+    facts: &Facts<'p>,
+    patch: &mut Patch<'p>,
+    updates: &Updates<'p>,
+    pointers: &BTreeMap<Place, String>,
+) {
+    let (id, steps) = (updates.procedure, updates.steps);
+    let speller = Speller { facts, procedure: id, offset: steps[0].span.start };
+    let mut lines = |clause: &'static str, is_meant: fn(&Transfer) -> bool, waits: bool| {
+        let mut lines: Vec<Line> = Vec::new();
+        let mut pointers = pointers.clone();
+        // Each directive's conditions, and its entries. No directive may name an array twice.
+        type Directive<'t> = (bool, Vec<String>, Vec<(&'t Place, String)>);
+        let mut directives: Vec<Directive> = Vec::new();
+        for Transfer { place, section, guards, .. } in
+            updates.transfers.iter().map(|it| &it.1).filter(|it| is_meant(it))
+        {
+            if !speller.fortran()
+                && facts.symbol(place).is_some_and(|it| it.allocatable)
+                && !pointers.contains_key(place)
+                && let Some((pointer, declaration)) = patch.pointer_to(&speller, place)
+            {
+                lines.push(declaration);
+                pointers.insert(place.clone(), pointer);
+            }
+            let entry = pointers.get(place).map_or_else(
+                || speller.entry(place, section),
+                |it| speller.section(it, 1, section),
+            );
+            let Some(entry) = entry else { continue };
+            let is_mapped =
+                updates.transfers.iter().all(|(_, it)| it.place != *place || it.is_mapped);
+            let guards: Vec<String> =
+                guards.iter().filter_map(|guard| speller.is_positive(guard)).collect();
+            let is_alike = |it: &Directive| it.0 == is_mapped && it.1 == guards;
+            if directives.iter().any(|it| is_alike(it) && it.2.iter().any(|(_, own)| *own == entry))
+            {
+                continue;
+            }
+            match directives.iter_mut().find(|it| {
+                is_alike(it) && it.2.iter().all(|(own, _)| own.variable != place.variable)
+            }) {
+                Some(directive) => directive.2.push((place, entry)),
+                None => directives.push((is_mapped, guards, vec![(place, entry)])),
+            }
+        }
+        lines
+            .extend((waits && !directives.is_empty()).then(|| Line::Directive("wait", Vec::new())));
+        for (is_mapped, guards, entries) in directives {
+            let mut clauses = vec![(clause, entries.into_iter().map(|(_, entry)| entry).collect())];
+            clauses.extend((!guards.is_empty()).then_some(("if", guards)));
+            clauses.extend((!is_mapped).then_some(("if_present", Vec::new())));
+            lines.push(Line::Directive("update", clauses));
+        }
+        lines
+    };
+    let fetched = lines("self", |it| it.fetches, updates.waits);
+    let again =
+        updates.again_after.map(|last| (last, lines("self", |it| it.fetches, updates.waits)));
+    let waits = updates.waits && fetched.is_empty();
+    let at_exits: Vec<_> =
+        updates.exits.iter().map(|&exit| (exit, lines("device", |it| it.sends, waits))).collect();
+    let sent = lines("device", |it| it.sends, waits);
+    patch.before(id, &steps[0], Layer::Update, fetched);
+    patch.after(id, &steps[steps.len() - 1], Layer::Update, sent);
+    again.into_iter().for_each(|(last, lines)| patch.after(id, last, Layer::Leaving, lines));
+    at_exits.into_iter().for_each(|(exit, lines)| patch.before(id, exit, Layer::Sending, lines));
+}

@@ -1,0 +1,55 @@
+use crate::patches::{assert_patch, assert_patches};
+
+#[test]
+fn the_host_waits_before_reductions_updates_and_the_loops_end() {
+    let patch = r#"
+ #include <stdio.h>
+ double a[50], b[50];
+ int main(void) {
+     double sum = 0;
+     #pragma acc data copy(a, b)
++    {
+     for (int t = 0; t < 9; t++) {
+-        #pragma acc parallel loop
++        #pragma acc parallel loop async(1)
+         for (int i = 0; i < 50; i++) b[i] = a[i] + t;
+-        #pragma acc parallel loop
++        #pragma acc parallel loop async(1)
+         for (int i = 0; i < 50; i++) a[i] = b[i];
+         if (t == 4) {
++            #pragma acc wait(1)
+             #pragma acc parallel loop reduction(+:sum)
+             for (int i = 0; i < 50; i++) sum += a[i];
+         }
+         if (t == 6) {
++            #pragma acc wait(1)
+             #pragma acc update self(a)
+             printf("%f\n", a[3]);
+         }
+     }
++    #pragma acc wait(1)
++    }
+     printf("%f %f\n", sum, a[7]);
+ }"#;
+    assert_patch("async", "queue.c", patch);
+}
+
+#[test]
+fn regions_that_copy_or_that_hand_back_scalars_stay_off_the_queue() {
+    let unchanged = "
+ program copying
+   real :: a(9), b(9)
+   !$acc data copy(a)
+   do k = 1, 9
+     !$acc kernels
+     a = a + k
+     !$acc end kernels
+     !$acc parallel loop
+     do i = 1, 9
+       b(i) = a(i)
+     end do
+   end do
+   !$acc end data
+ end program";
+    assert_patches("async", &[("copying.f90", unchanged)]);
+}
