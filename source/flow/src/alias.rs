@@ -114,14 +114,9 @@ impl<'p> Aliases<'p> {
                 }
             }
             Callee::Unseen | Callee::Library(Library::Keeps) => {
-                // Fortran lets a procedure keep only what is a target.
-                let may_keep = |place: &&Place| {
-                    !caller.language.is_fortran()
-                        || call.callee != Callee::Unseen
-                        || program.symbol(place).is_none_or(|it| it.target || it.pointer)
-                };
+                // Libraries such as FFTW keep even what Fortran does not declare a target.
                 let given = call.arguments.iter().flat_map(|it| &it.references).map(|it| &it.place);
-                handed.extend(given.filter(may_keep).cloned());
+                handed.extend(given.cloned());
             }
             Callee::Library(_) => {}
         }
@@ -173,7 +168,9 @@ impl<'p> Aliases<'p> {
             }
             let is_set_unseen =
                 is_open && (is_parameter || owner.is_none() || origin.members.is_some());
-            if is_set_unseen && symbol.pointer && !symbol.restrict
+            if is_set_unseen
+                && (symbol.pointer || symbol.reference && !is_parameter)
+                && !symbol.restrict
                 || symbol.aliased && bindings.is_empty()
             {
                 objects.insert(Object::Unknown);

@@ -23,7 +23,7 @@ fn without_casts(expr: &Expr) -> &Expr {
 
 fn subscripts(expr: &Expr) -> usize {
     match &expr.kind {
-        ExprKind::Index { subscripts, .. } => subscripts.len(),
+        ExprKind::Index { base, subscripts: own } => own.len() + subscripts(base),
         ExprKind::Deref(inner) => 1 + subscripts(inner),
         _ => 0,
     }
@@ -327,6 +327,17 @@ impl Lowering<'_> {
         };
         match values {
             [] => {}
+            // It gets that value only once.
+            [value]
+                if symbol.saved
+                    && symbol.rank == 0
+                    && !symbol.constant
+                    && !symbol.reference
+                    && !constructed
+                    && symbol.class != TypeClass::Derived =>
+            {
+                self.read(value)
+            }
             [value] if symbol.reference => {
                 let Some(target) = self.reference(value) else {
                     self.read(value);
@@ -371,7 +382,11 @@ impl Lowering<'_> {
                 self.read(&values[0]);
                 self.write(variable);
             }
-            [value] if !constructed || symbol.class != TypeClass::Derived => {
+            [value]
+                if !constructed
+                    || symbol.allocatable
+                    || symbol.class != TypeClass::Derived && self.vector(value).is_none() =>
+            {
                 self.assign(variable, false, value)
             }
             _ => {

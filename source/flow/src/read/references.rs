@@ -53,6 +53,12 @@ impl Lowering<'_> {
                     reference.section.0.extend(is_fresh.then_some(range));
                     reference.exact &= exact;
                 }
+                // `(*p)[i]`, whose first subscript may lead to another pointer.
+                if matches!(base.kind, ExprKind::Deref(_)) {
+                    reference.section =
+                        Section(vec![Range::default(); self.rank(&reference.place)]);
+                    reference.exact = false;
+                }
                 // A substring, or the subscripts of an object.
                 if self
                     .program

@@ -96,3 +96,14 @@ fn a_recursive_procedure_is_out_of_sight() {
         ["Host Read a?", "Host Write a?", "unseen"]
     );
 }
+
+#[test]
+fn a_static_variable_does_not_start_afresh() {
+    assert_eq!(in_c("static int at = 0; a[at] = 0;"), ["Host Write a[at:at]="]);
+}
+
+#[test]
+fn a_subscript_of_a_dereferenced_pointer_is_read() {
+    let text = "double f(double **p) { return (*p)[3]; }";
+    assert_eq!(effects(&program(&[("f.c", text)]), "f"), ["Host Read p[:][:]!"]);
+}

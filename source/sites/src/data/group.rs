@@ -182,6 +182,10 @@ impl Naming<'_, '_> {
         // A pointer that only ever picks one of the others needs no mapping of its own.
         let stable: Vec<&Place> = names.iter().copied().filter(|it| !self.is_set(it)).collect();
         names.retain(|name| !self.is_set(name) || !self.picks_among(name, &stable));
+        let targets = self.fortran_targets(&names);
+        if let Some(targets) = &targets {
+            names = targets.iter().collect();
+        }
         group.is_steady = self.only_permutes(&names);
         group.is_total = true;
         for name in &names {
@@ -213,13 +217,35 @@ impl Naming<'_, '_> {
             .bindings
             .iter()
             .find(|it| names.contains(&&it.pointer) && self.is_set(&it.pointer));
-        match setting.filter(|_| self.speller().fortran()) {
+        let is_pointer = |it: &Binding| {
+            facts.symbol(&it.pointer).is_some_and(|it| it.pointer) && self.stretch.remote.is_none()
+        };
+        match setting.filter(|it| self.speller().fortran() && !is_pointer(it)) {
             Some(setting) => Err(Obstacle::new(
                 setting.at,
-                "GCC would keep the old descriptor of a Fortran pointer that is set",
+                "GCC would keep the old descriptor of a Fortran array that is moved",
             )),
             None => Ok(()),
         }
+    }
+
+    /// The declared arrays that Fortran pointers take turns to stand for, where those can be named.
+    fn fortran_targets(&self, names: &[&Place]) -> Option<Vec<Place>> {
+        let (aliases, speller) = (&self.facts.aliases, self.speller());
+        (speller.fortran() && names.iter().any(|name| self.is_set(name))).then_some(())?;
+        let mut targets = BTreeSet::new();
+        for origin in names.iter().flat_map(|name| aliases.origins(name)) {
+            let symbol =
+                self.facts.symbol(&origin).filter(|it| !it.dummy && origin.members.is_none())?;
+            let points = |it: &Binding| matches!(it.target, Target::Same(_) | Target::Null);
+            if symbol.pointer {
+                aliases.bindings(&origin).iter().all(points).then_some(())?;
+            } else {
+                (speller.place(&origin).is_some() && !self.is_set(&origin)).then_some(())?;
+                targets.insert(origin);
+            }
+        }
+        Some(targets.into_iter().collect())
     }
 
     /// The stretch may make it stand for other storage.
@@ -382,6 +408,12 @@ impl Naming<'_, '_> {
             return refuse("shares its storage with other names");
         } else if speller.place(name).is_none() {
             return refuse("cannot be named where the stretch starts");
+        } else if speller.fortran()
+            && symbol.extents.iter().all(|it| it.text.ends_with(':'))
+            && !symbol.allocatable
+            && !self.lengths.is_start(name)
+        {
+            return refuse("may be a section with gaps");
         } else if let Some(whole) = whole(facts, speller.fortran(), name) {
             let is_part = symbol.dummy
                 && name.members.is_none()

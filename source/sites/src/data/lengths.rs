@@ -33,12 +33,12 @@ impl<'a, 'p> Lengths<'a, 'p> {
     pub fn new(facts: &'a Facts<'p>) -> Self {
         let mut lengths = Self { facts, definitions: HashMap::new() };
         for id in facts.program.ids() {
-            lengths.note(id, &facts.program.procedure(id).body, false);
+            lengths.note(id, &facts.program.procedure(id).body, false, false);
         }
         lengths
     }
 
-    fn note(&mut self, procedure: ProcedureId, steps: &[Step], in_loop: bool) {
+    fn note(&mut self, procedure: ProcedureId, steps: &[Step], in_loop: bool, in_branch: bool) {
         let program = self.facts.program;
         for step in steps {
             let in_loop = in_loop || matches!(step.kind, StepKind::Loop { .. });
@@ -46,7 +46,9 @@ impl<'a, 'p> Lengths<'a, 'p> {
                 let definition = Definition {
                     procedure,
                     offset: step.span.start,
-                    value: value.cloned(),
+                    value: value
+                        .filter(|_| !in_branch || program.variable(place.variable).scope.is_some())
+                        .cloned(),
                     in_loop,
                 };
                 self.definitions.entry(key(place)).or_default().push(definition);
@@ -79,7 +81,11 @@ impl<'a, 'p> Lengths<'a, 'p> {
                     _ => {}
                 }
             }
-            step.lists().into_iter().for_each(|list| self.note(procedure, list, in_loop));
+            // Where a branch is not taken, a variable keeps the value that it was declared with.
+            let in_branch = in_branch || matches!(step.kind, StepKind::If { .. });
+            step.lists()
+                .into_iter()
+                .for_each(|list| self.note(procedure, list, in_loop, in_branch));
         }
     }
 

@@ -155,23 +155,36 @@ impl<'p> Patch<'p> {
             .collect()
     }
 
-    /// Declares a pointer to a vector's data, since a clause cannot name that. Returns its name too.
-    pub fn pointer_to(&mut self, speller: &Speller, vector: &Place) -> Option<(String, Line)> {
-        let (written, symbol) = (speller.place(vector)?, speller.facts.symbol(vector)?);
-        let text = String::from_utf8_lossy(&speller.facts.file(speller.procedure).bytes);
-        let stem = format!("{}_data", written.rsplit(['.', '>']).next()?.trim_end_matches('_'));
-        let numbered = (2..).map(|number| format!("{stem}{number}"));
-        let name = [stem.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|it| !self.names.contains(it) && !text.contains(it))?;
+    /// A name for the data of what is written so, which its file does not have yet.
+    pub fn new_name(&mut self, speller: &Speller, written: &str) -> String {
+        let text =
+            String::from_utf8_lossy(&speller.facts.file(speller.procedure).bytes).to_lowercase();
+        let stem = format!(
+            "{}_data",
+            written.rsplit(['.', '>', '%']).next().unwrap_or(written).trim_end_matches('_')
+        );
+        let mut names =
+            [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
+        let name = names
+            .find(|it| !self.names.contains(it) && !text.contains(&it.to_lowercase()))
+            .unwrap_or(stem.clone());
         self.names.insert(name.clone());
-        let element = if symbol.read_only || vector.members.is_some() {
-            "auto"
-        } else {
-            &symbol.type_spelling
+        name
+    }
+
+    /// Declares a pointer to the data of a vector or a member. Returns its name too.
+    pub fn pointer_to(&mut self, speller: &Speller, place: &Place) -> Option<(String, Line)> {
+        let (written, symbol) = (speller.place(place)?, speller.facts.symbol(place)?);
+        let (name, element) = (self.new_name(speller, &written), &symbol.type_spelling);
+        let declaration = match (symbol.allocatable, symbol.read_only) {
+            (false, true) => format!("const {element} *{name} = {written};"),
+            (false, false) => format!("{element} *{name} = {written};"),
+            (true, false) if place.members.is_none() => {
+                format!("{element} *{name} = {written}.data();")
+            }
+            (true, _) => format!("auto *{name} = {written}.data();"),
         };
-        Some((name.clone(), Line::Code(format!("{element} *{name} = {written}.data();"))))
+        Some((name, Line::Code(declaration)))
     }
 
     /// `model` is a region whose directive shows the author's habits, for files that have none.

@@ -11,7 +11,7 @@ use super::lengths::Lengths;
 use super::messages::Arrival;
 use super::obstacles::Obstacles;
 use super::patch::Patch;
-use super::spell::Speller;
+use super::spell::{Speller, needs_pointer};
 use super::stretch::Stretch;
 use super::updates::{self, Failure, Placed};
 use super::uses::{Uses, busiest, uses};
@@ -153,7 +153,7 @@ impl<'p> Planner<'_, 'p> {
             let is_hidden = |it: &Place| {
                 facts.program.variable(it.variable).owner.is_none()
                     && own.place(it).is_none()
-                    && facts.symbol(it).is_some_and(|it| !it.object)
+                    && !needs_pointer(facts, stretch.procedure, it)
             };
             all.retain(|group| group.places.iter().all(is_hidden));
         }

@@ -260,3 +260,11 @@ impl Speller<'_, '_> {
         )
     }
 }
+
+/// A C clause names its data through a pointer of its own: GCC cannot map a vector, and for a member
+/// it also maps part of the structure, which a region may then fail to map in whole.
+pub fn needs_pointer(facts: &Facts, procedure: ProcedureId, place: &Place) -> bool {
+    let is_indirect =
+        |it: &Symbol| it.allocatable || place.members.is_some() && it.pointer && it.rank == 1;
+    !facts.file(procedure).language.is_fortran() && facts.symbol(place).is_some_and(is_indirect)
+}

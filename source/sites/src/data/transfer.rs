@@ -119,6 +119,12 @@ impl Use<'_, '_> {
                 && !matches!(it.target, Target::Fresh { sure: false, .. })
         });
         (!is_set && facts.is_array(&touch.place)).then_some(())?;
+        // Lengths count elements, so they mean nothing for a pointer of another type.
+        let element = |place: &Place| facts.symbol(place).map(|it| it.type_spelling.as_str());
+        let is_alike = |(name, _): &(Place, Section)| {
+            element(name) == element(&touch.place) || element(name) == Some("")
+        };
+        (self.speller.fortran() || group.names.iter().any(is_alike)).then_some(())?;
         let (outer, is_whole) = self.frame.resolve(facts.program, &touch.place);
         facts.overlaps(&outer, &group.objects).then_some(())?;
         let name = self.mapped_name(&outer);

@@ -8,7 +8,7 @@ use super::facts::{Facts, Objects};
 use super::group::Group;
 use super::liveness::is_read_after;
 use super::patch::{Layer, Line, Patch, can_reword};
-use super::spell::Speller;
+use super::spell::{Speller, needs_pointer};
 use super::stretch::{Remote, Stretch};
 use super::transfer::Transfer;
 use super::updates::{Placed, Updates};
@@ -43,6 +43,8 @@ fn directive(name: &'static str, choices: &[Choice], entries: &[Entry]) -> Line 
     Line::Directive(name, clauses.filter(|(_, list)| !list.is_empty()).collect())
 }
 
+const ASSOCIATE: &str = "associate";
+
 fn wait() -> Line {
     Line::Directive("wait", Vec::new())
 }
@@ -70,6 +72,7 @@ impl<'p> Writer<'_, 'p> {
         let mut closing: Vec<Line> = placed.waits.then(wait).into_iter().collect();
         let mut pointers = BTreeMap::new();
         let entries = self.entries(is_structured, &mut opening, &mut pointers);
+        let associates = fortran && opening.iter().any(|line| matches!(line, Line::Code(_)));
         if is_structured {
             opening.push(directive("data", &DATA, &entries));
             closing.extend(fortran.then(|| Line::Directive("end data", Vec::new())));
@@ -89,6 +92,7 @@ impl<'p> Writer<'_, 'p> {
             exits
                 .iter()
                 .for_each(|exit| self.patch.before(id, exit, Layer::Leaving, closing.clone()));
+            closing.extend(associates.then(|| Line::Code(format!("end {ASSOCIATE}"))));
             self.patch.after(id, last, layer, closing);
         }
         // What an early exit itself reads has been copied out by then.
@@ -101,7 +105,7 @@ impl<'p> Writer<'_, 'p> {
         }
     }
 
-    /// Adds to `opening` a pointer to each vector's data, and to `pointers` those that stay right.
+    /// Adds to `opening` the new names that the entries need, and to `pointers` those that stay right.
     fn entries(
         &mut self,
         is_structured: bool,
@@ -117,7 +121,7 @@ impl<'p> Writer<'_, 'p> {
             procedure,
             offset: facts.program.procedure(procedure).body[0].span.start,
         });
-        let mut entries = Vec::new();
+        let (mut entries, mut associations) = (Vec::new(), Vec::new());
         for group in self.groups {
             let is_needed = || {
                 !stretch.exits(facts).is_empty()
@@ -125,9 +129,25 @@ impl<'p> Writer<'_, 'p> {
             };
             let copies_out = group.is_written && !group.is_scratch && is_needed();
             for (name, section) in &group.names {
-                let is_vector =
-                    !speller.fortran() && facts.symbol(name).is_some_and(|it| it.allocatable);
-                let entry = match is_vector.then(|| self.patch.pointer_to(&speller, name)).flatten()
+                if speller.fortran()
+                    && effects.may_change(name)
+                    && facts.symbol(name).is_some_and(|it| it.pointer)
+                {
+                    let Some(pointer) = speller.place(name) else { continue };
+                    let own = self.patch.new_name(&speller, &pointer);
+                    associations.push(format!("{own} => {pointer}"));
+                    entries.push(Entry {
+                        opening: own.clone(),
+                        closing: own,
+                        copies_in: !group.is_scratch,
+                        copies_out,
+                    });
+                    continue;
+                }
+                let is_vector = facts.symbol(name).is_some_and(|it| it.allocatable);
+                let entry = match needs_pointer(facts, stretch.procedure, name)
+                    .then(|| self.patch.pointer_to(&speller, name))
+                    .flatten()
                 {
                     Some((pointer, declaration)) => {
                         opening.push(declaration);
@@ -135,7 +155,7 @@ impl<'p> Writer<'_, 'p> {
                             (!effects.may_change(name)).then(|| (name.clone(), pointer.clone())),
                         );
                         // By the time of `exit data`, the vector may have been swapped for a longer one.
-                        if effects.may_change(name) && !is_structured {
+                        if is_vector && effects.may_change(name) && !is_structured {
                             let vector = speller.place(name).unwrap_or_default();
                             opening.push(Line::Code(format!(
                                 "const auto {pointer}_size = {vector}.size();"
@@ -153,6 +173,10 @@ impl<'p> Writer<'_, 'p> {
                     .unwrap_or_else(|| opening.clone());
                 entries.push(Entry { opening, closing, copies_in: !group.is_scratch, copies_out });
             }
+        }
+        // Mapping a Fortran pointer by its own name would leave its old descriptor on the device.
+        if !associations.is_empty() {
+            opening.push(Line::Code(format!("{} ({})", ASSOCIATE, associations.join(", "))));
         }
         entries
     }
@@ -195,7 +219,9 @@ impl<'p> Writer<'_, 'p> {
             };
             let is_kept = facts.objects(&item.reference.place).is_subset(&kept)
                 && groups.iter().zip(uses).all(is_mapped);
+            // For a member, the clause also maps and attaches the pointer in its structure.
             if is_kept
+                && item.reference.place.members.is_none()
                 && can_reword(facts.file(id), directive)
                 && directive.clauses[written.0].modifier.is_none()
             {
@@ -205,7 +231,7 @@ impl<'p> Writer<'_, 'p> {
     }
 }
 
-/// `pointers` names the data of vectors.
+/// `pointers` names the data of vectors and members.
 pub fn write_updates<'p>(
     facts: &Facts<'p>,
     patch: &mut Patch<'p>,
@@ -223,8 +249,7 @@ pub fn write_updates<'p>(
         for Transfer { place, section, guards, .. } in
             updates.transfers.iter().map(|it| &it.1).filter(|it| is_meant(it))
         {
-            if !speller.fortran()
-                && facts.symbol(place).is_some_and(|it| it.allocatable)
+            if needs_pointer(facts, id, place)
                 && !pointers.contains_key(place)
                 && let Some((pointer, declaration)) = patch.pointer_to(&speller, place)
             {

@@ -297,3 +297,86 @@ fn arrays_that_only_another_file_can_name_enter_and_exit_there() {
  }"#;
     assert_patches("data", &[("main.c", main), ("solver.c", solver)]);
 }
+
+/// The updates that a C++ time loop gets, which has `setup` before it and ends each pass with `host`.
+fn updates_in_cpp(setup: &str, host: &str) -> Vec<String> {
+    let text = format!(
+        "struct View {{ View(double *p) : at(p) {{}} double *at; }};\nint main() {{\ndouble a[9];\n{setup}
+        for (int t = 0; t < 9; t++) {{\n#pragma acc parallel loop\nfor (int i = 0; i < 9; i++) a[i] = t;\n{host}\n}}\n}}\n"
+    );
+    let text = patched("data", &[("a.cpp", text)]).remove(0);
+    text.lines().filter_map(|line| Some(line.split_once("update ")?.1.to_owned())).collect()
+}
+
+#[test]
+fn a_lambda_and_an_object_reach_what_they_were_made_with() {
+    assert_eq!(
+        updates_in_cpp("auto get = [&](int i) { return a[i]; };", "get(2);"),
+        ["self(a)", "device(a)"]
+    );
+    assert_eq!(
+        updates_in_cpp("View view(a);", "printf(\"%f\", view.at[2]);"),
+        ["self(at_data[2:1]) if_present"]
+    );
+}
+
+#[test]
+fn swapped_fortran_pointers_are_never_mapped_by_their_own_names() {
+    let patch = |start: &str, opening: &str, closing: &str| {
+        format!(
+            "
+ program swap
+   real, target :: a(9) = 1, b(9) = 2
+   real, pointer :: now(:), next(:), old(:)
+   {start}
+{opening}
+   do k = 1, 5
+     !$acc kernels
+     next = now + 1
+     !$acc end kernels
+     old => now; now => next; next => old
+   end do
+{closing}
+   print *, now(3)
+ end program"
+        )
+    };
+    assert_patch(
+        "data",
+        "swap.f90",
+        &patch("now => a; next => b", "+  !$acc data copy(a, b)", "+  !$acc end data"),
+    );
+    let opening = "+  associate (next_data => next, now_data => now)\n+  !$acc data copy(next_data, now_data)";
+    let closing = "+  !$acc end data\n+  end associate";
+    assert_patch(
+        "data",
+        "swap.f90",
+        &patch("allocate(now(9), next(9), source=1.0)", opening, closing),
+    );
+}
+
+#[test]
+fn a_structures_array_is_mapped_and_updated_through_a_plain_pointer() {
+    let patch = r#"
+ #include <stdio.h>
+ #include <stdlib.h>
+ typedef struct { int n; double *u; } Grid;
+ void step(Grid *g) {
+     #pragma acc parallel loop copy(g[0:1]) copy(g->u[0:g->n])
+     for (int i = 0; i < g->n; i++) g->u[i] += i;
+ }
+ int main(void) {
+     Grid g;
+     g.n = 20;
+     g.u = calloc(g.n, sizeof(double));
++    double *u_data = g.u;
++    #pragma acc data copy(u_data[0:g.n])
+     for (int t = 0; t < 9; t++) {
+         step(&g);
+         g.u[1] = t;
++        #pragma acc update device(u_data[1:1])
+     }
+     printf("%f\n", g.u[3]);
+ }"#;
+    assert_patch("data", "grid.c", patch);
+}

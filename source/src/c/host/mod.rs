@@ -80,7 +80,7 @@ impl<'a> Lowering<'a> {
 
     fn procedure(mut self, definition: Definition, wanted: &[String]) -> HostProcedure {
         let Definition { function, is_static, parameters: list, body: key } = definition;
-        let name_end = list.start;
+        let (name_end, tail) = (list.start, self.tokens(&(list.end + 1..key)));
         self.sight.scopes.class = function.module.as_deref().map(Into::into);
         self.sight.scopes.open();
         let local = Home::Local { procedure: key, scope: 0 };
@@ -123,7 +123,13 @@ impl<'a> Lowering<'a> {
         if let Some(word) = tokens.iter().find(|token| token.is("catch") || token.is("setjmp")) {
             self.obscure(word.span, "an exception or `longjmp` may lead here");
         }
-        let statements = self.body(&block);
+        let initialisers = tail
+            .find_outside(":")
+            .map(|colon| tail[colon + 1..].split_outside(","))
+            .unwrap_or_default();
+        let mut statements: Vec<HostStmt> =
+            initialisers.into_iter().map(|it| part(it.span(), self.initialiser(it))).collect();
+        statements.extend(self.body(&block));
         self.sight.scopes.close();
         HostProcedure {
             function,

@@ -4,9 +4,9 @@ use super::{Lowering, RESULT, name, part};
 use crate::c::scope::Entry;
 use crate::expression::is_compound_operator;
 use crate::gather::binary;
-use crate::host::{Count, HostKind, HostStmt, Jump};
+use crate::host::{Count, Homes, HostKind, HostStmt, Jump};
 use crate::text::{Kind, Token, Tokens};
-use crate::{BinaryOp, Expr, ExprKind, UnaryOp, limits};
+use crate::{BinaryOp, Expr, ExprKind, MemberAccess, TypeClass, UnaryOp, limits};
 
 /// Functions that end the program.
 const ENDS: &[&str] = &["exit", "_Exit", "_exit", "abort", "quick_exit", "terminate", "MPI_Abort"];
@@ -18,6 +18,11 @@ impl Lowering<'_> {
         {
             let kind = ExprKind::List(self.exprs(&tokens[1..items]));
             return Expr { span: tokens.span(), kind };
+        }
+        // A lambda may keep what it names, and use that whenever it is called.
+        if tokens.iter().any(|token| token.is("{")) && tokens.iter().any(|token| token.is(";")) {
+            let names = self.namer.mentioned(tokens, &self.sight);
+            return Expr { span: tokens.span(), kind: ExprKind::Opaque { names, writes: true } };
         }
         if let Some(open) = tokens.find_outside("[").filter(|_| tokens[0].is("new")) {
             let length = self.expr(tokens.between(open + 1, tokens.closing(open).unwrap_or(open)));
@@ -103,6 +108,41 @@ impl Lowering<'_> {
             list.push(part(declared.tokens.span(), kind));
         }
         Some(HostKind::Block(list))
+    }
+
+    /// What a constructor gives one member or base before its body, as in `n(size)`.
+    pub(super) fn initialiser(&mut self, tokens: &[Token]) -> HostKind {
+        let values = tokens.between(2, tokens.len().saturating_sub(1));
+        let member =
+            tokens.name_at(0).and_then(|name| self.sight.scopes.own_members()?.get(name)?.symbol());
+        let Some(member) =
+            member.map(|it| self.sight.refined(it.clone())).filter(|it| !it.reference)
+        else {
+            return self.opaque(tokens);
+        };
+        let this = name("this", tokens[0].span).into();
+        let kind = ExprKind::Member {
+            base: this,
+            name: tokens[0].text.to_string(),
+            access: MemberAccess::Arrow,
+        };
+        let target = Expr { span: tokens[0].span, kind };
+        self.namer.body.members.insert(format!("this.{}", tokens[0].text), member.clone());
+        let mut values = self.exprs(values);
+        if member.allocatable && tokens.word(1) == "(" {
+            values.insert(0, target);
+            let kind =
+                ExprKind::Call { name: "assign".into(), arguments: values, intrinsic: false };
+            return HostKind::Evaluate(vec![Expr { span: tokens.span(), kind }]);
+        }
+        match values.pop().filter(|_| {
+            values.is_empty()
+                && (member.pointer
+                    || !matches!(member.class, TypeClass::Derived | TypeClass::Unknown))
+        }) {
+            Some(value) => HostKind::Assign { target, updates: false, value },
+            None => self.opaque(tokens),
+        }
     }
 
     /// `for (auto &x : all)`, in which `x` stands for any of the elements.
