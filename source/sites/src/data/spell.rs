@@ -216,8 +216,8 @@ impl Speller<'_, '_> {
         let end =
             |end: &Option<Value>| end.as_ref().map_or(Some(String::new()), |it| self.value(it));
         let range = |dimension| match section.range(dimension) {
-            // GCC takes no single element here.
-            range if range.is_point() && !is_element => end(&range.first),
+            // GCC takes no single element. It also moves whole columns for all ranges but the last.
+            range if range.is_point() && !(is_element && dimension == 0) => end(&range.first),
             range => Some(format!("{}:{}", end(&range.first)?, end(&range.last)?)),
         };
         Some(format!("{name}({})", (0..rank).map(range).collect::<Option<Vec<_>>>()?.join(", ")))
@@ -226,6 +226,9 @@ impl Speller<'_, '_> {
     /// The entry for a place, in the author's own words where a clause of this procedure has them.
     pub fn entry(&self, place: &Place, section: &Section) -> Option<String> {
         let own = self.section(&self.place(place)?, self.facts.symbol(place)?.rank, section)?;
+        if self.fortran() && section.0.len() > 1 {
+            return Some(own);
+        }
         let mut written = None;
         self.facts.program.procedure(self.procedure).walk(&mut |step| {
             let Some((operation, directive)) =

@@ -67,8 +67,12 @@ fn sites<'p>(facts: &Facts<'p>, plans: Vec<Plan<'p>>) -> Vec<Vec<Plan<'p>>> {
 fn offer_of<'p>(frugal: &Planner<'_, 'p>, plans: Vec<Plan<'p>>) -> Offer {
     let (facts, revision) = (frugal.facts, frugal.facts.revision);
     let line = |plan: &Plan| revision.line(plan.stretch.at.file, plan.stretch.at.span.start);
-    let regions: BTreeSet<RegionId> =
-        plans.iter().flat_map(|plan| plan.stretch.regions(facts)).collect();
+    let is_refused = plans.iter().all(|plan| plan.patch.is_empty());
+    let regions: BTreeSet<RegionId> = plans
+        .iter()
+        .filter(|plan| !plan.patch.is_empty() || is_refused)
+        .flat_map(|plan| plan.stretch.regions(facts))
+        .collect();
     let first = plans.iter().find(|plan| !plan.patch.is_empty()).unwrap_or(&plans[0]);
     let site = Site {
         file: first.stretch.at.file,

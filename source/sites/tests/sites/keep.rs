@@ -58,7 +58,7 @@ fn module_arrays_are_lifted_through_calls_and_updated_inside_them() {
      call advance()
 -    if (i == 3) print *, Level(2, 3)
 +    if (i == 3) then
-+      !$acc update self(Level(2:2, 3:3))
++      !$acc update self(Level(2:2, 3))
 +      print *, Level(2, 3)
 +    end if
    end do

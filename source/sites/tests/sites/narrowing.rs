@@ -18,7 +18,7 @@ fn an_update_on_every_step_moves_into_the_branch_that_needs_it() {
 -    !$acc update device(u)
 -    if (step == 5) print *, u(2, 2)
 +    if (step == 5) then
-+      !$acc update self(u(2:2, 2:2))
++      !$acc update self(u(2:2, 2))
 +      print *, u(2, 2)
 +    end if
    end do
