@@ -37,7 +37,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         target: Place::Gpu { flags: GCC_FLAGS.into() },
         seeds: 0..u64::MAX,
         only: String::new(),
-        variants_per_program: 8,
+        variants_per_program: 10,
         enough: RANDOM,
         end: Some(bench.end),
         threads: std::thread::available_parallelism()?.into(),

@@ -27,7 +27,7 @@ const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=bounds,null
 /// Ample for a compilation or a run on a machine that is busy with other work.
 const DEADLINE: Duration = Duration::from_secs(900);
 /// A kernel that does not end is stopped sooner.
-const GPU_DEADLINE: Duration = Duration::from_secs(90);
+const GPU_DEADLINE: Duration = Duration::from_secs(60);
 
 static SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r"_q\b"));
 static ERROR: LazyLock<Regex> =
@@ -189,7 +189,8 @@ impl Batch<'_> {
         self.blame(second, outcomes)
     }
 
-    /// After a crash the driver starts again with the next version.
+    /// After a crash the driver starts again with the next version. The variants of a program that
+    /// crashes itself are left out.
     fn execute(
         &self,
         device: &str,
@@ -221,7 +222,10 @@ impl Batch<'_> {
                     "there is no GPU: {complaint}"
                 );
                 outcomes[id] = Err(format!("it {}: {complaint}", finished.status));
-                ids = rest;
+                let is_original = id > 0 && self.versions[id - 1].is_reference;
+                let own = self.versions[id..].iter().take_while(|own| !own.is_reference).count();
+                let end = id + if is_original { own } else { 0 };
+                ids = &rest[rest.partition_point(|&next| next < end)..];
             }
         }
         Ok(())

@@ -12,6 +12,7 @@ use anyhow::Context;
 
 use crate::batch::{Builder, Outcome, Target, Version};
 use crate::model::{self, Homes};
+use crate::offered::Variant;
 use crate::program::{Language, Program};
 use crate::{lines, offered, shuffle};
 
@@ -52,6 +53,8 @@ pub struct Fault {
 #[derive(Debug, Default)]
 pub struct Tally {
     pub by_pattern: BTreeMap<&'static str, Count>,
+    /// How many of the variants that ran took each kind of step.
+    pub by_step: BTreeMap<String, usize>,
     /// The first wrong variant of each program that has one, and each failure of acctune itself.
     pub faults: Vec<Fault>,
     pub invalid: Vec<Fault>,
@@ -96,13 +99,9 @@ impl Campaign {
         if late || tally.total().variants >= self.enough || acctune_process::interrupted() {
             return None;
         }
-        for mut program in seeds.filter_map(|seed| Program::new(seed, &self.only)) {
-            if matches!(self.target, Target::Gpu { .. }) {
-                if program.setting("target").any(|own| own == "host") {
-                    continue;
-                }
-                program.nvhpc = false;
-            }
+        let on_gpu = matches!(self.target, Target::Gpu { .. });
+        let programs = seeds.filter_map(|seed| Program::new(seed, &self.only));
+        for program in programs.filter_map(|own| if on_gpu { own.for_gpu() } else { Some(own) }) {
             let language = program.language;
             waiting.entry(language).or_default().push(program);
             if waiting[&language].len() == PROGRAMS_PER_BATCH {
@@ -123,41 +122,49 @@ impl Campaign {
         let (language, mut offers) = (programs[0].language, Vec::new());
         for program in programs {
             let offered = offered::variants(&self.acctune, &program, self.variants_per_program)?;
+            if acctune_process::interrupted() {
+                return Ok(());
+            }
             let Progress { seen, hasher, tally, .. } = &mut *lock();
             tally.by_pattern.entry(program.pattern).or_default().programs += 1;
-            let mut texts = offered.unwrap_or_else(|what| {
+            let mut variants = offered.unwrap_or_else(|what| {
                 tally.faults.push(Fault { program: program.clone(), variant: None, what });
                 Vec::new()
             });
-            texts.retain(|text| seen.insert(hasher.hash_one(text)));
-            offers.extend((!texts.is_empty()).then_some((program, texts)));
+            variants.retain(|variant| seen.insert(hasher.hash_one(&variant.text)));
+            offers.extend((!variants.is_empty()).then_some((program, variants)));
         }
         if builder.on_gpu {
             let alone: Vec<_> =
                 offers.iter().map(|(program, _)| (program.clone(), Vec::new())).collect();
-            let mut outcomes = run(&builder.for_screening(), language, &alone)?.into_iter();
+            let Some(outcomes) = run(&builder.for_screening(), language, &alone)? else {
+                return Ok(());
+            };
+            let mut outcomes = outcomes.into_iter();
             offers.retain(|(program, _)| {
                 outcomes.next().is_some_and(|own| lock().tally.is_valid(program, &own))
             });
         }
-        for (outcomes, (program, texts)) in run(builder, language, &offers)?.into_iter().zip(offers)
-        {
-            lock().tally.add(program, texts, &outcomes);
+        let outcomes = run(builder, language, &offers)?.unwrap_or_default();
+        for (outcomes, (program, variants)) in outcomes.into_iter().zip(offers) {
+            lock().tally.add(program, variants, &outcomes);
         }
         Ok(())
     }
 }
 
 /// For each program, the outcomes of its reference, of itself, and then of its variants.
+/// `None` after an interrupt, which fails whatever is running.
 fn run(
     builder: &Builder,
     language: Language,
-    offers: &[(Program, Vec<String>)],
-) -> anyhow::Result<Vec<Vec<Outcome>>> {
+    offers: &[(Program, Vec<Variant>)],
+) -> anyhow::Result<Option<Vec<Vec<Outcome>>>> {
     let fortran = language.is_fortran();
     let mut versions = Vec::new();
     for (program, variants) in offers {
-        for (place, text) in [&program.text; 2].into_iter().chain(variants).enumerate() {
+        let texts = variants.iter().map(|variant| &variant.text);
+        for (place, text) in [&program.text; 2].into_iter().chain(texts).enumerate() {
             let is_reference = place == 0;
             let in_order = is_reference || builder.on_gpu;
             let mut text = if in_order { text.clone() } else { shuffle::shuffled(text, fortran) };
@@ -171,11 +178,13 @@ fn run(
             });
         }
     }
-    let mut outcomes = builder.run(language, &versions)?.into_iter();
-    Ok(offers
-        .iter()
-        .map(|(_, variants)| outcomes.by_ref().take(2 + variants.len()).collect())
-        .collect())
+    let outcomes = builder.run(language, &versions);
+    if acctune_process::interrupted() {
+        return Ok(None);
+    }
+    let mut outcomes = outcomes?.into_iter();
+    let own = |(_, variants): &(_, Vec<_>)| outcomes.by_ref().take(2 + variants.len()).collect();
+    Ok(Some(offers.iter().map(own).collect()))
 }
 
 /// How an outcome differs from the right one.
@@ -198,17 +207,20 @@ impl Tally {
         false
     }
 
-    fn add(&mut self, program: Program, variants: Vec<String>, outcomes: &[Outcome]) {
+    fn add(&mut self, program: Program, variants: Vec<Variant>, outcomes: &[Outcome]) {
         if !self.is_valid(&program, outcomes) {
             return;
         }
         let count = self.by_pattern.entry(program.pattern).or_default();
         count.variants += variants.len();
+        for step in variants.iter().flat_map(|variant| &variant.steps) {
+            *self.by_step.entry(step.clone()).or_default() += 1;
+        }
         let homes = Homes {
             device: program.setting("device").collect(),
             pointers: program.setting("deviceptr").collect(),
         };
-        let fault = |(variant, outcome): (String, &Outcome)| {
+        let fault = |(Variant { text: variant, .. }, outcome): (Variant, &Outcome)| {
             let in_text =
                 || model::fault(&program.text, &variant, program.language.is_fortran(), &homes);
             let what = difference(&outcomes[0], outcome).or_else(in_text)?;
@@ -231,6 +243,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.by_step.iter().try_for_each(|(step, count)| writeln!(f, "{count:8} {step}"))?;
         writeln!(f, "{:24} programs  invalid  variants  wrong", "")?;
         for (name, count) in self.by_pattern.clone().into_iter().chain([("all", self.total())]) {
             let Count { programs, invalid, variants, wrong } = count;

@@ -17,13 +17,16 @@
 typedef void Run(int n, int m, void *a, void *b, void *c, void *u, void *v, void *f, void *x, void *d,
                  void *out);
 
-enum { ARRAYS = 9, SIDE = 40, SQUARE = SIDE * SIDE };
+enum { ARRAYS = 9, SIDE = 40, SQUARE = SIDE * SIDE, ROOM = 3 * SQUARE };
 /* In words of four bytes. The last array stays on the host. */
 static const size_t LENGTHS[ARRAYS] = {SQUARE, SQUARE, SQUARE, SIDE, SIDE, SQUARE, SIDE, 2 * SQUARE, 16};
 static const int SIZES[][2] = {{13, 7}, {0, 0}, {1, 1}, {0, 5}, {5, 0}, {2, 13}, {3, 37}};
 
 static int *fresh[ARRAYS], *arrays[ARRAYS];
 static int order;
+/* For a GPU the arrays lie in one block, since each transfer waits for whoever else uses the device. */
+static int *block;
+static size_t block_bytes;
 static sigjmp_buf too_long;
 
 long shuffled(long index, long first, long last, long step);
@@ -41,9 +44,15 @@ long shuffled(long index, long first, long last, long step) {
 void spoil(long address, long bytes) { memset((void *)address, 0x11, (size_t)bytes); }
 
 static void fill(void) {
+  acc_init(acc_get_device_type());
+  if (acc_get_device_type() != acc_device_host) {
+    block_bytes = (ARRAYS - 1) * ROOM * sizeof(int);
+    block = calloc(block_bytes, 1);
+    acc_create(block, block_bytes);
+  }
   for (int own = 0; own < ARRAYS; own++) {
     fresh[own] = calloc(LENGTHS[own], sizeof(int));
-    arrays[own] = calloc(LENGTHS[own], sizeof(int));
+    arrays[own] = block && own < ARRAYS - 1 ? block + own * ROOM : calloc(LENGTHS[own], sizeof(int));
   }
   for (int e = 0; e < SQUARE; e++) {
     fresh[0][e] = e * 37 % 23 * 41;
@@ -61,12 +70,12 @@ static unsigned long digest(Run *run, int n, int m) {
   int **at = arrays;
   for (int own = 0; own < ARRAYS; own++)
     memcpy(at[own], fresh[own], LENGTHS[own] * sizeof(int));
-  for (int own = 0; own < ARRAYS - 1; own++)
-    acc_copyin(at[own], LENGTHS[own] * sizeof(int));
+  if (block)
+    acc_update_device(block, block_bytes);
   run(n, m, at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8]);
   acc_wait_all();
-  for (int own = 0; own < ARRAYS - 1; own++)
-    acc_copyout_finalize(at[own], LENGTHS[own] * sizeof(int));
+  if (block)
+    acc_update_self(block, block_bytes);
   unsigned long sum = 0;
   for (int own = 0; own < ARRAYS; own++)
     for (size_t e = 0; e < LENGTHS[own]; e++)

@@ -1,8 +1,8 @@
 //! Asks an `acctune` binary for a program's variants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -12,12 +12,13 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use regex::Regex;
+use serde::Deserialize;
 
 use crate::lines::regex;
 use crate::program::Program;
 
 /// Variants that differ only in their numbers count as one, so this many times more are drawn.
-const DRAWN: usize = 3;
+const DRAWN: usize = 4;
 
 /// Planning a small program takes milliseconds.
 const DEADLINE: Duration = Duration::from_secs(120);
@@ -27,12 +28,37 @@ static CONSTRUCT: LazyLock<Regex> =
 static SIZES: LazyLock<Regex> =
     LazyLock::new(|| regex(r" (num_workers|vector_length)\(\d+\)| num_gangs\(\d+\)|\d+|\s"));
 
-/// The texts of at most `most` variants. The inner `Err` is what acctune said where it failed.
+static PARTICULARS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(`[^`]*`|\S*\d\S*)((,? | and | by )(`[^`]*`|\S*\d\S*))*"));
+
+pub struct Variant {
+    pub text: String,
+    /// What acctune says that it did, without the names and numbers.
+    pub steps: BTreeSet<String>,
+}
+
+/// What `acctune variants --json` prints, and each of its sites.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Listing {
+    #[serde(alias = "candidates")]
+    variants: Vec<Listed>,
+    sites: Vec<Listing>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    steps: Vec<String>,
+    /// Where it was written, if it was.
+    path: Option<PathBuf>,
+}
+
+/// At most `most` variants, with as many kinds of step as can be. The inner `Err` is what acctune said where it failed.
 pub fn variants(
     acctune: &Path,
     program: &Program,
     most: usize,
-) -> anyhow::Result<Result<Vec<String>, String>> {
+) -> anyhow::Result<Result<Vec<Variant>, String>> {
     let folder = tempfile::tempdir()?;
     let name = program.file_name();
     fs::write(folder.path().join(&name), &program.text)?;
@@ -48,24 +74,35 @@ pub fn variants(
         let (dialect, emitted) = (if program.nvhpc { "nvhpc" } else { "gcc" }, number.to_string());
         let command = Command::new(acctune).dir(folder.path()).deadline(DEADLINE);
         let command = command.args(["variants", &name, "--dialect", dialect, "--emit", &emitted]);
-        let finished = command.args(request.split(' ')).run()?;
-        // A release from before there were sites has none to offer.
-        if !finished.success() && !finished.stderr_text().contains("'--sites'") {
+        let finished = command.arg("--json").args(request.split(' ')).run()?;
+        if !finished.success() {
+            // A release from before there were sites has none to offer.
+            if finished.stderr_text().contains("'--sites'") {
+                continue;
+            }
             return Ok(Err(format!("acctune {}: {}", finished.status, finished.tail(3))));
         }
-        let entries = fs::read_dir(folder.path().join(emitted)).into_iter().flatten();
-        let mut paths = entries
-            .map(|entry| Ok(entry?.path().join(&name)))
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        paths.sort();
-        for path in paths {
+        let listing: Listing = serde_json::from_str(&finished.stdout_text())
+            .with_context(|| format!("cannot read the variants of seed {}", program.seed))?;
+        let of_sites = listing.sites.into_iter().flat_map(|site| site.variants);
+        for Listed { steps, path } in listing.variants.into_iter().chain(of_sites) {
+            let Some(path) = path.map(|path| folder.path().join(path)) else { continue };
             let text = fs::read_to_string(&path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            distinct.entry(SIZES.replace_all(&text, "").into_owned()).or_insert(text);
+            let steps =
+                steps.iter().map(|step| PARTICULARS.replace_all(step, "_").into()).collect();
+            distinct
+                .entry(SIZES.replace_all(&text, "").into_owned())
+                .or_insert(Variant { text, steps });
         }
     }
-    let mut texts: Vec<_> = distinct.into_values().collect();
-    texts.shuffle(&mut ChaCha8Rng::seed_from_u64(program.seed));
-    texts.truncate(most);
-    Ok(Ok(texts))
+    let mut variants: Vec<_> = distinct.into_values().collect();
+    variants.shuffle(&mut ChaCha8Rng::seed_from_u64(program.seed));
+    // One of each set of steps comes before a second of any.
+    let mut taken = BTreeMap::new();
+    variants.sort_by_cached_key(|variant| {
+        *taken.entry(variant.steps.clone()).and_modify(|count| *count += 1).or_insert(0)
+    });
+    variants.truncate(most);
+    Ok(Ok(variants))
 }

@@ -14,6 +14,9 @@ const NVHPC_SHARE: f64 = 0.15;
 const C_RUN: &str = "void run_q(int n, int m, int (*__restrict a)[40], int (*__restrict b)[40], \
     int (*__restrict c)[40], int *__restrict u, int *__restrict v, int *__restrict f, \
     int *__restrict x, double *__restrict d, long *__restrict out)";
+/// GCC gives a kernel the host's address for a pointer that no directive around it names.
+const C_PRESENT: &str = "#pragma acc data \
+    present(a[0:40], b[0:40], c[0:40], u[0:40], v[0:40], f[0:1600], x[0:40], d[0:1600])";
 const FORTRAN_RUN: &str = "subroutine run_q(n, m, a, b, c, u, v, f, x, d, out) bind(c)";
 const FORTRAN_ARGUMENTS: &str = "integer, value :: n, m
   integer :: a(0:39, 0:39), b(0:39, 0:39), c(0:39, 0:39), u(0:39), v(0:39), f(0:1599), x(0:39)
@@ -99,6 +102,17 @@ impl Program {
             nvhpc: random.random_bool(NVHPC_SHARE),
             settings,
         })
+    }
+
+    /// The program as a GPU can run it, if it can.
+    pub fn for_gpu(mut self) -> Option<Self> {
+        self.setting("target").all(|own| own != "host").then_some(())?;
+        if !self.language.is_fortran() {
+            self.text.insert_str(self.text.rfind("\n}\n")?, "\n  }");
+            let body = format!("{C_RUN}\n{{\n");
+            self.text = self.text.replace(&body, &format!("{body}{C_PRESENT}\n  {{\n"));
+        }
+        Some(Self { nvhpc: false, ..self })
     }
 
     /// The words of a setting.
