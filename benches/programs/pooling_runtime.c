@@ -3,7 +3,9 @@
  * blocks that it never frees, recycles them, copies through a pinned buffer, ends each reduction with
  * a second kernel, and tells of all that through the profiling interface.
  *
- * It is a test fixture, with one thread, one stream, and only the directives that `self-test` uses. */
+ * It is a test fixture, with one thread, one stream, and only the directives that `self-test` uses.
+ * POOLING_RUNTIME=unified makes it call all host memory present, as under unified memory, and
+ * POOLING_RUNTIME=secretive leaves the device's addresses out of its events. */
 #include <acc_prof.h>
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -70,6 +72,12 @@ static void call(const char *name, const address a[11])
     require(function && !function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]), name);
 }
 
+static int acts(const char *how)
+{
+    const char *asked = getenv("POOLING_RUNTIME");
+    return asked && strcmp(asked, how) == 0;
+}
+
 static void enrol(acc_event_t event, acc_prof_callback callback, acc_register_t mode)
 {
     if (mode == acc_reg)
@@ -83,7 +91,7 @@ static void tell(acc_event_t event, address host, address device, size_t bytes)
                                              .valid_bytes = _ACC_DATA_EVENT_INFO_VALID_BYTES,
                                              .bytes = bytes,
                                              .host_ptr = (void *)host,
-                                             .device_ptr = (void *)device}};
+                                             .device_ptr = acts("secretive") ? NULL : (void *)device}};
     if (callbacks[event])
         callbacks[event](&info, &details, NULL);
 }
@@ -329,7 +337,7 @@ void GOACC_wait(void)
 int acc_is_present(void *host, size_t bytes)
 {
     start();
-    return find((address)host, bytes) != NULL;
+    return acts("unified") || find((address)host, bytes) != NULL;
 }
 
 void *acc_deviceptr(void *host)

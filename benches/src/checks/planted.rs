@@ -3,6 +3,7 @@
 use std::fs;
 
 use acctune_process::Command;
+use acctune_results::Report;
 use serde_json::Value;
 
 use crate::bench::Bench;
@@ -11,20 +12,29 @@ use crate::score::Target::{AtLeast, AtMost};
 
 const RUNTIME: Source =
     Source { name: "runtime.c", text: include_str!("../../programs/pooling_runtime.c") };
+const SHORT: Source = Source { name: "many.c", text: include_str!("../../programs/many.c") };
 
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let project = bench.project("planted", RUNTIME)?;
     let flags = ["-O2", "-shared", "-fPIC", RUNTIME.name, "-o", "runtime.so", "-ldl"];
     bench.run(&bench.command(&project, "gcc").args(flags))?;
     let self_test = bench.acctune(&project).args(["self-test", "--json"]);
-    let pooling =
-        self_test.clone().env("LD_PRELOAD", fs::canonicalize(project.folder.join("runtime.so"))?);
+    let runtime = fs::canonicalize(project.folder.join("runtime.so"))?;
+    let pooling = self_test.clone().env("LD_PRELOAD", &runtime);
 
     let planted = verdicts(bench, &self_test)?;
     score(bench, "variants", &planted, "planted.");
     score(bench, "data patches", &planted, "moved.");
     let planted = verdicts(bench, &pooling)?;
     score(bench, "variants, pooling runtime", &planted, "planted.");
+    for (how, why) in [("unified", "the host's own memory"), ("secretive", "does not tell where")] {
+        let project = bench.project(how, SHORT)?;
+        let tune = bench.tune_command(&project, "--kernel l_11 --budget 1 --no-counters");
+        bench.run(&tune.env("LD_PRELOAD", &runtime).env("POOLING_RUNTIME", how))?;
+        let notes = Report::load(&project.out())?.notes;
+        let said = notes.iter().find(|note| note.code == "no-replay").map_or("", |it| &it.message);
+        bench.score.fact(&format!("replay steps down if {how}"), said.contains(why), said);
+    }
     Ok(())
 }
 

@@ -58,6 +58,9 @@ fn breakdown(bench: &mut Bench, project: &Project) -> anyhow::Result<()> {
     let marked =
         level.compared > 0 && level.unchanged == 0 && depth.unchanged == depth.compared.max(1);
     bench.score.fact("copies are named, and the unchanged marked", counted && marked, &detail);
+    let warned = report.notes.iter().filter(|note| note.code == "unchanged-update");
+    let warned: Vec<_> = warned.map(|note| note.message.contains("`depth`")).collect();
+    bench.score.fact("the needless update gets a warning", warned == [true], "");
     let blamed: u64 = report.kernels.iter().map(|kernel| kernel.transfers.to_host_bytes).sum();
     bench.score.target("bytes of updates blamed on kernels", blamed as f64, AtMost(0.0), "");
 

@@ -1,7 +1,7 @@
-//! Compilers' logs, the comparison of two, and kernels' names.
+//! Compilers' logs and dumps, the comparison of two, and kernels' names.
 #![no_main]
 
-use acctune_remarks::{KernelName, Log, Region, compare};
+use acctune_remarks::{KernelName, Log, Region, compare, maps};
 
 acctune_fuzz::target!(read);
 
@@ -13,6 +13,7 @@ fn read(input: &[u8]) {
             (line % 7 > 0).then(|| Region { function: "f".into(), line: line / 10 * 10 })
         });
     compare(&whole, &half);
+    maps(&text, input.len().is_multiple_of(2));
     for name in text.lines().take(8).filter_map(KernelName::parse) {
         name.is_in("f");
     }

@@ -111,6 +111,9 @@ unsafe fn around(
     {
         return call();
     }
+    if shape == Shape::Launch && runs_on_the_host(words[0]) {
+        return call();
+    }
     contained(|| {
         let open = || OPEN_CONSTRUCTS.with(|open| open.borrow_mut().pop());
         // SAFETY: the caller vouches for the words.
@@ -152,6 +155,12 @@ unsafe fn frame(kind: DirectiveKind, shape: Shape, caller: usize, words: &[usize
         frame.maps = (0..count).filter_map(map).collect();
     }
     frame
+}
+
+/// A region whose `if` clause is false is the program's own code. The flags come inverted.
+fn runs_on_the_host(flags: usize) -> bool {
+    const HOST_FALLBACK: usize = 1;
+    !flags & HOST_FALLBACK != 0
 }
 
 /// `acc_async_sync`.

@@ -1,15 +1,18 @@
 //! The detailed run, in which each directive and driver call is timed, and what it shows.
 
+mod advice;
 mod breakdown;
 mod dumps;
 mod events;
 mod legend;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use acctune_process::{Command, Finished, Status};
-use acctune_results::{Breakdown, Severity, format_count, format_percent};
+use acctune_results::{Breakdown, Event, Severity, format_count, format_percent};
 use acctune_toolchain::Compiler;
 use acctune_wire::Setup;
 
@@ -93,6 +96,7 @@ pub fn record(
         );
         recorder.note("long-timeline", Severity::Note, None, message)?;
     }
+    recorder.emit(advice::on_updates(&breakdown).into_iter().map(Event::Noted))?;
     if breakdown.named_share() < WELL_NAMED {
         let message = format!(
             "only {} of the device span is tied to a directive's line. Build with -g and link the \
