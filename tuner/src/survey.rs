@@ -164,3 +164,9 @@ pub fn advise_on_transfers(
     }
     Ok(())
 }
+
+pub fn note_busy(recorder: &Recorder) -> Result<(), Error> {
+    let message = "another process is using the GPU, so times may be too long and may vary; choose \
+                   a free one with CUDA_VISIBLE_DEVICES";
+    recorder.note("gpu-busy", Severity::Warning, None, message)
+}

@@ -114,7 +114,8 @@ pub fn compare(old: &Report, new: &Report, options: Options) -> Result<Compariso
         return Err(CompareError::HostAndGpu);
     }
     let judged = options.across_devices || old.run.device.name == new.run.device.name;
-    let threshold = judged.then_some(options.threshold);
+    let shared = program::was_kept_waiting(old, new);
+    let threshold = (judged && !shared).then_some(options.threshold);
     let (before, after) = (kernels_as_written(old), kernels_as_written(new));
     let kernels: Vec<KernelComparison> = matching::match_kernels(&before, &after)
         .iter()
@@ -123,7 +124,7 @@ pub fn compare(old: &Report, new: &Report, options: Options) -> Result<Compariso
     if kernels.iter().all(|kernel| kernel.ratio.is_none()) {
         return Err(CompareError::NothingInCommon);
     }
-    let program = program::totals(old, new, threshold);
+    let program = program::totals(old, new, judged.then_some(options.threshold));
     let verdicts = kernels.iter().map(|it| it.verdict).chain(program.iter().map(|it| it.verdict));
     Ok(Comparison {
         regression: verdicts.into_iter().any(|verdict| verdict == Judgement::Slower),
@@ -207,6 +208,10 @@ fn warnings(old: &Report, new: &Report, judged: bool) -> Vec<String> {
     }
     if old.run.run_command != new.run.run_command {
         warnings.push("the run command differs, so the input may too".to_owned());
+    }
+    if program::was_kept_waiting(old, new) {
+        let why = "another process had the GPU for part of the new run, so no time is judged";
+        warnings.push(why.to_owned());
     }
     if old.status != Status::Done || new.status != Status::Done {
         warnings.push("a run did not finish, so kernels may be missing".to_owned());

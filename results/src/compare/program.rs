@@ -77,8 +77,10 @@ pub(super) fn totals(old: &Report, new: &Report, threshold: Option<f64>) -> Vec<
         let (was, is) = (what.of(old)?, what.of(new)?);
         let (value, noise) = (is as f64 / was as f64, noise(what, old, new) / was as f64);
         let ratio = Estimate { value, low: (value - noise).max(0.0), high: value + noise };
+        let is_time = matches!(what, Total::SpanNs | Total::KernelNs);
         let verdict = match threshold {
             None => Judgement::Inconclusive,
+            Some(_) if is_time && was_kept_waiting(old, new) => Judgement::Inconclusive,
             Some(_) if what == Total::CopiedBytes && is.abs_diff(was) < trifle(before) => {
                 Judgement::Same
             }
@@ -106,6 +108,15 @@ pub(super) fn totals(old: &Report, new: &Report, threshold: Option<f64>) -> Vec<
         slower.for_each(|row| row.verdict = Judgement::Inconclusive);
     }
     rows
+}
+
+/// Whether the new run had to take turns on the GPU, which also leaves its kernels cold caches. A
+/// process that only holds a context there makes nobody wait.
+pub(super) fn was_kept_waiting(old: &Report, new: &Report) -> bool {
+    let wait_ns =
+        |report: &Report| Some(report.program.as_ref()?.breakdown.as_ref()?.span().wait_ns);
+    new.notes.iter().any(|note| note.code == "gpu-busy")
+        && wait_ns(old).zip(wait_ns(new)).is_some_and(|(was, is)| is / 2 > was)
 }
 
 fn trifle(program: &Program) -> u64 {

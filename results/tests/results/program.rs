@@ -143,6 +143,19 @@ fn detailed() -> Report {
 }
 
 #[test]
+fn times_are_not_judged_where_another_process_kept_the_program_waiting() {
+    let slow = |busy: bool, wait_ns: u64| {
+        let mut report = detailed();
+        report.notes.extend(busy.then(|| Note { code: "gpu-busy".into(), ..Note::default() }));
+        let program = report.program.as_mut().unwrap();
+        program.span_ns = 600 * MS;
+        program.breakdown.as_mut().unwrap().directives[0].times.wait_ns = wait_ns;
+        compare(&detailed(), &report, Options::default()).unwrap().regression
+    };
+    assert_eq!([slow(true, 480 * MS), slow(true, MS), slow(false, 480 * MS)], [false, true, true]);
+}
+
+#[test]
 fn a_profile_charges_the_span_to_directives_and_lists_their_copies() {
     let text = profile_table(&detailed());
     assert_snapshot!(text[text.find("Whole program").unwrap()..]);

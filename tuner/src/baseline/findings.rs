@@ -42,9 +42,7 @@ pub fn note_findings(context: &Context, sources: &Sources, dialect: Dialect) -> 
         recorder.note("project", Severity::Warning, None, warning)?;
     }
     if context.machine().is_some_and(|machine| machine.intruders > 0) {
-        let message = "another process is using the GPU, so times may be too long and may vary; \
-                       choose a free one with CUDA_VISIBLE_DEVICES";
-        recorder.note("gpu-busy", Severity::Warning, None, message)?;
+        crate::survey::note_busy(recorder)?;
     }
     Ok(())
 }

@@ -11,7 +11,8 @@ const FEWEST_COMPARED: u64 = 3;
 pub fn on_updates(breakdown: &Breakdown) -> Vec<Note> {
     let span_ns = breakdown.span().total_ns().max(1);
     let note = |copies: &acctune_results::VariableCopies| {
-        let directive = breakdown.directives.get(copies.directive).filter(|it| it.name == "update")?;
+        let directive =
+            breakdown.directives.get(copies.directive).filter(|it| it.name == "update")?;
         let share = copies.time_ns as f64 / span_ns as f64;
         let always = copies.compared >= FEWEST_COMPARED && copies.unchanged == copies.compared;
         (always && share >= WORTH_SAVING).then(|| Note {

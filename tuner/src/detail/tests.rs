@@ -39,8 +39,11 @@ fn breakdown_with(flag: &str) -> Breakdown {
     let (mut directives, mut detail) = (BTreeMap::new(), Detail::default());
     for (number, line) in (0..).zip(calls) {
         let address = u64::from_str_radix(line.split(':').next().unwrap().trim(), 16).unwrap();
-        let (kind, maps) =
-            if line.contains("update") { (DirectiveKind::Update, 2) } else { (DirectiveKind::Wait, 0) };
+        let (kind, maps) = if line.contains("update") {
+            (DirectiveKind::Update, 2)
+        } else {
+            (DirectiveKind::Wait, 0)
+        };
         let place = Place::Code { binary: binary.clone(), address };
         directives.insert(number, Directive { kind, place, maps });
         detail.charges.push(Charge { directive: Some(number), cause: Cause::Copy, time_ns: 100 });

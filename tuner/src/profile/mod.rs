@@ -186,6 +186,11 @@ pub fn profile_program_as(
                 detail::run(launcher, command.clone(), recorder.folder(), settings)
             }
         })?;
+        let came_since =
+            || acctune_profiler::other_users(machine.gpu()).is_some_and(|users| users > 0);
+        if machine.intruders > 0 || (remote.is_none() && came_since()) {
+            survey::note_busy(&recorder)?;
+        }
         let run = answer::Run::from(finished);
         let sources = baseline::vet(&run, Some(&seen), options.rank)
             .and_then(|()| nearby_sources(&root))
