@@ -26,6 +26,7 @@ fn check(
 ) -> anyhow::Result<()> {
     let project = bench.project(name, program)?;
     let tuned = bench.tune(&project, "--all")?;
+    crate::reasons::check(&mut bench.score, name, &tuned.report);
     let seconds = tuned.finished.wall.as_secs_f64();
     let variants: usize = tuned.report.kernels.iter().map(|kernel| kernel.variants.len()).sum();
     let detail = format!("{seconds:.1} s, {variants} variants");

@@ -52,6 +52,12 @@ impl Pair<'_> {
         if causes.is_empty() {
             causes.extend(steps.iter().find_map(|step| self.collapse(step)));
         }
+        let unrolled = steps.iter().any(|step| matches!(step, Step::Unroll { .. }));
+        if let Some(stall) =
+            self.stall().filter(|_| unrolled && causes.is_empty() && self.coalescing().is_none())
+        {
+            causes.push(("unrolling keeps more loads in flight".into(), Some(stall)));
+        }
         let mut seen = std::collections::HashSet::new();
         // Each figure is given once, for the first step that it speaks for.
         let sentence = |(cause, figure): (String, Option<String>)| {
@@ -100,7 +106,33 @@ impl Pair<'_> {
                 .or_else(|| self.achieved())
                 .or_else(|| self.shape())
         };
+        let reuse = || self.cache_traffic().or_else(|| self.stall()).or_else(|| self.shape());
+        let shape = |sizes: &[u32]| sizes.iter().map(u32::to_string).collect::<Vec<_>>().join("×");
         Some(match step {
+            Step::Atomics { .. } => (
+                "`atomic` updates, which retry whenever threads meet, became a reduction".into(),
+                reuse(),
+            ),
+            Step::Pieces { .. } => (
+                "there were few parallel iterations, each a long reduction, which is now cut into \
+                 pieces that a second kernel joins"
+                    .into(),
+                parallelism(),
+            ),
+            Step::Jam { sizes, .. } => (
+                format!(
+                    "each thread keeps a tile of {} results in registers, so one load serves several of them",
+                    shape(sizes)
+                ),
+                reuse(),
+            ),
+            Step::Tiles { sizes, .. } => (
+                format!(
+                    "the loops run in tiles of {}, which reuse what is in the cache",
+                    shape(sizes)
+                ),
+                reuse().filter(|_| self.coalescing().is_none()),
+            ),
             Step::TwoPass { best, .. } => (
                 format!(
                     "the sequential search for `{best}` and its place became two reductions, which the lanes share"
@@ -117,7 +149,7 @@ impl Pair<'_> {
                 ),
                 parallelism(),
             ),
-            Step::Split { line, .. } => (
+            Step::Split { line, .. } | Step::Expand { line } => (
                 format!(
                     "the nest is split before line {line}, so what must run in order no longer holds back the rest"
                 ),
@@ -141,7 +173,23 @@ impl Pair<'_> {
                 ),
                 parallelism(),
             ),
-            Step::ScalarSum { .. } => (
+            Step::RunTimeTest { line } | Step::OverlapTest { line } => (
+                format!("a test at run time lets the loop on line {line} run in parallel"),
+                parallelism(),
+            ),
+            Step::Privatise { variable } => (
+                format!("each iteration has its own `{variable}`, so they can run in parallel"),
+                parallelism(),
+            ),
+            Step::Flag { .. } => (
+                "a flag that the loop sets became a reduction, so it can run in parallel".into(),
+                parallelism(),
+            ),
+            Step::LoadFirst { .. } => (
+                "the loads come before the stores, so they wait for memory together".into(),
+                self.stall().or_else(|| self.shape()),
+            ),
+            Step::ScalarSum { .. } | Step::KeepElement { .. } => (
                 "a scalar takes the place of an element that was stored on every pass".into(),
                 Some(self.cache_traffic()?),
             ),
