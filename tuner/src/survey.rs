@@ -73,6 +73,10 @@ pub fn record_kernels(
     whole: &Measurement,
 ) -> Result<Vec<Found>, Error> {
     let mut traces: Vec<_> = traces.into_iter().collect();
+    // On the host no launch shows which regions are in the program.
+    traces.retain(|(origin, _)| {
+        gpu.is_some() || matches!(origin, Origin::Region(id) if may_be_built(sources, id.file))
+    });
     traces.sort_by_key(|(_, trace)| std::cmp::Reverse(trace.total_ns()));
     let mut found = Vec::new();
     for (origin, trace) in traces {
@@ -92,6 +96,23 @@ pub fn record_kernels(
         found.push(Found { origin, index: known.unwrap_or(next), trace });
     }
     Ok(found)
+}
+
+/// It is a header, or the build compiled the file, or another includes it, or the build's commands
+/// were not seen.
+fn may_be_built(sources: &Sources, file: usize) -> bool {
+    let path = &sources.files[file].path;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let includes = |other: &acctune_source::SourceFile| {
+        let text = String::from_utf8_lossy(&other.bytes);
+        text.lines().any(|line| line.contains(&*name) && line.to_lowercase().contains("include"))
+    };
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_header = extension.starts_with('h') || acctune_source::Language::of_path(path).is_none();
+    is_header
+        || !sources.uncompiled.contains(&file)
+        || sources.uncompiled.len() == sources.files.len()
+        || sources.files.iter().any(includes)
 }
 
 fn describe(origin: &Origin, trace: &RegionTrace, sources: &Sources, baseline: Variant) -> Kernel {

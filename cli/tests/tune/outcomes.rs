@@ -77,3 +77,11 @@ fn what_the_user_edits_or_removes_during_a_run_does_not_reach_a_variant() {
     assert_eq!(user.shell("cat Makefile halve.c"), "x\nx\n");
     assert_eq!(outcomes(&user.report()), [Outcome::Identical; 2]);
 }
+
+#[test]
+fn a_host_run_lists_no_kernel_of_a_file_that_was_never_built() {
+    let user = User::with([("fill.c", programs::C), ("old.c", programs::C)]);
+    user.tune(1, &["--build", "gcc -fopenacc fill.c -o fill", "--run", "./fill"]).exits(0);
+    let files: Vec<_> = user.report().kernels.into_iter().map(|kernel| kernel.file).collect();
+    assert_eq!(files, ["fill.c"]);
+}
