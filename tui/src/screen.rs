@@ -8,7 +8,7 @@ use ratatui::style::Style;
 
 use crate::draw::{Pen, theme};
 use crate::panels::{
-    counters, footer, header, heat, histogram, importance, kernels, notes, overlay, program,
+    counters, footer, header, heat, histogram, importance, kernels, notes, overlay, patch, program,
     scatter, source, span, summary, timeline, toolchains, variants,
 };
 use crate::state::{App, Focus, View};
@@ -33,6 +33,7 @@ impl App {
             let [top, body, bottom] = rows(area, [Length(2), Fill(1), Length(1)]);
             header::draw(&mut pen, top, self);
             match self.focus() {
+                _ if self.view == View::Patch => patch::draw(&mut pen, body, self),
                 _ if self.view == View::Run => run(&mut pen, body, self),
                 _ if self.view == View::Timeline => span::draw(&mut pen, body, self),
                 Some(focus) => view(&mut pen, body, &focus),
@@ -59,6 +60,7 @@ fn columns<const N: usize>(area: Rect, widths: [Constraint; N]) -> [Rect; N] {
 fn view(pen: &mut Pen, area: Rect, focus: &Focus) {
     match focus.app.view {
         View::Overview => overview(pen, area, focus),
+        View::Patch => patch::draw(pen, area, focus.app),
         View::Variants => browser(pen, area, focus),
         View::Detail => detail(pen, area, focus),
         View::Source => source::draw(pen, area, focus),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acctune_results::apply::Choice;
 use acctune_results::{Event, Report, Status};
 use crossterm::event::Event as TerminalEvent;
 use ratatui::Terminal;
@@ -31,6 +32,12 @@ pub trait Host {
 
     /// Writes a variant into the user's sources. Either result is a message for the user.
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String>;
+
+    /// The same for several changes, in order. A host that can should write all or none.
+    fn apply_all(&mut self, report: &Report, choices: &[Choice]) -> Result<String, String> {
+        let each = choices.iter().map(|choice| self.apply(report, choice.kernel, &choice.variant));
+        Ok(each.collect::<Result<Vec<_>, _>>()?.join("\n"))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -109,6 +116,10 @@ fn until_the_end<B: Backend>(
                 Some(Request::Repaint) => {
                     let size = terminal.size()?;
                     terminal.resize(size.into())?;
+                }
+                Some(Request::ApplyAll(choices)) => {
+                    let result = host.apply_all(app.report(), &choices);
+                    app.applied(result);
                 }
                 Some(Request::Control(control)) => host.control(control),
                 Some(Request::Apply { kernel, variant }) => {

@@ -20,9 +20,8 @@ impl Applier {
         Self { origin: origin.to_owned(), root, record: Vec::new() }
     }
 
-    pub fn apply(&mut self, report: &Report, kernel: usize, id: &str) -> Result<String, String> {
-        let choice = Choice { kernel, variant: id.to_owned() };
-        self.commit(report, choice).map_err(|error| error.to_string())
+    pub fn apply(&mut self, report: &Report, choices: &[Choice]) -> Result<String, String> {
+        self.commit(report, choices).map_err(|error| error.to_string())
     }
 
     /// Says what was changed, since the dashboard's screen is gone once it closes.
@@ -33,12 +32,12 @@ impl Applier {
         }
     }
 
-    fn commit(&mut self, report: &Report, choice: Choice) -> Result<String, ApplyError> {
+    fn commit(&mut self, report: &Report, choices: &[Choice]) -> Result<String, ApplyError> {
         let root = match &self.root {
             Some(root) => root.clone(),
             None => project_root(report, &self.origin, Path::new("."))?,
         };
-        let plan = acctune_tuner::plan_apply(report, &root, &[choice])?;
+        let plan = acctune_tuner::plan_apply(report, &root, choices)?;
         plan.commit()?;
         let mut lines = Vec::new();
         for change in &plan.changes {
@@ -50,10 +49,17 @@ impl Applier {
             let done = format!("Wrote variant {} of {} to {place}.", change.variant, change.kernel);
             self.record.push(done.clone());
             lines.push(done);
-            if change.variant != BASELINE {
-                lines.push("Applying the baseline undoes it.".to_owned());
-            }
         }
+        let undo = match choices {
+            [only] if only.variant == BASELINE => None,
+            [only] if report.kernels[only.kernel].variant(&only.variant).is_some() => {
+                Some("Applying the baseline undoes it.")
+            }
+            _ => Some("`acctune apply --variant baseline` undoes it."),
+        };
+        lines.extend(
+            undo.filter(|_| plan.changes.iter().any(|it| !it.already_applied)).map(str::to_owned),
+        );
         Ok(lines.join("\n"))
     }
 }

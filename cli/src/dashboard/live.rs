@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
+use acctune_results::apply::Choice;
 use acctune_results::{Event, Ledger, Report};
 use acctune_tui::{App, Control, Feed, Host, Link, colour_wanted, run_on_terminal};
 use anyhow::Context;
@@ -54,6 +55,10 @@ impl<C: Fn(Control)> Host for Run<C> {
     }
 
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String> {
-        self.applier.apply(report, kernel, variant)
+        self.apply_all(report, &[Choice { kernel, variant: variant.to_owned() }])
+    }
+
+    fn apply_all(&mut self, report: &Report, choices: &[Choice]) -> Result<String, String> {
+        self.applier.apply(report, choices)
     }
 }

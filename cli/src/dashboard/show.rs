@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use acctune_results::apply::Choice;
 use acctune_results::{
     Error, FolderLock, JournalReader, Ledger, Mode, Report, Status, profile_table, sanitize,
     summary, verbose_summary,
@@ -107,6 +108,10 @@ impl Host for File {
     }
 
     fn apply(&mut self, report: &Report, kernel: usize, variant: &str) -> Result<String, String> {
-        self.applier.apply(report, kernel, variant)
+        self.apply_all(report, &[Choice { kernel, variant: variant.to_owned() }])
+    }
+
+    fn apply_all(&mut self, report: &Report, choices: &[Choice]) -> Result<String, String> {
+        self.applier.apply(report, choices)
     }
 }

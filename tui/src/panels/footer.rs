@@ -56,6 +56,12 @@ fn hints(app: &App) -> Vec<Hint> {
     };
     let (x, y) = (("x", "axis", Char('x')), ("y", "axis", Char('y')));
     hints.extend_from_slice(&match app.view {
+        View::Patch => vec![
+            ("Space", "pick", Char(' ')),
+            ("↑↓", "change", Down),
+            ("PgDn", "scroll", PageDown),
+            ("b", "as tuned", Char('b')),
+        ],
         View::Overview => vec![("↑↓", "kernel", Down), FRONT, ("↵", "variants", Enter), x, y],
         View::Variants => vec![
             DETAIL,

@@ -70,8 +70,9 @@ fn state(app: &App, meter: u16) -> Vec<Span<'static>> {
 }
 
 fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
-    let roomy = area.width >= if app.breakdown().is_some() { 88 } else { 76 };
-    for (view, digit) in app.views().iter().copied().zip('1'..) {
+    let views = app.views();
+    let roomy = usize::from(area.width) + 8 >= 12 * views.len();
+    for (view, digit) in views {
         let name = match view {
             View::Overview => "Overview",
             View::Variants => "Variants",
@@ -80,6 +81,7 @@ fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
             View::Space => "Space",
             View::Toolchain => "Toolchain",
             View::Run => "Run",
+            View::Patch => "Patch",
             View::Timeline => "Timeline",
         };
         let number = strong(format!(" {digit}"), theme::KEY);

@@ -70,20 +70,17 @@ fn cells(report: &Report, kernel: &Kernel, share_width: u16) -> Vec<Line<'static
         time(best.map(|best| best.after_ns)),
         gain(best).into(),
         figure((tried > 0).then(|| format_count(tried as u64))),
-        paint(kernel.verdict.describe(), verdict).into(),
+        match kernel.revised.as_ref().and_then(|it| report.kernels.get(it.fused_into?)) {
+            Some(holder) => paint(format!("now in {}", holder.id), theme::ACCENT).into(),
+            None => paint(kernel.verdict.describe(), verdict).into(),
+        },
     ]
 }
 
 /// What the patch does for the whole program, or else the total that the shares are of.
 fn overall(report: &Report) -> Vec<Span<'static>> {
-    let confirmed = report.confirmation.as_ref().filter(|c| c.outcome.is_correct());
-    match (confirmed, &report.program) {
-        (Some(patched), _) => {
-            let (name, before, after) = match patched.before.kernel_ns.zip(patched.after.kernel_ns)
-            {
-                Some((before, after)) => ("all kernels", before, after),
-                None => ("whole program", patched.before.wall_ns, patched.after.wall_ns),
-            };
+    match (report.yardstick(), &report.program) {
+        (Some((name, before, after)), _) => {
             let times = format!("{name} {} → {} ", format_time(before), format_time(after));
             vec![paint(times, theme::TEXT), speedup(before, after)]
         }

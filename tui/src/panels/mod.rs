@@ -9,6 +9,7 @@ pub mod importance;
 pub mod kernels;
 pub mod notes;
 pub mod overlay;
+pub mod patch;
 pub mod program;
 pub mod scatter;
 pub mod source;

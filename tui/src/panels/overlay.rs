@@ -8,13 +8,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 
 use super::figures::hint;
-use crate::draw::{Pen, paint, strong, theme, wrap};
+use crate::draw::{Pen, count_of, paint, strong, theme, wrap};
 use crate::state::{App, Overlay, Target};
 
 const WIDTH: u16 = 76;
 
 const KEYS: [(&str, &str); 18] = [
-    ("1-8 Tab", "change the view; Enter goes deeper and Esc back"),
+    ("0-8 Tab", "change the view; Enter goes deeper and Esc back"),
     ("↑ ↓  k j", "move; also PgUp, PgDn, Ctrl-U, Ctrl-D, and g, G for the ends"),
     ("← →  h l", "walk along the Pareto front"),
     ("[ ]", "previous or next kernel"),
@@ -23,7 +23,7 @@ const KEYS: [(&str, &str); 18] = [
     ("s r", "sort by the next column; reverse the order"),
     ("f", "show all variants, the front, or the failures"),
     ("/", "filter: words, regs<64, time<2ms, occ>50, vector=128, !word"),
-    ("a", "apply the selected variant to the source, after asking"),
+    ("a", "apply the variant, or in view 0 the changes that Space picks"),
     ("p S", "pause or resume the run; stop it and keep the results"),
     ("q Ctrl-C", "quit, which stops a run and keeps its results"),
     ("mouse", "click a tab, row, heading, point, cell or key; wheel scrolls"),
@@ -55,6 +55,23 @@ pub fn draw(pen: &mut Pen, screen: Rect, app: &App) {
             let title = if *then_quit { "Stop the run and quit?" } else { "Stop the run?" };
             let text = "Everything that was measured is kept in the output folder.";
             ask(pen, screen, title, "stop", wrap(text, width, theme::TEXT));
+        }
+        Some(Overlay::ApplyPicks) => {
+            let rows = app.patch_rows();
+            let action = format!(
+                "This writes {} into the source.",
+                count_of(rows.chosen().count(), "change")
+            );
+            let mut lines = wrap(&action, width, theme::BRIGHT);
+            lines.push(super::patch::outcome(app.report(), &rows).into());
+            if !rows.is_the_patch() {
+                lines.extend(wrap(
+                    "These changes were not run together as you picked them, so test the program.",
+                    width,
+                    theme::WARNING,
+                ));
+            }
+            ask(pen, screen, "Change the source?", "apply", lines);
         }
         Some(Overlay::Apply { kernel, position }) => {
             let kernel = &app.report().kernels[*kernel];

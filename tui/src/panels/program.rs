@@ -55,6 +55,7 @@ fn breakdown(program: &Program, width: u16) -> Vec<Line<'static>> {
 fn patched(report: &Report, confirmation: &Confirmation) -> Vec<Line<'static>> {
     let (before, after) = (confirmation.before, confirmation.after);
     let times = [
+        ("span", before.span_ns.zip(after.span_ns)),
         ("kernels", before.kernel_ns.zip(after.kernel_ns)),
         ("wall", Some((before.wall_ns, after.wall_ns))),
     ];

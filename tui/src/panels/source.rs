@@ -21,7 +21,7 @@ pub fn draw(pen: &mut Pen, area: Rect, focus: &Focus) {
         (false, true) => "Source, unchanged",
     };
     let inside = pen.panel(area, title, theme::KERNEL_EDGE);
-    pen.remark(area, vec![paint(format!("{} · {}", kernel.label(), variant.id), theme::DIM)]);
+    pen.remark(area, vec![paint(format!("{} · {}", kernel.name(), variant.id), theme::DIM)]);
 
     let mut lines = Vec::new();
     if failed {
@@ -52,7 +52,7 @@ fn unchanged(kernel: &Kernel, variant: &Variant, width: u16) -> Vec<Line<'static
 }
 
 /// Lines are numbered as in the file today, so added ones have no number.
-fn changes(diff: &str, width: u16) -> Vec<Line<'static>> {
+pub fn changes(diff: &str, width: u16) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     let mut number = 0;
     for line in diff.lines() {

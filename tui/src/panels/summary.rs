@@ -1,6 +1,6 @@
 //! The selected variant in words: what it gains, what it is, and why.
 
-use acctune_results::{Gain, TimedIn, Verdict, explain, format_time};
+use acctune_results::{Gain, TimedIn, Verdict, diagnose, explain, format_time};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -57,6 +57,22 @@ fn paragraphs(focus: &Focus, width: u16) -> Vec<Vec<Line<'static>>> {
     let mut paragraphs =
         vec![headline(focus, width), wrap(&variant.describe(), width, theme::ACCENT)];
     if variant.outcome.is_correct() {
+        let report = focus.app.report();
+        let holder = kernel.revised.as_ref().and_then(|it| report.kernels.get(it.fused_into?));
+        let diagnosis = diagnose(report, kernel)
+            .filter(|_| focus.selected == focus.baseline && kernel.reason.is_empty());
+        let why = match (holder, diagnosis) {
+            (Some(holder), _) => format!(
+                "It is fused into {}, which has its variants. View 0 shows the change.",
+                holder.id
+            ),
+            (None, Some(diagnosis)) => diagnosis
+                .facts()
+                .iter()
+                .map(|(label, fact)| format!("{label}: {fact}.\n"))
+                .collect(),
+            (None, None) => why,
+        };
         paragraphs.push(wrap(&why, width, theme::TEXT));
     }
     paragraphs

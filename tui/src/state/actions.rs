@@ -13,7 +13,7 @@ impl App {
             View::Overview => self.show(View::Variants),
             View::Variants | View::Space | View::Toolchain => self.show(View::Detail),
             View::Detail => self.show(View::Source),
-            View::Source | View::Run | View::Timeline => {}
+            View::Source | View::Run | View::Timeline | View::Patch => {}
         }
     }
 
@@ -32,6 +32,7 @@ impl App {
     /// Moves down whatever the view lists, or up for a negative count.
     pub(super) fn step(&mut self, count: isize) {
         match self.view {
+            View::Patch => self.step_change(count),
             View::Overview => self.step_kernel(count),
             View::Variants | View::Detail => self.step_variant(count),
             View::Source | View::Run | View::Timeline => self.scroll_by(count),
@@ -52,7 +53,11 @@ impl App {
     }
 
     pub(super) fn page(&mut self, count: isize) {
-        if self.view == View::Detail { self.scroll_by(count) } else { self.step(count) }
+        if matches!(self.view, View::Detail | View::Patch) {
+            self.scroll_by(count)
+        } else {
+            self.step(count)
+        }
     }
 
     pub(super) fn scroll_by(&mut self, lines: isize) {

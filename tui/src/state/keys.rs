@@ -50,6 +50,9 @@ impl App {
                 let variant = self.report().kernels[kernel].variants[position].id.clone();
                 return Some(Request::Apply { kernel, variant });
             }
+            (Some(Overlay::ApplyPicks), KeyCode::Char('y' | 'Y')) => {
+                return Some(Request::ApplyAll(self.picked_choices()));
+            }
             (Some(Overlay::Stop { then_quit: true }), KeyCode::Char('y' | 'Y')) => {
                 return Some(Request::Quit);
             }
@@ -75,12 +78,19 @@ impl App {
     }
 
     fn press_in_view(&mut self, key: KeyCode) -> Option<Request> {
-        let views = self.views().len();
+        let views = self.views();
+        let at = views.iter().position(|(view, _)| *view == self.view).unwrap_or(0);
+        let picking = self.view == View::Patch;
         match key {
             KeyCode::Char('q') if self.is_running() => {
                 self.overlay = Some(Overlay::Stop { then_quit: true });
             }
             KeyCode::Char('q') => return Some(Request::Quit),
+            KeyCode::Char(' ') | KeyCode::Enter if picking && !self.is_running() => {
+                self.toggle_change()
+            }
+            KeyCode::Char('a') if picking => self.ask_to_apply_picks(),
+            KeyCode::Char('b') if picking => self.pick_the_patch(),
             KeyCode::Char('p' | ' ') => return self.toggle_pause(),
             KeyCode::Char('S') if self.is_running() => {
                 self.overlay = Some(Overlay::Stop { then_quit: false });
@@ -89,8 +99,9 @@ impl App {
             KeyCode::Char('a') => self.ask_to_apply(),
 
             KeyCode::Char(digit @ '1'..='8') => self.show(View::ALL[digit as usize - '1' as usize]),
-            KeyCode::Tab => self.show(View::ALL[(self.view as usize + 1) % views]),
-            KeyCode::BackTab => self.show(View::ALL[(self.view as usize + views - 1) % views]),
+            KeyCode::Char('0') => self.show(View::Patch),
+            KeyCode::Tab => self.show(views[(at + 1) % views.len()].0),
+            KeyCode::BackTab => self.show(views[(at + views.len() - 1) % views.len()].0),
             KeyCode::Enter => self.go_in(),
             KeyCode::Esc | KeyCode::Backspace => self.go_back(),
 
@@ -148,6 +159,7 @@ impl App {
             _ if self.overlay.is_some() => self.overlay = None,
             Some(Target::Kernel(index)) => self.select_kernel(index),
             Some(Target::Variant(position)) => self.click_variant(position),
+            Some(Target::Change(row)) => self.click_change(row),
             Some(Target::Sort(measure)) => self.sort_by(measure),
             Some(Target::Parameter(index)) => self.map_parameter(index),
             Some(Target::Moment(step)) => self.moment.step = step,

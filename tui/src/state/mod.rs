@@ -4,12 +4,15 @@ mod actions;
 mod focus;
 mod keys;
 mod moment;
+mod picks;
 mod surface;
 
+use acctune_results::apply::Choice;
 use acctune_results::{Event, Ledger, Report, Status, Verdict};
 
 use crate::analysis::{Facts, Filter, Measure};
 pub(crate) use focus::Focus;
+pub(crate) use picks::PatchRows;
 pub(crate) use surface::{Surface, Target};
 
 /// Where the events come from.
@@ -44,6 +47,8 @@ pub enum Request {
         kernel: usize,
         variant: String,
     },
+    /// The same for several changes, which are written together.
+    ApplyAll(Vec<Choice>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +61,7 @@ pub(crate) enum View {
     Toolchain,
     Run,
     Timeline,
+    Patch,
 }
 
 impl View {
@@ -81,6 +87,7 @@ pub(crate) enum Overlay {
         kernel: usize,
         position: usize,
     },
+    ApplyPicks,
     Stop {
         then_quit: bool,
     },
@@ -126,6 +133,7 @@ pub struct App {
     /// How far the view's text is scrolled, in lines.
     pub(crate) scroll: usize,
     pub(crate) moment: moment::Moment,
+    pub(crate) picks: picks::Picks,
     pub(crate) surface: Surface,
 }
 
@@ -149,6 +157,7 @@ impl App {
             rows: None,
             scroll: 0,
             moment: moment::Moment::default(),
+            picks: picks::Picks::default(),
             surface: Surface::default(),
         }
     }
@@ -179,8 +188,11 @@ impl App {
             Event::Started { .. } => {
                 // Positions in the last run mean nothing in this one.
                 self.facts.clear();
+                self.picks = picks::Picks::default();
                 (self.kernel, self.variant, self.heat) = (None, None, None);
-                self.overlay.take_if(|overlay| matches!(overlay, Overlay::Apply { .. }));
+                self.overlay.take_if(|overlay| {
+                    matches!(overlay, Overlay::Apply { .. } | Overlay::ApplyPicks)
+                });
                 None
             }
             Event::Finished { .. } => {
@@ -218,9 +230,13 @@ impl App {
         self.link != Link::Saved && self.report().status == Status::Unfinished
     }
 
-    /// The timeline has a tab only where there is one.
-    pub(crate) fn views(&self) -> &'static [View] {
-        &View::ALL[..View::ALL.len() - usize::from(self.breakdown().is_none())]
+    /// The views that have a tab, with their keys. The patch and the timeline have one only where
+    /// there is one.
+    pub(crate) fn views(&self) -> Vec<(View, char)> {
+        let numbered = View::ALL.into_iter().zip('1'..);
+        let numbered =
+            numbered.filter(|(view, _)| *view != View::Timeline || self.breakdown().is_some());
+        self.has_patch_rows().then_some((View::Patch, '0')).into_iter().chain(numbered).collect()
     }
 
     pub(crate) fn on_host(&self) -> bool {

@@ -12,6 +12,8 @@ pub(crate) enum Target {
     Key(KeyCode),
     Kernel(usize),
     Variant(usize),
+    /// A row of the patch.
+    Change(usize),
     Sort(Measure),
     /// A parameter for the heat map.
     Parameter(usize),
@@ -35,11 +37,17 @@ pub(crate) struct Surface {
     /// The first rows shown, which stay from frame to frame.
     pub kernel_top: usize,
     pub variant_top: usize,
+    pub change_top: usize,
 }
 
 impl Surface {
     pub fn next_frame(&self) -> Self {
-        Self { kernel_top: self.kernel_top, variant_top: self.variant_top, ..Self::default() }
+        Self {
+            kernel_top: self.kernel_top,
+            variant_top: self.variant_top,
+            change_top: self.change_top,
+            ..Self::default()
+        }
     }
 
     pub fn target_at(&self, click: Position) -> Option<Target> {

@@ -4,6 +4,7 @@ mod browsing;
 mod driver;
 mod live;
 mod made_up;
+mod patch;
 mod recorded;
 mod robustness;
 mod span;
