@@ -1,5 +1,6 @@
 //! What every check needs: scratch projects, `acctune` and GCC under deadlines, and a record.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -26,6 +27,8 @@ pub struct Bench {
     /// What Kernel Tuner took, if it has run.
     pub peer_seconds: Option<f64>,
     pub acctune: PathBuf,
+    /// Variables for every command, by which a check chooses another compiler.
+    pub environment: Vec<(&'static str, OsString)>,
     scratch: TempDir,
     pub end: Instant,
     /// Every command of the current check, with what it printed.
@@ -59,6 +62,7 @@ impl Bench {
             cases,
             peer_seconds: None,
             acctune,
+            environment: Vec::new(),
             scratch,
             end,
             log: String::new(),
@@ -107,6 +111,7 @@ impl Bench {
     pub fn command(&self, project: &Project, program: impl AsRef<Path>) -> Command {
         Command::new(program.as_ref())
             .dir(&project.folder)
+            .envs(self.environment.iter().cloned())
             .env("ACC_DEVICE_TYPE", "nvidia")
             .env("CUDA_CACHE_DISABLE", "1")
             .env("XDG_CACHE_HOME", project.folder.with_file_name("cache"))

@@ -154,3 +154,23 @@ fn without_a_gpu_doctor_still_checks_the_rest() {
     assert!(has("cupti", "error", "absent.so"), "{diagnosis}");
     assert!(has("compiler", "ok", "builds C and Fortran"), "{diagnosis}");
 }
+
+#[test]
+fn a_bundle_holds_the_diagnosis_and_nothing_private() {
+    let home = tempfile::tempdir().unwrap();
+    let mut doctor = acctune(home.path(), "doctor --bundle");
+    doctor
+        .current_dir(home.path())
+        .env("CUDA_HOME", home.path().join("cuda"))
+        .env("TOKEN", "hidden");
+    assert!(outputs(&mut doctor, 3).1.contains("none of your source"));
+    let text = fs::read_to_string(home.path().join("acctune-doctor.json")).unwrap();
+    let bundle: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(
+        (&bundle["diagnosis"]["ready"], &bundle["environment"]["CUDA_HOME"]),
+        (&json!(false), &json!("~/cuda"))
+    );
+    assert!(text.contains("Fortran and C++") && !text.contains("hidden"));
+    assert!(!text.contains(home.path().to_str().unwrap()));
+    assert!(outputs(&mut doctor, 2).1.contains("exists already"));
+}

@@ -58,6 +58,9 @@ pub struct Run {
     pub flags: Vec<String>,
     pub build_command: Option<String>,
     pub run_command: String,
+    /// By which `acctune verify` builds and runs the project again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<Box<crate::ProjectRecord>>,
     /// The project's root, relative to the folder that holds the report.
     pub root: String,
     /// BLAKE3 of the project's sources.
@@ -546,6 +549,9 @@ pub struct Confirmation {
     /// Each change that was confirmed, the largest gain first, with those left out of the patch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Worth>,
+    /// Where there were several inputs, the patch on each but the one that was searched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<crate::InputResult>,
 }
 
 /// What one change to the source is worth in the whole program.

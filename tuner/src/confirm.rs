@@ -12,8 +12,9 @@ use crate::contest::{
 use crate::context::Context;
 use crate::locate::Origin;
 use crate::measurement::Measurement;
-use crate::patched::{Patched, Runs, runs_to_confirm, totals};
+use crate::patched::{Patched, Runs, runs_to_confirm};
 use crate::searched::{Choice, Searched, name, reorders, rewrites};
+use crate::survey::totals;
 use crate::variants::variant_id;
 use crate::{Error, toolchains};
 
@@ -57,6 +58,7 @@ pub fn confirm<'a>(
     if let Some((_, runs)) = &proof {
         confirming.record(&choices, runs)?;
         (confirmation.outcome, confirmation.after) = (runs.answer.outcome, runs.totals());
+        confirmation.inputs.clone_from(&runs.inputs);
         confirmation.values_compared = baseline.reference.values();
         (confirmation.costs, confirmation.changes) = (confirming.costs(runs), confirming.worths());
         crate::rounding::explain_patch(context, baseline, &choices, &runs.answer)?;

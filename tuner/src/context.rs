@@ -13,7 +13,7 @@ use crate::executor::{
 };
 use crate::gpu::Assembly;
 use crate::machine::Machine;
-use crate::proof::Proof;
+use crate::proven::Proven;
 use crate::record::Recorder;
 use crate::{Controls, Error, RunOptions};
 
@@ -24,7 +24,7 @@ pub struct Context<'a> {
     pub recorder: &'a Recorder<'a>,
     pub executor: Box<dyn Executor + 'a>,
     pub builder: Builder,
-    pub proof: Proof,
+    pub proof: Proven,
 }
 
 impl<'a> Context<'a> {
@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
             recorder,
             executor,
             builder,
-            proof: Proof::default(),
+            proof: Proven::default(),
         })
     }
 

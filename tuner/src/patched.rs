@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use acctune_results::{Cost, Outcome, Program, Totals};
+use acctune_results::{Cost, InputResult, Outcome, Program, Totals};
 use acctune_toolchain::BuildOptions;
 
 use crate::baseline::Baseline;
@@ -34,6 +34,8 @@ pub struct Runs {
     pub program: Program,
     /// The same run's kernels; none on the host.
     pub regions: Option<BTreeMap<Origin, RegionTrace>>,
+    /// On the inputs that were not searched.
+    pub inputs: Vec<InputResult>,
 }
 
 impl<'a> Patched<'a> {
@@ -76,6 +78,7 @@ impl<'a> Patched<'a> {
         self.run_more(count, reorders, assembly, &mut runs).map(|()| runs)
     }
 
+    /// Ends with a run on each of the other inputs.
     pub fn run_more(
         &mut self,
         count: usize,
@@ -88,6 +91,17 @@ impl<'a> Patched<'a> {
             if runs.answer.outcome.is_correct() {
                 let observed = self.context.run(&mut self.slot, assembly.clone(), patience)?;
                 self.judge(&observed, reorders, runs);
+            }
+        }
+        for input in self.baseline.inputs.iter().filter(|_| assembly.is_none()) {
+            if runs.answer.outcome.is_correct() {
+                let reorders = reorders || self.sources.reorders;
+                let (result, _) = input.try_build(self.context, &mut self.slot, reorders)?;
+                if let Some(detail) = &result.detail {
+                    let detail = format!("on the input `{}`, {detail}", result.arguments);
+                    runs.answer = Measurement::failed(result.outcome, detail);
+                }
+                runs.inputs.push(result);
             }
         }
         Ok(())
@@ -131,6 +145,7 @@ impl Runs {
             answer: Measurement::of_whole_runs(Outcome::Identical, [baseline.wall()]),
             program: baseline.program.clone(),
             regions: on_gpu.then(|| traces.collect()),
+            inputs: Vec::new(),
         }
     }
 
@@ -172,21 +187,13 @@ impl Runs {
     }
 
     pub fn totals(&self) -> Totals {
-        totals(&self.program, self.regions.is_some())
+        survey::totals(&self.program, self.regions.is_some())
     }
 }
 
 impl Failure {
     pub fn of_build(log: &str) -> Self {
         Self { outcome: Outcome::BuildFailed, detail: gist(log) }
-    }
-}
-
-pub fn totals(program: &Program, on_gpu: bool) -> Totals {
-    Totals {
-        kernel_ns: on_gpu.then_some(program.kernel_ns),
-        span_ns: on_gpu.then_some(program.span_ns),
-        wall_ns: program.wall_ns,
     }
 }
 

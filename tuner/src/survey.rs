@@ -63,6 +63,14 @@ pub fn program(seen: &RunTrace, rank: u32, wall: Duration) -> Program {
     }
 }
 
+pub fn totals(program: &Program, on_gpu: bool) -> acctune_results::Totals {
+    acctune_results::Totals {
+        kernel_ns: on_gpu.then_some(program.kernel_ns),
+        span_ns: on_gpu.then_some(program.span_ns),
+        wall_ns: program.wall_ns,
+    }
+}
+
 /// Records the kernels hottest first, unless a resumed run has them already. On the host, where
 /// they have no times of their own, `whole` stands for each.
 pub fn record_kernels(

@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::record::{Observer, Recorder};
 use crate::sources::Sources;
 use crate::{
-    Controls, Error, RunOptions, SearchOptions, TuneSettings, confirm, proof, rounding, search,
-    sites,
+    Controls, Error, RunOptions, SearchOptions, TuneSettings, confirm, inputs, proof, rounding,
+    search, sites,
 };
 
 /// Leaves the journal, `report.json` and `best.patch` in the output folder.
@@ -48,12 +48,7 @@ pub fn tune_with(
                 Baseline::measure(&context, &sources, header, !search.fresh, 2)
             })
         })?;
-        if let Some(suspect) = baseline.reference.suspect() {
-            return Err(Error::Finding(format!(
-                "the program as written seems to be wrong, so there is no answer to keep: {suspect}. \
-                 `acctune lint` may show why"
-            )));
-        }
+        baseline.refuse_suspect()?;
         for note in baseline.reference.notes() {
             recorder.note("answer", Severity::Note, None, note)?;
         }
@@ -62,10 +57,11 @@ pub fn tune_with(
                 rounding::compare_with_host(&context, &baseline)
             })?;
         }
-        proof::around(&context, baseline, search, |baseline| {
+        proof::around(&context, baseline, search, |baseline, proof| {
             let baseline = sites::tune(&context, baseline, search, settings)?;
             let mut regions = search::search(&context, &baseline, search)?;
-            context.proof.settle(&context, &mut regions)?;
+            proof.settle(&context, &mut regions)?;
+            inputs::rank(&context, &baseline, &mut regions)?;
             let keep_all = settings.keep_all || !search.kernels.is_empty();
             recorder
                 .phase("confirmation", || confirm::confirm(&context, &baseline, &regions, keep_all))

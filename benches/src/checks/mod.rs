@@ -3,6 +3,7 @@
 mod cases;
 mod compare;
 mod faults;
+mod gcc14;
 mod guest;
 mod memory;
 mod ncu;
@@ -41,6 +42,8 @@ pub enum Check {
     Ncu,
     /// CUDA versions and register caps on turbulence; needs three versions
     Toolchains,
+    /// The planted variants, the cases and a kernel that calls exp, under GCC 14; needs gcc-14
+    Gcc14,
     /// What profiling costs a program of many small launches
     Overhead,
     /// No false regression in 55 comparisons, and a 10% slowdown caught in each
@@ -78,6 +81,7 @@ impl Check {
             Self::Data => ("data", programs::data),
             Self::Ncu => ("ncu", ncu::run),
             Self::Toolchains => ("toolchains", toolchains::run),
+            Self::Gcc14 => ("gcc14", gcc14::run),
             Self::Overhead => ("overhead", overhead::run),
             Self::Compare => ("compare", compare::run),
             Self::Span => ("span", span::run),

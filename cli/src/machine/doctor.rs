@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fmt::Write;
+use std::path::PathBuf;
 
 use acctune_cuda::{CUPTI_VARIABLE, Version, choose_cupti, find_assemblers, find_cupti};
 use acctune_profiler::{Gpu, find_gpus, other_users};
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 use super::finding::{Finding, Status};
 use super::self_test::{PROGRAMS, SelfTest};
-use super::{Document, cuda};
+use super::{Document, bundle, cuda};
 use crate::exit::Exit;
 use crate::output::Output;
 
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// Run nothing on the GPU
     #[arg(long)]
     no_self_test: bool,
+    /// Also write one file to send to acctune's developers, which holds none of your source [default: acctune-doctor.json]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "acctune-doctor.json")]
+    bundle: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +39,7 @@ struct Diagnosis {
 
 pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
     acctune_process::install_interrupt_handler()?;
+    arguments.bundle.as_deref().map_or(Ok(()), bundle::refuse_to_replace)?;
     let gpus = find_gpus();
     let gpu = gpus.as_ref().ok().and_then(|gpus| gpus.first());
     let mut checks = match &gpus {
@@ -70,6 +75,10 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
         Diagnosis { acctune_version: env!("CARGO_PKG_VERSION"), ready, checks, self_tests };
     let has_nvhpc = working.iter().any(|compiler| compiler.family == Family::Nvhpc);
     output.emit(&Document::new(&diagnosis), || diagnosis.text(has_nvhpc))?;
+    if let Some(path) = &arguments.bundle {
+        bundle::write(path, &diagnosis)?;
+        eprintln!("\nWrote {}. {}", path.display(), bundle::CONTENTS);
+    }
     Ok(if ready { Exit::Done } else { Exit::Lacking })
 }
 
@@ -197,10 +206,10 @@ impl Diagnosis {
                 );
             }
             text += if has_nvhpc {
-                "\nacctune's developers cannot run NVIDIA's compilers. Please send them all of the \
-                 above, whether it passed or not. It holds none of your code.\n"
+                "\nacctune's developers cannot run NVIDIA's compilers. Please send them the file that \
+                 `acctune doctor --bundle` writes, whether this passed or not.\n"
             } else {
-                "\nIf the lines above name no cure, send all of them to acctune's developers.\n"
+                "\nIf the lines above name no cure, send acctune's developers the file that `acctune doctor --bundle` writes.\n"
             };
         }
         text + match self.ready {

@@ -1,5 +1,6 @@
 //! Commands about the machine and its compilers: `doctor`, `toolchains` and `remarks`.
 
+mod bundle;
 mod cuda;
 mod doctor;
 mod finding;

@@ -1,4 +1,4 @@
-//! Builds and tunes two small programs with a compiler, to see the whole chain work.
+//! Builds and tunes three small programs with a compiler, to see the whole chain work.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use acctune_process::{Command, Finished};
-use acctune_results::{Method, Outcome, Report, Verdict};
+use acctune_results::{Kernel, Method, Outcome, Report, Verdict};
 use acctune_toolchain::{Compiler, Language, Target};
 use anyhow::Context;
 use serde::Serialize;
@@ -21,13 +21,14 @@ pub struct Program {
     text: &'static str,
 }
 
-pub const PROGRAMS: [Program; 2] = [
+pub const PROGRAMS: [Program; 3] = [
     Program { language: Language::C, file: "rows.c", text: include_str!("programs/rows.c") },
     Program {
         language: Language::Fortran,
         file: "columns.f90",
         text: include_str!("programs/columns.f90"),
     },
+    Program { language: Language::Cpp, file: "rows.cpp", text: include_str!("programs/rows.cpp") },
 ];
 
 /// What came of tuning one program. It holds nothing of the user's own code.
@@ -74,10 +75,12 @@ impl Program {
     /// Tunes on the GPU by running this same executable.
     pub fn tune(&self, compiler: &Compiler, driver: &Path) -> anyhow::Result<SelfTest> {
         let folder = self.in_new_folder()?;
-        let directive = self.text.lines().position(|line| line.contains("acc parallel"));
-        let kernel = format!("l_{}", directive.map_or(0, |index| index + 1));
+        let lines = self.text.lines().zip(1..).filter(|(line, _)| line.contains("acc parallel"));
+        let kernels = lines.map(|(_, number)| format!("--kernel=l_{number}"));
         let command = Command::new(env::current_exe()?)
-            .args(["--kernel", &kernel, "--json", "--budget", "12", self.file, "--compiler"])
+            .args(kernels)
+            .args(acctune_tuner::transformation_names().flat_map(|name| ["--without", name]))
+            .args(["--json", "--budget", "24", self.file, "--compiler"])
             .arg(driver);
         let finished = command.dir(folder.path()).deadline(DEADLINE).run()?;
         let report = Report::load(&folder.path().join("acctune.out")).ok();
@@ -96,21 +99,31 @@ impl Program {
     }
 }
 
-/// The programs work in integers and are slow on purpose, so every variant must be identical and some
-/// must win.
+/// The programs work in whole numbers and their first kernel is slow on purpose, so no variant may be
+/// wrong, each kernel must have a right one, and the first must get faster.
 fn judge(report: &Report) -> (bool, String) {
     let Some(kernel) = report.kernels.first() else {
         return (false, "no kernel was seen on the GPU".into());
     };
-    let wrong = kernel.variants.iter().filter(|variant| variant.outcome == Outcome::Wrong).count();
+    let variants = || report.kernels.iter().flat_map(|kernel| kernel.variants.iter().skip(1));
+    let wrong = variants().filter(|variant| variant.outcome == Outcome::Wrong).count();
+    let is_untried = |it: &&Kernel| !it.variants.iter().skip(1).any(|it| it.outcome.is_correct());
+    if let Some(untried) = report.kernels.iter().find(is_untried).filter(|_| wrong == 0) {
+        return (false, format!("no variant of {} ran correctly: {}", untried.id, untried.reason));
+    }
     let times = kernel.baseline.time_ns.zip(kernel.best.time_ns);
     match (wrong, kernel.verdict, times) {
         (1.., ..) => (false, format!("{wrong} variants gave a wrong answer")),
         (0, Verdict::Faster, Some((before, after))) => {
-            let method = if kernel.method == Method::Replay { "replay" } else { "one run each" };
-            let (count, gain) =
-                (kernel.variants.len().saturating_sub(1), before as f64 / after as f64);
-            (true, format!("{count} variants by {method}, the best {gain:.1} times as fast"))
+            let (count, kernels, gain) =
+                (variants().count(), report.kernels.len(), before as f64 / after as f64);
+            let replayed = report.kernels.iter().filter(|it| it.method == Method::Replay).count();
+            (
+                true,
+                format!(
+                    "{count} variants of {kernels} kernels, {replayed} of those by replay; the best is {gain:.1} times as fast"
+                ),
+            )
         }
         _ => (false, format!("no faster variant was confirmed: {}", kernel.reason)),
     }
@@ -151,15 +164,31 @@ fn details(report: Option<&Report>, failure: Option<&Finished>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use acctune_results::{Kernel, Variant};
+    use acctune_results::Variant;
 
     use super::*;
+
+    #[test]
+    fn the_programs_agree_on_their_answer() {
+        let cell = |i: i64, j: i64| (i * 31 + j * 7) % 101;
+        let row = |i: i64| (0..1024).map(|j| cell(i, j)).sum::<i64>() * (3 * i + 6);
+        let expected = format!("check {}\n", (0..1024).map(row).sum::<i64>());
+        for (program, compiler) in PROGRAMS.iter().zip(["gcc", "gfortran", "g++"]) {
+            let folder = program.in_new_folder().unwrap();
+            let script =
+                format!("{compiler} -fopenacc -foffload=disable {} && ./a.out", program.file);
+            assert_eq!(
+                Command::shell(script).dir(folder.path()).run().unwrap().stdout_text(),
+                expected
+            );
+        }
+    }
 
     #[test]
     fn only_a_confirmed_gain_without_wrong_variants_passes() {
         let timed = |ns| Variant { time_ns: Some(ns), ..Variant::default() };
         let passes = |verdict, outcome| {
-            let variants = vec![Variant { outcome, ..timed(50) }];
+            let variants = vec![timed(100), Variant { outcome, ..timed(50) }];
             let kernel = Kernel {
                 verdict,
                 baseline: timed(100),
@@ -171,6 +200,7 @@ mod tests {
         };
         assert!(passes(Verdict::Faster, Outcome::Identical));
         assert!(!passes(Verdict::Faster, Outcome::Wrong));
+        assert!(!passes(Verdict::Faster, Outcome::BuildFailed));
         assert!(!passes(Verdict::AlreadyBest, Outcome::Identical));
         assert!(!judge(&Report::default()).0);
     }

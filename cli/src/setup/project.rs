@@ -30,6 +30,14 @@ pub struct ProjectArgs {
     /// A shell command that reads the program's stdout, and succeeds if the answer is right
     #[arg(long, value_name = "CMD", help_heading = "Project")]
     pub check: Option<String>,
+    /// The program's arguments for one more run, in quotes; a patch must be right and good on each
+    #[arg(
+        long = "input",
+        value_name = "ARGS",
+        allow_hyphen_values = true,
+        help_heading = "Project"
+    )]
+    pub inputs: Vec<String>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     pub args: Vec<String>,
@@ -39,12 +47,22 @@ impl ProjectArgs {
     /// `out` is acctune's output folder, which is no part of the project. A command that has one
     /// runs the program, which gets acctune's stdin.
     pub fn resolve(&self, out: Option<&Path>) -> anyhow::Result<Project> {
-        let Self { paths, build, run, compiler, flags, tolerance, check, args } = self.clone();
-        let out = out.map(PathBuf::from);
+        self.resolve_in(&std::env::current_dir().context("cannot find the current folder")?, out)
+    }
+
+    /// As if acctune had been started in `folder`.
+    pub fn resolve_in(&self, folder: &Path, out: Option<&Path>) -> anyhow::Result<Project> {
+        let Self { paths, build, run, compiler, flags, tolerance, check, inputs, args } =
+            self.clone();
+        let out = out.map(std::path::absolute).transpose()?;
         let options =
             ProjectOptions { paths, build, run, compiler, flags, tolerance, check, args, out };
-        let cwd = std::env::current_dir().context("cannot find the current folder")?;
-        let mut project = Project::resolve(&options, &cwd).map_err(failure)?;
+        let words = |line: &String| {
+            shlex::split(line)
+                .ok_or_else(|| Exit::Usage.because(format!("--input `{line}` leaves a quote open")))
+        };
+        let inputs = inputs.iter().map(words).collect::<Result<Vec<_>, _>>()?;
+        let mut project = Project::resolve_with(&options, &inputs, folder).map_err(failure)?;
         if options.out.is_some() {
             super::stdin::pass_on(&mut project)?;
         }

@@ -38,7 +38,7 @@ pub struct RunArguments {
     /// Give every build, run and check of a variant at least this long, such as 90s or 10m
     #[arg(long, value_name = "TIME", value_parser = time)]
     time_limit: Option<Duration>,
-    /// Build here, and run the program in Slurm jobs with these options for sbatch [default: --gpus=1]
+    /// Build here, and run the program in Slurm jobs with these options for sbatch [default: --gres=gpu:1]
     #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "", value_parser = words)]
     slurm: Option<Words>,
@@ -50,7 +50,9 @@ type Words = Vec<String>;
 fn words(text: &str) -> Result<Words, &'static str> {
     let words = shlex::split(text).ok_or("a quote is not closed")?;
     if words.first().is_some_and(|word| !word.starts_with('-')) {
-        return Err("give options as sbatch takes them, as in --slurm='--partition=gpu --gpus=1'");
+        return Err(
+            "give options as sbatch takes them, as in --slurm='--partition=gpu --gres=gpu:1'",
+        );
     }
     Ok(words)
 }

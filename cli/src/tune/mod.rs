@@ -6,6 +6,7 @@ mod progress;
 mod run;
 mod search;
 mod self_test;
+mod verify;
 mod worker;
 
 use acctune_tuner::ErrorKind;
@@ -21,6 +22,10 @@ const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.so"));
 pub enum Command {
     /// Show each kernel's time, launch shape, registers, occupancy, counters and transfers
     Profile(Box<profile::Arguments>),
+    /// Build a report's patch, and check its answer and speed on other inputs or another machine
+    ///
+    /// Changes no source. Exits with 1 if the patch is wrong or slower, or if the output cannot tell.
+    Verify(Box<verify::Arguments>),
     /// Run a patched program with the CUDA versions and register caps that tuning chose
     Run(run::Arguments),
     /// Plant right and wrong variants and data patches, and see that each is judged as it should be
@@ -34,6 +39,7 @@ pub fn run(command: Command, output: Output) -> anyhow::Result<Exit> {
     acctune_process::install_interrupt_handler()?;
     match command {
         Command::Profile(arguments) => profile::run(&arguments, output),
+        Command::Verify(arguments) => verify::run(&arguments, output),
         Command::Run(arguments) => run::run(&arguments),
         Command::SelfTest => self_test::run(output),
         Command::Worker(arguments) => worker::run(&arguments),

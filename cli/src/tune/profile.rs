@@ -52,7 +52,10 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
         profiled.fetch_or(matches!(event, Event::Profiled(_)), Ordering::Relaxed);
         progress.observe(event);
     };
-    let named = !project.paths.is_empty() || project.build.is_some() || project.run.is_some();
+    let named = !project.paths.is_empty()
+        || project.build.is_some()
+        || project.run.is_some()
+        || !project.inputs.is_empty();
     let report = if named || project.args.is_empty() {
         acctune_tuner::profile_as(
             &project.resolve(Some(&options.out))?,

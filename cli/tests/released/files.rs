@@ -107,6 +107,13 @@ fn apply_makes_the_change_of_the_patch_and_undoes_it() {
 }
 
 #[test]
+fn the_patch_of_an_old_report_can_be_verified() {
+    assert!(
+        Project::new().acctune("verify finished --device host").contains("identical (2 numbers")
+    );
+}
+
+#[test]
 fn an_interrupted_run_goes_on_with_its_measurements() {
     let project = Project::new();
     let old = Report::load(&project.path("interrupted")).unwrap();

@@ -84,8 +84,8 @@ fn a_read_only_tree_is_tuned_into_another_folder_and_apply_leaves_it_alone() {
 #[test]
 fn an_answer_with_decimal_commas_is_compared_and_its_timer_is_not() {
     let user = User::with_c();
-    let run = r#"echo >> "$NOTES/runs"; n=$(grep -c '' "$NOTES/runs"); echo "time: 0,0${n}1 s"
-                 if [ $n = 3 ]; then echo "mean 36,7"; else echo "mean 36,2"; fi"#;
+    let run = r#"grep -q acctune_ fill.c || echo >> "$NOTES/runs"; n=$(grep -c '' "$NOTES/runs")
+                 ./fill; echo "time: 0,0${n}1 s"; if [ $n = 3 ]; then echo "mean 36,7"; else echo "mean 36,2"; fi"#;
     user.tune(2, &["fill.c", "--jobs", "1", "--run", run]).exits(0);
     assert_eq!(outcomes(&user.report()), [Outcome::Wrong, Outcome::Identical]);
 }

@@ -2,6 +2,7 @@
 
 mod history;
 mod input;
+mod inputs;
 mod kills;
 mod limits;
 mod outcomes;

@@ -113,6 +113,11 @@ impl Plan {
         self.files.iter().map(|file| file.name.as_str())
     }
 
+    /// What each of those files would hold.
+    pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().map(|file| (file.name.as_str(), &file.new[..]))
+    }
+
     /// The changes as text for `patch -p1`.
     pub fn patch(&self) -> Vec<u8> {
         patch(self.files.iter().map(|f| FileChange { path: &f.name, old: &f.old, new: &f.new }))

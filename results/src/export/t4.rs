@@ -15,9 +15,14 @@ pub fn t4(report: &Report, kernel: &Kernel) -> String {
     let variants = super::variants(kernel);
     let settings: Vec<_> = variants.iter().map(configuration).collect();
     let names: BTreeSet<&String> = settings.iter().flat_map(BTreeMap::keys).collect();
+    let overhead_ms = report.elapsed_ns as f64 / 1e6 / measured(report).max(1) as f64;
     let results = variants.iter().zip(&settings).map(|(variant, own)| {
         let value = |name: &String| own.get(name).cloned().unwrap_or_else(|| UNSET.into());
-        result(variant, names.iter().map(|&name| (name.clone(), value(name))).collect())
+        result(
+            variant,
+            names.iter().map(|&name| (name.clone(), value(name))).collect(),
+            overhead_ms,
+        )
     });
     let metadata = json!({
         "timeunit": "milliseconds",
@@ -30,6 +35,10 @@ pub fn t4(report: &Report, kernel: &Kernel) -> String {
     format!(
         "{{\"schema_version\":\"1.0.0\",\"metadata\":{metadata},\"results\":[\n{results}\n]}}\n"
     )
+}
+
+fn measured(report: &Report) -> usize {
+    report.kernels.iter().map(|kernel| kernel.variants.len()).sum()
 }
 
 fn configuration(variant: &Variant) -> BTreeMap<String, Json> {
@@ -50,7 +59,12 @@ fn configuration(variant: &Variant) -> BTreeMap<String, Json> {
     schedule.chain(set.map(|(name, value)| (name.to_owned(), value))).collect()
 }
 
-fn result(variant: &Variant, configuration: serde_json::Map<String, Json>) -> Json {
+/// Variants are built and checked in batches, so an even share of the run's time stands for all of that.
+fn result(
+    variant: &Variant,
+    configuration: serde_json::Map<String, Json>,
+    overhead_ms: f64,
+) -> Json {
     let milliseconds = |time_ns: &u64| *time_ns as f64 / 1e6;
     let time = variant.correct_time_ns();
     let invalidity = match variant.outcome {
@@ -71,7 +85,13 @@ fn result(variant: &Variant, configuration: serde_json::Map<String, Json>) -> Js
     }
     json!({
         "configuration": configuration,
-        "times": { "runtimes": variant.samples_ns.iter().map(milliseconds).collect::<Vec<_>>() },
+        "times": {
+            "runtimes": variant.samples_ns.iter().map(milliseconds).collect::<Vec<_>>(),
+            "framework": overhead_ms,
+            "compilation": 0,
+            "search_algorithm": 0,
+            "validation": 0,
+        },
         "invalidity": invalidity,
         "correctness": u8::from(time.is_some()),
         "measurements": measurements,

@@ -173,7 +173,7 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
     let mut facts = vec![match confirmation.outcome {
         outcome if outcome.is_correct() && report.is_blind_to_patch() => {
             "The program's output does not depend on the patched kernels, so it proves nothing about \
-             them. Only replay checked what they write."
+             them."
                 .to_owned()
         }
         Outcome::Identical => format!("The patched program's output is identical ({compared})."),
@@ -189,6 +189,8 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
             "That output does not depend on {blind}, and proves nothing about them."
         ));
     }
+    facts
+        .extend(confirmation.inputs.iter().map(|input| input.describe(report.is_blind_to_patch())));
     for choice in &confirmation.toolchains {
         let kernel = report.kernels.get(choice.kernel).map(Kernel::name).unwrap_or_default();
         let flags = match choice.flags.as_slice() {

@@ -117,3 +117,16 @@ fn hostile_text_is_no_formula_and_no_escape_sequence() {
         assert!(!made_up::has_controls(&text) && !text.contains("\\u001b"), "{text}");
     }
 }
+
+#[test]
+fn t4_has_every_time_that_its_readers_add_up() {
+    let report = made_up::report();
+    let document: serde_json::Value =
+        serde_json::from_str(&t4(&report, &report.kernels[0])).unwrap();
+    for times in document["results"].as_array().unwrap().iter().map(|result| &result["times"]) {
+        assert!(
+            ["compilation", "search_algorithm", "validation"].iter().all(|key| times[key] == 0)
+        );
+        assert!(times["framework"].as_f64() > Some(0.0) && times["runtimes"].is_array());
+    }
+}

@@ -27,10 +27,11 @@ pub fn entries(ptx: &str) -> Vec<Entry> {
 /// Whether the object defines a variable of the user's that kernels can write, as `declare create`
 /// makes. The runtime's own variables, such as its reduction lock, do not count.
 pub fn has_mutable_globals(ptx: &str) -> bool {
-    // The objects of GCC's libraries are built from these folders, and always name their sources.
+    // The objects of GCC's libraries are built from these folders, and name their sources. The one
+    // that holds newlib's `_impure_data` names none from GCC 13 on, so its variables go by name.
     const LIBRARIES: [&str; 4] = ["/newlib/", "/libgcc/", "/libgomp/", "/libgfortran/"];
     const RUNTIME: [&str; 6] =
-        ["__reduction_lock", "__nvptx_", "__gomp_", "__exitval_ptr", "_impure_ptr", "impure_data"];
+        ["__reduction_lock", "__nvptx_", "__gomp_", "__exitval_ptr", "_impure_", "impure_data"];
     let object = Object::parse(ptx);
     let is_library = object.entries().next().is_none()
         && object.files.values().any(|file| LIBRARIES.iter().any(|name| file.contains(name)));

@@ -15,12 +15,13 @@ pub const CONFIG_FILE: &str = "acctune.toml";
 /// The version of the format that this release writes.
 pub(super) const VERSION: i64 = 1;
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "version",
     "sources",
     "build",
     "run",
     "args",
+    "input_args",
     "compiler",
     "flags",
     "inputs",
@@ -41,6 +42,8 @@ pub(super) struct Config {
     pub run: Option<String>,
     #[serde(deserialize_with = "spelling::words")]
     pub args: Vec<String>,
+    #[serde(deserialize_with = "spelling::lines")]
+    pub input_args: Vec<Vec<String>>,
     pub compiler: Option<String>,
     #[serde(deserialize_with = "spelling::words")]
     pub flags: Vec<String>,

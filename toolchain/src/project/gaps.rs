@@ -47,7 +47,7 @@ impl Project {
                 && !rules.is_output(&self.root.join(path))
         });
         let commands = self.run.iter().map(String::as_str).chain(self.build_command());
-        let words = commands.flat_map(shlex::split).flatten().chain(self.args.clone());
+        let words = commands.flat_map(shlex::split).flatten().chain(self.args.concat());
         let above = words.chain(literals.clone()).filter(|word| {
             // A name may be completed at run time, as in `../data/step%d`.
             let path = start.join(word);

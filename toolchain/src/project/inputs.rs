@@ -16,7 +16,7 @@ const OUTSIDE_INPUTS: &str = "acctune-inputs";
 impl Project {
     pub(super) fn find_inputs(&mut self, literals: BTreeSet<String>, listed: &[PathBuf]) {
         let words = self.run.iter().flat_map(|run| shlex::split(run)).flatten();
-        let words = words.chain(self.args.clone()).chain(literals);
+        let words = words.chain(self.args.concat()).chain(literals);
         let named =
             words.map(|word| normalise(Path::new(word.rsplit(['=', '<']).next().unwrap_or(&word))));
         let listed: Vec<_> = listed.iter().map(|path| normalise(path)).collect();
@@ -35,6 +35,11 @@ impl Project {
                 self.tree.keep(path, bytes);
             }
         }
+    }
+
+    /// The arguments of each input that the program is run on, as the user would type them.
+    pub fn input_lines(&self) -> Vec<String> {
+        self.given_args.iter().map(|args| quoted(args)).collect()
     }
 
     /// Whether the sources seem to read a standard input that the run command does not supply.
@@ -62,8 +67,12 @@ impl Project {
 }
 
 /// Adds the files that the configuration and the commands name, and returns the program's
-/// arguments as they are in a copy.
-pub(super) fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> Result<Vec<String>> {
+/// arguments for each input as they are in a copy.
+pub(super) fn add_inputs(
+    request: &Request,
+    rules: &Rules,
+    tree: &mut Tree,
+) -> Result<Vec<Vec<String>>> {
     let Request { root, start, config, files_only, .. } = request;
     for input in &config.inputs {
         tree.add(&inside(&normalise(&root.join(input)), root)?, &root.join(input), rules)?;
@@ -74,7 +83,7 @@ pub(super) fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> R
     };
     let commands = config.run.iter().chain(&config.answer.check);
     let words = commands.flat_map(|command| shlex::split(command)).flatten();
-    for word in words.chain(config.args.clone()) {
+    for word in words.chain(config.input_args.concat()) {
         let value = word.rsplit(['=', '<']).next().unwrap_or(&word);
         let path = normalise(Path::new(value));
         let origin = [start, root].map(|base| base.join(&path)).into_iter().find(|p| p.exists());
@@ -83,8 +92,8 @@ pub(super) fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> R
             add(under_root, &origin)?;
         }
     }
-    let mut args = config.args.clone();
-    for (index, arg) in args.iter_mut().enumerate() {
+    let mut args = config.input_args.clone();
+    for (index, arg) in args.iter_mut().flatten().enumerate() {
         let origin = normalise(&start.join(&*arg));
         // An absolute path into the root is relocated when the program runs.
         let in_copy = stays_inside(Path::new(arg)) || Path::new(arg).starts_with(root);
@@ -96,6 +105,10 @@ pub(super) fn add_inputs(request: &Request, rules: &Rules, tree: &mut Tree) -> R
         }
     }
     Ok(args)
+}
+
+pub(crate) fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 fn hash_of(file: &File) -> io::Result<blake3::Hash> {

@@ -24,6 +24,7 @@ pub use config::CONFIG_FILE;
 pub use configured::Configured;
 pub use gaps::Gap;
 use inputs::add_inputs;
+pub(crate) use inputs::quoted;
 use recipe::Gatherer;
 pub(crate) use recipe::{Recipe, Unit};
 pub use request::ProjectOptions;
@@ -34,7 +35,7 @@ pub(crate) use tree::{Entry, File, Tree, normalise, patterns, stays_inside};
 use crate::answer::Spec;
 use crate::error::IoContext;
 use crate::language::{extension, holds_directives, is_source};
-use crate::{Error, Language, Result};
+use crate::{Error, Language, Overlay, Result};
 
 const MAKE_COMMAND: &str = "make";
 const CMAKE_COMMAND: &str = "cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build";
@@ -65,9 +66,9 @@ pub struct Project {
     pub warnings: Vec<String>,
     pub(crate) builder: Builder,
     pub(crate) run: Option<String>,
-    /// As the program gets them in a copy.
-    pub(crate) args: Vec<String>,
-    pub(crate) given_args: Vec<String>,
+    /// For each input, as the program gets them in a copy. There is at least one.
+    pub(crate) args: Vec<Vec<String>>,
+    pub(crate) given_args: Vec<Vec<String>>,
     pub(crate) compiler: Option<String>,
     pub(crate) flags: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
@@ -85,8 +86,17 @@ pub struct Project {
 
 impl Project {
     pub fn resolve(options: &ProjectOptions, cwd: &Path) -> Result<Self> {
+        Self::resolve_with(options, &[], cwd)
+    }
+
+    /// `inputs` are the program's arguments for further runs, after any in `options`.
+    pub fn resolve_with(
+        options: &ProjectOptions,
+        inputs: &[Vec<String>],
+        cwd: &Path,
+    ) -> Result<Self> {
         let cwd = fs::canonicalize(cwd).cannot("find", cwd)?;
-        let request = Request::new(options, &cwd)?;
+        let request = Request::new(options, inputs, &cwd)?;
         let Request { root, config, .. } = &request;
         let out = options.out.as_ref().and_then(|out| fs::canonicalize(cwd.join(out)).ok());
         let rules = Rules::new(root, &config.exclude, &config.read_only, Vec::from_iter(out))?;
@@ -124,7 +134,7 @@ impl Project {
             builder,
             run: config.run,
             args,
-            given_args: config.args,
+            given_args: config.input_args,
             compiler: config.compiler,
             flags,
             env: config.env,
@@ -181,12 +191,21 @@ impl Project {
         self.tree.file(source)?.kept.as_deref()
     }
 
+    /// The same project, as if the user's files held these texts.
+    pub fn with_texts(&self, texts: &Overlay) -> Self {
+        let mut project = self.clone();
+        texts.iter().for_each(|(path, text)| project.tree.keep(path, text.clone()));
+        project
+    }
+
     /// A hash that changes with the sources, the commands, the flags or the input files that are
     /// named: with all that makes a measurement stale but the compiler and the device.
     pub fn identity(&self) -> String {
         let Self { source_hash, run, args, compiler, flags, env, answer, .. } = self;
         let inputs = self.content_marks();
         let build = self.build_command();
+        // With one input, this must stay what journals of version 1 hold.
+        let args = args.join(&"\0".to_owned());
         let all = (source_hash, build, run, args, compiler, flags, env, answer, inputs);
         blake3::hash(format!("{all:?}").as_bytes()).to_hex().to_string()
     }

@@ -46,7 +46,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(options: &ProjectOptions, cwd: &Path) -> Result<Self> {
+    pub fn new(options: &ProjectOptions, inputs: &[Vec<String>], cwd: &Path) -> Result<Self> {
         let (mut sources, mut places) = (Vec::new(), Vec::new());
         for given in &options.paths {
             let path = locate(given, cwd)?;
@@ -103,8 +103,17 @@ impl Request {
         config.run = options.run.clone().or(config.run);
         config.answer.tolerance = options.tolerance.or(config.answer.tolerance);
         config.answer.check = options.check.clone().or(config.answer.check);
-        if !options.args.is_empty() {
-            config.args.clone_from(&options.args);
+        let overridden = !options.args.is_empty() || !inputs.is_empty();
+        if overridden {
+            (config.args, config.input_args) = (options.args.clone(), inputs.to_vec());
+        }
+        // From here on, `input_args` holds every input.
+        let first =
+            (!config.args.is_empty() || config.input_args.is_empty()).then(|| config.args.clone());
+        for args in first.into_iter().chain(std::mem::take(&mut config.input_args)) {
+            if !config.input_args.contains(&args) {
+                config.input_args.push(args);
+            }
         }
         let commands = [("build", &config.build), ("run", &config.run)];
         for (name, command) in commands.into_iter().chain([("check", &config.answer.check)]) {
@@ -113,7 +122,7 @@ impl Request {
             }
         }
         config.answer.validate()?;
-        let from_here = named_alone && (config_file.is_none() || !options.args.is_empty());
+        let from_here = named_alone && (config_file.is_none() || overridden);
         let start = if from_here { cwd.into() } else { root.clone() };
         Ok(Self { root, start, config_file, config, flags, files_only, chosen, warnings })
     }

@@ -102,6 +102,14 @@ pub(super) fn words<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D
     Ok(words.iter().map(|word| expand(word)).collect())
 }
 
+/// Command lines, each split into its words.
+pub(super) fn lines<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Vec<String>>, D::Error> {
+    let words = |line: &String| {
+        Ok(split(line).map_err(D::Error::custom)?.iter().map(|it| expand(it)).collect())
+    };
+    items(from)?.iter().map(words).collect()
+}
+
 pub(super) fn variables<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<BTreeMap<String, String>, D::Error> {

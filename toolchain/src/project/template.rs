@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::config::VERSION;
-use super::{Builder, Project, spelling};
+use super::{Builder, Project, ProjectOptions, quoted, spelling};
 
 /// A key with its explanation: set if there is a value, and otherwise shown by an example.
 fn key(out: &mut String, name: &str, value: Option<toml::Value>, example: &str, about: &str) {
@@ -50,10 +50,47 @@ impl Project {
         let about = "Needed if the build makes several programs, or the program takes a launcher.";
         key(out, "run", self.run.clone().map(Into::into), r#""mpirun -n 2 ./app""#, about);
         let about = "The program's arguments. Choose a run that is short, on data of real size.";
-        key(out, "args", list(self.given_args.clone()), r#"["--steps", "10"]"#, about);
+        key(out, "args", list(self.given_args[0].clone()), r#"["--steps", "10"]"#, about);
+        let about =
+            "The arguments of further runs. The patch must be right on each, and good on all.";
+        // An input of no arguments has no other place.
+        let in_args = usize::from(!self.given_args[0].is_empty() || self.given_args.len() == 1);
+        let others = list(self.input_lines().into_iter().skip(in_args));
+        key(out, "input_args", others, r#"["--size 480", "--size 1920"]"#, about);
         let about = "A name on PATH, or a path.";
         key(out, "compiler", self.compiler.clone().map(Into::into), r#""gcc-12""#, about);
-        // Paths in flags were made absolute, and this file may move with its folder.
+        key(
+            out,
+            "flags",
+            list(self.portable_flags()),
+            r#"["-DN=4096"]"#,
+            "Added to each call of the compiler.",
+        );
+    }
+
+    /// Options that name this project again in its root, wherever that lies by then. They leave out the
+    /// program's arguments.
+    pub fn options(&self) -> ProjectOptions {
+        let file = self.config_file.as_ref().and_then(|file| file.file_name());
+        let units = match &self.builder {
+            Builder::Recipe(recipe) => &recipe.units[..],
+            Builder::Command(_) => &[],
+        };
+        let units = units.iter().map(|unit| unit.path.clone());
+        ProjectOptions {
+            paths: [file.unwrap_or(".".as_ref()).into()].into_iter().chain(units).collect(),
+            build: self.build_command().map(Into::into),
+            run: self.run.clone(),
+            compiler: self.compiler.clone(),
+            flags: Some(quoted(&self.portable_flags())).filter(|line| !line.is_empty()),
+            tolerance: self.answer.tolerance,
+            check: self.answer.check.clone(),
+            ..ProjectOptions::default()
+        }
+    }
+
+    fn portable_flags(&self) -> Vec<String> {
+        // Paths in flags were made absolute, and the project may move.
         let root = self.root.to_string_lossy();
         let flags = self.flags.iter().map(|flag| match flag.split_once(&*root) {
             Some((option @ ("" | "-I" | "-L"), rest))
@@ -63,7 +100,7 @@ impl Project {
             }
             _ => flag.clone(),
         });
-        key(out, "flags", list(flags), r#"["-DN=4096"]"#, "Added to each call of the compiler.");
+        flags.collect()
     }
 
     fn write_files(&self, out: &mut String) {

@@ -1,7 +1,8 @@
 #!/bin/sh
 # One task of a job array. $1 is the folder that holds each task's script and gets its results.
+# A plain job has its task's number in $2.
 cd "$1" || exit 1
-task=$SLURM_ARRAY_TASK_ID
+task=${2:-$SLURM_ARRAY_TASK_ID}
 # acctune touches this file while it waits. If it was killed, nobody wants the result.
 [ -n "$(find ../alive -mmin -10)" ] || exit 0
 

@@ -5,6 +5,8 @@ mod task;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -13,10 +15,13 @@ use acctune_process::{Command, Finished, Status, interrupted};
 use crate::compiler::find_on_path;
 use crate::error::IoContext;
 use crate::{Error, Result};
-use job::{Job, State};
+use job::{Answer, Job, State};
 
-/// Slurm's default `MaxArraySize` allows this many tasks.
+/// Slurm's default `MaxArraySize` allows this many tasks. A site's limits are found by halving.
 const ARRAY_SIZE: usize = 1000;
+
+/// A job that has just left the queue may count against a limit for a moment longer.
+const REFUSALS_WITH_EMPTY_QUEUE: u32 = 3;
 
 /// A task that is lost this often is the cause of it, as when it outgrows the job's limits.
 const ATTEMPTS: u32 = 3;
@@ -68,11 +73,13 @@ pub enum Event<'a> {
 pub struct Cluster {
     folder: PathBuf,
     options: Vec<String>,
+    /// How many tasks to offer Slurm at once.
+    array_size: Arc<AtomicUsize>,
 }
 
 impl Cluster {
     /// The compute nodes must see `shared_folder`, and the commands' own folders, at the same
-    /// paths. `options` go to `sbatch` as they are, such as `--gpus=1`.
+    /// paths. `options` go to `sbatch` as they are, such as `--gres=gpu:1`.
     pub fn new(shared_folder: &Path, options: &[String]) -> Result<Self> {
         let mut tools = ["sbatch", "squeue", "scancel"].into_iter();
         if let Some(tool) = tools.find(|tool| find_on_path(tool).is_none()) {
@@ -82,7 +89,7 @@ impl Cluster {
         }
         fs::create_dir_all(shared_folder).cannot("create", shared_folder)?;
         let folder = fs::canonicalize(shared_folder).cannot("find", shared_folder)?;
-        Ok(Self { folder, options: options.into() })
+        Ok(Self { folder, options: options.into(), array_size: Arc::new(ARRAY_SIZE.into()) })
     }
 
     /// Runs each command as a task, with its own folder, variables and deadline, and returns the
@@ -99,11 +106,12 @@ impl Cluster {
             if queue.is_empty() {
                 break;
             }
-            let indices: Vec<usize> = queue.drain(..queue.len().min(ARRAY_SIZE)).collect();
-            let commands = indices.iter().map(|&index| &commands[index]).collect();
+            let waiting = queue.iter().take(self.array_size.load(Ordering::Relaxed));
+            let commands = waiting.map(|&index| &commands[index]).collect();
             // A folder for each round, so that a task that was given up cannot overwrite its heir.
-            let array = Array { folder: folder.path().join(round.to_string()), commands };
-            let job = array.submit(&script, &self.options)?;
+            let mut array = Array { folder: folder.path().join(round.to_string()), commands };
+            let job = self.submit(&mut array, &script, &mut report)?;
+            let indices: Vec<usize> = queue.drain(..array.commands.len()).collect();
             report(Event::Submitted { job: &job.id, tasks: indices.len() });
             array.collect(&job, |news| match news {
                 News::Waiting(reason) => report(Event::Waiting { reason }),
@@ -129,6 +137,54 @@ impl Cluster {
         }
         Ok(tasks)
     }
+
+    /// Cuts the array down to what Slurm takes, and waits where the user's other jobs leave no room.
+    fn submit(
+        &self,
+        array: &mut Array,
+        script: &Path,
+        report: &mut impl FnMut(Event),
+    ) -> Result<Job> {
+        array.write()?;
+        let (offered, mut pause, mut in_vain) = (array.commands.len(), FIRST_QUERY, 0);
+        loop {
+            if interrupted() {
+                return Err(Error::interrupted());
+            }
+            array.show_life()?;
+            let tasks = array.commands.len();
+            let said = match Job::submit(script, &array.folder, tasks, &self.options)? {
+                Answer::TooMany(said) => said,
+                Answer::Taken(job) => {
+                    // A limit on queued jobs leaves more room at one time than at another.
+                    let size = self.array_size.load(Ordering::Relaxed);
+                    let next =
+                        if tasks < offered { tasks } else { size.max(2 * tasks).min(ARRAY_SIZE) };
+                    self.array_size.store(next, Ordering::Relaxed);
+                    return Ok(job);
+                }
+            };
+            if tasks > 1 {
+                array.commands.truncate(tasks / 2);
+                continue;
+            }
+            in_vain = if job::any_queued() { 0 } else { in_vain + 1 };
+            if in_vain == REFUSALS_WITH_EMPTY_QUEUE {
+                return Err(Error::input(format!(
+                    "Slurm refused even one job: {said}\nchoose an account or a QOS that may submit \
+                     one, as in --slurm='--account=NAME --gres=gpu:1'"
+                )));
+            }
+            if pause == FIRST_QUERY {
+                report(Event::Waiting { reason: "your limit on queued jobs" });
+            }
+            let began = Instant::now();
+            while began.elapsed() < pause && !interrupted() {
+                thread::sleep(LOOK);
+            }
+            pause = pause.mul_f64(1.3).min(SLOWEST_QUERY);
+        }
+    }
 }
 
 /// Slurm ends a job with SIGTERM and then SIGKILL, which may reach the program before its script.
@@ -150,16 +206,12 @@ struct Array<'a> {
 }
 
 impl Array<'_> {
-    fn submit(&self, script: &Path, options: &[String]) -> Result<Job> {
-        if interrupted() {
-            return Err(Error::interrupted());
-        }
+    fn write(&self) -> Result<()> {
         fs::create_dir(&self.folder).cannot("create", &self.folder)?;
         for (number, command) in self.commands.iter().enumerate() {
             task::write(&self.folder, number, command).cannot("write to", &self.folder)?;
         }
-        self.show_life()?;
-        Job::submit(script, &self.folder, self.commands.len(), options)
+        Ok(())
     }
 
     fn show_life(&self) -> Result<()> {

@@ -75,6 +75,8 @@ struct Shared {
     /// The user's build was seen to miss a change.
     always_clean: AtomicBool,
     slots: AtomicUsize,
+    /// The input that a slot runs unless it is told another.
+    main_input: AtomicUsize,
 }
 
 impl Workspace {
@@ -110,6 +112,7 @@ impl Workspace {
             cache,
             always_clean: AtomicBool::new(false),
             slots: AtomicUsize::new(0),
+            main_input: AtomicUsize::new(0),
         };
         Ok(Self { shared: Arc::new(shared) })
     }

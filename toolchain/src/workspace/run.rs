@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use acctune_process::{Command, Finished, Status};
@@ -25,6 +26,22 @@ pub(super) const STDIN_FILE: &str = "stdin";
 const CHECK_DEADLINE: Duration = Duration::from_secs(600);
 
 impl Slot {
+    /// Has this slot run one of [`Project::input_lines`](crate::Project::input_lines), or with `None`
+    /// the main one.
+    pub fn use_input(&mut self, input: Option<usize>) {
+        self.input = input;
+    }
+
+    /// Chooses the input that every slot of the workspace runs by default.
+    pub fn set_main_input(&self, input: usize) {
+        self.shared.main_input.store(input, Ordering::Relaxed);
+    }
+
+    /// The input that the next run gets.
+    pub fn input(&self) -> usize {
+        self.input.unwrap_or_else(|| self.shared.main_input.load(Ordering::Relaxed))
+    }
+
     /// The command that runs the program on the workspace's target. Files that an earlier run
     /// wrote are put back first, so that every run starts alike. Hand the result to
     /// [`observe`](Self::observe).
@@ -34,6 +51,7 @@ impl Slot {
         }
         self.tidy()?;
         let project = &self.shared.project;
+        let args = &project.args[self.input()];
         let relocate = |word: &String| self.shared.relocator.word(word, &self.root);
         // A shell opens the file, so that the command means the same on a node of a cluster.
         let stdin = self.shared.folder.path().join(STDIN_FILE);
@@ -44,14 +62,14 @@ impl Slot {
             )
         };
         let command = match &project.run {
-            Some(run) if project.args.is_empty() => shell(&relocate(run)),
+            Some(run) if args.is_empty() => shell(&relocate(run)),
             Some(run) => shell(&relocate(&format!("{} \"$@\"", run.trim_end()))),
             None if opening.is_some() => {
                 shell("exec \"$@\"".as_ref()).arg(self.root.join(self.program()?))
             }
             None => Command::new(self.root.join(self.program()?)),
         };
-        let command = self.in_copy(command.args(project.args.iter().map(relocate)));
+        let command = self.in_copy(command.args(args.iter().map(relocate)));
         Ok(self.shared.target.confine(command))
     }
 
@@ -61,8 +79,10 @@ impl Slot {
         let program = || format!("./{}", self.program().unwrap_or(Path::new("")).display());
         let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let start = project.run.clone().unwrap_or_else(|| quote(&program()));
-        let words: Vec<_> =
-            [start].into_iter().chain(project.given_args.iter().map(|a| quote(a))).collect();
+        let words: Vec<_> = [start]
+            .into_iter()
+            .chain(project.given_args[self.input()].iter().map(|a| quote(a)))
+            .collect();
         words.join(" ")
     }
 

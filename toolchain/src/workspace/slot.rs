@@ -37,6 +37,8 @@ pub struct Slot {
     pub(super) intercepted: bool,
     /// The copy as the last build left it; `None` if that failed.
     pub(super) built: Option<Snapshot>,
+    /// In place of the workspace's main input, until the next build.
+    pub(super) input: Option<usize>,
     log: String,
 }
 
@@ -55,6 +57,7 @@ impl Slot {
             outside: BTreeSet::new(),
             intercepted: false,
             built: None,
+            input: None,
             log: String::new(),
         }
     }
@@ -90,7 +93,7 @@ impl Slot {
     pub fn build(&mut self, overlay: &Overlay, options: &BuildOptions) -> Result<Build> {
         let shared = self.shared.clone();
         self.tidy()?;
-        self.built = None;
+        (self.built, self.input) = (None, None);
         let toolchain = self.toolchain_key(options);
         let key = |slot: &Self| slot.cache_key(&toolchain, overlay);
         // A build may make more than programs, so only one that acctune does itself, or that has

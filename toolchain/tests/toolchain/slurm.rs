@@ -28,6 +28,68 @@ fn job_arrays() {
     }
 }
 
+/// Runs `count` tasks, and gives the size of each job that Slurm took. `then` hears of each wait.
+fn job_sizes(scene: &Scene, count: usize, mut then: impl FnMut(&str)) -> Vec<usize> {
+    // The first lasts until `squeue` has been asked, and any lag of its files has passed.
+    let task = |number: usize| {
+        Command::shell(format!("sleep {}; echo {number}", if number == 0 { 3 } else { 0 }))
+    };
+    let (commands, mut sizes): (Vec<_>, _) = ((0..count).map(task).collect(), Vec::new());
+    let tasks = cluster(scene, "--job-name=limited").run(&commands, |event| match event {
+        Event::Submitted { tasks, .. } => sizes.push(tasks),
+        Event::Waiting { reason } => then(reason),
+        Event::Retrying { index } => panic!("task {index} was taken for lost"),
+        Event::Ended { .. } => {}
+    });
+    for (number, task) in tasks.unwrap().iter().enumerate() {
+        assert_eq!(finished(task).stdout_text().trim(), number.to_string());
+    }
+    sizes
+}
+
+#[test]
+fn small_limits_on_arrays_and_queued_jobs_are_met() {
+    let launcher = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/one-node-slurm");
+    let limits = [("MAX_ARRAY_SIZE", "4".into()), ("MAX_SUBMIT_JOBS", "3".into())];
+    if in_own_process(
+        "slurm::small_limits_on_arrays_and_queued_jobs_are_met",
+        &[&launcher],
+        &limits,
+    ) {
+        let scene = Scene::new(&[]);
+        let sizes = job_sizes(&scene, 8, |_| {});
+        assert!(sizes[0] == 2 && sizes.iter().all(|&size| size <= 3), "{sizes:?}");
+
+        scene.shell("until [ -z \"$(squeue -h)\" ]; do sleep 0.1; done");
+        scene.shell(
+            "until sbatch --hold --array=0-2 --job-name=other --wrap=true; do sleep 0.2; done",
+        );
+        let mut waited = false;
+        job_sizes(&scene, 1, |reason| {
+            if reason.contains("limit on queued jobs") {
+                waited = true;
+                scene.shell("scancel --name=other");
+            }
+        });
+        assert!(waited);
+    }
+}
+
+#[test]
+fn a_cluster_without_arrays_and_a_users_filters_lose_no_task() {
+    let launcher = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/one-node-slurm");
+    let variables = [
+        ("MAX_ARRAY_SIZE", "0"),
+        ("SQUEUE_USERS", "nobody"),
+        ("SQUEUE_LICENSES", "none"),
+        ("SLURM_ARRAY_TASK_ID", "7"),
+    ];
+    let name = "slurm::a_cluster_without_arrays_and_a_users_filters_lose_no_task";
+    if in_own_process(name, &[&launcher], &variables.map(|(name, value)| (name, value.into()))) {
+        assert_eq!(job_sizes(&Scene::new(&[]), 2, |_| {}), [1, 1]);
+    }
+}
+
 fn cluster(scene: &Scene, option: &str) -> Cluster {
     Cluster::new(&scene.root.join("shared"), &[option.into()]).unwrap()
 }

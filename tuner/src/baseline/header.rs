@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use acctune_results::{Device, Run};
-use acctune_toolchain::{Compiler, Slot};
+use acctune_results::{Device, ProjectRecord, Run};
+use acctune_toolchain::{Compiler, Project, ProjectOptions, Slot};
 
 use crate::context::Context;
 
@@ -39,11 +39,28 @@ pub fn describe(context: &Context, slot: &Slot, header: Run) -> Run {
             .collect(),
         build_command: project.build_command().map(str::to_owned),
         run_command: slot.run_line(),
+        project: Some(Box::new(record(project))),
         source_hash: project.source_hash.clone(),
         project_hash: project.identity(),
         commit: project.commit.clone(),
         rank: context.options.rank,
         ..stamped(header, device, &project.root, context.recorder.folder())
+    }
+}
+
+fn record(project: &Project) -> ProjectRecord {
+    let ProjectOptions { paths, build, run, compiler, flags, tolerance, check, .. } =
+        project.options();
+    let paths = paths.iter().map(|path| path.to_string_lossy().into()).collect();
+    ProjectRecord {
+        paths,
+        build,
+        run,
+        compiler,
+        flags,
+        tolerance,
+        check,
+        inputs: project.input_lines(),
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod findings;
 mod header;
+mod inputs;
+mod judge;
 mod same;
 mod vet;
 
@@ -11,12 +13,15 @@ use std::time::{Duration, Instant};
 
 use acctune_loops::Dialect;
 use acctune_results::{BASELINE, Event, Outcome, Program, Run};
-use acctune_toolchain::answer::{self, Reference, Verdict};
+use acctune_toolchain::answer::{self, Reference};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay, Project};
 
 use findings::note_findings;
 use header::describe;
 pub use header::stamped;
+pub use inputs::Input;
+use inputs::Others;
+use judge::{SLOWEST, judge, patience};
 pub use vet::{vet, vet_in_copy};
 
 use crate::context::Context;
@@ -29,9 +34,7 @@ use crate::survey::{self, Found};
 use crate::timing::RegionTrace;
 use crate::{Error, record};
 
-/// A variant's run or build may take this many times the baseline's, and this much more.
-const SLOWEST: u32 = 4;
-const RUN_MARGIN: Duration = Duration::from_secs(10);
+/// A variant's build gets this much time beyond a multiple of the baseline's.
 const BUILD_MARGIN: Duration = Duration::from_secs(300);
 
 /// What schedules are tuned from. Once the sites are decided, `sources`, `program` and `kernels` are
@@ -50,6 +53,10 @@ pub struct Baseline {
     pub processes: usize,
     /// The sources with directives that the build itself changed.
     pub rewritten: Vec<PathBuf>,
+    /// Which of the project's inputs all of the above is of.
+    pub main_input: usize,
+    /// The others on which the program works.
+    pub inputs: Vec<Input>,
 }
 
 impl Baseline {
@@ -71,6 +78,7 @@ impl Baseline {
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
+        let others = Others::measure(context, &mut slot)?;
         recorder.start(describe(context, &slot, header), resume)?;
         note_findings(context, &sources, dialect(compiler.as_ref()))?;
 
@@ -90,6 +98,7 @@ impl Baseline {
             recorder.restart(what)?;
             note_findings(context, &sources, dialect(compiler.as_ref()))?;
         }
+        others.note_failures(context)?;
         recorder.emit([Event::Profiled(recorded)])?;
         if let Some(place) = quickest.place.clone() {
             let (overlay, program) = (sources.overlay(&Rewrites::new()), program.clone());
@@ -123,8 +132,17 @@ impl Baseline {
             build_time,
             kernels,
             processes,
+            main_input: slot.input(),
+            inputs: others.kept,
             rewritten: slot.rewritten_sources(),
         })
+    }
+
+    /// The input that is searched, and then the others.
+    pub fn all_inputs(&self, context: &Context) -> Vec<Input> {
+        let main =
+            Input::new(context, self.main_input, self.reference.clone(), self.as_written.clone());
+        [main].into_iter().chain(self.inputs.iter().cloned()).collect()
     }
 
     pub fn found(&self, origin: &Origin) -> Option<&Found> {
@@ -144,7 +162,7 @@ impl Baseline {
     }
 
     pub fn patience(&self) -> Duration {
-        acctune_process::time_limit(SLOWEST * self.wall() + RUN_MARGIN)
+        patience(self.wall())
     }
 
     pub fn build_options(&self) -> BuildOptions {
@@ -160,28 +178,17 @@ impl Baseline {
 
     /// How a whole run's answer compares, as a measurement without times.
     pub fn judge(&self, run: &answer::Run, reorders: bool) -> Measurement {
-        use acctune_process::Status;
-        let stderr = || gist(&String::from_utf8_lossy(&run.stderr));
-        match (run.status, self.reference.judge(run, reorders).verdict) {
-            (Status::TimedOut, _) => {
-                let why = acctune_process::ran_past(self.patience());
-                Measurement::failed(Outcome::TimedOut, format!("the program {why}"))
-            }
-            (status, _) if status != self.run.status => {
-                let unlaunchable = stderr().contains("insufficient");
-                let outcome = if unlaunchable { Outcome::Unlaunchable } else { Outcome::Crashed };
-                Measurement::failed(outcome, format!("the program {status}\n{}", stderr()))
-            }
-            (_, Verdict::Wrong(mismatch)) => {
-                Measurement::failed(Outcome::Wrong, mismatch.to_string())
-            }
-            (_, Verdict::WithinRounding(answer::Difference { relative, ulps })) => Measurement {
-                outcome: Outcome::WithinRounding,
-                difference: Some(acctune_results::Difference { relative, ulps }),
-                ..Measurement::default()
-            },
-            (_, Verdict::Identical) => Measurement::default(),
-        }
+        judge(&self.reference, self.patience(), run, reorders)
+    }
+
+    /// Refuses a program that fails its own test or prints NaN.
+    pub fn refuse_suspect(&self) -> Result<(), Error> {
+        self.reference.suspect().map_or(Ok(()), |suspect| {
+            Err(Error::Finding(format!(
+                "the program as written seems to be wrong, so there is no answer to keep: {suspect}. \
+                 `acctune lint` may show why"
+            )))
+        })
     }
 }
 

@@ -46,7 +46,9 @@ impl<'a> Slurm<'a> {
         let on_gpu = options.device == DeviceKind::Gpu;
         let arrays = match &options.slurm {
             None => return Ok(None),
-            Some(none) if none.is_empty() && on_gpu => Arrays::new(&["--gpus=1".into()], recorder),
+            Some(none) if none.is_empty() && on_gpu => {
+                Arrays::new(&["--gres=gpu:1".into()], recorder)
+            }
             Some(given) => Arrays::new(given, recorder),
         }?;
         let (node, machine, original, firsts) = Default::default();

@@ -85,7 +85,7 @@ impl Worker {
             Err(Error::Gpu(GpuError::NoDriver | GpuError::NoDevice)) => {
                 return Err(Error::Lacking(
                     "the job has no NVIDIA GPU; ask for one, as in --slurm='--partition=NAME \
-                     --gpus=1', or pass `--device host`"
+                     --gres=gpu:1', or pass `--device host`"
                         .into(),
                 ));
             }
@@ -97,7 +97,7 @@ impl Worker {
         {
             return Err(Error::Input(format!(
                 "the GPU is a {found}, but the first job had a {wanted}; keep the jobs to one \
-                 model, as in --slurm='--gpus=TYPE:1'"
+                 model, as in --slurm='--gres=gpu:TYPE:1'"
             )));
         }
         Ok(Self { job, machine })

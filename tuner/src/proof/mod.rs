@@ -7,8 +7,8 @@
 mod prover;
 mod text;
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use acctune_process::Stopwatch;
@@ -21,29 +21,23 @@ use crate::context::Context;
 use crate::executor::Built;
 use crate::locate::Origin;
 use crate::parallel::lock;
+use crate::proven::Proven;
 use crate::searched::Searched;
+use crate::sources::RegionId;
 use crate::{Budget, Error, SearchOptions};
 
 /// At the start, kernels are spoilt one by one for this long, or for this part of a budget of time.
 const FIRST_ALLOWANCE: Duration = Duration::from_millis(1500);
 const BUDGET_PARTS: u32 = 20;
-/// However long a run takes, this many kernels get one of their own.
+/// Where nothing else checks them, this many kernels get a run of their own however long it takes.
 const LEAST_KERNELS: usize = 2;
 /// After the search, the winners that are left get this part of the time so far.
 const ELAPSED_PARTS: u32 = 12;
 
 const CURE: &str = "print a checksum of what it writes, or give --check";
 
-/// What is known so far. Before [`around`] starts, nothing waits on it.
 #[derive(Default)]
 pub struct Proof {
-    began: OnceLock<()>,
-    /// Whether variants would be the code that runs.
-    runs: OnceLock<bool>,
-    /// The kernels that no whole run can check, by their index in the report, and why.
-    unchecked: OnceLock<BTreeMap<usize, String>>,
-    /// They are left out of the search, since it cannot replay.
-    excludes: OnceLock<()>,
     state: Mutex<Option<State>>,
 }
 
@@ -55,7 +49,7 @@ struct State {
 }
 
 /// Lets those who wait go on, even if the proof panics.
-struct Release<'a>(&'a Proof);
+struct Release<'a>(&'a Proven);
 
 impl Drop for Release<'_> {
     fn drop(&mut self) {
@@ -69,65 +63,62 @@ pub fn around(
     context: &Context,
     baseline: Baseline,
     search: &SearchOptions,
-    rest: impl FnOnce(Baseline) -> Result<(), Error>,
+    rest: impl FnOnce(Baseline, &Proof) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let executor = &context.executor;
+    let (executor, proof) = (&context.executor, &Proof::default());
     if executor.machine().is_some() && executor.local_machine().is_none() && !executor.queues() {
         // A recording answers, and no program runs.
-        return rest(baseline);
+        return rest(baseline, proof);
     }
     let named = search.kernels.iter().map(|name| baseline.sources.select(name));
     let named = named.collect::<Result<Vec<_>, _>>()?;
-    let ran = baseline.kernels.iter().filter_map(|found| match found.origin {
-        Origin::Region(id) if named.is_empty() || named.contains(&id) => Some((found.index, id)),
-        _ => None,
-    });
-    let prover = Prover::new(context, &baseline, ran.collect::<Kernels>());
+    let prover = prover_of(context, &baseline, &named);
     let allowance = match search.budget {
         Some(Budget::Time(time)) => FIRST_ALLOWANCE.max(time / BUDGET_PARTS),
         _ => FIRST_ALLOWANCE,
     };
-    let proof = &context.proof;
-    proof.began.get_or_init(|| ());
     if context.machine().is_none() || !search.replay {
-        proof.excludes.get_or_init(|| ());
-        context.recorder.progress("testing that the output depends on the kernels", 0.06)?;
-        context.recorder.phase("testing the checks", || proof.begin(context, prover, allowance))?;
-        return rest(baseline);
+        proof.go_first(context, prover, allowance)?;
+        return rest(baseline, proof);
     }
+    context.proof.is_first.get_or_init(|| false);
     std::thread::scope(|scope| {
         let beside = scope.spawn(|| {
             proof.begin(context, prover, allowance).inspect_err(|_| context.controls.stop())
         });
-        let result = rest(baseline);
+        let result = rest(baseline, proof);
         beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
     })
 }
 
+/// The proof alone, for a run that searches nothing.
+pub fn first(context: &Context, baseline: &Baseline) -> Result<(), Error> {
+    Proof::default().go_first(context, prover_of(context, baseline, &[]), FIRST_ALLOWANCE)
+}
+
+/// For the `named` regions, or else for all that ran.
+fn prover_of(context: &Context, baseline: &Baseline, named: &[RegionId]) -> Prover {
+    let ran = baseline.kernels.iter().filter_map(|found| match found.origin {
+        Origin::Region(id) if named.is_empty() || named.contains(&id) => Some((found.index, id)),
+        _ => None,
+    });
+    Prover::new(context, baseline, ran.collect::<Kernels>())
+}
+
 impl Proof {
-    /// Waits until it is known that a whole run of a variant is a run of that variant.
-    pub fn permits_whole_runs(&self) -> Result<(), Error> {
-        if self.began.get().is_none() || *self.runs.wait() {
-            return Ok(());
-        }
-        // `around` gives the cause instead.
-        Err(Error::Input("the variants would not be what runs".into()))
-    }
-
-    /// Why the search leaves a kernel out.
-    pub fn excludes(&self, kernel: usize) -> Option<&String> {
-        self.excludes.get().and(self.unchecked.get())?.get(&kernel)
-    }
-
-    /// Why whole runs say nothing about a change to these kernels. It waits for the answer.
-    pub fn cannot_check(&self, kernels: &[usize]) -> Option<&String> {
-        let unchecked = self.began.get().map(|()| self.unchecked.wait())?;
-        let all: Option<Vec<_>> = kernels.iter().map(|kernel| unchecked.get(kernel)).collect();
-        all?.first().copied()
+    fn go_first(
+        &self,
+        context: &Context,
+        prover: Prover,
+        allowance: Duration,
+    ) -> Result<(), Error> {
+        context.proof.is_first.get_or_init(|| true);
+        context.recorder.progress("testing that the output depends on the kernels", 0.06)?;
+        context.recorder.phase("testing the checks", || self.begin(context, prover, allowance))
     }
 
     fn begin(&self, context: &Context, prover: Prover, allowance: Duration) -> Result<(), Error> {
-        let (_release, mut state) = (Release(self), lock(&self.state));
+        let (_release, mut state) = (Release(&context.proof), lock(&self.state));
         let state = state.insert(State { prover, sights: BTreeMap::new(), doubt: None });
         let mut unchecked = BTreeMap::new();
         let built = match state.prover.kernels.is_empty() {
@@ -138,16 +129,21 @@ impl Proof {
             Some(Ok(mut built)) => {
                 let presence = state.prover.presence(context, &mut built)?;
                 (state.doubt, unchecked) = (presence.doubt, presence.absent);
-                self.refuse_the_absent(state, &unchecked)?;
-                self.runs.get_or_init(|| true);
+                Self::refuse_the_absent(context, state, &unchecked)?;
+                context.proof.runs.get_or_init(|| true);
                 state.prover.kernels.retain(|number, _| !unchecked.contains_key(number));
                 let numbers: Vec<_> = state.prover.kernels.keys().copied().collect();
-                state.spoil(context, &mut built, &numbers, (allowance, LEAST_KERNELS))?;
+                let least =
+                    if context.proof.is_first.get() == Some(&true) { LEAST_KERNELS } else { 0 };
+                // A slow program would keep the device from the search.
+                if least > 0 || state.prover.run_time < allowance {
+                    state.spoil(context, &mut built, &numbers, (allowance, least))?;
+                }
             }
             Some(Err(log)) => state.doubt = Some(prover::does_not_build(&log)),
             None => {}
         }
-        self.runs.get_or_init(|| true);
+        context.proof.runs.get_or_init(|| true);
         if let Some(doubt) = &state.doubt {
             let message = format!(
                 "acctune could not test that its variants are what runs and that a wrong one would \
@@ -157,20 +153,20 @@ impl Proof {
         }
         let blind = state.sights.iter().filter(|(_, sight)| matches!(sight, Sight::Blind { .. }));
         unchecked.extend(blind.map(|(&number, _)| (number, blind_reason())));
-        self.unchecked.get_or_init(|| unchecked);
+        context.proof.unchecked.get_or_init(|| unchecked);
         Ok(())
     }
 
     /// A search that is under way cannot leave a kernel out, and there each was seen to run, so any
     /// that is absent shows a fault in the set-up.
     fn refuse_the_absent(
-        &self,
+        context: &Context,
         state: &State,
         absent: &BTreeMap<usize, String>,
     ) -> Result<(), Error> {
         let Prover { sources, kernels, .. } = &state.prover;
         let Some((number, why)) = absent.first_key_value() else { return Ok(()) };
-        if self.excludes.get().is_some() && absent.len() < kernels.len() {
+        if context.proof.is_first.get() == Some(&true) && absent.len() < kernels.len() {
             return Ok(());
         }
         let (file, line) = sources.place(kernels[number]);
@@ -183,8 +179,8 @@ impl Proof {
     /// Tests the winners that were not tested yet, as far as time allows, and drops each that
     /// nothing has checked.
     pub fn settle(&self, context: &Context, regions: &mut Vec<Searched>) -> Result<(), Error> {
-        self.permits_whole_runs()?;
-        self.began.get().map(|()| self.unchecked.wait());
+        context.proof.permits_whole_runs()?;
+        context.proof.is_first.get().map(|_| context.proof.unchecked.wait());
         let mut state = lock(&self.state);
         let Some(state) = state.as_mut() else { return Ok(()) };
         let recorder = context.recorder;
@@ -192,21 +188,26 @@ impl Proof {
             recorder.read(|it| it.report().kernels[kernel].method == Method::Replay)
         };
         let winners = regions.iter().filter(|it| !it.winners.is_empty()).map(|it| it.found.index);
-        let mut winners: Vec<_> = winners.collect();
-        winners.sort_by_key(|&kernel| was_replayed(kernel));
-        let mut untested = winners.clone();
-        untested
-            .retain(|it| state.prover.kernels.contains_key(it) && !state.sights.contains_key(it));
-        let allowance = recorder.elapsed() / ELAPSED_PARTS;
+        let mut winners: BTreeSet<_> = winners.collect();
         // A winner that replay did not check has only this.
-        let least = untested.iter().filter(|&&it| !was_replayed(it)).count().min(LEAST_KERNELS);
-        if !untested.is_empty()
-            && state.doubt.is_none()
-            && (least > 0 || state.prover.run_time < allowance)
-        {
+        let unreplayed: BTreeSet<_> =
+            winners.iter().copied().filter(|&it| !was_replayed(it)).collect();
+        recorder.read(|ledger| {
+            let won = ledger.report().sites.iter().filter(|site| site.best.is_some());
+            winners.extend(won.flat_map(|site| &site.kernels));
+        });
+        let mut changed: Vec<_> =
+            winners.iter().copied().filter(|it| state.prover.kernels.contains_key(it)).collect();
+        changed.sort_by_key(|kernel| !unreplayed.contains(kernel));
+        let is_untested = |kernel: &&usize| !state.sights.contains_key(kernel);
+        let least = unreplayed.iter().filter(is_untested).count().min(LEAST_KERNELS);
+        let allowance = recorder.elapsed() / ELAPSED_PARTS;
+        let affords =
+            least > 0 || !state.has_noticed(&changed) || state.prover.run_time < allowance;
+        if changed.iter().any(|it| is_untested(&it)) && state.doubt.is_none() && affords {
             recorder.progress("testing that the output depends on the kernels", 0.9)?;
             recorder.phase("testing the checks", || match state.prover.build(context)? {
-                Ok(mut built) => state.spoil(context, &mut built, &untested, (allowance, least)),
+                Ok(mut built) => state.spoil(context, &mut built, &changed, (allowance, least)),
                 Err(_) => Ok(()),
             })?;
         }
@@ -225,14 +226,14 @@ impl Proof {
         if winners.is_empty() || state.doubt.is_some() {
             return Ok(());
         }
-        let unreplayed = winners.iter().filter(|&&it| !was_replayed(it)).count();
+        let unreplayed = winners.intersection(&unreplayed).count();
         let (severity, comfort) = match unreplayed {
-            0 => (Severity::Note, "; replay compared all that they write".into()),
+            0 => (Severity::Note, String::new()),
             _ => (Severity::Warning, format!(", and {unreplayed} of those had no other check")),
         };
         let message = format!(
-            "for {} of the kernels that got faster, it was not shown that a wrong result would \
-             change the program's output{comfort}. A longer --budget tests more of them",
+            "for {} of the kernels that got faster, it was not shown one by one that a wrong \
+             result would change the program's output{comfort}. A longer --budget tests more of them",
             winners.len()
         );
         recorder.note(UNTESTED_CHECK, severity, None, message)
@@ -246,24 +247,38 @@ fn blind_reason() -> String {
 }
 
 impl State {
-    /// Spoils the kernels one by one, `least` of them and then as the allowance lasts, and the rest
-    /// in one run. That run tells only if it goes unnoticed.
+    fn has_noticed(&self, numbers: &[usize]) -> bool {
+        numbers.iter().any(|number| self.sights.get(number) == Some(&Sight::Noticed))
+    }
+
+    /// Spoils the untested kernels one by one, `least` of them and then as the allowance lasts. If the
+    /// output has noticed none by then, the rest are spoilt together, to show that it can fail at all.
     fn spoil(
         &mut self,
         context: &Context,
         built: &mut Built,
-        mut numbers: &[usize],
+        numbers: &[usize],
         (allowance, least): (Duration, usize),
     ) -> Result<(), Error> {
-        let (watch, mut done) = (Stopwatch::start(), 0);
-        while !numbers.is_empty() && self.doubt.is_none() {
-            let has_time = done < least || watch.elapsed() + self.prover.run_time < allowance;
-            let (own, rest) = numbers.split_at(if has_time { 1 } else { numbers.len() });
-            let sight = self.prover.spoil(context, built, own)?;
+        let untested: Vec<_> =
+            numbers.iter().copied().filter(|it| !self.sights.contains_key(it)).collect();
+        let (watch, mut left, mut done) = (Stopwatch::start(), &untested[..], 0);
+        while !left.is_empty() && self.doubt.is_none() {
+            let (run, build) = (self.prover.run_time, self.prover.build_time);
+            let affords = |time: Duration| watch.elapsed() + time < allowance;
+            // Where whole runs are the only check, one last kernel is not left out for want of time.
+            let alone = done < least || least > 0 && left.len() == 1 || affords(run);
+            let can_fail = self.has_noticed(numbers);
+            if !alone && can_fail {
+                break;
+            }
+            let (own, rest) = left.split_at(if alone { 1 } else { left.len() });
+            let may_alter = least > 0 || !can_fail || affords(2 * run + build);
+            let sight = self.prover.spoil(context, built, own, may_alter)?;
             if own.len() == 1 || matches!(sight, Sight::Blind { .. }) {
                 own.iter().try_for_each(|&number| self.record(context, number, sight))?;
             }
-            (numbers, done) = (rest, done + 1);
+            (left, done) = (rest, done + 1);
         }
         Ok(())
     }

@@ -51,6 +51,7 @@ pub struct Prover {
     pub kernels: Kernels,
     /// How long the last run took, with any wait for the device.
     pub run_time: Duration,
+    pub build_time: Duration,
     dialect: Dialect,
     reference: Reference,
     options: BuildOptions,
@@ -75,6 +76,7 @@ impl Prover {
             sources,
             kernels,
             run_time: baseline.wall(),
+            build_time: baseline.build_time,
             dialect: baseline.dialect(),
             reference: baseline.reference.clone(),
             options: baseline.build_options(),
@@ -159,12 +161,13 @@ impl Prover {
     }
 
     /// Leaves the kernels out, all in one run. If that goes unnoticed, as it does for one that stores
-    /// what was there already, makes them store other values.
+    /// what was there already, makes them store other values, which takes a build.
     pub fn spoil(
         &mut self,
         context: &Context,
         built: &mut Built,
         numbers: &[usize],
+        may_alter: bool,
     ) -> Result<Sight, Error> {
         let run = self.run(context, built, numbers, self.spoilt_patience)?;
         let skipped = self.marks(SKIPPED);
@@ -175,6 +178,9 @@ impl Prover {
             }
             _ => Sight::Unknown,
         };
+        if !may_alter {
+            return Ok(Sight::Unknown);
+        }
         let edits = numbers.iter().map(|number| self.kernels[number]).map(|id| {
             let (file, region) = self.sources.get(id);
             let plan = acctune_loops::plan(file, id.region, self.dialect);

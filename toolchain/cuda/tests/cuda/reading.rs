@@ -32,6 +32,9 @@ fn only_the_users_variables_count_as_mutable() {
     let mutable: Vec<_> = objects.into_iter().filter(|ptx| has_mutable_globals(ptx)).collect();
     assert_eq!(mutable.len(), 1);
     assert!(mutable[0].contains("totals"));
+    let from_gcc_13_on =
+        ".file 1 \"<dummy>\"\n.visible .global .align 8 .u64 _impure_data[2] = {0};";
+    assert!(!has_mutable_globals(from_gcc_13_on));
     assert!(!has_mutable_globals(".const .u32 c[1] = {1};\n.extern .global .u32 x[1];"));
 }
 
