@@ -9,7 +9,6 @@ use acctune_remarks::{MAPS_FLAG, Maps};
 use acctune_source::Language;
 use acctune_toolchain::{CompileCommand, Slot};
 
-use super::legend::shared_end;
 use crate::parallel;
 
 /// `files` are named as in the program's line information.
@@ -54,6 +53,12 @@ pub fn of_binary(files: &BTreeSet<String>, binary: &Path, jobs: usize) -> Vec<Ma
         dump(compile.args(includes).dir(scratch.path()), file)
     });
     dumps.into_iter().flatten().flatten().collect()
+}
+
+/// How many of two paths' last components are the same.
+pub(super) fn shared_end(path: &Path, other: &str) -> usize {
+    let pairs = path.components().rev().zip(Path::new(other).components().rev());
+    pairs.take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 fn is_fortran(file: &Path) -> bool {

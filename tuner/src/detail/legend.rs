@@ -10,7 +10,7 @@ use acctune_source::{Directive as Written, SourceFile};
 use acctune_toolchain::Slot;
 use acctune_wire::{Directive, DirectiveKind, Label, Place, Trace, Variable};
 
-use super::dumps;
+use super::dumps::{self, shared_end};
 use crate::gpu::RunTrace;
 use crate::locate::{self, Origin};
 use crate::sources::{Rewrites, Sources};
@@ -202,12 +202,6 @@ fn kind_name(kind: DirectiveKind) -> &'static str {
         DirectiveKind::Wait => "wait",
         DirectiveKind::Declare => "declare",
     }
-}
-
-/// How many of two paths' last components are the same.
-pub(super) fn shared_end(path: &Path, other: &str) -> usize {
-    let pairs = path.components().rev().zip(Path::new(other).components().rev());
-    pairs.take_while(|(ours, theirs)| ours == theirs).count()
 }
 
 /// One line for each address, or none if binutils' `addr2line` is missing.

@@ -19,13 +19,14 @@ use acctune_wire::Setup;
 pub use events::discard;
 pub use legend::{Legend, copying};
 
+use crate::Error;
 use crate::baseline::vet_in_copy;
 use crate::context::Context;
 use crate::executor::{Built, Observed};
 use crate::gpu::{Launcher, RunTrace};
 use crate::record::Recorder;
+use crate::settings::ProfileSettings;
 use crate::sources::Sources;
-use crate::{Error, ProfileSettings};
 
 /// With less of the span tied to lines, the user is told how to get them.
 const WELL_NAMED: f64 = 0.95;

@@ -7,9 +7,9 @@ use acctune_process::Command;
 use acctune_results::{BASELINE, Severity, format_time};
 use acctune_wire::{Counted, Passes, Reading, Setup};
 
-use super::Caches;
 use crate::gpu::{Launcher, Step};
 use crate::record::Recorder;
+use crate::settings::Caches;
 use crate::survey::Found;
 use crate::timing::Size;
 use crate::{Error, counters};

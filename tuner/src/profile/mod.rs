@@ -11,6 +11,8 @@ use acctune_toolchain::{Capabilities, Project, answer};
 
 use counting::Counting;
 
+pub use crate::settings::{Caches, ProfileSettings};
+
 use crate::baseline::{self, Baseline};
 use crate::cluster::Slurm;
 use crate::context::Context;
@@ -29,25 +31,6 @@ const SOURCE_DEPTH: usize = 4;
 
 fn header() -> Run {
     Run { mode: Mode::Profile, ..Run::default() }
-}
-
-/// What L2 holds when a kernel's DRAM traffic is read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Caches {
-    /// What the program left there.
-    #[default]
-    Warm,
-    Cold,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct ProfileSettings {
-    pub caches: Caches,
-    /// End the program after this long, and report on its run until then.
-    pub duration: Option<Duration>,
-    /// Time kernels and copies alone, which disturbs the program least.
-    pub no_breakdown: bool,
 }
 
 impl ProfileSettings {
