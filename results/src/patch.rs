@@ -166,7 +166,9 @@ impl Report {
             Some(it) => it.before.span_ns.zip(it.after.span_ns),
             None => written.zip(written),
         };
-        if let Some((old, new)) = spans.filter(|_| !all.is_empty()) {
+        if let Some((old, new)) =
+            spans.filter(|&(old, new)| !all.is_empty() && (old > before || new > after))
+        {
             let (before_ns, after_ns) = (old.saturating_sub(before), new.saturating_sub(after));
             all.push(Portion {
                 name: "between kernels".into(),

@@ -45,7 +45,14 @@ pub(super) fn table(table: &Table) -> String {
 }
 
 pub(super) fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>\n", escape(text))
+    let text = escape(text);
+    // Sentences put names between backticks. Source code is left as it is.
+    let has_names = ["p", "dd", "li"].contains(&tag) && text.matches('`').count().is_multiple_of(2);
+    let marked = |(at, part): (usize, &str)| {
+        if at % 2 == 1 { format!("<code>{part}</code>") } else { part.to_owned() }
+    };
+    let text = if has_names { text.split('`').enumerate().map(marked).collect() } else { text };
+    format!("<{tag}>{text}</{tag}>\n")
 }
 
 pub(super) fn escape(text: &str) -> String {

@@ -40,7 +40,13 @@ pub(super) fn time_bars(report: &Report) -> String {
         format!("{} ({})", format_time(time), format_percent(time as f64 / total(side).max(1.0)))
     };
     let mut text = String::from("<figure class=\"time\">\n");
-    for (side, name) in ["As written", "With the patch"].into_iter().enumerate().take(sides) {
+    let mut bars = vec![(0, "As written", longest)];
+    bars.extend(patched.then_some((1, "With the patch", longest)));
+    // After a large gain, the second bar is too short to read.
+    bars.extend(
+        (patched && total(1) < longest / 5.0).then(|| (1, "With the patch, enlarged", total(1))),
+    );
+    for (side, name, longest) in bars {
         let pieces = parts.iter().filter(|part| part.2[side] > 0).map(|(name, class, times)| {
             let (title, width) = (
                 escape(&format!("{name}: {}", cell(side, times[side]))),
@@ -118,7 +124,7 @@ pub(super) fn roofline(report: &Report) -> Option<String> {
             plot.label("", *before, 16.0, id);
         }
     }
-    Some(plot.figure("Roofline: FLOP/s under the measured ceilings, <span class=\"baseline\">●</span> as written and <span class=\"best\">●</span> tuned"))
+    Some(plot.figure("Roofline in FLOP/s, <span class=\"baseline\">●</span> as written and <span class=\"best\">●</span> tuned"))
 }
 
 /// The gain of the best patch of each size, which takes the changes that save most for each line.
@@ -162,7 +168,7 @@ pub(super) fn size_against_gain(report: &Report) -> Option<String> {
     let mut plot = Plot::new(x, Axis::time(name, points.iter().map(|it| it.1)));
     plot.line("step", &points.iter().map(|it| (it.0, it.1)).collect::<Vec<_>>());
     points.iter().for_each(|(x, y, title, class)| plot.mark(class, (*x, *y), title));
-    Some(plot.figure(&format!("Estimated {name} by size of patch, <span class=\"best\">●</span> kept and <span class=\"front\">●</span> left out")))
+    Some(plot.figure(&format!("Estimated {name} by size, <span class=\"best\">●</span> kept and <span class=\"front\">●</span> left out")))
 }
 
 fn significant(value: f64) -> String {

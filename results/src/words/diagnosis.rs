@@ -177,7 +177,7 @@ pub fn diagnose_variant(report: &Report, kernel: &Kernel, variant: &Variant) -> 
         )
     } else {
         (
-            "something that only counters show",
+            "something that needs counters to see",
             "its launch fills the device".into(),
             "other placements and sizes",
         )

@@ -31,7 +31,8 @@ pub(crate) fn first_line(report: &Report) -> String {
         (None, Some(failure)) if !failure.is_correct() => {
             format!("No patch: the patched program failed its check ({}).", failure.describe())
         }
-        _ if report.status != Status::Done => "No patch is confirmed yet.".into(),
+        _ if report.status == Status::Unfinished => "No patch is confirmed yet.".into(),
+        _ if report.status != Status::Done => "No patch was confirmed.".into(),
         _ if report.has_patch() => "The patch was not measured in the whole program.".into(),
         _ => match written {
             Some(span) => {
@@ -219,7 +220,11 @@ pub(crate) fn next_step(report: &Report) -> Option<String> {
         (count + u64::from(it.total_ns > 0), time + it.total_ns as f64)
     });
     if between >= 0.5 {
-        let program = if report.has_patch() { "the patched program" } else { "the program" };
+        let program = if report.has_patch() && report.yardstick().is_some() {
+            "the patched program"
+        } else {
+            "the program"
+        };
         return Some(format!(
             "{} of the span lies between kernels, in launches, copies and host code. `acctune profile` on {program} names the lines.",
             format_percent(between)

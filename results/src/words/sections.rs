@@ -206,11 +206,12 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
 pub(crate) fn notes(report: &Report) -> Vec<String> {
     let mut notes: Vec<&Note> = report.notes.iter().collect();
     notes.sort_by_key(|note| note.severity);
-    let describe = |note: &Note| {
-        let code = if note.code.is_empty() { String::new() } else { format!("[{}]", note.code) };
-        format!("{}{code}: {}", note.severity.describe(), note.describe())
-    };
-    notes.into_iter().map(describe).collect()
+    notes.into_iter().map(note).collect()
+}
+
+pub(super) fn note(note: &Note) -> String {
+    let code = if note.code.is_empty() { String::new() } else { format!("[{}]", note.code) };
+    format!("{}{code}: {}", note.severity.describe(), note.describe())
 }
 
 /// Where acctune's own time went; empty where that is not known.

@@ -79,7 +79,7 @@ impl Site {
     /// As (label, text).
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = Vec::from_iter(self.winner().map(|it| ("Change", it.steps.join("; "))));
-        facts.push(("Why", self.reason.clone()));
+        facts.extend((!self.refusals.contains(&self.reason)).then(|| ("Why", self.reason.clone())));
         let tried =
             self.candidates.iter().filter_map(|candidate| {
                 let outcome = candidate.outcome?;

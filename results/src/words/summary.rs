@@ -1,5 +1,7 @@
 //! What a tuning run prints when it ends.
 
+use std::collections::HashSet;
+
 use super::layout::{blocks, field, paragraph};
 use super::outcome::{
     alike, changes_table, first_line, left_out, name_group, next_step, time_table,
@@ -109,16 +111,16 @@ fn brief(report: &Report, room: Room) -> String {
         parts.push("No kernel was found.\n".to_owned());
     }
     parts.push(time_table(report, room.rows.min(4)).text(0));
-    let all = sections::notes(report);
+    let telling = telling_notes(report);
     let mut last: String =
-        all.iter().take(room.notes).map(|note| cut(paragraph(note, 2))).collect();
+        telling.iter().take(room.notes).map(|note| cut(paragraph(note, 2))).collect();
     let toolchains =
         report.confirmation.iter().flat_map(|it| sections::confirmation_facts(report, it)).skip(1);
     last.extend(toolchains.take(1).map(|fact| paragraph(&fact, 2)));
     last.extend(next_step(report).map(|step| paragraph(&format!("Next: {step}"), 2)));
     let hidden = [
         (refused.count().saturating_sub(room.explained.min(2)), "refused kernel"),
-        (all.len().saturating_sub(room.notes), "note"),
+        (report.notes.len() - telling.len().min(room.notes), "note"),
     ];
     let hidden = hidden.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| {
         format!(
@@ -138,6 +140,17 @@ fn brief(report: &Report, room: Room) -> String {
         ),
     );
     blocks(parts)
+}
+
+/// One note of each code, errors first, and no advice that the patch has followed.
+fn telling_notes(report: &Report) -> Vec<String> {
+    let moved =
+        report.sites.iter().any(|site| site.transformation == "data" && site.best.is_some());
+    let mut seen = HashSet::new();
+    let mut notes: Vec<_> = report.notes.iter().collect();
+    notes.sort_by_key(|note| note.severity);
+    notes.retain(|note| !(moved && note.code == "repeated-copies") && seen.insert(&note.code));
+    notes.into_iter().map(sections::note).collect()
 }
 
 /// A group of changes, by the one that saves most.

@@ -11,6 +11,8 @@ use crate::draw::{Column, Pen, Table, bar, count_of, keep_in_view, paint, strong
 use crate::state::{App, PatchRows, Target};
 
 const SHARE: usize = 4;
+/// A site's other kernels are counted.
+const MOST_NAMED: usize = 16;
 
 pub fn draw(pen: &mut Pen, area: Rect, app: &App) {
     let rows = app.patch_rows();
@@ -104,12 +106,14 @@ fn site_detail(pen: &mut Pen, area: Rect, app: &App, site: &Site) {
     let inside = pen.panel(area, &site.name(), theme::VARIANT_EDGE);
     pen.remark(area, vec![paint(site.result(), theme::TEXT)]);
     let kernels = site.kernels.iter().filter_map(|&index| app.report().kernels.get(index));
+    let mut ids: Vec<_> = kernels.take(MOST_NAMED).map(|kernel| kernel.id.clone()).collect();
+    ids.extend(
+        (site.kernels.len() > MOST_NAMED)
+            .then(|| format!("and {} more", site.kernels.len() - MOST_NAMED)),
+    );
     let mut facts = site.facts();
     let refusals = facts.iter().position(|(label, _)| *label == "Refused").unwrap_or(facts.len());
-    facts.insert(
-        refusals,
-        ("Kernels", kernels.map(|kernel| kernel.id.as_str()).collect::<Vec<_>>().join(" ")),
-    );
+    facts.insert(refusals, ("Kernels", ids.join(" ")));
     let mut lines = labelled(&facts, inside.width);
     for hunk in site.winner().into_iter().flat_map(|winner| &winner.hunks) {
         lines.extend([Line::default(), paint(&hunk.file, theme::DIM).into()]);
@@ -136,7 +140,7 @@ fn kernel_detail(pen: &mut Pen, area: Rect, app: &App, change: &Worth) {
 }
 
 /// Each text wrapped beside its label.
-pub fn labelled(facts: &[(&str, String)], width: u16) -> Vec<Line<'static>> {
+fn labelled(facts: &[(&str, String)], width: u16) -> Vec<Line<'static>> {
     const LABEL_WIDTH: usize = 10;
     let mut lines = Vec::new();
     for (label, text) in facts {

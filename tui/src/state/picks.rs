@@ -47,7 +47,9 @@ impl App {
         let sites = self.report().sites.iter().enumerate();
         let others =
             sites.filter(|(index, _)| changes.iter().all(|change| change.site != Some(*index)));
-        PatchRows { others: others.map(|(_, site)| site).collect(), changes, picked }
+        let mut others: Vec<_> = others.map(|(_, site)| site).collect();
+        others.sort_by_key(|site| (site.best.is_none(), site.candidates.is_empty()));
+        PatchRows { changes, picked, others }
     }
 
     pub(crate) fn has_patch_rows(&self) -> bool {
