@@ -92,7 +92,20 @@ impl Value {
     pub fn quotient(&self, divisor: &Value) -> Option<Value> {
         match self.constant().zip(divisor.constant()) {
             Some((left, right)) => left.checked_div(right).map(Self::from),
-            None => Some(Atom::Quotient(self.clone(), divisor.clone()).into()),
+            None => {
+                // A number of bytes divides evenly by the size of its elements.
+                let size = divisor.terms().first().and_then(|(atoms, _)| atoms.first());
+                let size = size.filter(|it| {
+                    matches!(it, Atom::Bytes(_)) && Value::from((*it).clone()) == *divisor
+                });
+                let exact = size
+                    .and_then(|size| self.linear_in(size))
+                    .filter(|(_, rest)| rest.constant() == Some(0));
+                Some(exact.map_or_else(
+                    || Atom::Quotient(self.clone(), divisor.clone()).into(),
+                    |(count, _)| count,
+                ))
+            }
         }
     }
 

@@ -252,11 +252,12 @@ impl<'a> Lowering<'a> {
         let Some(reference) = self.reference(target) else {
             return self.write(target);
         };
-        let is_named = !matches!(target.kind, ExprKind::Index { .. } | ExprKind::Deref(_));
+        let is_named = !matches!(target.kind, ExprKind::Index { .. } | ExprKind::Deref(_))
+            && self.place(target).as_ref() == Some(&reference.place);
         let symbol = self.program.symbol(&reference.place).cloned().unwrap_or_default();
         if is_named && symbol.allocatable && !self.in_region {
             self.reallocate(&reference.place, value);
-        } else if !self.fortran && symbol.class == TypeClass::Derived {
+        } else if !self.fortran && is_named && symbol.class == TypeClass::Derived {
             // Its pointers now lead where those of the other structure do.
             let source = self.place(value).map(Target::Same);
             self.actions

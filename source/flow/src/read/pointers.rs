@@ -308,7 +308,8 @@ impl Lowering<'_> {
             2.. if !self.is_indirect(pointer) => {
                 elements(bytes, &format!("{}[]", symbol.type_spelling))
             }
-            _ => elements(bytes, &symbol.type_spelling),
+            // The bytes may be a variable, whose value is put in later.
+            _ => bytes.quotient(&Atom::Bytes(symbol.type_spelling.as_str().into()).into()),
         }
     }
 

@@ -164,7 +164,7 @@ impl<'p> Episodes<'_, 'p> {
         }
     }
 
-    /// Two neighbours write the same array, so that one update can follow both.
+    /// Two neighbours write the same array, so that one update can follow both, or share a Fortran line.
     fn joins(&self, id: ProcedureId, one: &'p Step, other: &'p Step) -> bool {
         let written = |step: &'p Step| -> BTreeSet<Place> {
             let effects = self.facts.effects(id, std::slice::from_ref(step));
@@ -179,7 +179,12 @@ impl<'p> Episodes<'_, 'p> {
                 && step.exits().is_empty()
                 && !self.is_entered(id, step)
         };
-        is_plain(one) && is_plain(other) && !written(one).is_disjoint(&written(other))
+        let file = self.facts.file(id);
+        let share_line = file.language.is_fortran()
+            && file.line_of(one.span.end - 1) == file.line_of(other.span.start);
+        is_plain(one)
+            && is_plain(other)
+            && (share_line || !written(one).is_disjoint(&written(other)))
     }
 }
 

@@ -140,7 +140,7 @@ pub fn edits(
     let (file, end) = (facts.file(id), style.line_end);
     let parent = neighbours(facts, id, step).0;
     let is_sole = step.standing == Standing::Sole;
-    let own_line = starts_line(file, step.span.start) && !(is_sole && style.fortran());
+    let own_line = if style.fortran() { !is_sole } else { starts_line(file, step.span.start) };
     let outer =
         file.indent_at(parent.filter(|_| is_sole).map_or(step.span.start, |it| it.span.start));
     let indent = match own_line || !is_sole {

@@ -107,11 +107,10 @@ fn remote_stretches<'p>(
             && !own.body.is_empty()
             && list[at].kind == StepKind::Simple;
         let touches = |action: &Action| matches!(action, Action::Read(it) | Action::Write(it) if facts.is_array(&it.place));
-        let fits = |step: &Step| insert::check(facts, *callee, std::slice::from_ref(step)).is_ok();
         (is_single
             && is_plain
             && !list[at].actions.iter().any(touches)
-            && own.body.iter().all(fits))
+            && insert::check(facts, *callee, &own.body).is_ok())
         .then_some((at, *callee))
     };
     let inside = facts.reached(&list[first..=last]);

@@ -208,7 +208,7 @@ impl<'p> Walk<'_, 'p> {
                         && (operation.is_region() || operation.kind == DirectiveKind::Data) =>
                     {
                         let uses = &mut self.uses[group];
-                        uses.copies += 1 + usize::from(around.in_loop);
+
                         uses.unconditional.extend((!around.conditional).then(|| place.clone()));
                         uses.entries.push((frame.procedure, step, item, place.clone()));
                         let why = format!("one region copies `{name}` and another only creates it");
@@ -226,6 +226,7 @@ impl<'p> Walk<'_, 'p> {
         }
         for (group, names) in names.iter().enumerate().filter(|(_, names)| !names.is_empty()) {
             self.uses[group].together = self.uses[group].together.max(names.len());
+            self.uses[group].copies += 1 + usize::from(around.in_loop);
             self.inside(frame, step, operation, group);
         }
     }

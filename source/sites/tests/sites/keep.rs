@@ -380,3 +380,47 @@ fn a_structures_array_is_mapped_and_updated_through_a_plain_pointer() {
  }"#;
     assert_patch("data", "grid.c", patch);
 }
+
+#[test]
+fn a_length_in_bytes_and_an_array_of_structures_are_understood() {
+    let patch = r#"
+ #include <stdio.h>
+ #include <stdlib.h>
+ typedef struct { float x, speed; } Particle;
+ int main(int argc, char **argv) {
+     int n = 20;
+     if (argc > 1) n = atoi(argv[1]);
+     size_t bytes = n * sizeof(float);
+     float *heat = malloc(bytes);
+     Particle *p = calloc(n, sizeof *p);
++    #pragma acc data copyin(p[0:n], heat[0:n])
+     for (int t = 0; t < 9; t++) {
+-        #pragma acc parallel loop copy(p[0:n]) copyout(heat[0:n])
++        #pragma acc parallel loop present(p[0:n], heat[0:n])
+         for (int i = 0; i < n; i++) heat[i] = p[i].x += p[i].speed;
++        #pragma acc update self(p[2:1], heat[n/2:1])
+         p[2].speed = heat[n / 2] + t;
++        #pragma acc update device(p[2:1])
+     }
+ }"#;
+    assert_patch("data", "particles.c", patch);
+}
+
+#[test]
+fn fortran_statements_on_one_line_get_their_updates_together() {
+    let patch = "
+ program ends
+   real :: u(9) = 0
++  !$acc data copy(u)
+   do k = 1, 5
+     x = k; u(1) = x; y = 0
++    !$acc update device(u(1:1))
+     !$acc kernels
+     u = u + 1
+     !$acc end kernels
+   end do
++  !$acc end data
+   print *, u
+ end program";
+    assert_patch("data", "ends.f90", patch);
+}

@@ -192,13 +192,11 @@ impl<'a, 'file> Lowering<'a, 'file> {
             at += 1;
             let Some(kind) = self.item(start, &mut at, range.end) else { continue };
             let span = items[start].span().to(items[at - 1].span());
-            let is_entangled = |at: usize, neighbour: usize| {
-                items[at].statement().is_some_and(|it| it.shares_line)
-                    || items.get(neighbour).is_some_and(|other| other.span().overlaps(span))
+            // Items share a span where one macro or included file makes them.
+            let is_entangled = |neighbour: usize| {
+                items.get(neighbour).is_some_and(|other| other.span().overlaps(span))
             };
-            let is_part = self.masked
-                || is_entangled(start, start.wrapping_sub(1))
-                || is_entangled(at - 1, at);
+            let is_part = self.masked || is_entangled(start.wrapping_sub(1)) || is_entangled(at);
             list.push(HostStmt {
                 span,
                 standing: if is_part { Standing::Part } else { Standing::Listed },
