@@ -66,6 +66,16 @@ pub fn variants(
     let sample = format!("--sample {} --seed {}", DRAWN * most, program.seed);
     let mut requests: Vec<_> =
         regions.map(|(_, line)| format!("--kernel l_{line} {sample}")).collect();
+    // A rewrite has few of a region's variants, so its own are drawn apart from the rest.
+    let steps: Vec<_> = program.setting("steps").map(|step| format!("\"*{step}*\"")).collect();
+    if !steps.is_empty() {
+        let plain = std::mem::take(&mut requests);
+        for key in ["structure", "placement"] {
+            let space = format!("version = 1\n{key} = [{}]\n", steps.join(", "));
+            fs::write(folder.path().join(format!("{key}.toml")), space)?;
+            requests.extend(plain.iter().map(|own| format!("{own} --space {key}.toml")));
+        }
+    }
     if program.setting("variants").any(|own| own == "sites") {
         requests = vec!["--sites".to_owned()];
     }
@@ -76,8 +86,9 @@ pub fn variants(
         let command = command.args(["variants", &name, "--dialect", dialect, "--emit", &emitted]);
         let finished = command.arg("--json").args(request.split(' ')).run()?;
         if !finished.success() {
-            // A release from before there were sites has none to offer.
-            if finished.stderr_text().contains("'--sites'") {
+            // A release from before there were sites has none to offer, nor has every program its steps.
+            let said = [finished.stderr_text(), finished.stdout_text()].concat();
+            if said.contains("'--sites'") || said.contains("fits none of this kernel's") {
                 continue;
             }
             return Ok(Err(format!("acctune {}: {}", finished.status, finished.tail(3))));
