@@ -57,6 +57,7 @@ impl Step {
             Self::OverlapTest { line } => format!("apart-{line}"),
             Self::WriteLoops { line } => format!("loops-{line}"),
             Self::Privatise { variable } => format!("private-{variable}"),
+            Self::Unname { line } => format!("unname-{line}"),
             Self::Flag { line } => format!("flag-{line}"),
             Self::PlainSearch { line } => format!("search-{line}"),
             Self::Other { name } => name.clone(),

@@ -78,6 +78,8 @@ pub enum Step {
     Flag { line: u32 },
     /// A search with a condition, or over several loops, becomes a plain one.
     PlainSearch { line: u32 },
+    /// Loops lose their construct names, so that they can be copied.
+    Unname { line: u32 },
     /// A word in an old report that names no step of this release.
     Other { name: String },
 }
@@ -142,6 +144,7 @@ impl Step {
             | Self::OverlapTest { line }
             | Self::WriteLoops { line }
             | Self::Flag { line }
+            | Self::Unname { line }
             | Self::PlainSearch { line } => vec![line],
             Self::ToParallel
             | Self::Nests { .. }

@@ -69,6 +69,7 @@ fn sentence(step: &Step) -> Option<String> {
         }
         Step::WriteLoops { line } => format!("write line {line} and its likes as `do` loops"),
         Step::Privatise { variable } => format!("give each iteration its own `{variable}`"),
+        Step::Unname { line } => format!("drop the names of the loops from line {line}"),
         Step::Flag { line } => format!("set the flag on line {line} by a reduction"),
         Step::PlainSearch { line } => format!("write the search on line {line} as a plain one"),
         Step::Nests { .. }
@@ -106,6 +107,7 @@ pub fn describe_steps(steps: &[Step]) -> Vec<String> {
             }
             Step::WriteLoops { line } => format!("line {line} as loops"),
             Step::Privatise { variable } => format!("{variable} private"),
+            Step::Unname { line } => format!("the loop on line {line} without its name"),
             Step::Flag { line } => format!("the flag on line {line} as a reduction"),
             Step::PlainSearch { line } => format!("the search on line {line} made plain"),
             _ => word,

@@ -104,11 +104,27 @@ impl<'a> Context<'a> {
             && self.region.symbols.values().any(leads)
     }
 
-    /// An undeclared Fortran name is an array, and not a function, if it is assigned or mapped.
+    /// An undeclared Fortran name is an array, and not a function, if it is assigned, mapped or
+    /// associated.
     pub fn is_array(&self, name: &str, assigned: &BTreeSet<String>) -> bool {
         assigned.contains(name)
             || self.stated.mapped.contains(name)
             || self.stated.private.contains(name)
+            || self.is_associated(name)
+    }
+
+    /// An `associate` statement of the procedure gives the name, which then stands for data.
+    fn is_associated(&self, name: &str) -> bool {
+        let is_alias = self.symbol(name).is_some_and(|symbol| symbol.aliased);
+        let Some(function) = self.region.function.as_ref().filter(|_| is_alias) else {
+            return false;
+        };
+        let text =
+            self.file.text(function.span).to_ascii_lowercase().replace([' ', '\t', '\r'], "");
+        let text = text.replace("&\n&", "").replace("&\n", "");
+        let mut statements = text.lines().filter(|line| line.starts_with("associate("));
+        statements
+            .any(|line| ['(', ','].iter().any(|mark| line.contains(&format!("{mark}{name}=>"))))
     }
 
     /// A pointer or reference that the region itself aims at something.

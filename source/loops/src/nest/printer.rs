@@ -9,6 +9,7 @@ use acctune_steps::Step;
 
 use super::changes::Rewrite;
 use super::draft::Draft;
+use super::promises::hands_on_an_index;
 use crate::analysis::{Analysis, Operator};
 use crate::write::{Style, Temporary, Wording, comments, edited, joined, owns_lines};
 
@@ -81,7 +82,12 @@ impl<'p> Printer<'p> {
         let is_free = directive.map_or(!is_joined, |own| {
             !own.kind.is_combined() && own.clauses.iter().all(|own| own.variables.is_empty())
         });
-        let fits = owns_lines(file, span) && is_free && !shares_end;
+        let mut is_directed = false;
+        stmt.walk(&mut |own| {
+            is_directed |= own.as_loop().is_some_and(|own| own.directive.is_some())
+        });
+        let loses_a_copy = is_directed && hands_on_an_index(self.analysis, stmt);
+        let fits = owns_lines(file, span) && is_free && !shares_end && !loses_a_copy;
         if fits {
             self.replace(file.lines.whole_lines(span), stmt.span.start);
             self.begin_scope();

@@ -82,7 +82,8 @@ impl<'r> Rewriter<'r> {
             }
             let planner = self.plan_as_it_stands(&new, region, Effort::All);
             let is_made = |recipe: &Recipe| {
-                let mut steps = recipe.parts.iter().flatten().flat_map(|(own, _)| &own.steps);
+                let placed = recipe.parts.iter().flatten().flat_map(|(own, _)| &own.steps);
+                let mut steps = recipe.steps.iter().chain(placed);
                 !recipe.is_untouched() && rewrite.makes.is_none_or(|makes| steps.any(makes))
             };
             let gains = planner.race.is_none()

@@ -29,6 +29,7 @@ mod tile;
 mod tiles;
 mod to_parallel;
 mod two_pass;
+mod unname;
 mod unroll;
 
 use crate::nest::changes::{Conversion, Fission, Hints, Kernels, Order, Rewrite};
@@ -49,6 +50,7 @@ pub(crate) const REGION_REWRITES: Registry<Rewrite> = &[
     &reuse::ReuseOutermost,
     &plain_search::PlainSearch,
     &run_time_test::RunTimeTest,
+    &unname::Unname,
 ];
 
 /// Make the construct one whose schedule can be chosen.

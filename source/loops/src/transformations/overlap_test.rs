@@ -2,7 +2,7 @@
 //! for itself. That serves where the host cannot see the addresses: rows behind pointers, and
 //! Fortran's pointers and associated names.
 
-use acctune_source::{Expr, ExprKind, Stmt, StmtKind};
+use acctune_source::{Expr, ExprKind, Stmt, StmtKind, Symbol};
 use acctune_steps::Step;
 
 use crate::analysis::syntax::holds_loop;
@@ -19,9 +19,6 @@ use crate::transformation::{Findings, Transformation};
 
 /// Each pair is tested for each run of the loop.
 const MOST_PAIRS: usize = 12;
-
-/// No number is longer than this many bytes.
-const LONGEST_NUMBER: u32 = 32;
 
 pub(super) struct OverlapTest;
 
@@ -56,6 +53,11 @@ fn walks_a_row(analysis: &Analysis, id: usize, (access, element): &Reference) ->
     let body = facts.counted().map_or(Vec::new(), |counted| flatten(&counted.body));
     let is_plain =
         |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Assign { .. } | StmtKind::Declaration(_));
+    // An associated name has no type in sight.
+    let is_number = |symbol: &Symbol| {
+        analysis.type_of(&symbol.name).is_some()
+            || analysis.context.fortran() && symbol.aliased && !symbol.declared
+    };
     let mut is_fixed = !facts.variables.keys().any(|name| element.mentions(name));
     // In `a[i][j]` a row's pointer may be looked up, but not by this loop's index.
     let ExprKind::Index { base, subscripts } = &element.kind else { return false };
@@ -64,7 +66,7 @@ fn walks_a_row(analysis: &Analysis, id: usize, (access, element): &Reference) ->
         !base.mentions(index) && subscripts.iter().filter(|own| own.mentions(index)).count() <= 1;
     is_fixed
         && !facts.skips
-        && analysis.type_of(&access.path).is_some()
+        && analysis.context.symbol(&access.path).is_some_and(is_number)
         && matches!(analysis.stride(access, id), Stride::Unit | Stride::Zero)
         && body
             .into_iter()
@@ -120,5 +122,6 @@ fn lie_apart(out: &mut Printer, index: &str, run: &Run, pair: &[Reference; 2]) -
         let [from, to] = ends.map(|end| out.call("loc", &[end]));
         out.call("abs", &[&format!("{from} - {to}")])
     });
-    format!("{gap} >= {first} + {second} + {LONGEST_NUMBER}")
+    let [one, other] = [&a, &b].map(|element| out.call("storage_size", &[element]));
+    format!("{gap} >= {first} + {second} + ({one} + {other})/8")
 }

@@ -257,6 +257,7 @@ fn scratch_is_private_only_if_each_iteration_fills_it_and_nothing_else_reads_it(
         has(&fortran(&format!("!$acc kernels\n{nest}\n!$acc end kernels\n{after}")), "private-w")
     };
     assert!(with(4, "") && !with(3, "") && !with(4, "w(1) = 0\ns = w(2)"));
+    assert!(!with(4, "s = i") && !with(4, "s = k"));
     assert!(!with(4, "!$acc kernels\nb(1) = w(1)\n!$acc end kernels"));
 }
 
@@ -290,5 +291,48 @@ fn an_element_is_loaded_first_only_if_every_iteration_reads_it_before_any_store_
     );
     for body in ["b(i) = a(i)", "if (s > 0) b(i) = g(i, 1)", "k = i\nb(i) = g(k, 1)"] {
         assert!(!has(&with(body), "load-first"), "{body}");
+    }
+}
+
+#[test]
+fn a_loop_loses_its_name_for_a_split_only_if_nothing_else_uses_it() {
+    let with = |statement: &str| {
+        let inner = format!("!$acc loop vector\ndo i = 1, n\ng(i, j) = 1\n{statement}\nend do");
+        fortran(&format!(
+            "!$acc parallel loop gang\ncols: do j = 1, m\nh(1, j) = 0\n{inner}\nend do cols"
+        ))
+    };
+    let new = program(&with(""), "unname-5+free");
+    assert_eq!((new.matches("do j = 1, ").count(), new.contains("cols")), (2, false), "{new}");
+    assert!(!has(&with("if (s > 0) cycle cols"), "unname"));
+}
+
+#[test]
+fn associated_names_get_lanes_where_their_columns_lie_apart() {
+    let text = "program p
+  real :: a(40, 3), b(40, 3)
+  integer :: i, j
+  a = 1
+  b = 2
+  associate (u => a, v => b)
+    !$acc parallel loop
+    do j = 1, 3
+      do i = 2, 40
+        u(i, j) = v(i - 1, j) + 1
+      end do
+    end do
+  end associate
+  print *, sum(a)
+end program
+";
+    for (other, branch) in [("v => b", "3"), ("v => a", "0")] {
+        let text = text.replace("v => b", other);
+        check("a.f90", &text, &["apart"], &[]);
+        let new = program(&planned("a.f90", text), "apart").replace("else", "b(1, j) = -1\nelse");
+        assert_eq!(
+            run("a.f90", new.replace("sum(a)", "count(b < 0)").as_bytes(), &[]).trim(),
+            branch,
+            "{new}"
+        );
     }
 }
