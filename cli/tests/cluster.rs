@@ -36,10 +36,11 @@ int main(void) {
 }
 "#;
 
-/// Logs each run. What it appends to `trail` is part of the answer, so a run that finds the
-/// leavings of another is wrong.
+/// Logs each run but those that test the checks. What it appends to `trail` is part of the answer, so
+/// a run that finds the leavings of another is wrong.
 const RUN: &str = r#"
-echo "$SLURM_JOB_NAME $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $(cksum <main.c)" >>"$LOGS/runs"
+job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
+grep -q acctune_ main.c || echo "$SLURM_JOB_NAME $job $SLURM_ARRAY_TASK_ID $(cksum <main.c)" >>"$LOGS/runs"
 echo once >>trail
 if [ "$SLURM_ARRAY_TASK_ID" = "${CANCEL-none}" ] && mkdir "$LOGS/cancelled" 2>/dev/null; then
     scancel "${SLURM_ARRAY_JOB_ID}_$CANCEL"
@@ -137,8 +138,8 @@ fn a_round_is_one_array_and_a_cancelled_task_runs_again() {
 fn on_another_node_the_original_runs_beside_each_variant() {
     let scene = Scene::new();
     // Every task starts through `timeout`, so this gives each job a node of its own.
-    let script =
-        "#!/bin/sh\nSLURMD_NODENAME=$SLURM_ARRAY_JOB_ID PATH=${PATH#*:} exec timeout \"$@\"\n";
+    let script = "#!/bin/sh\nSLURMD_NODENAME=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID} \
+                  PATH=${PATH#*:} exec timeout \"$@\"\n";
     fs::write(scene.path("timeout"), script).unwrap();
     fs::set_permissions(scene.path("timeout"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", scene.0.path().display(), std::env::var("PATH").unwrap());

@@ -39,12 +39,12 @@ fn emitted(folder: &Path, name: &str) -> Vec<PathBuf> {
 }
 
 #[test]
-fn flang_refuses_a_clause_that_names_what_it_may_not() {
+fn flang_refuses_a_clause_that_names_an_undeclared_variable() {
     let folder = tempfile::tempdir().unwrap();
     let (file, text) = (folder.path().join("bad.f90"), include_str!("sites.f90"));
     fs::write(&file, text).unwrap();
     assert_eq!(complaint(&file), None);
-    fs::write(&file, text.replace("copyin(a)", "gang seq")).unwrap();
+    fs::write(&file, text.replace("copyin(a)", "copyin(nothing)")).unwrap();
     assert!(complaint(&file).is_some());
 }
 
@@ -66,9 +66,16 @@ fn flang_accepts_what_each_transformation_of_a_region_writes() {
             {
                 let names =
                     variant["schedule"].as_object().unwrap().values().filter_map(Value::as_str);
+                // A placement shows a collapse by `*`, and a swap by the order of its loops.
+                let signs = [("*", "collapse"), ("i*j", "swap")].into_iter();
+                let signs =
+                    signs.filter(|(sign, _)| variant["schedule"].to_string().contains(sign));
                 let words = names.flat_map(|name| name.split(|c: char| !c.is_ascii_alphabetic()));
-                let words: BTreeSet<String> =
-                    words.filter(|word| word.len() > 2).map(Into::into).collect();
+                let words: BTreeSet<String> = words
+                    .chain(signs.map(|it| it.1))
+                    .filter(|word| word.len() > 2)
+                    .map(Into::into)
+                    .collect();
                 let file = folder.path().join(variant["id"].as_str().unwrap()).join("kernels.f90");
                 if file.exists() && !words.is_subset(&here) {
                     here.extend(words);

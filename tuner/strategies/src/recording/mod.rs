@@ -18,8 +18,13 @@ use crate::strategy::{Observation, Request};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+/// In bytes, as for a report. A small gzip file can stand for more than any machine's memory.
+const MOST_UNPACKED: u64 = 2 << 30;
+
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
+    #[error("it unpacks to over the limit of 2 GiB; take a part of its results")]
+    TooLarge,
     #[error("its gzip stream is damaged or cut short ({0}); copy the file again")]
     Gzip(std::io::Error),
     #[error(transparent)]
@@ -44,12 +49,10 @@ impl SpaceFile {
             results: Option<Vec<t4::T4Result>>,
             kernels: Option<IgnoredAny>,
         }
-        let mut unpacked = Vec::new();
+        let unpacked;
         let mut bytes = bytes;
         if bytes.starts_with(&GZIP_MAGIC) {
-            flate2::read::MultiGzDecoder::new(bytes)
-                .read_to_end(&mut unpacked)
-                .map_err(RecordingError::Gzip)?;
+            unpacked = unpack(bytes, MOST_UNPACKED)?;
             bytes = &unpacked;
         }
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -60,6 +63,13 @@ impl SpaceFile {
             _ => Err(RecordingError::Format("it has no `results` and no `kernels`".to_owned())),
         }
     }
+}
+
+fn unpack(bytes: &[u8], most: u64) -> Result<Vec<u8>, RecordingError> {
+    let mut unpacked = Vec::new();
+    let mut stream = flate2::read::MultiGzDecoder::new(bytes).take(most + 1);
+    stream.read_to_end(&mut unpacked).map_err(RecordingError::Gzip)?;
+    if unpacked.len() as u64 > most { Err(RecordingError::TooLarge) } else { Ok(unpacked) }
 }
 
 /// A space with an observation for each of its points.
@@ -140,4 +150,13 @@ impl Recording {
         }
         Ok(score)
     }
+}
+
+#[test]
+fn unpacking_stops_at_its_limit() {
+    let mut packed = Vec::new();
+    let mut packer = flate2::read::GzEncoder::new(&[0u8; 100][..], flate2::Compression::fast());
+    packer.read_to_end(&mut packed).unwrap();
+    assert_eq!(unpack(&packed, 100).unwrap().len(), 100);
+    assert!(matches!(unpack(&packed, 99), Err(RecordingError::TooLarge)));
 }
