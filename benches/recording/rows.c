@@ -1,5 +1,5 @@
 /* Sums the rows of a matrix in single precision, with far too few gangs. Sharing a row among lanes
- * is fastest but adds in another order, so with a tight tolerance the fastest variants are wrong. */
+ * adds in another order, so with a tight tolerance those variants are wrong. */
 #include <stdio.h>
 #include <stdlib.h>
 

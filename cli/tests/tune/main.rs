@@ -7,6 +7,7 @@ mod kills;
 mod limits;
 mod outcomes;
 mod patches;
+mod playback;
 mod programs;
 mod proofs;
 mod refusals;

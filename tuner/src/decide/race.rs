@@ -31,6 +31,8 @@ pub struct Race {
     /// Whose turn it is.
     at: usize,
     spent: Duration,
+    /// The least cost in the first heat, in which all run with cold caches.
+    best_cold_ns: u64,
     launch_ns: u64,
 }
 
@@ -44,7 +46,7 @@ impl Race {
     pub fn new(cases: Vec<Case>, launch_ns: u64) -> Self {
         let runner = |case| Measured { case, measurement: Measurement::default() };
         let runners = cases.into_iter().map(runner).collect();
-        Self { runners, heat: 0, at: 0, spent: Duration::ZERO, launch_ns }
+        Self { runners, heat: 0, at: 0, spent: Duration::ZERO, best_cold_ns: u64::MAX, launch_ns }
     }
 
     pub fn cases(&self) -> Vec<Case> {
@@ -70,6 +72,9 @@ impl Race {
     /// Takes the result of the last order, which took this long.
     pub fn observe(&mut self, found: Measurement, took: Duration) -> Measured {
         let runner = &mut self.runners[self.at];
+        if self.heat == 0 {
+            self.best_cold_ns = found.costs_ns(self.launch_ns).into_iter().fold(self.best_cold_ns, u64::min);
+        }
         if self.heat == 1 && found.samples.len() > 1 {
             // The first sample ran with cold caches.
             runner.measurement.samples.clear();
@@ -90,10 +95,11 @@ impl Race {
         let (Some((best, leader)), Some((cost, own))) = (leader, timed(variant)) else {
             return false;
         };
-        let ratio = cost as f64 / best as f64;
-        if self.heat <= 1 {
-            return ratio < OUT_AT_ONCE;
+        if self.heat == 1 {
+            // Earlier runners have warm samples by now, which this one has had no chance of.
+            return (cost as f64) < OUT_AT_ONCE * self.best_cold_ns as f64;
         }
+        let ratio = cost as f64 / best as f64;
         let unsettled = ratio_interval(&leader, &own).is_none_or(|it| it.low <= 1.0 + SAME);
         ratio < 1.0 + 2.0 * TIE && unsettled
     }
