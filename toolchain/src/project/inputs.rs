@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use super::request::Request;
 use super::tree::Rules;
-use super::{Entry, File, LARGE, Project, Tree, inside, normalise, stays_inside};
+use super::{TreeItem, File, LARGE, Project, Tree, inside, normalise, stays_inside};
 use crate::Result;
 
 /// Where a copy keeps the files from outside the root that the program's arguments name.
@@ -24,7 +24,7 @@ impl Project {
         let listed = files.filter(|path| listed.iter().any(|input| path.starts_with(input)));
         let is_data = |path: &PathBuf| {
             let linked =
-                |it: &Path| matches!(self.tree.entries.get(it), Some(Entry::ReadOnlyLink(_)));
+                |it: &Path| matches!(self.tree.entries.get(it), Some(TreeItem::ReadOnlyLink(_)));
             self.tree.file(path).is_some_and(|file| !file.executable && file.kept.is_none())
                 || path.ancestors().any(linked) && self.root.join(path).is_file()
         };

@@ -26,11 +26,11 @@ pub use gaps::Gap;
 use inputs::add_inputs;
 pub(crate) use inputs::quoted;
 use recipe::Gatherer;
-pub(crate) use recipe::{Recipe, Unit};
+pub(crate) use recipe::{Recipe, SourceToCompile};
 pub use request::ProjectOptions;
 use request::Request;
 use tree::Rules;
-pub(crate) use tree::{Entry, File, Tree, normalise, patterns, stays_inside};
+pub(crate) use tree::{TreeItem, File, Tree, normalise, patterns, stays_inside};
 
 use crate::answer::Spec;
 use crate::error::IoContext;

@@ -13,7 +13,7 @@ use crate::{Error, Language, Result};
 
 /// One file to compile.
 #[derive(Clone, Debug)]
-pub(crate) struct Unit {
+pub(crate) struct SourceToCompile {
     pub path: PathBuf,
     pub language: Language,
     pub dialects: Vec<Dialect>,
@@ -22,7 +22,7 @@ pub(crate) struct Unit {
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
     /// Each module before its users.
-    pub units: Vec<Unit>,
+    pub units: Vec<SourceToCompile>,
     /// The file name of the program.
     pub program: PathBuf,
     pub mpi: bool,
@@ -32,7 +32,7 @@ pub(crate) struct Recipe {
 
 /// A unit with all that it includes.
 struct Surveyed {
-    unit: Unit,
+    unit: SourceToCompile,
     text: Vec<u8>,
     included: BTreeSet<PathBuf>,
 }
@@ -103,7 +103,7 @@ impl Gatherer<'_> {
         }
         let mut dialects = survey::dialects(path, &text, language);
         dialects.extend(late.into_iter().map(Dialect::LateInclude));
-        Ok(Surveyed { unit: Unit { path: path.into(), language, dialects }, text, included })
+        Ok(Surveyed { unit: SourceToCompile { path: path.into(), language, dialects }, text, included })
     }
 
     /// Looks beside the sources for the Fortran modules that they use and do not define.
@@ -204,7 +204,7 @@ impl Surveyed {
 }
 
 /// Keeps the given order where modules allow. A cycle is left for the compiler to explain.
-fn in_module_order(units: Vec<Surveyed>) -> Vec<Unit> {
+fn in_module_order(units: Vec<Surveyed>) -> Vec<SourceToCompile> {
     let mut definer = BTreeMap::new();
     for (index, surveyed) in units.iter().enumerate() {
         definer.extend(surveyed.modules_defined().into_iter().map(|module| (module, index)));

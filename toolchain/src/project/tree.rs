@@ -20,7 +20,7 @@ use crate::{Error, Result};
 const MAX_FILES: usize = 200_000;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Entry {
+pub(crate) enum TreeItem {
     Folder,
     File(File),
     /// To another entry, by its path from the root.
@@ -51,7 +51,7 @@ impl File {
 /// Entries by their path in a copy. A folder comes before what it holds.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
-    pub entries: BTreeMap<PathBuf, Entry>,
+    pub entries: BTreeMap<PathBuf, TreeItem>,
     /// What exists under the root and is left out.
     pub omitted: Vec<PathBuf>,
 }
@@ -136,20 +136,20 @@ pub(crate) fn patterns(lines: &[String]) -> Result<Gitignore> {
 impl Tree {
     pub fn files(&self) -> impl Iterator<Item = (&PathBuf, &File)> {
         self.entries.iter().filter_map(|(path, entry)| match entry {
-            Entry::File(file) => Some((path, file)),
+            TreeItem::File(file) => Some((path, file)),
             _ => None,
         })
     }
 
     pub fn file(&self, path: &Path) -> Option<&File> {
         match self.entries.get(path) {
-            Some(Entry::File(file)) => Some(file),
+            Some(TreeItem::File(file)) => Some(file),
             _ => None,
         }
     }
 
     pub(super) fn keep(&mut self, path: &Path, bytes: Vec<u8>) {
-        if let Some(Entry::File(file)) = self.entries.get_mut(path) {
+        if let Some(TreeItem::File(file)) = self.entries.get_mut(path) {
             file.kept = Some(bytes.into());
         }
     }
@@ -163,7 +163,7 @@ impl Tree {
 
     pub(super) fn add_folders(&mut self, path: &Path) {
         for folder in path.ancestors().filter(|folder| !folder.as_os_str().is_empty()) {
-            self.entries.entry(folder.into()).or_insert(Entry::Folder);
+            self.entries.entry(folder.into()).or_insert(TreeItem::Folder);
         }
     }
 
@@ -187,7 +187,7 @@ impl Tree {
         if !open.is_empty() && rules.leave_out(path, origin) {
             self.omitted.push(path.into());
         } else if rules.read_only.matched(path, origin.is_dir()).is_ignore() {
-            self.entries.insert(path.into(), Entry::ReadOnlyLink(origin.into()));
+            self.entries.insert(path.into(), TreeItem::ReadOnlyLink(origin.into()));
         } else if metadata.is_symlink() {
             self.visit_link(path, origin, rules, open)?;
         } else if metadata.is_dir() {
@@ -205,7 +205,7 @@ impl Tree {
                 executable: metadata.permissions().mode() & 0o111 != 0,
                 kept: None,
             };
-            self.entries.insert(path.into(), Entry::File(file));
+            self.entries.insert(path.into(), TreeItem::File(file));
         }
         Ok(())
     }
@@ -227,11 +227,11 @@ impl Tree {
         let is_device = target.starts_with("/dev") && !target.is_dir() && !target.is_file();
         let is_locked = target.is_dir() && rustix::fs::access(&target, Access::WRITE_OK).is_err();
         if let Some(inside) = inside {
-            self.entries.insert(path.into(), Entry::Link(inside));
+            self.entries.insert(path.into(), TreeItem::Link(inside));
         } else if open.iter().any(|(real, _)| real.starts_with(&target)) {
             self.omitted.push(path.into());
         } else if is_device || is_locked && is_foreign(&target) {
-            self.entries.insert(path.into(), Entry::ReadOnlyLink(target));
+            self.entries.insert(path.into(), TreeItem::ReadOnlyLink(target));
         } else if !target.is_symlink() {
             self.visit(path, &target, rules, open)?;
         }

@@ -8,7 +8,7 @@ use super::attempt::Attempt;
 use super::call::Call;
 use super::{BuildOptions, Slot};
 use crate::compiler::{find_on_path, mpi_wrapper};
-use crate::project::{Recipe, Unit};
+use crate::project::{Recipe, SourceToCompile};
 use crate::{Compiler, Error, Language, Result};
 
 /// Keeps a name that starts with `-` or `@` from being read as an option.
@@ -37,7 +37,7 @@ impl Slot {
         let own_libraries = backend.libraries(compiler, &languages, shared.target);
         let output = vec!["-o".into(), as_argument(&recipe.program)];
         let linking = [output, libraries, options.link_flags.clone(), own_libraries].concat();
-        let arguments_for = |unit: &Unit| {
+        let arguments_for = |unit: &SourceToCompile| {
             let dialects = unit.dialects.iter().flat_map(|d| backend.dialect_flags(compiler, d));
             let rest = dialects.chain(["-I.".into(), as_argument(&unit.path)]);
             flags.iter().cloned().chain(rest).collect::<Vec<_>>()

@@ -14,7 +14,7 @@ use super::snapshot::{Stamp, is_linked};
 use super::{Shared, cmake, lock};
 use crate::error::IoContext;
 use crate::language::{extension, is_source};
-use crate::project::{Builder, Entry, File, LARGE, normalise};
+use crate::project::{Builder, TreeItem, File, LARGE, normalise};
 use crate::{Error, Language, Project, Result};
 
 /// Older than any source. make gives the time 0 a meaning of its own.
@@ -167,13 +167,13 @@ impl Shared {
     pub(super) fn copy_entry(&self, path: &Path, root: &Path, shims: &Path) -> Result<()> {
         let to = root.join(path);
         let copied = match (self.project.tree.entries.get(path), self.plan.files.get(path)) {
-            (Some(Entry::Folder), _) => fs::create_dir_all(&to),
-            (Some(Entry::Link(target)), _) => {
+            (Some(TreeItem::Folder), _) => fs::create_dir_all(&to),
+            (Some(TreeItem::Link(target)), _) => {
                 let up = iter::repeat_n("..", path.iter().count() - 1);
                 symlink(Path::new(".").join(up.collect::<PathBuf>()).join(target), &to)
             }
-            (Some(Entry::ReadOnlyLink(target)), _) => symlink(target, &to),
-            (Some(Entry::File(file)), Some(&treatment)) => {
+            (Some(TreeItem::ReadOnlyLink(target)), _) => symlink(target, &to),
+            (Some(TreeItem::File(file)), Some(&treatment)) => {
                 // A large output of the user's own last run may have gone since this one began.
                 match self.copy_file(path, file, treatment, root, shims) {
                     Err(_) if treatment == Treatment::Large && !file.origin.exists() => Ok(()),

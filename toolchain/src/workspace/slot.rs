@@ -14,7 +14,7 @@ use super::log::first_error;
 use super::snapshot::{Snapshot, is_library};
 use super::{Build, BuildOptions, CompileCommand, Overlay, Shared, copy, lock, room};
 use crate::error::IoContext;
-use crate::project::{Builder, Entry, normalise, stays_inside};
+use crate::project::{Builder, TreeItem, normalise, stays_inside};
 use crate::{Compiler, Error, Result};
 
 /// An independent copy of the project. It builds or runs one thing at a time; use several slots
@@ -196,7 +196,7 @@ impl Slot {
         let entries = &self.shared.project.tree.entries;
         let path = normalise(path);
         let linked =
-            path.ancestors().any(|p| matches!(entries.get(p), Some(Entry::ReadOnlyLink(_))));
+            path.ancestors().any(|p| matches!(entries.get(p), Some(TreeItem::ReadOnlyLink(_))));
         if linked || !stays_inside(&path) {
             let path = path.display();
             return Err(Error::input(format!(
