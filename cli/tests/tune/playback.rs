@@ -31,7 +31,8 @@ impl Recording {
             *least = samples.map(|sample| sample[0].as_u64().unwrap()).fold(*least, u64::min);
             *wrong |= !answer["ran"]["Ok"]["check"]["mismatch"].is_null();
         }
-        let mut all: Vec<_> = variants.into_iter().map(|(id, (time, wrong))| (time, id, wrong)).collect();
+        let mut all: Vec<_> =
+            variants.into_iter().map(|(id, (time, wrong))| (time, id, wrong)).collect();
         all.sort();
         all
     }
@@ -131,7 +132,9 @@ fn the_race_and_not_the_screening_names_the_winner() {
         let checked = recording.replays(id).find(|answer| answer["kind"]["checked"] == true);
         let mut answer = checked.unwrap().clone();
         answer["kind"]["open"] = false.into();
-        recording.0.retain(|it| it["replayed"]["variant"] != **id || it["replayed"]["kind"] != answer["kind"]);
+        recording.0.retain(|it| {
+            it["replayed"]["variant"] != **id || it["replayed"]["kind"] != answer["kind"]
+        });
         for times in [json!([[cold_ns]]), json!([[warm_ns], [warm_ns]])] {
             answer["times_ns"] = times;
             recording.0.push(json!({ "replayed": answer }));

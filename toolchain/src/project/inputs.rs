@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use super::request::Request;
 use super::tree::Rules;
-use super::{TreeItem, File, LARGE, Project, Tree, inside, normalise, stays_inside};
+use super::{File, LARGE, Project, Tree, TreeItem, inside, normalise, stays_inside};
 use crate::Result;
 
 /// Where a copy keeps the files from outside the root that the program's arguments name.

@@ -30,7 +30,7 @@ pub(crate) use recipe::{Recipe, SourceToCompile};
 pub use request::ProjectOptions;
 use request::Request;
 use tree::Rules;
-pub(crate) use tree::{TreeItem, File, Tree, normalise, patterns, stays_inside};
+pub(crate) use tree::{File, Tree, TreeItem, normalise, patterns, stays_inside};
 
 use crate::answer::Spec;
 use crate::error::IoContext;

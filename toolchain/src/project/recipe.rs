@@ -103,7 +103,11 @@ impl Gatherer<'_> {
         }
         let mut dialects = survey::dialects(path, &text, language);
         dialects.extend(late.into_iter().map(Dialect::LateInclude));
-        Ok(Surveyed { unit: SourceToCompile { path: path.into(), language, dialects }, text, included })
+        Ok(Surveyed {
+            unit: SourceToCompile { path: path.into(), language, dialects },
+            text,
+            included,
+        })
     }
 
     /// Looks beside the sources for the Fortran modules that they use and do not define.

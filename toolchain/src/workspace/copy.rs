@@ -14,7 +14,7 @@ use super::snapshot::{Stamp, is_linked};
 use super::{Shared, cmake, lock};
 use crate::error::IoContext;
 use crate::language::{extension, is_source};
-use crate::project::{Builder, TreeItem, File, LARGE, normalise};
+use crate::project::{Builder, File, LARGE, TreeItem, normalise};
 use crate::{Error, Language, Project, Result};
 
 /// Older than any source. make gives the time 0 a meaning of its own.

@@ -73,7 +73,8 @@ impl Race {
     pub fn observe(&mut self, found: Measurement, took: Duration) -> Measured {
         let runner = &mut self.runners[self.at];
         if self.heat == 0 {
-            self.best_cold_ns = found.costs_ns(self.launch_ns).into_iter().fold(self.best_cold_ns, u64::min);
+            self.best_cold_ns =
+                found.costs_ns(self.launch_ns).into_iter().fold(self.best_cold_ns, u64::min);
         }
         if self.heat == 1 && found.samples.len() > 1 {
             // The first sample ran with cold caches.

@@ -13,7 +13,7 @@ use acctune_spaces::{Cell, Point, Space, Table};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::UnknownStrategy;
+use crate::registry::{self, UnknownStrategy};
 use crate::strategy::{Observation, Request};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -130,7 +130,7 @@ impl Recording {
         budget: usize,
         batch: usize,
     ) -> Result<Score, UnknownStrategy> {
-        let mut strategy = crate::strategy(strategy, self.space.clone(), seed)?;
+        let mut strategy = registry::strategy(strategy, self.space.clone(), seed)?;
         let mut score = Score { evaluations: 0, best_time: None, found_at: None };
         while score.evaluations < budget.min(self.size()) {
             let points = strategy.ask(&Request::any(batch.min(budget - score.evaluations)));

@@ -7,7 +7,7 @@ use argmin::core::{CostFunction, Error, IterState, Problem, Solver as _, State};
 use argmin::solver::simulatedannealing::{Anneal, SATempFunc, SimulatedAnnealing};
 use rand::{Rng, SeedableRng};
 
-use super::{Costs, Solver};
+use super::solver::{Costs, Solver};
 use crate::moves::neighbour;
 
 /// On the scale of log time: at first a point that is a fifth slower is taken one time in three.

@@ -5,6 +5,7 @@
 //! told, the same step is tried again, draws the same random numbers, and is kept.
 
 mod annealing;
+mod solver;
 mod swarm;
 
 use std::cell::RefCell;
@@ -16,40 +17,14 @@ use acctune_spaces::{Point, Random, Space};
 use crate::batch::{Batch, SpentPoints};
 use crate::strategy::{Observation, Request, Strategy};
 pub(crate) use annealing::Chain;
+use solver::{Costs, FAILED, Solver};
 pub(crate) use swarm::Swarm;
-
-/// The cost of a failure, beyond the logarithm of any time.
-const FAILED: f64 = 1e3;
 
 /// A solver that takes this many steps without coming on a new point has converged.
 const IDLE_STEPS: usize = 32;
 
 /// The most solvers at work side by side.
 const MOST_SOLVERS: usize = 512;
-
-/// One run of one solver.
-pub(crate) trait Solver: Clone + Send {
-    fn start(from: Point, space: &dyn Space, random: &mut Random) -> Self;
-
-    /// Takes a step, which is void if `costs` lacked a point.
-    fn step(&mut self, costs: &Costs) -> Result<(), argmin::core::Error>;
-}
-
-/// The logarithms of the times told so far.
-pub(crate) struct Costs<'a> {
-    space: &'a dyn Space,
-    known: &'a HashMap<Point, f64>,
-    lacking: RefCell<Vec<Point>>,
-}
-
-impl Costs<'_> {
-    fn of(&self, point: &Point) -> f64 {
-        self.known.get(point).copied().unwrap_or_else(|| {
-            self.lacking.borrow_mut().push(point.clone());
-            FAILED
-        })
-    }
-}
 
 pub(crate) struct Stepped<S> {
     spent: SpentPoints,

@@ -5,7 +5,7 @@ use argmin::core::{CostFunction, Error, PopulationState, Problem, Solver as _, S
 use argmin::solver::particleswarm::{Particle, ParticleSwarm};
 use rand::{Rng, SeedableRng};
 
-use super::{Costs, FAILED, Solver};
+use super::solver::{Costs, FAILED, Solver};
 
 const PARTICLES: usize = 12;
 
