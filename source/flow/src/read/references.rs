@@ -1,5 +1,7 @@
 //! The storage that an expression names, reads and writes.
 
+use std::sync::Arc;
+
 use acctune_source::{BinaryOp, Expr, ExprKind, Span};
 
 use super::lower::Lowering;
@@ -52,6 +54,11 @@ impl Lowering<'_> {
                     let (range, exact) = self.range(subscript);
                     reference.section.0.extend(is_fresh.then_some(range));
                     reference.exact &= exact;
+                }
+                // What is subscripted with no declaration in sight may be a class that holds an array.
+                let root = &mut self.program.variables[reference.place.variable.0].symbol;
+                if !self.fortran && !root.declared && !root.object && root.rank == 0 {
+                    Arc::make_mut(root).object = true;
                 }
                 // `(*p)[i]`, whose first subscript may lead to another pointer.
                 if matches!(base.kind, ExprKind::Deref(_)) {

@@ -122,8 +122,7 @@ impl<'p> Facts<'p> {
     /// The place may share storage with one of these objects.
     pub fn overlaps(&self, place: &Place, objects: &Objects) -> bool {
         // A pointer of unknown origin is taken to lead into arrays, and not to plain variables.
-        let is_plain =
-            self.symbol(place).is_some_and(|it| it.rank == 0 && it.class != TypeClass::Derived);
+        let is_plain = self.symbol(place).is_some_and(|it| it.rank == 0 && !is_object(it));
         match is_plain {
             true => !self.objects(place).is_disjoint(objects),
             false => self.aliases.may_overlap(&self.objects(place), objects),
@@ -157,4 +156,12 @@ impl<'p> Facts<'p> {
 
 pub fn span_of(steps: &[Step]) -> Span {
     steps.iter().map(|step| step.span).reduce(Span::to).unwrap_or_default()
+}
+
+/// A structure, or a variable whose type is out of sight and may be a class that holds arrays.
+pub fn is_object(symbol: &Symbol) -> bool {
+    symbol.class == TypeClass::Derived
+        || symbol.class == TypeClass::Unknown
+            && (symbol.declared || symbol.object)
+            && !symbol.allocatable
 }

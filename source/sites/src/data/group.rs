@@ -8,7 +8,7 @@ use acctune_flow::{
 };
 use acctune_source::{Extent, TypeClass};
 
-use super::facts::{Facts, Objects, Obstacle};
+use super::facts::{Facts, Objects, Obstacle, is_object};
 use super::lengths::Lengths;
 use super::spell::Speller;
 use super::stretch::Stretch;
@@ -19,6 +19,9 @@ pub struct Group {
     /// All that the stretch's clauses call it, in the terms of the stretch's procedure.
     pub places: BTreeSet<Place>,
     pub objects: Objects,
+    /// The types of the structures of which it may be a member. A use of such a structure as a whole,
+    /// as through `operator[]`, may be one of the group.
+    pub holders: BTreeSet<String>,
     /// What to map, by the names at the stretch's start.
     pub names: Vec<(Place, Section)>,
     /// Those sections are whole allocations, so any part that the host touches can be updated.
@@ -39,11 +42,7 @@ impl Group {
     /// A use of the place may be one of this group.
     pub fn is_hit(&self, facts: &Facts, place: &Place) -> bool {
         let root = Place::from(place.variable);
-        let is_structure = |it: &Place| {
-            facts.symbol(it).is_some_and(|it| {
-                it.class == TypeClass::Derived || it.class == TypeClass::Unknown && it.declared
-            })
-        };
+        let structure = facts.symbol(place).filter(|it| is_object(it));
         let holds = |own: &Place| {
             own.members.is_some()
                 && (place.contains(own)
@@ -53,12 +52,39 @@ impl Group {
             || place.members.is_some()
                 && facts.is_array(&root)
                 && facts.overlaps(&root, &self.objects)
-            || is_structure(place) && self.places.iter().any(holds)
+            || structure.is_some_and(|it| {
+                self.places.iter().any(holds) || self.holders.contains(type_name(&it.type_spelling))
+            })
     }
 
     pub fn section_of(&self, place: &Place) -> Option<&Section> {
         self.names.iter().find(|(name, _)| name == place).map(|(_, section)| section)
     }
+}
+
+/// `grid` for `struct grid`, `type(grid)` and `mesh::grid<float>`.
+fn type_name(spelling: &str) -> &str {
+    let head = spelling.split('<').next().unwrap_or(spelling);
+    head.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .rfind(|word| !word.is_empty())
+        .unwrap_or(head)
+}
+
+/// The types of the structures around a member.
+fn holders(facts: &Facts, member: &Place) -> Vec<String> {
+    let Some(path) = &member.members else { return Vec::new() };
+    let variable = facts.program.variable(member.variable);
+    let class = variable
+        .owner
+        .filter(|_| variable.name == "this")
+        .and_then(|it| facts.program.procedure(it).function.module.as_ref());
+    let inner = path
+        .match_indices('.')
+        .map(|(at, _)| Place { variable: member.variable, members: Some(path[..at].into()) });
+    let types = inner
+        .filter_map(|it| Some(&facts.symbol(&it)?.type_spelling))
+        .chain([class.unwrap_or(&variable.symbol.type_spelling)]);
+    types.map(|it| type_name(it).to_owned()).filter(|it| !it.is_empty()).collect()
 }
 
 /// The groups of the arrays that the clauses among these effects name.
@@ -100,6 +126,8 @@ pub fn groups(facts: &Facts, effects: &Effects) -> Vec<Group> {
         facts.program.procedures.iter().filter(|it| it.called_unseen).filter_map(|it| it.result);
     let returned: Vec<Place> = returned.map(Place::from).collect();
     for group in &mut groups {
+        let origins = group.places.iter().flat_map(|place| facts.aliases.origins(place));
+        group.holders = origins.flat_map(|origin| holders(facts, &origin)).collect();
         group.is_exposed = facts.aliases.escapes(&group.objects)
             || reachable.iter().copied().chain(&returned).any(|it| group.is_hit(facts, it));
     }

@@ -1,8 +1,8 @@
 //! Whether anything may read an array after a stretch.
 
-use acctune_flow::{Effects, Mode, Object, ProcedureId, Step, StepKind};
-use acctune_source::Span;
+use acctune_flow::{Effects, Mode, Object, Procedure, ProcedureId, Step, StepKind};
 use acctune_source::host::Jump;
+use acctune_source::{Language, Span};
 
 use super::facts::Facts;
 use super::group::Group;
@@ -22,10 +22,15 @@ pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) 
             && place.members.is_none()
             && is_local(&Object::Variable(place.variable))
     };
+    // A destructor runs where no statement calls it.
+    let may_run_unseen = |it: &Procedure| {
+        it.called_unseen
+            || it.function.module.is_some() && it.callers.is_empty() && it.language == Language::Cpp
+    };
     let dies = procedure.is_main()
         && !procedure.called_unseen
         && procedure.callers.is_empty()
-        && !facts.program.procedures.iter().any(|it| it.called_unseen)
+        && !facts.program.procedures.iter().any(may_run_unseen)
         || group.objects.iter().all(is_local)
         || group.places.iter().all(is_own_allocatable);
     let is_result = procedure.result.is_some_and(|result| group.is_hit(facts, &result.into()));

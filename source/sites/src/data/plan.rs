@@ -122,7 +122,7 @@ impl<'p> Planner<'_, 'p> {
                 closed: &closed,
             };
             match updates::place(&episodes, self.lengths)
-                .and_then(|it| self.check_shared(it, earlier))
+                .and_then(|it| self.check_shared(it, groups, earlier))
             {
                 Err(failure) if failure.closable.is_some_and(|it| closed.insert(it)) => {}
                 outcome => return outcome,
@@ -191,11 +191,19 @@ impl<'p> Planner<'_, 'p> {
     }
 
     /// An update that may also run for other data must never find that on the device.
-    fn check_shared(&self, placed: Placed<'p>, earlier: &[Plan]) -> Result<Placed<'p>, Failure> {
+    fn check_shared(
+        &self,
+        placed: Placed<'p>,
+        groups: &[Group],
+        earlier: &[Plan],
+    ) -> Result<Placed<'p>, Failure> {
         let facts = self.facts;
         for own in &placed.updates {
             for (group, transfer) in own.transfers.iter().filter(|(_, it)| !it.is_mapped) {
-                let mut others = earlier.iter().map(|plan| &plan.objects).chain([&facts.managed]);
+                let scratch =
+                    groups.iter().filter(|group| group.is_scratch).map(|group| &group.objects);
+                let mut others =
+                    earlier.iter().map(|plan| &plan.objects).chain(scratch).chain([&facts.managed]);
                 if others.any(|objects| facts.overlaps(&transfer.place, objects)) {
                     let at = facts.program.procedure(own.procedure).at(own.steps[0].span);
                     let obstacle = Obstacle::new(

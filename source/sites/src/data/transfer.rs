@@ -236,7 +236,9 @@ impl Use<'_, '_> {
             lengths.iter().any(|length| length == trips || matches!(trips.terms(), [(atoms, _)] if matches!(&atoms[..], [atom] if length.linear_in(atom).is_some_and(|(_, rest)| rest.constant() == Some(0)))))
         };
         let doubtful = lengths.iter().filter(|length| {
-            !program.is_natural(length) && touch.trips.is_empty() && length.constant().is_none()
+            !program.is_natural(length)
+                && (touch.trips.is_empty() || fortran && !touch.trips.contains(length))
+                && length.constant().is_none()
         });
         let guards: Vec<Value> = if is_plain {
             Vec::new()

@@ -424,3 +424,27 @@ fn fortran_statements_on_one_line_get_their_updates_together() {
  end program";
     assert_patch("data", "ends.f90", patch);
 }
+
+#[test]
+fn an_objects_subscript_reaches_the_array_that_it_handed_out() {
+    let updates = |start: &str| {
+        let text = format!(
+            "struct Field {{ double *at; Field() {{ at = new double[9]; }} double *raw() {{ return at; }} }};
+            int main() {{\n{start}\nfor (int t = 0; t < 9; t++) {{\n#pragma acc parallel loop copy(p[0:9])
+            for (int i = 0; i < 9; i++) p[i] = t;\nprintf(\"%f\", u[2]);\n}}\n}}\n"
+        );
+        patched("data", &[("a.cpp", text)])[0].matches("update self(p[0:9])").count()
+    };
+    assert_eq!(updates("Field u; double *p = u.raw();"), 1);
+    assert_eq!(updates("std::unique_ptr<double[]> u(new double[9]); double *p = u.get();"), 1);
+    assert_eq!(updates("Field u; double *p = u.at;"), 1);
+}
+
+#[test]
+fn a_shared_update_never_fetches_a_scratch_array() {
+    let text = "void touch(double *x) {\n#pragma acc wait\nprintf(\"%f\", x[0]);\n}\nint main() {\ndouble a[9], s[9];
+        for (int t = 0; t < 9; t++) {\n#pragma acc parallel loop create(s)
+        for (int i = 0; i < 9; i++) a[i] = s[i] = t;\ntouch(a);\ntouch(s);\n}\n}\n";
+    let text = patched("data", &[("a.c", text.into())]).remove(0);
+    assert!(text.contains("data create(s)") && !text.contains("update"), "{text}");
+}
