@@ -97,7 +97,7 @@ codes! {
     PartialTile "partial-tile", Some(Warning), None,
         "`tile` sizes may not divide the trip counts, where GCC 12 gives wrong results";
     CopiedConstant "copied-constant", Some(Warning), None,
-        "`kernels` copies back a variable that may lie in read-only memory";
+        "`kernels` copies back a constant, or an argument that is given one";
     MissingBarrier "missing-barrier", Some(Warning), Some(Warning),
         "One gang may read what another writes, on an earlier pass of a sequential loop around them";
     MissingWait "missing-wait", Some(Warning), Some(Warning),

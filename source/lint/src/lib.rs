@@ -5,6 +5,7 @@
 mod allow;
 mod checks;
 mod code;
+mod constants;
 mod coverage;
 mod edits;
 mod finding;

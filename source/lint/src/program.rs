@@ -1,10 +1,12 @@
 //! The findings that need all files together.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use acctune_flow::{Hazard, Item, Location, Program, Range, Reader, hazards};
 use acctune_source::{LineIndex, SourceFile, Span};
+
+use crate::constants;
 
 /// Takes a program's files one at a time, so that they need not all be in memory.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub(crate) struct FileFaults {
     pub hazards: Vec<Hazard>,
     /// The sections that span several rows of an array of pointers, with its name.
     pub scattered: Vec<(Span, String)>,
+    /// The scalar parameters that may be given a constant, each with where its procedure starts.
+    pub given_constants: HashSet<(usize, String)>,
 }
 
 impl ProgramReader {
@@ -49,6 +53,10 @@ impl ProgramReader {
                     own.scattered.push((item.reference.span, name));
                 }
             });
+        }
+        for (procedure, name) in constants::given_constants(&program, files.len() == 1) {
+            let own = by_file.entry(files[procedure.file].0.clone()).or_default();
+            own.given_constants.insert((procedure.function.span.start, name.to_owned()));
         }
         ProgramFaults { files, by_file }
     }

@@ -6,12 +6,13 @@ use acctune_loops::analysis::Analysis;
 use acctune_source::{Construct, ExprKind, Region, Symbol, TypeClass, Variable};
 
 use crate::code::Code;
+use crate::program::ProgramFaults;
 use crate::report::Findings;
 use crate::syntax::directives_of;
 
 const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
 
-pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
+pub fn check(findings: &mut Findings, program: &ProgramFaults, region: &Region, analysis: &Analysis) {
     let own = directives_of(region);
     let clauses = || {
         region
@@ -27,7 +28,7 @@ pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
         .clause("default")
         .filter(|c| c.argument.as_deref().is_some_and(|a| a.eq_ignore_ascii_case("present")));
     if region.construct == Construct::Kernels && !region.directive.legacy {
-        constants(findings, region, analysis, &listed);
+        constants(findings, program, region, analysis, &listed);
     }
     if findings.file.language.is_fortran() {
         return;
@@ -104,16 +105,18 @@ fn bare_pointer(findings: &mut Findings, clause: &str, variable: &Variable, symb
 }
 
 /// `kernels` treats what it is not told about as `copy`, and GCC writes it back even if unchanged.
-fn constants(
-    findings: &mut Findings,
+fn constants(findings: &mut Findings, program: &ProgramFaults,
     region: &Region,
     analysis: &Analysis,
     listed: &BTreeSet<&str>,
 ) {
     let fortran = findings.file.language.is_fortran();
+    let start = region.function.as_ref().map_or(0, |function| function.span.start);
+    let own = program.in_file(findings.file);
+    let is_given = |name: &str| own.is_some_and(|it| it.given_constants.contains(&(start, name.into())));
     let may_be_constant = |symbol: &&Symbol| {
         let is_argument =
-            fortran && symbol.dummy && symbol.rank == 0 && symbol.class != TypeClass::Derived;
+            is_given(&symbol.name) && symbol.rank == 0 && symbol.class != TypeClass::Derived;
         let is_table = symbol.rank > 0
             && (symbol.constant
                 || symbol.read_only

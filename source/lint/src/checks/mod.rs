@@ -45,7 +45,7 @@ pub fn lint_in(program: &ProgramFaults, file: &SourceFile, dialect: Dialect) -> 
         races::check(&mut findings, index, &analysis);
         running::check(&mut findings, region, &analysis);
         barrier::check(&mut findings, region, &analysis);
-        data::check(&mut findings, region, &analysis);
+        data::check(&mut findings, program, region, &analysis);
         miscompiled::check(&mut findings, region);
         logic::check(&mut findings, region, &analysis);
         speed::check(&mut findings, region, &analysis);

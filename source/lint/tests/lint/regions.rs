@@ -188,3 +188,15 @@ fn coverage_counts_what_was_not_checked() {
     let expected = Coverage { checked: 1, not_understood: 1, not_compiled: 1 };
     assert_eq!(Coverage::of(&read("a.F90", text)), expected);
 }
+
+#[test]
+fn an_argument_is_a_copied_constant_only_if_some_caller_may_give_one() {
+    let with = |argument: &str| {
+        let kernel = "subroutine s(n, a)\nreal a(9)\n!$acc kernels\na(n) = 1\n!$acc end kernels\nend";
+        let between = "subroutine t(m, a)\nreal a(9)\ncall s(m, a)\nend";
+        let main = format!("real a(9)\nparameter (last = 9)\nread *, k\ncall t({argument}, a)\nend");
+        codes_in("a.f90", &format!("{kernel}\n{between}\n{main}\n"))
+    };
+    assert_eq!([with("1"), with("last")], [["copied-constant"]; 2]);
+    assert_eq!([with("k"), with("k + 1")], [NONE; 2]);
+}
