@@ -16,7 +16,7 @@ use crate::{
 
 /// What a language's front end finds in a file.
 #[derive(Default)]
-pub struct Findings {
+pub struct FileContents {
     pub regions: Vec<Region>,
     /// Directives in dead code, each with where the condition that drops it starts.
     pub dead: Vec<(Directive, usize)>,
@@ -26,7 +26,7 @@ pub struct Findings {
     pub layout: Layout,
 }
 
-impl Findings {
+impl FileContents {
     pub fn add_directive(&mut self, raw: &RawDirective, names: &dyn Names) {
         if let Some(fault) = &raw.fault {
             let help = "correct the directive, or define the macro that it uses with -D";
@@ -289,7 +289,7 @@ impl Gatherer {
         directive: Directive,
         body: Vec<Stmt>,
         text: Span,
-        place: &Place,
+        place: &FileText,
     ) -> Region {
         let own = place.lines.whole_lines(text);
         let sentinel = place.bytes.get(directive.sentinel.range()).unwrap_or_default();
@@ -380,14 +380,14 @@ impl Gatherer {
 }
 
 /// The file around a region.
-pub struct Place<'a> {
+pub struct FileText<'a> {
     pub bytes: &'a [u8],
     pub language: Language,
     pub lines: &'a LineIndex,
     pub layout: &'a Layout,
 }
 
-impl Place<'_> {
+impl FileText<'_> {
     pub fn starts_line(&self, offset: usize) -> bool {
         let start = self.lines.span_of(self.lines.line_of(offset)).start;
         self.bytes

@@ -15,7 +15,7 @@ enum LineKind {
 }
 
 /// A line, with those that a backslash joins to it.
-struct Line {
+struct GuardedLine {
     span: Span,
     kind: LineKind,
     /// What must hold for it to be compiled, as far as the text shows.
@@ -63,7 +63,7 @@ impl Spelling<'_> {
     }
 
     /// `open` holds the condition of each group that is open at the start.
-    fn lines(self, bytes: &[u8], span: Span, open: &[Condition]) -> Option<Vec<Line>> {
+    fn lines(self, bytes: &[u8], span: Span, open: &[Condition]) -> Option<Vec<GuardedLine>> {
         let bytes = bytes.get(..span.end)?;
         let mut groups: Vec<_> = open.iter().map(|condition| vec![condition.clone()]).collect();
         let (mut lines, mut joined, mut at) = (Vec::new(), Joined::default(), span.start);
@@ -78,7 +78,7 @@ impl Spelling<'_> {
             if is_hash && follow(&joined, &mut groups)? {
                 kind = LineKind::Branching;
             }
-            lines.push(Line { span: Span::new(at, end), kind, under: groups.concat() });
+            lines.push(GuardedLine { span: Span::new(at, end), kind, under: groups.concat() });
             at = end;
         }
         Some(lines)
@@ -110,7 +110,7 @@ fn follow(line: &Joined, groups: &mut Vec<Vec<Condition>>) -> Option<bool> {
     Some(true)
 }
 
-fn contradicts(line: &Line, known: &[Condition]) -> bool {
+fn contradicts(line: &GuardedLine, known: &[Condition]) -> bool {
     line.under.iter().any(|own| known.iter().any(|k| k.test == own.test && k.holds != own.holds))
 }
 
@@ -139,10 +139,10 @@ pub fn find(
     let openacc = [Condition { test: ConditionTest::Defined("_OPENACC".into()), holds: true }];
     let known = [&conditions[..], &openacc].concat();
     let tail = queue_clauses(bytes, spelling.language, &lines[first..]);
-    let counts = |line: &&Line| {
+    let counts = |line: &&GuardedLine| {
         matches!(line.kind, LineKind::Directive | LineKind::Code) && !contradicts(line, &known)
     };
-    let varies = |line: &&Line| {
+    let varies = |line: &&GuardedLine| {
         !line.under.iter().all(|condition| known.contains(condition))
             && !tail.is_some_and(|tail| tail.contains(line.span))
     };
@@ -155,7 +155,7 @@ pub fn find(
     let (settled, open): (Vec<Span>, Vec<Span>) =
         opened.map(|&(_, group)| layout.groups[group]).partition(is_settled);
     // A directive outside the guard may also serve a construct that another build opens.
-    let is_loose = |line: &Line| {
+    let is_loose = |line: &GuardedLine| {
         line.kind == LineKind::Directive
             && conditions.iter().any(|c| !line.under.contains(c) && !openacc.contains(c))
     };
@@ -196,16 +196,16 @@ fn clauses(line: &[u8]) -> &[u8] {
 }
 
 /// The one group that ends the directive which starts `lines`, if it only chooses the queue.
-fn queue_clauses(bytes: &[u8], language: Language, lines: &[Line]) -> Option<Span> {
-    let text = |line: &Line| clauses(&bytes[line.span.range()]);
-    let continues = |line: &&Line| match line.kind {
+fn queue_clauses(bytes: &[u8], language: Language, lines: &[GuardedLine]) -> Option<Span> {
+    let text = |line: &GuardedLine| clauses(&bytes[line.span.range()]);
+    let continues = |line: &&GuardedLine| match line.kind {
         LineKind::Directive => text(line).ends_with(b"&"),
         kind => kind == LineKind::Idle,
     };
     let depth = lines.first().filter(|_| language == Language::FortranFree)?.under.len();
     let rest = &lines[lines.iter().take_while(continues).count()..];
     let group = &rest[..rest.iter().take_while(|line| line.under.len() > depth).count()];
-    let picks_queue = |line: &Line| match line.kind {
+    let picks_queue = |line: &GuardedLine| match line.kind {
         LineKind::Directive => {
             let mut joined = Joined::default();
             text(line).iter().for_each(|&byte| joined.push(byte.to_ascii_lowercase(), 0));
@@ -229,14 +229,14 @@ pub fn protect(text: &[u8], spelling: Spelling, guard: &Guard, end: &str) -> Vec
     let Some(lines) = spelling.lines(text, all, &conditions[..guard.cut.0]) else {
         return text.to_vec();
     };
-    let missing = |line: &Line| -> Vec<&Condition> {
+    let missing = |line: &GuardedLine| -> Vec<&Condition> {
         let mut head = words(&text[line.span.range()]).take(3);
         let wanted = line.kind == LineKind::Directive
             && !contradicts(line, conditions)
             && !head.any(|word| word == "atomic" || word == "cache");
         conditions.iter().filter(|condition| wanted && !line.under.contains(condition)).collect()
     };
-    let emptied = |pair: &[Line]| {
+    let emptied = |pair: &[GuardedLine]| {
         pair.iter().all(|line| line.kind == LineKind::Branching)
             && pair[0].under.len() > pair[1].under.len()
             && words(&text[pair[0].span.range()]).next().is_some_and(|w| w.starts_with("if"))

@@ -12,7 +12,7 @@ use crate::limits;
 use crate::text::{Token, Tokens};
 
 #[derive(Default)]
-struct Block {
+struct OpenBlock {
     opened: usize,
     repeats: bool,
     /// The writes made directly in this block, each with the write that it hides.
@@ -31,7 +31,7 @@ pub struct Point {
 #[derive(Default)]
 pub struct Liveness {
     time: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<OpenBlock>,
     loops: Vec<usize>,
     written: HashMap<CompactString, usize>,
     /// The time of each read, and of the write that it sees; 0 for none.
@@ -90,7 +90,7 @@ impl Liveness {
     pub fn open(&mut self, repeats: bool) {
         let opened = self.tick();
         self.loops.extend(repeats.then_some(opened));
-        self.blocks.push(Block { opened, repeats, ..Block::default() });
+        self.blocks.push(OpenBlock { opened, repeats, ..OpenBlock::default() });
         for name in std::mem::take(&mut self.private) {
             self.write(&name);
         }

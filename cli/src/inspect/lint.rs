@@ -47,14 +47,14 @@ fn code_parser() -> impl TypedValueParser<Value = Code> {
 #[derive(Serialize)]
 struct Document {
     schema_version: u32,
-    findings: Vec<Entry>,
+    findings: Vec<ListedFinding>,
     regions: Coverage,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct ListedFinding {
     code: Code,
     severity: Severity,
     file: String,
@@ -73,7 +73,7 @@ struct Entry {
 struct Linted {
     path: PathBuf,
     standing: Standing,
-    entries: Vec<Entry>,
+    entries: Vec<ListedFinding>,
     coverage: Coverage,
     patch: Vec<u8>,
     cured: usize,
@@ -120,7 +120,7 @@ impl Arguments {
         findings.retain(|finding| !self.allow.contains(&finding.code));
         let fixed = self.fix.then(|| fix(file, dialect, &findings)).flatten();
         let path = patch_path(&file.path, &here);
-        let entry = |finding: Finding| Entry {
+        let entry = |finding: Finding| ListedFinding {
             rendered: match format {
                 Format::Text => excerpt::render(file, &finding, colour),
                 _ => String::new(),

@@ -29,7 +29,8 @@ pub fn given_constants(program: &Program, is_alone: bool) -> Vec<(&Procedure, &s
         });
     }
     handed_on.sort_unstable();
-    found.extend(handed_on.iter().map(|it| it.0).filter(|&it| program.variable(it).symbol.constant));
+    found
+        .extend(handed_on.iter().map(|it| it.0).filter(|&it| program.variable(it).symbol.constant));
     let mut constants: HashSet<VariableId> = HashSet::new();
     while let Some(next) = found.pop() {
         let own = handed_on[handed_on.partition_point(|it| it.0 < next)..].iter();
@@ -40,13 +41,15 @@ pub fn given_constants(program: &Program, is_alone: bool) -> Vec<(&Procedure, &s
     let has_kernels = |procedure: &&Procedure| {
         let mut found = false;
         procedure.walk(&mut |step| {
-            found |= step.operation().and_then(|it| it.kind.construct()) == Some(Construct::Kernels);
+            found |=
+                step.operation().and_then(|it| it.kind.construct()) == Some(Construct::Kernels);
         });
         found
     };
     let named = fortran().filter(has_kernels).flat_map(|procedure| {
         let own = procedure.names.iter().filter(|(id, _)| constants.contains(id));
-        own.filter(|(id, _)| program.variable(*id).symbol.dummy).map(move |(_, name)| (procedure, &**name))
+        own.filter(|(id, _)| program.variable(*id).symbol.dummy)
+            .map(move |(_, name)| (procedure, &**name))
     });
     named.collect()
 }

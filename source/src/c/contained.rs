@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::declare::is_type_word;
 use super::outline::Definition;
-use super::scope::{Entry, Scopes};
+use super::scope::{CName, CScopes};
+use super::types::is_type_word;
 use crate::expression::is_intrinsic;
 use crate::text::{Kind, Token, Tokens};
 use crate::{Symbol, TypeClass};
@@ -18,7 +18,7 @@ const STATEMENTS: &[&str] = &[
 const BANNED: &[&str] = &["[", "&", "auto", "void", "volatile", "struct", "union", "enum"];
 
 /// Sets `self_contained`. A function may call those that are defined before it.
-pub fn mark(definitions: &mut [Definition], tokens: &[Token], scopes: &Scopes) {
+pub fn mark(definitions: &mut [Definition], tokens: &[Token], scopes: &CScopes) {
     let mut namesakes = HashMap::<String, usize>::new();
     for definition in definitions.iter() {
         *namesakes.entry(definition.function.name.clone()).or_default() += 1;
@@ -41,14 +41,14 @@ pub fn mark(definitions: &mut [Definition], tokens: &[Token], scopes: &Scopes) {
 }
 
 /// `text` is the parameters and the body.
-fn is_contained(text: &[Token], scopes: &Scopes, callable: impl Fn(&str) -> bool) -> bool {
+fn is_contained(text: &[Token], scopes: &CScopes, callable: impl Fn(&str) -> bool) -> bool {
     let is_number = |symbol: &Symbol| {
         matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Logical)
             && symbol.rank == 0
             && !symbol.reference
     };
     let is_type = |word: &str| {
-        is_type_word(word) || matches!(scopes.get(word), Some(Entry::Alias(it, _)) if is_number(it))
+        is_type_word(word) || matches!(scopes.get(word), Some(CName::Alias(it, _)) if is_number(it))
     };
     let mut locals = HashSet::new();
     // The depth of brackets, and the depth at which a comma goes on with a declaration.
@@ -67,7 +67,7 @@ fn is_contained(text: &[Token], scopes: &Scopes, callable: impl Fn(&str) -> bool
             Kind::Name if text.word(at + 1) == "(" => callable(word) && !locals.contains(word),
             Kind::Name => match scopes.get(word) {
                 // A local of that name need not be in scope everywhere.
-                Some(Entry::Variable(global, _)) => global.constant && is_number(global),
+                Some(CName::Variable(global, _)) => global.constant && is_number(global),
                 _ if declares => {
                     declaring = Some(depth);
                     locals.insert(word);

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::scope::{Entry, Scopes};
+use super::scope::{CName, CScopes};
+use super::types::{builtin, is_type_word};
 use crate::cpp::{split_list, template_end};
 use crate::text::{Token, Tokens};
 use crate::{Extent, Integer, Symbol, TypeClass, expression};
@@ -34,38 +35,20 @@ const KEYWORDS: &[&str] = &[
     "sizeof", "friend",
 ];
 
-fn builtin(word: &str) -> Option<TypeClass> {
-    let sized = || word.trim_start_matches('u').starts_with("int") && word.ends_with("_t");
-    Some(match word {
-        "int" | "long" | "short" | "char" | "signed" | "unsigned" | "size_t" | "ssize_t"
-        | "ptrdiff_t" => TypeClass::Integer,
-        "float" | "double" => TypeClass::Real,
-        "_Complex" => TypeClass::Complex,
-        "bool" | "_Bool" => TypeClass::Logical,
-        "void" | "auto" => TypeClass::Unknown,
-        _ => return sized().then_some(TypeClass::Integer),
-    })
-}
-
-/// The word can only start a type.
-pub fn is_type_word(word: &str) -> bool {
-    builtin(word).is_some() || matches!(word, "const" | "volatile" | "struct" | "union" | "enum")
-}
-
 /// One name that a declaration introduces.
-pub struct Declared<'a> {
+pub struct NewName<'a> {
     pub name: &'a Token,
     pub tokens: &'a [Token],
     pub value: Option<&'a [Token]>,
     /// It is a constructor's arguments, not an expression.
     pub constructed: bool,
-    pub entry: Entry,
+    pub entry: CName,
 }
 
 /// What the words before the declarators say.
 #[derive(Default)]
 struct Specifiers {
-    base: Entry,
+    base: CName,
     symbol: Symbol,
     is_typedef: bool,
     length: usize,
@@ -81,7 +64,7 @@ fn skip_attribute(tokens: &[Token], at: usize) -> Option<usize> {
     }
 }
 
-impl Scopes {
+impl CScopes {
     fn specifiers(&mut self, tokens: &[Token], depth: usize) -> Option<Specifiers> {
         let mut found = Specifiers::default();
         let mut spelling: Vec<String> = Vec::new();
@@ -151,7 +134,7 @@ impl Scopes {
         at += usize::from(tokens.name_at(at).is_some());
         found.symbol.class = if is_enum { TypeClass::Integer } else { TypeClass::Derived };
         found.symbol.aliased = tokens[start].is("union");
-        found.base = Entry::Alias(
+        found.base = CName::Alias(
             Arc::new(Symbol { class: found.symbol.class, ..Symbol::default() }),
             Some(tag.as_str().into()),
         );
@@ -192,7 +175,7 @@ impl Scopes {
                 value,
                 ..Symbol::default()
             };
-            self.insert(&item[0].text, Entry::Variable(Arc::new(symbol), None));
+            self.insert(&item[0].text, CName::Variable(Arc::new(symbol), None));
         }
     }
 
@@ -210,13 +193,13 @@ impl Scopes {
         let name = tokens.word(last);
         if let Some(array) = self.standard_array(tokens.between(last, end)) {
             found.symbol.class = array.class;
-            found.base = Entry::Alias(Arc::new(array), None);
+            found.base = CName::Alias(Arc::new(array), None);
             return Some(end);
         }
         found.base = match self.get(name) {
-            Some(Entry::Variable(..) | Entry::Function) if last == start => return None,
-            Some(alias @ Entry::Alias(..)) => alias.clone(),
-            _ => Entry::Alias(Arc::default(), Some(name.into())),
+            Some(CName::Variable(..) | CName::Function) if last == start => return None,
+            Some(alias @ CName::Alias(..)) => alias.clone(),
+            _ => CName::Alias(Arc::default(), Some(name.into())),
         };
         found.symbol.class = match name {
             "complex" => TypeClass::Complex,
@@ -255,7 +238,7 @@ impl Scopes {
         }
         let mut found = None;
         for token in value {
-            let own = match self.get(&token.text).and_then(Entry::symbol) {
+            let own = match self.get(&token.text).and_then(CName::symbol) {
                 Some(own) => own.integer.filter(|integer| own.rank == 0 && integer.bits >= 32)?,
                 None if token.text.parse::<i32>().is_ok() => continue,
                 None if matches!(token.text.as_str(), "+" | "-" | "*" | "/" | "(" | ")") => {
@@ -273,7 +256,7 @@ impl Scopes {
         &mut self,
         tokens: &'t [Token],
         is_parameter: bool,
-    ) -> Option<Vec<Declared<'t>>> {
+    ) -> Option<Vec<NewName<'t>>> {
         self.declare_nested(tokens, is_parameter, 0)
     }
 
@@ -282,7 +265,7 @@ impl Scopes {
         tokens: &'t [Token],
         is_parameter: bool,
         depth: usize,
-    ) -> Option<Vec<Declared<'t>>> {
+    ) -> Option<Vec<NewName<'t>>> {
         if tokens.word(0) == "using" && tokens.word(2) == "=" {
             let alias = self
                 .specifiers(&tokens[3..], depth)
@@ -290,7 +273,7 @@ impl Scopes {
                 .unwrap_or_default();
             self.insert(
                 tokens.word(1),
-                Entry::Alias(Arc::new(alias.symbol), alias.base.type_name()),
+                CName::Alias(Arc::new(alias.symbol), alias.base.type_name()),
             );
             return Some(Vec::new());
         }
@@ -311,7 +294,7 @@ impl Scopes {
         tokens: &'t [Token],
         specifiers: &Specifiers,
         is_parameter: bool,
-    ) -> Option<Declared<'t>> {
+    ) -> Option<NewName<'t>> {
         let mut symbol =
             Symbol { declared: true, dummy: is_parameter, ..specifiers.symbol.clone() };
         // The stars outside and inside the parenthesis of `(*a)[N]`.
@@ -397,12 +380,12 @@ impl Scopes {
         let lists_parameters =
             |list: &[Token]| self.is_outermost() || list.is_empty() || is_type_word(list.word(0));
         let entry = if tokens.word(at) == "(" && value.is_some_and(lists_parameters) {
-            Entry::Function
+            CName::Function
         } else if specifiers.is_typedef {
-            Entry::Alias(Arc::new(symbol), specifiers.base.type_name())
+            CName::Alias(Arc::new(symbol), specifiers.base.type_name())
         } else {
-            Entry::Variable(Arc::new(symbol), specifiers.base.type_name())
+            CName::Variable(Arc::new(symbol), specifiers.base.type_name())
         };
-        Some(Declared { name, tokens, value, constructed, entry })
+        Some(NewName { name, tokens, value, constructed, entry })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::declare::is_type_word;
 use super::placed::callee;
 use super::scan::Stream;
 use super::syntax::{Node, Shape};
+use super::types::is_type_word;
 use crate::liveness::{Liveness, Point, Reads};
 use crate::text::{Token, Tokens};
 use crate::{Symbol, TypeClass};
@@ -33,7 +33,7 @@ pub struct Trace<'a> {
 impl<'a> Trace<'a> {
     pub fn of(stream: &'a Stream, body: &Node) -> Self {
         let tokens = &stream.tokens[body.tokens.clone()];
-        let mut walk = Walk { stream, flow: Liveness::default(), points: HashMap::new() };
+        let mut walk = LivenessWalk { stream, flow: Liveness::default(), points: HashMap::new() };
         if tokens.iter().any(|token| token.is("goto")) {
             walk.flow.jump();
         }
@@ -111,13 +111,13 @@ impl<'a> Trace<'a> {
     }
 }
 
-struct Walk<'a> {
+struct LivenessWalk<'a> {
     stream: &'a Stream,
     flow: Liveness,
     points: HashMap<usize, Point>,
 }
 
-impl Walk<'_> {
+impl LivenessWalk<'_> {
     fn guarded(&mut self, node: &Node, repeats: bool) {
         self.flow.open(repeats);
         self.node(node);

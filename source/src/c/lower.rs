@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::counted::counted;
 use super::scan::Stream;
-use super::scope::{Entry, Scopes};
+use super::scope::{CName, CScopes};
 use super::syntax::{Node, Shape};
 use crate::cpp::split_list;
 use crate::expression::{binary_operator, is_compound_operator};
@@ -16,9 +16,9 @@ use crate::{
     StmtKind, limits,
 };
 
-pub struct Lowering<'a> {
+pub struct CRegionLowering<'a> {
     stream: &'a Stream,
-    scopes: &'a mut Scopes,
+    scopes: &'a mut CScopes,
     pub gatherer: Gatherer,
     /// The directives inside, whose clauses name symbols too.
     pub directives: Vec<Directive>,
@@ -29,8 +29,8 @@ pub struct Lowering<'a> {
     in_switch: bool,
 }
 
-impl<'a> Lowering<'a> {
-    pub fn new(stream: &'a Stream, scopes: &'a mut Scopes) -> Self {
+impl<'a> CRegionLowering<'a> {
+    pub fn new(stream: &'a Stream, scopes: &'a mut CScopes) -> Self {
         Self {
             stream,
             scopes,
@@ -342,7 +342,7 @@ impl<'a> Lowering<'a> {
             tokens.roots().map(|(_, token)| token).filter(|token| hides(&token.text)).collect();
         let mut list = Vec::new();
         for declared in self.scopes.declare(tokens, false)? {
-            let Entry::Variable(symbol, _) = &declared.entry else { continue };
+            let CName::Variable(symbol, _) = &declared.entry else { continue };
             let name = declared.name.text.to_string();
             if hidden.iter().any(|token| token.span == declared.name.span) {
                 self.gatherer.shadowed(&name, declared.name.span);

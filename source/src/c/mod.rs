@@ -11,24 +11,25 @@ mod placed;
 mod scan;
 mod scope;
 mod syntax;
+mod types;
 
 use std::path::Path;
 
 use crate::cpp::split_list;
-use crate::gather::{Findings, Place};
+use crate::gather::{FileContents, FileText};
 use crate::names::{Meaning, Names, Nothing};
 use crate::text::{Token, Tokens};
 use crate::{
     Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region, Routine,
 };
-pub use declare::is_type_word;
 use flow::Trace;
 pub use host::host_code;
-use lower::Lowering;
-use outline::Outline;
+use lower::CRegionLowering;
+use outline::COutline;
 use scan::Stream;
-use scope::Scopes;
+use scope::CScopes;
 use syntax::{Node, Shape};
+pub use types::is_type_word;
 
 pub fn read(
     path: &Path,
@@ -36,13 +37,13 @@ pub fn read(
     lines: &LineIndex,
     language: Language,
     project: &Project,
-) -> Findings {
-    let (stream, dead, mut layout) = scan::scan(path, bytes, lines, language, project);
-    let Outline { mut scopes, mut definitions, routines, .. } = Outline::of(&stream);
+) -> FileContents {
+    let (stream, dead, mut layout) = scan::scan(path, bytes, lines, language, &project.setup);
+    let COutline { mut scopes, mut definitions, routines, .. } = COutline::of(&stream);
     contained::mark(&mut definitions, &stream.tokens, &scopes);
-    let mut found = Findings { dead, routines, ..Findings::default() };
+    let mut found = FileContents { dead, routines, ..FileContents::default() };
     let mut visited = vec![false; stream.tokens.len()];
-    let place = Place { bytes, language, lines, layout: &layout };
+    let place = FileText { bytes, language, lines, layout: &layout };
     scopes.in_function = true;
     for definition in definitions {
         let body = stream
@@ -59,7 +60,7 @@ pub fn read(
             }
             let mut trace = Trace::of(&stream, &body);
             trace.unread = includes_unread(&stream.tokens[body.tokens.clone()], &place);
-            let mut walk = Walk {
+            let mut walk = RegionWalk {
                 stream: &stream,
                 place: &place,
                 function: &definition.function,
@@ -93,11 +94,11 @@ pub fn read(
         region.host_callees.retain(|name| found.routines.iter().all(|known| known.name != *name));
     }
     layout.faults.append(&mut found.layout.faults);
-    Findings { layout, ..found }
+    FileContents { layout, ..found }
 }
 
 /// Among these tokens lies an `#include` that gave none of them.
-fn includes_unread(tokens: &[Token], place: &Place) -> bool {
+fn includes_unread(tokens: &[Token], place: &FileText) -> bool {
     let (span, lines) = (tokens.span(), &place.layout.others);
     let first = lines.partition_point(|line| line.start < span.start);
     lines[first..].iter().take_while(|line| line.start < span.end).any(|line| {
@@ -108,19 +109,19 @@ fn includes_unread(tokens: &[Token], place: &Place) -> bool {
 }
 
 /// A pass over one function that keeps its declarations in sight.
-struct Walk<'a> {
+struct RegionWalk<'a> {
     stream: &'a Stream,
-    place: &'a Place<'a>,
+    place: &'a FileText<'a>,
     function: &'a Function,
     trace: Trace<'a>,
-    scopes: &'a mut Scopes,
+    scopes: &'a mut CScopes,
     data: Vec<Directive>,
-    found: &'a mut Findings,
+    found: &'a mut FileContents,
     /// The tokens of the directives that are dealt with.
     visited: &'a mut [bool],
 }
 
-impl Walk<'_> {
+impl RegionWalk<'_> {
     /// `is_sole` says that the node is the unbraced body of another.
     fn node(&mut self, node: &Node, is_sole: bool) {
         let tokens = &self.stream.tokens;
@@ -213,7 +214,7 @@ impl Walk<'_> {
     fn region(&mut self, node: &Node, body: Option<&Node>, sole_statement: bool) -> Option<Region> {
         let text = self.stream.tokens[node.tokens.clone()].span();
         self.scopes.in_region = true;
-        let mut lowering = Lowering::new(self.stream, self.scopes);
+        let mut lowering = CRegionLowering::new(self.stream, self.scopes);
         let directive = lowering.directive(node.tokens.start)?;
         let statements = match body {
             Some(body) if directive.kind.is_combined() => {
@@ -229,7 +230,7 @@ impl Walk<'_> {
                 Vec::new()
             }
         };
-        let Lowering { mut gatherer, directives, .. } = lowering;
+        let CRegionLowering { mut gatherer, directives, .. } = lowering;
         self.scopes.in_region = false;
         directives.iter().for_each(|directive| gatherer.note_clauses(directive, self.scopes));
         gatherer

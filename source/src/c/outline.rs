@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::scan::Stream;
-use super::scope::{Entry, Scopes};
+use super::scope::{CName, CScopes};
 use crate::cpp::template_end;
 use crate::text::{Token, Tokens};
 use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
@@ -17,9 +17,9 @@ pub struct Definition {
     pub body: usize,
 }
 
-pub struct Outline<'a> {
+pub struct COutline<'a> {
     stream: &'a Stream,
-    pub scopes: Scopes,
+    pub scopes: CScopes,
     pub definitions: Vec<Definition>,
     /// Those that headers hold.
     pub included: Vec<Definition>,
@@ -30,11 +30,11 @@ pub struct Outline<'a> {
     pending: Option<(RoutineLevel, Option<Span>)>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> COutline<'a> {
     pub fn of(stream: &'a Stream) -> Self {
         let mut outline = Self {
             stream,
-            scopes: Scopes::default(),
+            scopes: CScopes::default(),
             definitions: Vec::new(),
             included: Vec::new(),
             initialised: Vec::new(),
@@ -82,7 +82,7 @@ impl<'a> Outline<'a> {
             if let (Some("class" | "typename"), Some(name)) =
                 (parameter.name_at(0), parameter.name_at(1))
             {
-                self.scopes.insert(name, Entry::Alias(Arc::default(), None));
+                self.scopes.insert(name, CName::Alias(Arc::default(), None));
             }
         }
         end
@@ -134,7 +134,7 @@ impl<'a> Outline<'a> {
         }
         if let Some(class) = class {
             let symbol = Symbol { class: TypeClass::Derived, ..Symbol::default() };
-            self.scopes.insert(class, Entry::Alias(Arc::new(symbol), Some(class.into())));
+            self.scopes.insert(class, CName::Alias(Arc::new(symbol), Some(class.into())));
             self.scopes.open();
             self.read(inside, Some(class), depth + 1);
             self.scopes.close_as_type(class, false);
@@ -187,7 +187,7 @@ impl<'a> Outline<'a> {
             head[name_at].text.to_string()
         };
         if qualifier.is_none() {
-            self.scopes.insert(&name, Entry::Function);
+            self.scopes.insert(&name, CName::Function);
         }
         let after = stream.skip(body).min(tokens.len());
         let function = Function {

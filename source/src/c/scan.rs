@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use crate::clauses::RawDirective;
+use crate::setup::Setup;
 use crate::text::{Joined, Kind, Layout, Preprocessor, Token, Tokens, join_c_line, start_of_text};
-use crate::{Directive, Language, LineIndex, Project, Span};
+use crate::{Directive, Language, LineIndex, Span};
 
 pub struct Stream {
     pub tokens: Vec<Token>,
@@ -45,7 +46,7 @@ impl Stream {
     }
 }
 
-struct Scanner<'a> {
+struct CScanner<'a> {
     preprocessor: Preprocessor<'a>,
     lines: &'a LineIndex,
     stream: Stream,
@@ -59,22 +60,22 @@ pub fn scan(
     bytes: &[u8],
     lines: &LineIndex,
     language: Language,
-    project: &Project,
+    setup: &Setup,
 ) -> (Stream, Vec<(Directive, usize)>, Layout) {
-    let mut scanner = Scanner {
-        preprocessor: Preprocessor::new(path, language, &project.options, &*project.library),
+    let mut scanner = CScanner {
+        preprocessor: Preprocessor::new(path, language, &setup.options, &*setup.library),
         lines,
         stream: Stream { tokens: Vec::new(), closers: Vec::new(), directives: Vec::new() },
         pending: Vec::new(),
         dead: Vec::new(),
     };
-    scanner.preprocessor.macros.keeps_numbers = project.keeps_numbers;
+    scanner.preprocessor.macros.keeps_numbers = setup.keeps_numbers;
     scanner.read(bytes);
     scanner.pair_brackets();
     (scanner.stream, scanner.dead, scanner.preprocessor.finish(bytes.len()))
 }
 
-impl Scanner<'_> {
+impl CScanner<'_> {
     fn read(&mut self, bytes: &[u8]) {
         let mut line = Joined::default();
         let mut at = start_of_text(bytes);

@@ -10,14 +10,14 @@ use crate::names::{Meaning, Names};
 
 /// The second field of a variable or alias is the tag of its structure or class.
 #[derive(Clone, Default)]
-pub enum Entry {
+pub enum CName {
     Variable(Arc<Symbol>, Option<CompactString>),
     Alias(Arc<Symbol>, Option<CompactString>),
     #[default]
     Function,
 }
 
-impl Entry {
+impl CName {
     pub fn symbol(&self) -> Option<&Arc<Symbol>> {
         match self {
             Self::Variable(symbol, _) | Self::Alias(symbol, _) => Some(symbol),
@@ -33,10 +33,10 @@ impl Entry {
     }
 }
 
-type Table = HashMap<CompactString, Entry>;
+type Table = HashMap<CompactString, CName>;
 
 #[derive(Default)]
-pub struct Scopes {
+pub struct CScopes {
     global: Table,
     nested: Vec<Table>,
     members: HashMap<CompactString, Table>,
@@ -48,7 +48,7 @@ pub struct Scopes {
     pub in_region: bool,
 }
 
-impl Scopes {
+impl CScopes {
     pub fn open(&mut self) {
         self.nested.push(Table::new());
     }
@@ -61,7 +61,7 @@ impl Scopes {
     pub fn close_as_type(&mut self, tag: &str, overlapping: bool) {
         let mut members = self.nested.pop().unwrap_or_default();
         for entry in members.values_mut() {
-            if let Entry::Variable(symbol, _) = entry {
+            if let CName::Variable(symbol, _) = entry {
                 let symbol = Arc::make_mut(symbol);
                 symbol.aliased |= overlapping;
                 (symbol.read_after, symbol.global, symbol.member) = (true, true, true);
@@ -75,7 +75,7 @@ impl Scopes {
         !self.in_function
     }
 
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+    pub fn get(&self, name: &str) -> Option<&CName> {
         let class = self.class.as_ref().and_then(|class| self.members.get(class));
         self.nested
             .iter()
@@ -86,16 +86,16 @@ impl Scopes {
     }
 
     /// The members of the class whose method is being read, if it is one.
-    pub fn own_members(&self) -> Option<&HashMap<CompactString, Entry>> {
+    pub fn own_members(&self) -> Option<&HashMap<CompactString, CName>> {
         self.members.get(self.class.as_ref()?)
     }
 
-    pub fn insert(&mut self, name: &str, mut entry: Entry) {
-        if let Entry::Variable(symbol, _) = &mut entry {
+    pub fn insert(&mut self, name: &str, mut entry: CName) {
+        if let CName::Variable(symbol, _) = &mut entry {
             let symbol = Arc::make_mut(symbol);
             symbol.global |= self.nested.is_empty();
             // Namespaces share one table, so a name with two values has neither.
-            let earlier = self.global.get(name).and_then(Entry::symbol);
+            let earlier = self.global.get(name).and_then(CName::symbol);
             if self.nested.is_empty() && earlier.is_some_and(|other| other.value != symbol.value) {
                 symbol.value = None;
             }
@@ -111,14 +111,14 @@ impl Scopes {
     }
 }
 
-impl Names for Scopes {
+impl Names for CScopes {
     fn lookup(&self, path: &[&str]) -> Meaning {
         let root = path.first().and_then(|name| self.get(name));
-        let member = |owner: &Entry, name: &&str| self.members.get(&owner.type_name()?)?.get(*name);
+        let member = |owner: &CName, name: &&str| self.members.get(&owner.type_name()?)?.get(*name);
         match root.and_then(|root| path[1..].iter().try_fold(root, member)) {
-            Some(Entry::Variable(symbol, _)) => Meaning::Variable(symbol.clone()),
-            Some(Entry::Alias(..)) => Meaning::Type,
-            Some(Entry::Function) => Meaning::Procedure,
+            Some(CName::Variable(symbol, _)) => Meaning::Variable(symbol.clone()),
+            Some(CName::Alias(..)) => Meaning::Type,
+            Some(CName::Function) => Meaning::Procedure,
             None => Meaning::Unknown,
         }
     }

@@ -3,8 +3,9 @@
 use tree_sitter::Node;
 
 use super::intrinsics::is_intrinsic;
+use super::literal;
+use super::opaque::opaque;
 use super::skeleton::{Skeleton, Word};
-use super::{literal, opaque};
 use crate::c::is_type_word;
 use crate::names::{self, Meaning, Names};
 use crate::text::{Kind, Token, Tokens};

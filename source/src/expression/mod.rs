@@ -7,6 +7,7 @@
 mod convert;
 mod intrinsics;
 mod literal;
+mod opaque;
 mod skeleton;
 
 use std::cell::RefCell;
@@ -15,11 +16,12 @@ use std::collections::HashMap;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::names::Names;
-use crate::text::{Token, Tokens};
-use crate::{Expr, ExprKind, limits};
+use crate::text::Token;
+use crate::{Expr, limits};
 use convert::Converter;
 pub use convert::binary_operator;
 pub use intrinsics::{is_intrinsic, is_supplied_subroutine};
+pub use opaque::{is_compound_operator, opaque};
 use skeleton::Skeleton;
 
 /// Enough shapes for a large file, and few enough to keep memory flat over a large tree.
@@ -80,20 +82,4 @@ fn try_parse(tokens: &[Token], fortran: bool, names: &dyn Names) -> Option<Expr>
     let range = skeleton.expression.clone();
     let node = tree.root_node().named_descendant_for_byte_range(range.start, range.end)?;
     (node.byte_range() == range).then(|| converter.convert(node, 0))?
-}
-
-pub fn opaque(tokens: &[Token], fortran: bool) -> Expr {
-    let assigns = |token: &Token| {
-        let text = token.text.as_str();
-        matches!(text, "++" | "--" | "=")
-            || text.strip_suffix('=').is_some_and(is_compound_operator)
-    };
-    let calls = |pair: &[Token]| pair[0].is_name() && pair[1].is("(") && !pair[0].is("sizeof");
-    let writes = !fortran && (tokens.iter().any(assigns) || tokens.windows(2).any(calls));
-    Expr { span: tokens.span(), kind: ExprKind::Opaque { names: tokens.mentioned(), writes } }
-}
-
-/// C has an assignment made of this operator and `=`.
-pub fn is_compound_operator(text: &str) -> bool {
-    matches!(text, "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>")
 }

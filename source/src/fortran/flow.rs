@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::scan::Item;
+use super::item::Item;
 use super::statement::{Block, Form, Statement, assignment};
 use crate::liveness::{Liveness, Point, Reads};
 use crate::text::{Kind, Token, Tokens};

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Unit;
 use super::declare::type_spec;
+use super::item::Item;
 use super::resolve::Resolver;
-use super::scan::Item;
 use super::statement::{Block, Form, Statement, assignment};
+use super::unit::FortranFile;
 use crate::gather::{Gatherer, binary, chain};
 use crate::text::{Kind, Token, Tokens};
 use crate::{
@@ -21,8 +21,8 @@ struct Around {
     ends: Vec<u32>,
 }
 
-pub struct Lowering<'a, 'file> {
-    pub unit: &'a Unit<'file>,
+pub struct FortranRegionLowering<'a, 'file> {
+    pub unit: &'a FortranFile<'file>,
     pub gatherer: Gatherer,
     /// The directives inside, whose clauses name symbols too.
     pub directives: Vec<Directive>,
@@ -31,8 +31,8 @@ pub struct Lowering<'a, 'file> {
     depth: usize,
 }
 
-impl<'a, 'file> Lowering<'a, 'file> {
-    pub fn new(unit: &'a Unit<'file>) -> Self {
+impl<'a, 'file> FortranRegionLowering<'a, 'file> {
+    pub fn new(unit: &'a FortranFile<'file>) -> Self {
         Self {
             unit,
             gatherer: Gatherer::new(true),

@@ -4,8 +4,10 @@ mod declare;
 mod flow;
 mod form;
 mod host;
+mod item;
 mod kind;
 mod lower;
+mod modules;
 mod outline;
 mod placed;
 mod resolve;
@@ -13,46 +15,26 @@ mod scan;
 mod scope;
 mod statement;
 mod surroundings;
+mod unit;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::gather::{Findings, Place};
+use crate::gather::{FileContents, FileText};
 use crate::{
-    Directive, DirectiveKind, Function, Language, LineIndex, ObstacleKind, Project, Region,
-    Routine, Span, limits,
+    Directive, DirectiveKind, Language, LineIndex, ObstacleKind, Project, Region, Routine, Span,
+    limits,
 };
 pub use form::{has_sentinel, looks_free};
 pub use host::host_code;
-use lower::Lowering;
-use resolve::Resolver;
-use scan::Item;
-pub use scope::Scopes;
-use scope::{Scope, ScopeKind};
+use item::Item;
+use lower::FortranRegionLowering;
+pub use modules::read_modules;
+pub use scope::FortranScopes;
 use statement::{Block, Form, ends_unit};
-
-/// A scanned file with its scopes.
-pub struct Unit<'a> {
-    items: &'a [Item],
-    scopes: Arc<Scopes>,
-    scope_of: Vec<usize>,
-    place: Place<'a>,
-    project: &'a Project,
-    resolvers: RefCell<HashMap<usize, Rc<Resolver<'a>>>>,
-}
-
-/// Reads only what other files can see.
-pub fn read_modules(path: &Path, bytes: &[u8], language: Language, project: &Project) -> Scopes {
-    let items = scan::scan(path, bytes, &LineIndex::new(&[]), language, project).items;
-    let mut scopes = outline::outline(path, &items).scopes;
-    for scope in scopes.all.iter_mut().filter(|scope| scope.is_unit()) {
-        *scope = Scope { parent: scope.parent, ..Scope::default() };
-    }
-    scopes
-}
+use unit::FortranFile;
 
 pub fn read(
     path: &Path,
@@ -60,12 +42,12 @@ pub fn read(
     lines: &LineIndex,
     language: Language,
     project: &Project,
-) -> Findings {
+) -> FileContents {
     let scan::Scanned { mut items, dead, mut layout } =
-        scan::scan(path, bytes, lines, language, project);
-    statement::pair_blocks(&mut items);
+        scan::scan(path, bytes, lines, language, &project.setup);
+    item::pair_blocks(&mut items);
     let outline = outline::outline(path, &items);
-    let mut found = Findings { dead, routines: outline.routines, ..Findings::default() };
+    let mut found = FileContents { dead, routines: outline.routines, ..FileContents::default() };
     if let Some((span, name)) = outline.unclosed.filter(|_| !layout.template) {
         found.layout.faults.push((
             span,
@@ -73,58 +55,22 @@ pub fn read(
             "check whether the file was cut short".into(),
         ));
     }
-    let unit = Unit {
+    let unit = FortranFile {
         items: &items,
         scopes: Arc::new(outline.scopes),
         scope_of: outline.scope_of,
-        place: Place { bytes, language, lines, layout: &layout },
+        place: FileText { bytes, language, lines, layout: &layout },
         project,
         resolvers: RefCell::default(),
     };
     found.functions = (0..unit.scopes.all.len()).filter_map(|scope| unit.function(scope)).collect();
     unit.find_regions(&mut found);
     layout.faults.append(&mut found.layout.faults);
-    Findings { layout, ..found }
+    FileContents { layout, ..found }
 }
 
-impl<'a> Unit<'a> {
-    /// The names in sight at an item.
-    fn names(&self, at: usize) -> Rc<Resolver<'a>> {
-        let scope = self.scope_of[at];
-        let new = || Rc::new(Resolver::new(self.project, self.scopes.clone(), scope));
-        self.resolvers.borrow_mut().entry(scope).or_insert_with(new).clone()
-    }
-
-    fn procedure_at(&self, at: usize) -> Option<usize> {
-        self.scopes
-            .outward(self.scope_of[at])
-            .find(|(_, scope)| scope.is_unit())
-            .map(|(index, _)| index)
-    }
-
-    fn function(&self, index: usize) -> Option<Function> {
-        let scope = Some(&self.scopes.all[index]).filter(|scope| scope.is_unit())?;
-        let around = |fits: fn(&Scope) -> bool| {
-            self.scopes
-                .outward(index)
-                .skip(1)
-                .find(|(_, outer)| fits(outer))
-                .map(|(_, outer)| outer.name.clone())
-        };
-        around(|outer| outer.kind == ScopeKind::Interface).is_none().then(|| Function {
-            name: if scope.name.is_empty() { "main".into() } else { scope.name.clone() },
-            module: around(|outer| outer.kind == ScopeKind::Module),
-            host: around(Scope::is_unit),
-            is_program: scope.kind == ScopeKind::Program,
-            self_contained: false,
-            array_dummies: scope.dummies.iter().map(|name| scope.is_array(name)).collect(),
-            span: self.items[scope.items.start]
-                .span()
-                .to(self.items[scope.items.end.max(1) - 1].span()),
-        })
-    }
-
-    fn find_regions(&self, found: &mut Findings) {
+impl FortranFile<'_> {
+    fn find_regions(&self, found: &mut FileContents) {
         let mut data: Vec<Directive> = Vec::new();
         // For each procedure, its regions and their last items.
         let mut by_procedure: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
@@ -200,8 +146,8 @@ impl<'a> Unit<'a> {
     }
 
     /// The region that starts at an item, and its last item.
-    fn region(&self, start: usize, found: &mut Findings) -> Option<(Region, usize)> {
-        let mut lowering = Lowering::new(self);
+    fn region(&self, start: usize, found: &mut FileContents) -> Option<(Region, usize)> {
+        let mut lowering = FortranRegionLowering::new(self);
         let directive = lowering.directive(start)?;
         let (body_end, end) = self.extent(start, &directive).unwrap_or_else(|message| {
             lowering.gatherer.obstacle(ObstacleKind::Malformed, directive.span, message);
@@ -211,7 +157,7 @@ impl<'a> Unit<'a> {
             .list(start + 1..body_end, directive.kind.is_combined().then(|| directive.clone()));
         let end_directive = end.and_then(|end| lowering.directive(end));
         let last = end.unwrap_or(body_end - 1);
-        let Lowering { mut gatherer, directives, .. } = lowering;
+        let FortranRegionLowering { mut gatherer, directives, .. } = lowering;
         let names = self.names(start);
         directives.iter().for_each(|directive| gatherer.note_clauses(directive, &*names));
         for name in &gatherer.called {

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::declare::type_spec;
-use super::scan::Item;
-use super::scope::{Scope, ScopeKind, Scopes};
+use super::item::Item;
+use super::scope::{FortranScopes, Scope, ScopeKind};
 use super::statement::{Block, Form, Statement, ends_unit};
 use crate::text::{Token, Tokens};
 use crate::{Routine, Span, limits};
 
-pub struct Outline {
-    pub scopes: Scopes,
+pub struct FortranOutline {
+    pub scopes: FortranScopes,
     /// The scope of each item.
     pub scope_of: Vec<usize>,
     pub routines: Vec<Routine>,
@@ -19,9 +19,9 @@ pub struct Outline {
     open: Vec<usize>,
 }
 
-pub fn outline(path: &Path, items: &[Item]) -> Outline {
-    let scopes = Scopes { path: path.to_owned(), ..Scopes::default() };
-    let mut outline = Outline {
+pub fn outline(path: &Path, items: &[Item]) -> FortranOutline {
+    let scopes = FortranScopes { path: path.to_owned(), ..FortranScopes::default() };
+    let mut outline = FortranOutline {
         scopes,
         scope_of: Vec::new(),
         routines: Vec::new(),
@@ -96,7 +96,7 @@ fn procedure_keyword(tokens: &[Token]) -> Option<usize> {
     }
 }
 
-impl Outline {
+impl FortranOutline {
     /// Statements outside every unit start a main program without a name.
     fn current(&mut self, at: usize) -> &mut Scope {
         if self.open.is_empty() {

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Unit;
-use super::scan::Item;
+use super::item::Item;
+use super::unit::FortranFile;
 use crate::text::{Token, Tokens};
 use crate::{DirectiveKind, Region};
 
 /// A name, with the procedure that declares it; `None` for one of a module, or undeclared.
 type Variable<'t> = (Option<usize>, &'t str);
 
-impl Unit<'_> {
+impl FortranFile<'_> {
     /// Sets `placed`. `by_procedure` holds the index and the last item of each region.
     pub(super) fn mark_placed(
         &self,

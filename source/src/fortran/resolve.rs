@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use compact_str::{CompactString, CompactStringExt};
 
-use super::scope::{Declared, Scope, ScopeKind, Scopes};
+use super::scope::{Declared, FortranScopes, Scope, ScopeKind};
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
 use crate::{Extent, Project, RoutineLevel, Symbol, TypeClass, expression, limits};
@@ -18,7 +18,7 @@ const SUPPLIED: &[&str] =
 /// The names seen from one scope.
 pub struct Resolver<'a> {
     project: &'a Project,
-    file: Arc<Scopes>,
+    file: Arc<FortranScopes>,
     scope: usize,
     depth: usize,
     known: RefCell<HashMap<CompactString, Meaning>>,
@@ -26,13 +26,13 @@ pub struct Resolver<'a> {
 
 /// Where a name is declared.
 #[derive(Clone)]
-struct Home {
-    file: Arc<Scopes>,
+struct DeclaredAt {
+    file: Arc<FortranScopes>,
     scope: usize,
     name: CompactString,
 }
 
-impl Home {
+impl DeclaredAt {
     fn declared(&self) -> &Declared {
         &self.file.all[self.scope].declared[&self.name]
     }
@@ -47,15 +47,15 @@ struct Search {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(project: &'a Project, file: Arc<Scopes>, scope: usize) -> Self {
+    pub fn new(project: &'a Project, file: Arc<FortranScopes>, scope: usize) -> Self {
         Self { project, file, scope, depth: 0, known: RefCell::default() }
     }
 
-    fn at(&self, home: &Home) -> Self {
+    fn at(&self, home: &DeclaredAt) -> Self {
         Self { depth: self.depth + 1, ..Self::new(self.project, home.file.clone(), home.scope) }
     }
 
-    fn find(&self, name: &str, search: &mut Search) -> Option<Home> {
+    fn find(&self, name: &str, search: &mut Search) -> Option<DeclaredAt> {
         for (at, scope) in
             self.file.outward(self.scope).filter(|(_, scope)| scope.kind != ScopeKind::Type)
         {
@@ -69,15 +69,15 @@ impl<'a> Resolver<'a> {
 
     fn find_in(
         &self,
-        file: &Arc<Scopes>,
+        file: &Arc<FortranScopes>,
         at: usize,
         name: &str,
         search: &mut Search,
         depth: usize,
-    ) -> Option<Home> {
+    ) -> Option<DeclaredAt> {
         let scope = &file.all[at];
         if scope.declared.contains_key(name) {
-            return Some(Home { file: file.clone(), scope: at, name: name.into() });
+            return Some(DeclaredAt { file: file.clone(), scope: at, name: name.into() });
         }
         search.blind |= scope.incomplete || scope.imported.contains_key(name);
         let mut from_module = |module: &CompactString, name: &str| {
@@ -102,7 +102,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn implicit_type(file: &Scopes, scope: usize, name: &str) -> Option<(TypeClass, String)> {
+    fn implicit_type(
+        file: &FortranScopes,
+        scope: usize,
+        name: &str,
+    ) -> Option<(TypeClass, String)> {
         let letter = name.bytes().next()?;
         for (_, scope) in file.outward(scope) {
             if let Some((.., class, spelling)) =
@@ -149,7 +153,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The symbol as its own scope sees it.
-    fn symbol(&self, home: &Home) -> Arc<Symbol> {
+    fn symbol(&self, home: &DeclaredAt) -> Arc<Symbol> {
         let declared = home.declared();
         if let Some(symbol) = declared.resolved.get() {
             return symbol.clone();
@@ -181,14 +185,14 @@ impl<'a> Resolver<'a> {
         declared.resolved.get_or_init(|| Arc::new(symbol)).clone()
     }
 
-    fn member(&self, owner: &Home, name: &str) -> Option<Home> {
+    fn member(&self, owner: &DeclaredAt, name: &str) -> Option<DeclaredAt> {
         let mut type_name = owner.declared().type_name.clone()?;
         let mut seen_from = self.at(owner);
         for _ in 0..limits::REFERENCE_DEPTH {
             let definition = seen_from.find(&type_name, &mut Search::default())?;
             let scope = definition.declared().members?;
             if definition.file.all[scope].declared.contains_key(name) {
-                return Some(Home { file: definition.file, scope, name: name.into() });
+                return Some(DeclaredAt { file: definition.file, scope, name: name.into() });
             }
             type_name = definition.file.all[scope].extends.clone()?;
             seen_from = self.at(&definition);
@@ -224,7 +228,7 @@ impl<'a> Resolver<'a> {
             return Some(Meaning::Type);
         }
         let mut symbol = Symbol::clone(&self.symbol(&home));
-        let is_here = |home: &Home| Arc::ptr_eq(&home.file, &self.file);
+        let is_here = |home: &DeclaredAt| Arc::ptr_eq(&home.file, &self.file);
         if path.len() > 1 {
             let whole = self.symbol(&root);
             (symbol.dummy, symbol.global, symbol.saved) = (whole.dummy, whole.global, whole.saved);
@@ -265,7 +269,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The file, the scope and the name there of what a name stands for.
-    pub fn declaration(&self, name: &str) -> Option<(Arc<Scopes>, usize, CompactString)> {
+    pub fn declaration(&self, name: &str) -> Option<(Arc<FortranScopes>, usize, CompactString)> {
         self.find(name, &mut Search::default()).map(|home| (home.file, home.scope, home.name))
     }
 

@@ -3,41 +3,12 @@
 use std::path::Path;
 
 use super::form::{self, Line, Piece};
+use super::item::Item;
 use super::statement::Statement;
 use crate::clauses::RawDirective;
+use crate::setup::Setup;
 use crate::text::{Joined, Kind, Layout, Preprocessor, Token, Tokens, join_c_line, start_of_text};
-use crate::{Directive, Language, LineIndex, Project, Span};
-
-pub enum Item {
-    Statement(Statement),
-    Directive(Box<RawDirective>),
-    /// A file is included here that could not be read.
-    Unread(Span),
-}
-
-impl Item {
-    pub fn span(&self) -> Span {
-        match self {
-            Self::Statement(statement) => statement.span,
-            Self::Directive(raw) => raw.directive.span,
-            Self::Unread(span) => *span,
-        }
-    }
-
-    pub fn statement(&self) -> Option<&Statement> {
-        match self {
-            Self::Statement(statement) => Some(statement),
-            _ => None,
-        }
-    }
-
-    pub fn directive(&self) -> Option<&RawDirective> {
-        match self {
-            Self::Directive(raw) => Some(raw),
-            _ => None,
-        }
-    }
-}
+use crate::{Directive, Language, LineIndex, Span};
 
 pub struct Scanned {
     pub items: Vec<Item>,
@@ -57,7 +28,7 @@ struct Partial {
     last_line: Span,
 }
 
-struct Scanner<'a> {
+struct FortranScanner<'a> {
     preprocessor: Preprocessor<'a>,
     lines: &'a LineIndex,
     fixed: bool,
@@ -71,17 +42,17 @@ pub fn scan(
     bytes: &[u8],
     lines: &LineIndex,
     language: Language,
-    project: &Project,
+    setup: &Setup,
 ) -> Scanned {
-    let mut scanner = Scanner {
-        preprocessor: Preprocessor::new(path, language, &project.options, &*project.library),
+    let mut scanner = FortranScanner {
+        preprocessor: Preprocessor::new(path, language, &setup.options, &*setup.library),
         lines,
         fixed: language == Language::FortranFixed,
-        limit: project.column_limit(language),
+        limit: setup.column_limit(language),
         items: Vec::new(),
         dead: Vec::new(),
     };
-    scanner.preprocessor.macros.keeps_numbers = project.keeps_numbers;
+    scanner.preprocessor.macros.keeps_numbers = setup.keeps_numbers;
     scanner.read(bytes);
     let mut layout = scanner.preprocessor.finish(bytes.len());
     layout.template |=
@@ -89,7 +60,7 @@ pub fn scan(
     Scanned { items: scanner.items, dead: scanner.dead, layout }
 }
 
-impl Scanner<'_> {
+impl FortranScanner<'_> {
     fn read(&mut self, bytes: &[u8]) {
         let (mut live, mut dead) = (Partial::default(), Partial::default());
         let mut hash_line = Joined::default();

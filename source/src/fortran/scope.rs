@@ -102,14 +102,14 @@ impl Scope {
 
 /// The scopes of one file.
 #[derive(Default)]
-pub struct Scopes {
+pub struct FortranScopes {
     pub path: PathBuf,
     pub all: Vec<Scope>,
     pub modules: HashMap<String, usize>,
     pub routines: HashMap<String, RoutineLevel>,
 }
 
-impl Scopes {
+impl FortranScopes {
     /// A scope and those around it, innermost first.
     pub fn outward(&self, start: usize) -> impl Iterator<Item = (usize, &Scope)> {
         let parent = |&at: &usize| self.all[at].parent;

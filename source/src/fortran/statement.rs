@@ -1,6 +1,5 @@
-//! Telling Fortran statements apart, and pairing those that open and close blocks.
+//! Telling Fortran statements apart.
 
-use super::scan::Item;
 use crate::Span;
 use crate::text::{Kind, Token, Tokens};
 
@@ -191,36 +190,4 @@ pub fn ends_unit(tokens: &[Token]) -> bool {
         "blockdata",
     ];
     tokens.word(0) == "end" && units.contains(&tokens.word(1))
-}
-
-/// Fills in [`Statement::next`]. A block that does not close properly is left without.
-pub fn pair_blocks(items: &mut [Item]) {
-    // The block, the item that opened its present arm, and a `do`'s closing label.
-    let mut open: Vec<(Block, usize, Option<u32>)> = Vec::new();
-    for at in 0..items.len() {
-        let Some(statement) = items[at].statement() else { continue };
-        let (form, label) = (statement.form, statement.label);
-        let mut closed = Vec::new();
-        while let Some((_, start, _)) = open.pop_if(|top| label.is_some() && top.2 == label) {
-            closed.push(start);
-        }
-        match form {
-            Form::Open(Block::Do) => open.push((Block::Do, at, statement.loop_control().0)),
-            Form::Open(block) => open.push((block, at, None)),
-            Form::Arm(block) | Form::Close(block) if closed.is_empty() => match open.pop() {
-                Some((found, start, None)) if found == block => {
-                    closed.push(start);
-                    open.extend(matches!(form, Form::Arm(_)).then_some((block, at, None)));
-                }
-                _ => open.clear(),
-            },
-            Form::Other if ends_unit(&statement.tokens) => open.clear(),
-            _ => {}
-        }
-        for start in closed {
-            if let Item::Statement(opener) = &mut items[start] {
-                opener.next = Some(at);
-            }
-        }
-    }
 }

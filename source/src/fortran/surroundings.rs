@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::flow;
+use super::item::Item;
 use super::resolve::Resolver;
-use super::scan::Item;
 use super::scope::Scope;
 use super::statement::{Block, Form};
-use super::{Unit, flow};
+use super::unit::FortranFile;
 use crate::names::{Meaning, Names};
 use crate::text::Tokens;
 use crate::{Region, Symbol};
@@ -14,7 +15,7 @@ use crate::{Region, Symbol};
 /// The intrinsics that a rewrite may add to a region.
 const WRITTEN_INTRINSICS: [&str; 7] = ["max", "min", "int", "kind", "merge", "lbound", "ubound"];
 
-impl Unit<'_> {
+impl FortranFile<'_> {
     /// Adds a symbol for each of [`WRITTEN_INTRINSICS`] that the program gives another meaning.
     pub(super) fn note_hidden_intrinsics(
         &self,

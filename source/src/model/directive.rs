@@ -1,6 +1,24 @@
 //! Directives and their clauses.
 
-use super::{Construct, Expr, Span};
+use super::{Expr, Span};
+
+/// PGI's `region` counts as `Kernels`; its directive is marked `legacy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Construct {
+    Parallel,
+    Kernels,
+    Serial,
+}
+
+impl Construct {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "parallel",
+            Self::Kernels => "kernels",
+            Self::Serial => "serial",
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DirectiveKind {

@@ -5,8 +5,9 @@
 
 mod directive;
 mod expr;
-mod file;
+mod function;
 mod guard;
+mod language;
 mod region;
 mod span;
 mod stmt;
@@ -14,8 +15,9 @@ mod symbol;
 
 pub use directive::*;
 pub use expr::*;
-pub use file::*;
+pub use function::*;
 pub use guard::*;
+pub use language::*;
 pub use region::*;
 pub use span::*;
 pub use stmt::*;

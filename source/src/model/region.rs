@@ -2,25 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Directive, Function, Guard, Span, Stmt, Symbol};
-
-/// PGI's `region` counts as `Kernels`; its directive is marked `legacy`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Construct {
-    Parallel,
-    Kernels,
-    Serial,
-}
-
-impl Construct {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Parallel => "parallel",
-            Self::Kernels => "kernels",
-            Self::Serial => "serial",
-        }
-    }
-}
+use super::{Construct, Directive, Function, Guard, Span, Stmt, Symbol};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
@@ -107,4 +89,16 @@ pub enum ObstacleKind {
     SplicedDirective,
     /// A statement became [`StmtKind::Opaque`](super::StmtKind::Opaque), or holds an opaque expression.
     Unparsed,
+}
+
+/// A compute construct that the preprocessor drops under the present options.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InactiveRegion {
+    pub line: u32,
+    pub end_line: u32,
+    pub directive: Directive,
+    /// The line of the `#if`, `#elif` or `#else` that leaves it out.
+    pub condition_line: u32,
+    /// The macro that the condition asks for, where it is `#ifdef NAME` or `#if defined(NAME)`.
+    pub wanted_macro: Option<String>,
 }

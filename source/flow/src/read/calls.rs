@@ -2,7 +2,8 @@
 
 use acctune_source::{Expr, ExprKind, Language, Span, TypeClass};
 
-use super::link::{Given, Unlinked};
+use super::library::Given;
+use super::link::Unlinked;
 use super::lower::Lowering;
 use crate::place::{Place, ProcedureId};
 use crate::step::{Action, Argument, Call, Callee, Reference, Target};

@@ -1,11 +1,9 @@
 //! Procedures out of sight that are known to touch nothing but their arguments.
 
-use super::link::Given;
-use super::values::elements;
 use crate::program::Program;
 use crate::section::{Range, Section};
 use crate::step::{Action, Argument, Library, Reference};
-use crate::value::Value;
+use crate::value::{Atom, Value};
 
 /// What each argument undergoes, the last letter standing for all that follow.
 ///
@@ -156,4 +154,20 @@ pub fn reach(
         },
         None => Reference { section: Section::default(), exact: false, ..argument.clone() },
     }
+}
+
+/// How many elements of a type fit in so many bytes.
+pub fn elements(bytes: &Value, element: &str) -> Option<Value> {
+    let (count, rest) = bytes.linear_in(&Atom::Bytes(element.into()))?;
+    (rest.constant() == Some(0)).then_some(count)
+}
+
+/// How an argument is written.
+#[derive(Default)]
+pub struct Given {
+    pub keyword: Option<String>,
+    /// A C variable or element, which only a C++ reference can reach.
+    pub is_value: bool,
+    /// In lower case, if the argument is just a name.
+    pub name: Option<String>,
 }

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use acctune_source::{Language, TypeClass};
 
-use super::{library, walk_mut};
+use super::library::{self, Given};
 use crate::place::{Place, ProcedureId};
 use crate::program::{Procedure, Program};
 use crate::section::Section;
-use crate::step::{Action, Argument, Call, Callee, Reference, Step, Target};
+use crate::step::{Action, Argument, Call, Callee, Reference, Step, StepKind, Target};
 
 #[derive(Default)]
 pub struct Links {
@@ -33,15 +33,6 @@ pub struct Unlinked {
     pub this: Option<Place>,
     /// What a statement function or a namelist may use without naming it.
     pub captured: Vec<Place>,
-}
-
-#[derive(Default)]
-pub struct Given {
-    pub keyword: Option<String>,
-    /// A C variable or element, which only a C++ reference can reach.
-    pub is_value: bool,
-    /// In lower case, if the argument is just a name.
-    pub name: Option<String>,
 }
 
 /// Where calls stand.
@@ -313,4 +304,21 @@ fn out_of_sight(
         });
     }
     actions
+}
+
+/// Visits each step of a list and all inside them.
+fn walk_mut(steps: &mut [Step], visit: &mut impl FnMut(&mut Step)) {
+    for step in steps {
+        visit(step);
+        match &mut step.kind {
+            StepKind::If { then, otherwise, .. } => {
+                walk_mut(then, visit);
+                walk_mut(otherwise, visit);
+            }
+            StepKind::Block(body) | StepKind::Loop { body, .. } | StepKind::Construct(_, body) => {
+                walk_mut(body, visit);
+            }
+            _ => {}
+        }
+    }
 }

@@ -19,7 +19,6 @@ use acctune_source::host::{Body, Home, HostCode};
 use crate::place::{ProcedureId, VariableId};
 use crate::program::{Procedure, Program, Variable};
 use crate::section::Section;
-use crate::step::{Step, StepKind};
 use link::Links;
 use lower::Lowering;
 
@@ -156,22 +155,5 @@ impl Reader {
             ids.insert(key.as_str(), id);
         }
         ids
-    }
-}
-
-/// Visits each step of a list and all inside them.
-fn walk_mut(steps: &mut [Step], visit: &mut impl FnMut(&mut Step)) {
-    for step in steps {
-        visit(step);
-        match &mut step.kind {
-            StepKind::If { then, otherwise, .. } => {
-                walk_mut(then, visit);
-                walk_mut(otherwise, visit);
-            }
-            StepKind::Block(body) | StepKind::Loop { body, .. } | StepKind::Construct(_, body) => {
-                walk_mut(body, visit);
-            }
-            _ => {}
-        }
     }
 }

@@ -3,8 +3,8 @@
 use acctune_source::host::Home;
 use acctune_source::{BinaryOp, Expr, ExprKind, Symbol, TypeClass};
 
+use super::library::elements;
 use super::lower::Lowering;
-use super::values::elements;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Variable;
 use crate::section::{Range, Section};

@@ -138,9 +138,3 @@ impl Lowering<'_> {
         }
     }
 }
-
-/// How many elements of a type fit in so many bytes.
-pub fn elements(bytes: &Value, element: &str) -> Option<Value> {
-    let (count, rest) = bytes.linear_in(&Atom::Bytes(element.into()))?;
-    (rest.constant() == Some(0)).then_some(count)
-}

@@ -1,8 +1,9 @@
 //! From a procedure's effects to those of one call of it.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use acctune_source::host::Home;
 
-use super::path;
 use super::sequence::restated;
 use crate::effect::{Binding, Effect, Effects, Mode, Side};
 use crate::place::{Location, Place, ProcedureId};
@@ -229,4 +230,11 @@ impl Passing<'_> {
             _ => vec![target.clone()],
         }
     }
+}
+
+/// Adds a place to a [`Binding::path`].
+pub fn path(before: u64, at: Location) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (before, at).hash(&mut hasher);
+    hasher.finish()
 }

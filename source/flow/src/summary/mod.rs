@@ -5,7 +5,6 @@ mod closure;
 mod loops;
 mod sequence;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
 use acctune_source::host::Jump;
@@ -199,11 +198,5 @@ fn effect(reference: &Reference, mode: Mode, setting: Setting) -> Effect {
 
 /// `action` tells apart the allocations of one statement.
 fn binding(pointer: &Place, target: Target, at: Location, action: usize) -> Binding {
-    Binding { pointer: pointer.clone(), target, at, path: path(action as u64, at) }
-}
-
-fn path(before: u64, at: Location) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (before, at).hash(&mut hasher);
-    hasher.finish()
+    Binding { pointer: pointer.clone(), target, at, path: calls::path(action as u64, at) }
 }

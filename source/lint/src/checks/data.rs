@@ -12,7 +12,12 @@ use crate::syntax::directives_of;
 
 const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
 
-pub fn check(findings: &mut Findings, program: &ProgramFaults, region: &Region, analysis: &Analysis) {
+pub fn check(
+    findings: &mut Findings,
+    program: &ProgramFaults,
+    region: &Region,
+    analysis: &Analysis,
+) {
     let own = directives_of(region);
     let clauses = || {
         region
@@ -105,7 +110,9 @@ fn bare_pointer(findings: &mut Findings, clause: &str, variable: &Variable, symb
 }
 
 /// `kernels` treats what it is not told about as `copy`, and GCC writes it back even if unchanged.
-fn constants(findings: &mut Findings, program: &ProgramFaults,
+fn constants(
+    findings: &mut Findings,
+    program: &ProgramFaults,
     region: &Region,
     analysis: &Analysis,
     listed: &BTreeSet<&str>,
@@ -113,7 +120,8 @@ fn constants(findings: &mut Findings, program: &ProgramFaults,
     let fortran = findings.file.language.is_fortran();
     let start = region.function.as_ref().map_or(0, |function| function.span.start);
     let own = program.in_file(findings.file);
-    let is_given = |name: &str| own.is_some_and(|it| it.given_constants.contains(&(start, name.into())));
+    let is_given =
+        |name: &str| own.is_some_and(|it| it.given_constants.contains(&(start, name.into())));
     let may_be_constant = |symbol: &&Symbol| {
         let is_argument =
             is_given(&symbol.name) && symbol.rank == 0 && symbol.class != TypeClass::Derived;

@@ -192,9 +192,11 @@ fn coverage_counts_what_was_not_checked() {
 #[test]
 fn an_argument_is_a_copied_constant_only_if_some_caller_may_give_one() {
     let with = |argument: &str| {
-        let kernel = "subroutine s(n, a)\nreal a(9)\n!$acc kernels\na(n) = 1\n!$acc end kernels\nend";
+        let kernel =
+            "subroutine s(n, a)\nreal a(9)\n!$acc kernels\na(n) = 1\n!$acc end kernels\nend";
         let between = "subroutine t(m, a)\nreal a(9)\ncall s(m, a)\nend";
-        let main = format!("real a(9)\nparameter (last = 9)\nread *, k\ncall t({argument}, a)\nend");
+        let main =
+            format!("real a(9)\nparameter (last = 9)\nread *, k\ncall t({argument}, a)\nend");
         codes_in("a.f90", &format!("{kernel}\n{between}\n{main}\n"))
     };
     assert_eq!([with("1"), with("last")], [["copied-constant"]; 2]);

@@ -1,4 +1,5 @@
-//! The crate's files import one another in one direction only.
+//! The files of this crate, and of its neighbours under `source/`, import one another in one
+//! direction only.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -69,10 +70,10 @@ fn home(modules: &Modules, path: &[String]) -> Option<Vec<String>> {
     })
 }
 
-/// What each file imports.
-fn graph() -> BTreeMap<String, BTreeSet<String>> {
+/// What each file in a folder imports.
+fn graph(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
     let mut modules = Modules::new();
-    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[], &mut modules);
+    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &[], &mut modules);
     let edges = |module: &Vec<String>| {
         let homes = imports(&modules, module).into_iter().filter_map(|path| home(&modules, &path));
         (
@@ -85,19 +86,28 @@ fn graph() -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    let mut left = graph();
-    assert!(left["nest::offer"].contains("write::template"), "{left:#?}");
-    while let Some(done) =
-        left.keys().find(|file| left[*file].iter().all(|other| !left.contains_key(other))).cloned()
-    {
-        left.remove(&done);
+    for (folder, file, imported) in [
+        ("src", "nest::offer", "write::template"),
+        ("../src", "parse", "project"),
+        ("../lint/src", "report", "finding"),
+        ("../flow/src", "follow", "program"),
+    ] {
+        let mut left = graph(folder);
+        assert!(left[file].contains(imported), "{left:#?}");
+        while let Some(done) = left
+            .keys()
+            .find(|file| left[*file].iter().all(|other| !left.contains_key(other)))
+            .cloned()
+        {
+            left.remove(&done);
+        }
+        assert!(left.is_empty(), "these are in a circle, or import one: {:#?}", left.keys());
     }
-    assert!(left.is_empty(), "these are in a circle, or import one: {:#?}", left.keys());
 }
 
 #[test]
 fn only_the_registry_imports_a_transformation() {
-    for (file, imports) in graph() {
+    for (file, imports) in graph("src") {
         let other = imports.iter().find(|other| other.starts_with("transformations::"));
         assert!(other.is_none() || file == "transformations", "{file} imports {other:?}");
     }

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use crate::c::scope::{Entry, Scopes};
+use crate::c::scope::{CName, CScopes};
 use crate::host::{Home, Homes, Residency};
 use crate::names::{Meaning, Names};
 use crate::{Extent, Symbol};
 
-pub struct Sight<'a> {
-    pub scopes: &'a mut Scopes,
+pub struct CSight<'a> {
+    pub scopes: &'a mut CScopes,
     pub procedure: usize,
 }
 
-impl Names for Sight<'_> {
+impl Names for CSight<'_> {
     fn lookup(&self, path: &[&str]) -> Meaning {
         self.scopes.lookup(path)
     }
 }
 
-impl Homes for Sight<'_> {
+impl Homes for CSight<'_> {
     fn residency(&self, name: &str) -> Residency {
         let symbol = match self.scopes.get(name) {
-            Some(Entry::Variable(symbol, _)) => symbol.clone(),
+            Some(CName::Variable(symbol, _)) => symbol.clone(),
             Some(_) => return Residency::Other,
             None if name == "this" || name.starts_with("sizeof(") => return Residency::Other,
             None => return Residency::Variable(Home::Global, Arc::default()),
@@ -43,7 +43,7 @@ impl Homes for Sight<'_> {
 
     /// A `std::vector` of numbers counts as an allocatable array of them.
     fn refined(&self, symbol: Arc<Symbol>) -> Arc<Symbol> {
-        let alias = self.scopes.get(&symbol.type_spelling).and_then(Entry::symbol);
+        let alias = self.scopes.get(&symbol.type_spelling).and_then(CName::symbol);
         let spelling = &alias.unwrap_or(&symbol).type_spelling;
         let element = spelling.trim_start_matches("std::").strip_prefix("vector<");
         let element = element.and_then(|rest| rest.strip_suffix('>')).map(str::trim);

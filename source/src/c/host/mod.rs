@@ -1,14 +1,15 @@
 //! From the functions of a C or C++ file to the model of host code.
 
+mod count;
 mod homes;
 mod simple;
 
 use std::ops::Range;
 use std::path::Path;
 
-use super::outline::{Definition, Outline};
+use super::outline::{COutline, Definition};
 use super::scan::{self, Stream};
-use super::scope::Scopes;
+use super::scope::CScopes;
 use super::syntax::{Node, Shape};
 use crate::host::{
     Body, Dormant, Home, HostCode, HostKind, HostProcedure, HostStmt, Jump, Namer, Standing,
@@ -16,42 +17,43 @@ use crate::host::{
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
 use crate::{DirectiveKind, Expr, ExprKind, Project, SourceFile, Span, Symbol, TypeClass, limits};
-use homes::Sight;
+use homes::CSight;
 
 /// The variable that `return` assigns to.
 const RESULT: &str = "return";
 
 pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[String]) -> HostCode {
-    let (stream, _, layout) = scan::scan(path, &file.bytes, &file.lines, file.language, project);
-    let Outline { mut scopes, definitions, included, initialised, .. } = Outline::of(&stream);
+    let (stream, _, layout) =
+        scan::scan(path, &file.bytes, &file.lines, file.language, &project.setup);
+    let COutline { mut scopes, definitions, included, initialised, .. } = COutline::of(&stream);
     let live: Vec<Span> = stream.tokens.iter().map(|token| token.span).collect();
     let dormant = Dormant::of(&file.bytes, &layout, &live, false);
     let mut bodies: Vec<Range<usize>> =
         definitions.iter().chain(&included).map(|it| it.body..stream.skip(it.body)).collect();
     bodies.sort_by_key(|body| body.start);
-    let outer = Lowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &bodies);
+    let outer = CHostLowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &bodies);
     scopes.in_function = true;
     let procedure = |definition: Definition| {
         let dormant = dormant.within(definition.function.span);
-        let lowering = Lowering::new(&stream, &mut scopes, definition.body);
+        let lowering = CHostLowering::new(&stream, &mut scopes, definition.body);
         HostProcedure { dormant, ..lowering.procedure(definition, wanted) }
     };
     let procedures = definitions.into_iter().chain(included).map(procedure).collect();
     HostCode { procedures, outer: vec![outer], ..HostCode::default() }
 }
 
-struct Lowering<'a> {
+struct CHostLowering<'a> {
     stream: &'a Stream,
-    sight: Sight<'a>,
+    sight: CSight<'a>,
     namer: Namer,
     /// The label that `break` goes to in a `switch`, or `None` in a loop.
     switch_end: Option<String>,
     depth: usize,
 }
 
-impl<'a> Lowering<'a> {
-    fn new(stream: &'a Stream, scopes: &'a mut Scopes, key: usize) -> Self {
-        let sight = Sight { scopes, procedure: key };
+impl<'a> CHostLowering<'a> {
+    fn new(stream: &'a Stream, scopes: &'a mut CScopes, key: usize) -> Self {
+        let sight = CSight { scopes, procedure: key };
         Self { stream, sight, namer: Namer::new(false, key), switch_end: None, depth: 0 }
     }
 
@@ -250,7 +252,7 @@ impl<'a> Lowering<'a> {
             }
             _ => (part(head.span(), self.range_head(head)), Vec::new()),
         };
-        let count = simple::count(&first, &header).map(Box::new);
+        let count = count::count(&first, &header).map(Box::new);
         let body = self.loop_body(body);
         self.sight.scopes.close();
         match count {

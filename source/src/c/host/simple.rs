@@ -1,17 +1,17 @@
 //! Expression statements, declarations and jumps.
 
-use super::{Lowering, RESULT, name, part};
-use crate::c::scope::Entry;
+use super::{CHostLowering, RESULT, name, part};
+use crate::c::scope::CName;
 use crate::expression::is_compound_operator;
 use crate::gather::binary;
-use crate::host::{Count, Homes, HostKind, HostStmt, Jump};
+use crate::host::{Homes, HostKind, Jump};
 use crate::text::{Kind, Token, Tokens};
-use crate::{BinaryOp, Expr, ExprKind, MemberAccess, TypeClass, UnaryOp, limits};
+use crate::{BinaryOp, Expr, ExprKind, MemberAccess, TypeClass, limits};
 
 /// Functions that end the program.
 const ENDS: &[&str] = &["exit", "_Exit", "_exit", "abort", "quick_exit", "terminate", "MPI_Abort"];
 
-impl Lowering<'_> {
+impl CHostLowering<'_> {
     pub(super) fn expr(&mut self, tokens: &[Token]) -> Expr {
         if let Some(items) =
             tokens.closing(0).filter(|&at| tokens[0].is("{") && at + 1 == tokens.len())
@@ -88,7 +88,7 @@ impl Lowering<'_> {
     pub(super) fn declaration(&mut self, tokens: &[Token]) -> Option<HostKind> {
         let mut list = Vec::new();
         for declared in self.sight.scopes.declare(tokens, false)? {
-            if !matches!(declared.entry, Entry::Variable(..)) {
+            if !matches!(declared.entry, CName::Variable(..)) {
                 continue;
             }
             let values = match declared.value.filter(|value| !value.is_empty()) {
@@ -249,48 +249,4 @@ fn size_operand(tokens: &[Token], start: usize) -> Option<(&[Token], usize)> {
             _ => return Some((tokens.get(start..end)?, end)),
         };
     }
-}
-
-/// The three parts of a `for`, where they count.
-pub fn count(first: &HostStmt, header: &[HostStmt]) -> Option<Count> {
-    let (index, start) = match &first.kind {
-        HostKind::Assign { target, updates: false, value } => (target.as_name()?, value),
-        HostKind::Block(list) => match &list[..] {
-            [HostStmt { kind: HostKind::Declare { name, values, .. }, .. }] => {
-                (name.as_str(), values.first()?)
-            }
-            _ => return None,
-        },
-        _ => return None,
-    };
-    let is_index = |expr: &Expr| expr.as_name() == Some(index);
-    let [test, step] = header else { return None };
-    let (HostKind::Evaluate(test), HostKind::Assign { target, updates: false, value }) =
-        (&test.kind, &step.kind)
-    else {
-        return None;
-    };
-    let (
-        ExprKind::Binary { op: comparison, left: tested, right: limit },
-        ExprKind::Binary { op, left, right },
-    ) = (&test.first()?.kind, &value.kind)
-    else {
-        return None;
-    };
-    let step = match (op, comparison) {
-        (BinaryOp::Add, BinaryOp::Lt | BinaryOp::Le) => (**right).clone(),
-        (BinaryOp::Sub, BinaryOp::Gt | BinaryOp::Ge) => Expr {
-            span: right.span,
-            kind: ExprKind::Unary { op: UnaryOp::Negate, operand: right.clone() },
-        },
-        _ => return None,
-    };
-    let counts = [target, left, tested].into_iter().all(is_index) && !limit.mentions(index);
-    counts.then(|| Count {
-        index: target.clone(),
-        start: start.clone(),
-        limit: (**limit).clone(),
-        inclusive: matches!(comparison, BinaryOp::Le | BinaryOp::Ge),
-        step: Some(step),
-    })
 }

@@ -3,25 +3,25 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::fortran::Unit;
 use crate::fortran::resolve::Resolver;
 use crate::fortran::scope::{Scope, ScopeKind};
+use crate::fortran::unit::FortranFile;
 use crate::host::{Body, Home, Homes, Residency};
 use crate::names::{Meaning, Names};
 
-pub struct Sight<'a, 'file> {
-    unit: &'a Unit<'file>,
+pub struct FortranSight<'a, 'file> {
+    unit: &'a FortranFile<'file>,
     scope: usize,
     names: Rc<Resolver<'file>>,
 }
 
-impl<'a, 'file> Sight<'a, 'file> {
-    pub fn at(unit: &'a Unit<'file>, item: usize) -> Self {
+impl<'a, 'file> FortranSight<'a, 'file> {
+    pub fn at(unit: &'a FortranFile<'file>, item: usize) -> Self {
         Self { unit, scope: unit.scope_of[item], names: unit.names(item) }
     }
 
     /// The names outside the construct that an item opens.
-    pub fn around(unit: &'a Unit<'file>, item: usize) -> Self {
+    pub fn around(unit: &'a FortranFile<'file>, item: usize) -> Self {
         let scope = unit.scopes.all[unit.scope_of[item]].parent.unwrap_or(0);
         Self {
             unit,
@@ -51,13 +51,13 @@ impl<'a, 'file> Sight<'a, 'file> {
     }
 }
 
-impl Names for Sight<'_, '_> {
+impl Names for FortranSight<'_, '_> {
     fn lookup(&self, path: &[&str]) -> Meaning {
         self.names.lookup(path)
     }
 }
 
-impl Homes for Sight<'_, '_> {
+impl Homes for FortranSight<'_, '_> {
     fn residency(&self, name: &str) -> Residency {
         let local = |procedure: Option<(usize, &Scope)>, scope: usize| {
             procedure.map_or(Home::Global, |(procedure, _)| Home::Local { procedure, scope })

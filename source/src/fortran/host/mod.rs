@@ -8,29 +8,31 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::scan::{self, Item};
+use super::item::{self, Item};
+use super::outline;
+use super::scan;
 use super::scope::ScopeKind;
-use super::statement::{self, Block, Form, Statement, assignment};
-use super::{Unit, outline};
-use crate::gather::{Place, binary};
+use super::statement::{Block, Form, Statement, assignment};
+use super::unit::FortranFile;
+use crate::gather::{FileText, binary};
 use crate::host::{
     Body, Count, Dormant, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
 use crate::{BinaryOp, DirectiveKind, Expr, ExprKind, Project, SourceFile, Span, limits};
-use homes::Sight;
+use homes::FortranSight;
 
 pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[String]) -> HostCode {
     let scan::Scanned { mut items, layout, .. } =
-        scan::scan(path, &file.bytes, &file.lines, file.language, project);
-    statement::pair_blocks(&mut items);
+        scan::scan(path, &file.bytes, &file.lines, file.language, &project.setup);
+    item::pair_blocks(&mut items);
     let outline = outline::outline(path, &items);
-    let unit = Unit {
+    let unit = FortranFile {
         items: &items,
         scopes: Arc::new(outline.scopes),
         scope_of: outline.scope_of,
-        place: Place {
+        place: FileText {
             bytes: &file.bytes,
             lines: &file.lines,
             layout: &layout,
@@ -43,16 +45,17 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
     let dormant = Dormant::of(&file.bytes, &layout, &live, true);
     let mut code = HostCode::default();
     for key in 0..unit.scopes.all.len() {
-        let procedure = Lowering::new(&unit, key).procedure(wanted, &dormant);
+        let procedure = FortranHostLowering::new(&unit, key).procedure(wanted, &dormant);
         code.procedures.extend(procedure);
     }
     for (at, item) in items.iter().enumerate() {
         let kind = unit.scopes.all[unit.scope_of[at]].kind;
         match item {
             Item::Directive(raw) if raw.directive.kind == DirectiveKind::Declare => {
-                let mut lowering = Lowering::new(&unit, usize::MAX);
-                let kind =
-                    HostKind::Directive(lowering.namer.directive(raw, &Sight::at(&unit, at)));
+                let mut lowering = FortranHostLowering::new(&unit, usize::MAX);
+                let kind = HostKind::Directive(
+                    lowering.namer.directive(raw, &FortranSight::at(&unit, at)),
+                );
                 code.outer.push(Body {
                     statements: vec![part(item.span(), kind)],
                     ..lowering.namer.body
@@ -91,8 +94,8 @@ fn commons(tokens: &[Token]) -> Vec<(String, Vec<String>)> {
     (0..pieces.len()).step_by(2).map(block).filter(|(_, names)| !names.is_empty()).collect()
 }
 
-struct Lowering<'a, 'file> {
-    unit: &'a Unit<'file>,
+struct FortranHostLowering<'a, 'file> {
+    unit: &'a FortranFile<'file>,
     key: usize,
     namer: Namer,
     /// The construct names of the loops around the present statement.
@@ -104,8 +107,8 @@ struct Lowering<'a, 'file> {
     depth: usize,
 }
 
-impl<'a, 'file> Lowering<'a, 'file> {
-    fn new(unit: &'a Unit<'file>, key: usize) -> Self {
+impl<'a, 'file> FortranHostLowering<'a, 'file> {
+    fn new(unit: &'a FortranFile<'file>, key: usize) -> Self {
         let namer = Namer::new(true, key);
         Self { unit, key, namer, loops: Vec::new(), left: Vec::new(), masked: false, depth: 0 }
     }
@@ -113,7 +116,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
     fn procedure(mut self, wanted: &[String], dormant: &Dormant) -> Option<HostProcedure> {
         let (unit, function) = (self.unit, self.unit.function(self.key)?);
         let scope = &unit.scopes.all[self.key];
-        let sight = Sight::at(unit, scope.items.start);
+        let sight = FortranSight::at(unit, scope.items.start);
         let head = unit.items[scope.items.start].statement().map_or(&[][..], |it| &it.tokens);
         let keyword = head.iter().position(|it| it.is("subroutine") || it.is("function"));
         let (dummies, after) =
@@ -162,7 +165,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
         self.namer.body.obscure.get_or_insert((span, why));
     }
 
-    fn expr(&mut self, tokens: &[Token], sight: &Sight) -> Expr {
+    fn expr(&mut self, tokens: &[Token], sight: &FortranSight) -> Expr {
         let expr = self.namer.expr(tokens, sight);
         expr.walk(&mut |inner| {
             if let ExprKind::Call { name, intrinsic: false, .. } | ExprKind::Name { name, .. } =
@@ -248,7 +251,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
         if is_idle || raw.directive.is_end {
             return None;
         }
-        let directive = self.namer.directive(raw, &Sight::at(self.unit, start));
+        let directive = self.namer.directive(raw, &FortranSight::at(self.unit, start));
         if !opens {
             return Some(HostKind::Directive(directive));
         }
@@ -281,7 +284,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
         at: &mut usize,
         end: usize,
     ) -> HostKind {
-        let (items, sight) = (self.unit.items, Sight::at(self.unit, start));
+        let (items, sight) = (self.unit.items, FortranSight::at(self.unit, start));
         let Form::Open(block) = statement.form else {
             if matches!(statement.form, Form::Arm(_) | Form::Close(_)) {
                 self.obscure(statement.span, "its blocks do not nest");
@@ -335,7 +338,8 @@ impl<'a, 'file> Lowering<'a, 'file> {
     }
 
     fn associations(&mut self, tokens: &[Token], start: usize) -> Vec<HostStmt> {
-        let (outer, inner) = (Sight::around(self.unit, start), Sight::at(self.unit, start));
+        let (outer, inner) =
+            (FortranSight::around(self.unit, start), FortranSight::at(self.unit, start));
         let list = tokens.parenthesised(1).map(|(list, _)| list).unwrap_or_default();
         let association = |entry: &[Token]| {
             let (pointer, target) =
@@ -363,7 +367,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
                     let kind = ExprKind::Opaque { names: vec![test.spell()], writes: false };
                     binary(BinaryOp::Eq, Expr { span: test.span(), kind }, selector.clone())
                 }
-                None => self.expr(test, &Sight::at(self.unit, pair[0])),
+                None => self.expr(test, &FortranSight::at(self.unit, pair[0])),
             });
             let body = self.list(pair[0] + 1..pair[1]);
             match condition {
@@ -382,7 +386,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
     }
 
     fn do_loop(&mut self, statement: &Statement, start: usize, last: usize) -> HostKind {
-        let (items, sight) = (self.unit.items, Sight::at(self.unit, start));
+        let (items, sight) = (self.unit.items, FortranSight::at(self.unit, start));
         let (_, control) = statement.loop_control();
         let count = self.count(control, &sight);
         let header = match control.word(0) {
@@ -411,7 +415,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
     }
 
     /// `i = 1, n`.
-    fn count(&mut self, control: &[Token], sight: &Sight) -> Option<Box<Count>> {
+    fn count(&mut self, control: &[Token], sight: &FortranSight) -> Option<Box<Count>> {
         let bounds = control.from(2).split_outside(",");
         (assignment(control) == Some(1) && matches!(bounds.len(), 2 | 3)).then(|| {
             Box::new(Count {
@@ -425,7 +429,7 @@ impl<'a, 'file> Lowering<'a, 'file> {
     }
 
     /// The header of `forall` or `do concurrent`: its indices change, and all else is read.
-    fn uncounted(&mut self, control: &[Token], sight: &Sight) -> HostStmt {
+    fn uncounted(&mut self, control: &[Token], sight: &FortranSight) -> HostStmt {
         let list = control.parenthesised(0).map_or(control, |(list, _)| list);
         let (mut indices, mut read) = (Vec::new(), Vec::new());
         for entry in list.split_outside(",") {

@@ -1,7 +1,7 @@
 //! Fortran statements that open no block.
 
-use super::homes::Sight;
-use super::{Lowering, part};
+use super::homes::FortranSight;
+use super::{FortranHostLowering, part};
 use crate::fortran::declare::type_spec;
 use crate::fortran::statement::assignment;
 use crate::host::{HostKind, HostStmt, Jump, Standing};
@@ -12,8 +12,13 @@ use crate::{Expr, ExprKind, Span, limits};
 /// The keywords of I/O and allocation that name a variable to be set.
 const RESULTS: &[&str] = &["iostat", "iomsg", "size", "newunit", "id", "stat", "errmsg"];
 
-impl Lowering<'_, '_> {
-    pub(super) fn simple(&mut self, tokens: &[Token], sight: &Sight, depth: usize) -> HostKind {
+impl FortranHostLowering<'_, '_> {
+    pub(super) fn simple(
+        &mut self,
+        tokens: &[Token],
+        sight: &FortranSight,
+        depth: usize,
+    ) -> HostKind {
         if let Some(equals) = assignment(tokens) {
             let target = self.expr(&tokens[..equals], sight);
             let value = self.expr(&tokens[equals + 1..], sight);
@@ -106,7 +111,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn call(&mut self, tokens: &[Token], sight: &Sight) -> HostKind {
+    fn call(&mut self, tokens: &[Token], sight: &FortranSight) -> HostKind {
         let open = (1..tokens.len())
             .find(|&at| tokens[at].is("(") && tokens.closing(at) == Some(tokens.len() - 1));
         let (callee, list) = open.map_or((tokens, &[][..]), |at| {
@@ -131,7 +136,7 @@ impl Lowering<'_, '_> {
         HostKind::Call { name, arguments }
     }
 
-    fn allocation(&mut self, word: &str, list: &[Token], sight: &Sight) -> HostKind {
+    fn allocation(&mut self, word: &str, list: &[Token], sight: &FortranSight) -> HostKind {
         let whole = list.span();
         let list = list.from(list.find_outside("::").map_or(0, |colons| colons + 1));
         let (mut objects, mut read, mut written) = (Vec::new(), Vec::new(), Vec::new());
@@ -167,7 +172,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Input and output.
-    fn transfer(&mut self, tokens: &[Token], sight: &Sight) -> HostKind {
+    fn transfer(&mut self, tokens: &[Token], sight: &FortranSight) -> HostKind {
         let word = tokens.word(0);
         let (control, items) = match tokens.parenthesised(1).filter(|_| word != "print") {
             Some((control, after)) => (control, tokens.from(after)),
@@ -223,7 +228,7 @@ impl Lowering<'_, '_> {
         &mut self,
         list: &[Token],
         is_input: bool,
-        sight: &Sight,
+        sight: &FortranSight,
         depth: usize,
     ) -> Vec<HostStmt> {
         let mut items = Vec::new();
