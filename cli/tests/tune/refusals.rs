@@ -69,3 +69,11 @@ fn a_missing_compiler_is_named() {
     let mut bare = user.tuning(1, &["fill.c"]);
     Said::by(bare.env_clear().env("PATH", &user.notes)).exits(3).says("gcc");
 }
+
+#[test]
+fn a_finding_is_printed_once() {
+    let user = User::with([("fill.c", programs::C.replace("a[i][j] = ", "a[0][j] += "))]);
+    let output = user.tuning(1, &["fill.c"]).output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(said.matches("[carried-dependence]").count(), 1, "{said}");
+}

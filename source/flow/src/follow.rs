@@ -16,6 +16,11 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
+    /// The procedure where the walk started.
+    pub fn root(&self) -> ProcedureId {
+        self.caller.map_or(self.procedure, |(caller, _)| caller.root())
+    }
+
     /// What `place` is called where the walk started, and whether it is all of that. A parameter
     /// whose argument is no single variable stays as it is.
     pub fn resolve(&self, program: &Program, place: &Place) -> (Place, bool) {

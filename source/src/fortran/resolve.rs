@@ -260,7 +260,12 @@ impl<'a> Resolver<'a> {
             return called && !search.blind && !expression::is_supplied_subroutine(name);
         };
         let declared = home.declared();
-        declared.is_procedure
+        // A typed name without dimensions that takes arguments is an external function.
+        let is_number = !matches!(
+            declared.symbol.class,
+            TypeClass::Character | TypeClass::Derived | TypeClass::Unknown
+        );
+        (declared.is_procedure || is_number && declared.dimensions.is_empty() && !declared.escapes)
             && declared.specifics.is_empty()
             && !declared.symbol.dummy
             && !declared.symbol.pointer

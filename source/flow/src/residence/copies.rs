@@ -1,8 +1,8 @@
 //! Which copy of an array is behind the other, as each side reads, writes and transfers it.
 
 use super::hazard::HazardKind;
-use super::overlap::{Overlap, Part};
-use super::path::Odds;
+use super::overlap::{Overlap, Part, without};
+use super::path::{Mark, Odds};
 use super::state::{Behind, Lag, State};
 use super::walker::{Use, Walker};
 use crate::effect::Side;
@@ -18,11 +18,32 @@ impl Walker<'_, '_> {
         if behind != Behind::Neither || state.lags.iter().any(|(it, _)| it.overlaps(&used.storage))
         {
             let mark = self.mark(visit, state, used.at);
-            state.lags.set(&used.storage, mark, Lag { behind, part: Part::default() });
+            state.lags.set(&used.storage, mark, Lag { behind, ..Lag::default() });
         }
     }
 
-    /// A transfer of any part counts for the whole. One that names storage of which nothing is known
+    /// An `update` leaves behind what is known to lie outside its section.
+    pub fn update(&mut self, visit: &Visit, state: &mut State, used: &Use, to: Behind) {
+        let old = state.lags.get(&used.storage).filter(|(_, lag)| lag.behind == to).cloned();
+        self.level(visit, state, used);
+        let Some((since, lag)) = old.filter(|_| {
+            used.direct
+                && state.loops.iter().all(|pass| {
+                    !used.part.section.values().any(|it| {
+                        it.mentions(&mut |place| self.changed.get(place) >= Some(&pass.entered))
+                    })
+                })
+        }) else {
+            return;
+        };
+        let written = lag.part.section.mapped(&mut |value| self.aged(state, value, since.tick));
+        if let Some(section) = without(&written, &used.part.section) {
+            let rest = Lag { part: Part { section, exact: false }, is_rest: true, ..lag };
+            state.lags.set(&used.storage, Mark { tick: self.tick(), ..since }, rest);
+        }
+    }
+
+    /// Makes the two copies count as equal. A transfer that names storage of which nothing is known
     /// may concern any array that a pointer can reach.
     pub fn level(&mut self, visit: &Visit, state: &mut State, used: &Use) {
         let is_pointer = |place: &Place| {
@@ -52,7 +73,8 @@ impl Walker<'_, '_> {
             _ => return,
         };
         let now = self.mark(visit, state, used.at);
-        if self.overlap(state, (&lag.part, since.tick), &used.part) > Overlap::Apart
+        let needed = if lag.is_rest { Overlap::Meets } else { Overlap::Unknown };
+        if self.overlap(state, (&lag.part, since.tick), &used.part) >= needed
             && self.odds(state, &since, &now) > Odds::Doubtful
         {
             self.report(visit, kind, used, &since, false);
@@ -76,6 +98,6 @@ impl Walker<'_, '_> {
             part = Part { section, exact: false };
             mark.path = mark.path.shared_with(&since.path);
         }
-        state.lags.set(&used.storage, mark, Lag { behind, part });
+        state.lags.set(&used.storage, mark, Lag { behind, part, is_rest: false });
     }
 }

@@ -1,9 +1,10 @@
 //! What directives do: clauses, `update`, and the reads and writes of a region.
 
+use acctune_source::host::Home;
 use acctune_source::{Construct, DirectiveKind, TypeClass};
 
 use super::hazard::{HazardKind, User};
-use super::overlap::{Overlap, Part, exceeds};
+use super::overlap::{Overlap, Part, is_beyond};
 use super::path::{Mark, Odds};
 use super::queues::Touch;
 use super::state::{Behind, Lag, Mapping, Moved, Presence, State};
@@ -110,11 +111,17 @@ impl<'p> Walker<'_, 'p> {
                 if mapping.presence() == Presence::Absent && !is_exempt() =>
             {
                 if self.odds(state, &since, &now) > Odds::Doubtful {
+                    // A procedure that never maps its own arrays may be meant for host builds only.
                     let sure = odds == Odds::Sure
+                        && (since.procedure == now.procedure
+                            || self.program.procedure(own.visit.frame.root()).is_main())
                         && is_written
                         && !own.operation.conditional
                         && target.direct;
                     self.report(own.visit, HazardKind::NotPresent, target, &since, sure);
+                } else if since.path.beyond(&now.path).next().is_none() {
+                    // Whether or not this directive runs, the next one finds nothing there either.
+                    return;
                 }
                 self.set_behind(own.visit, state, target, Behind::Neither);
             }
@@ -174,7 +181,8 @@ impl<'p> Walker<'_, 'p> {
             otherwise: *before,
             extent,
             is_piece: target.is_piece,
-            freed: false,
+            is_scoped: own.operation.kind == DirectiveKind::Data,
+            ..Mapping::default()
         };
         state.mappings.set(&target.storage, now, mapping);
         let dropped = self.latest(&state.lags, &target.storage).cloned();
@@ -192,6 +200,16 @@ impl<'p> Walker<'_, 'p> {
             None if target.is_vague || target.is_piece || self.is_zeroed(own, target) => {
                 self.level(own.visit, state, target)
             }
+            // Code out of sight may have put a module's array there, with values.
+            None if *role == Role::Create
+                && *before == Presence::Unknown
+                && matches!(
+                    self.program.variable(target.storage.variable).home,
+                    Home::Module { .. }
+                ) =>
+            {
+                self.level(own.visit, state, target)
+            }
             None => self.set_behind(own.visit, state, target, Behind::Unset),
         }
         if *role != Role::Create && (*is_written || *before == Presence::Absent) {
@@ -207,9 +225,7 @@ impl<'p> Walker<'_, 'p> {
     /// Notices a clause that moves the same array in every pass of a loop.
     fn note_move(&mut self, own: Applying, state: &mut State, clause: &Opened) {
         let (target, program) = (&clause.target, self.program);
-        let root = std::iter::successors(Some(own.visit.frame), |it| Some(it.caller?.0)).last();
-        let has_callers =
-            root.is_some_and(|it| !program.procedure(it.procedure).callers.is_empty());
+        let has_callers = !self.program.procedure(own.visit.frame.root()).callers.is_empty();
         if state.loops.is_empty()
             || own.operation.conditional
             || !target.direct
@@ -255,7 +271,7 @@ impl<'p> Walker<'_, 'p> {
             }
             self.enqueue(visit, state, touch);
         }
-        self.level(visit, state, used);
+        self.update(visit, state, used, if to_host { Behind::Host } else { Behind::Device });
     }
 
     fn exit(&mut self, own: Applying, state: &mut State, clause: Opened) {
@@ -432,11 +448,7 @@ impl<'p> Walker<'_, 'p> {
         let ends =
             pairs.flat_map(|(held, own)| [(&held.first, &own.first), (&own.last, &held.last)]);
         let now = self.mark(visit, state, used.at);
-        let mut beyond = ends.filter(|(high, low)| {
-            // A variable may well stay within a section of constant length.
-            let is_fixed = |end: &Option<Value>| end.as_ref().and_then(Value::constant).is_some();
-            exceeds(high, low) == Some(true) && (is_fixed(high) || !is_fixed(low))
-        });
+        let mut beyond = ends.filter(|(high, low)| is_beyond(high, low));
         if let Some((Some(high), Some(low))) =
             beyond.next().filter(|_| since.precedes(&now) == Odds::Sure)
         {

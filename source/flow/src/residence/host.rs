@@ -5,7 +5,7 @@ use std::rc::Rc;
 use acctune_source::{Span, TypeClass};
 
 use super::hazard::{HazardKind, User};
-use super::path::Odds;
+use super::path::{Mark, Odds};
 use super::queues::Touch;
 use super::state::{Aim, Behind, Mapping, Moved, Presence, State};
 use super::walker::{Use, Walker, passed};
@@ -19,6 +19,8 @@ use crate::step::{Action, Call, Callee, Reference, Step, Target};
 const FILLING: [&str; 8] =
     ["recv", "bcast", "reduce", "read", "get_var", "random", "fill", "scanf"];
 const DRAINING: [&str; 2] = ["put", "write"];
+/// What projects call the procedure that reports an error and stops.
+const ENDING: [&str; 5] = ["finish", "abort", "fatal", "die", "abor1"];
 
 impl<'p> Walker<'_, 'p> {
     /// Applies a step's own actions, apart from the calls that may be followed.
@@ -67,6 +69,7 @@ impl<'p> Walker<'_, 'p> {
             }
         }
         for call in unseen {
+            state.is_over |= call.sure && ENDING.contains(&call.name.as_str());
             let is_library = self.survey.is_closed && call.callee == Callee::Unseen;
             self.lose_sight(visit.frame, state, call, !is_library);
         }
@@ -270,7 +273,20 @@ impl<'p> Walker<'_, 'p> {
             Target::Null | Target::Device => Aim::Nowhere,
             Target::Unknown => Aim::Unknown,
         };
+        if let Aim::At(target, _) = &aim {
+            self.assume_set(visit.frame, state, target);
+        }
         self.aim(visit, state, pointer, aim);
+    }
+
+    /// Fortran programs hand a new array to pointers and procedures that fill it, in more ways than
+    /// a walk can follow.
+    pub fn assume_set(&mut self, frame: &Frame, state: &mut State, place: &Place) {
+        let is_unset = state.lags.get(place).is_some_and(|(_, lag)| lag.behind == Behind::Unset);
+        if is_unset && self.program.procedure(frame.procedure).language.is_fortran() {
+            let tick = self.tick();
+            state.lags.forget(tick, |it| it == place);
+        }
     }
 
     /// A pointer takes what a function returns. That is mostly new memory, of which nothing is known.
@@ -298,6 +314,12 @@ impl<'p> Walker<'_, 'p> {
             .mappings
             .get(&cell)
             .is_some_and(|(_, it)| it.otherwise == Presence::Present && !it.freed);
+        let root = visit.frame.root();
+        let is_first = (self.survey.is_closed || !self.survey.blind[root.0])
+            && self.fuel > 0
+            && self.program.procedure(root).is_main()
+            && state.mappings.get(&cell).is_none()
+            && self.program.symbol(&cell).is_some_and(|it| it.allocatable);
         state.aims.forget(mark.tick, is_part);
         state.lags.forget(mark.tick, is_part);
         state.moved.forget(mark.tick, is_part);
@@ -311,7 +333,8 @@ impl<'p> Walker<'_, 'p> {
                 && !was_declared
                 && (cell.members.is_some() || !variable.symbol.dummy);
         let presence = if is_new { Presence::Absent } else { Presence::Unknown };
-        state.mappings.set(&cell, mark.clone(), presence.into());
+        let mapping = Mapping { is_first: is_first && is_new, ..presence.into() };
+        state.mappings.set(&cell, mark.clone(), mapping);
         if variable.symbol.dummy && is_c && cell.members.is_none() {
             state.aims.set(&cell, mark, Aim::Own);
         }
@@ -371,7 +394,15 @@ impl<'p> Walker<'_, 'p> {
         };
         state.lags.forget(tick, is_reached);
         state.moved.forget(tick, is_reached);
+        let stays = |(place, (_, it)): &(&Place, &(Mark, Mapping))| {
+            it.is_scoped && it.holders > 0 && is_reached(place)
+        };
+        let kept = state.mappings.iter().filter(stays).map(|(it, old)| (it.clone(), old.clone()));
+        let kept: Vec<_> = kept.collect();
         state.mappings.forget(tick, is_reached);
+        for (place, (mark, old)) in kept {
+            state.mappings.set(&place, mark, Mapping { otherwise: Presence::Unknown, ..old });
+        }
         state.pending.clear();
         state.waited = tick;
         given.iter().for_each(|place| _ = self.changed.insert(place.clone(), tick));

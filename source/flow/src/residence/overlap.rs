@@ -33,7 +33,7 @@ pub fn is_positive(value: &Value) -> Option<bool> {
 }
 
 /// `high` is above `low`.
-pub fn exceeds(high: &Option<Value>, low: &Option<Value>) -> Option<bool> {
+fn exceeds(high: &Option<Value>, low: &Option<Value>) -> Option<bool> {
     is_positive(&high.as_ref()?.minus(low.as_ref()?)?)
 }
 
@@ -63,4 +63,29 @@ impl Part {
         let whole = if self.exact && other.exact { Overlap::Meets } else { Overlap::Unknown };
         (0..rank).map(along).min().unwrap_or(whole)
     }
+}
+
+/// A block of `whole` that is known to lie outside `taken`.
+pub fn without(whole: &Section, taken: &Section) -> Option<Section> {
+    whole.0.iter().zip(&taken.0).enumerate().find_map(|(dimension, (own, gone))| {
+        let rest =
+            if is_beyond(&own.last, &gone.last) && exceeds(&own.first, &gone.last) == Some(false) {
+                Range { first: gone.last.as_ref()?.offset(1), last: own.last.clone() }
+            } else if is_beyond(&gone.first, &own.first)
+                && exceeds(&gone.first, &own.last) == Some(false)
+            {
+                Range { first: own.first.clone(), last: gone.first.as_ref()?.offset(-1) }
+            } else {
+                return None;
+            };
+        let mut section = whole.clone();
+        section.0[dimension] = rest;
+        Some(section)
+    })
+}
+
+/// The same as [`exceeds`], but a variable may well stay below a constant.
+pub fn is_beyond(high: &Option<Value>, low: &Option<Value>) -> bool {
+    let is_fixed = |end: &Option<Value>| end.as_ref().and_then(Value::constant).is_some();
+    exceeds(high, low) == Some(true) && (is_fixed(high) || !is_fixed(low))
 }

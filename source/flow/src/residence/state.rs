@@ -128,6 +128,10 @@ pub struct Mapping {
     pub extent: Section,
     /// They name pieces of it, which are not told apart.
     pub is_piece: bool,
+    /// The first of them is a `data` construct, which no call can end.
+    pub is_scoped: bool,
+    /// It has just got its first memory, so that it has none on the paths around that.
+    pub is_first: bool,
     /// The host has freed it. It is then not known whether the device still has it.
     pub freed: bool,
 }
@@ -167,6 +171,8 @@ pub enum Behind {
 pub struct Lag {
     pub behind: Behind,
     pub part: Part,
+    /// `part` is what a transfer has left out, as one of a halo means to.
+    pub is_rest: bool,
 }
 
 impl Fact for Lag {
@@ -241,11 +247,19 @@ pub struct State {
     pub waited: Tick,
     /// What `host_data` makes stand for the device's copy.
     pub lent: Vec<Place>,
+    /// A call on the way has most likely ended the run.
+    pub is_over: bool,
 }
 
 impl State {
     pub fn join(&mut self, other: &State) {
         self.path = self.path.shared_with(&other.path);
+        if other.is_over {
+            return;
+        } else if self.is_over {
+            *self = State { path: self.path.clone(), ..other.clone() };
+            return;
+        }
         if other.loops.len() > self.loops.len() {
             self.loops.clone_from(&other.loops);
         }

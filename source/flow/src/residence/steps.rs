@@ -141,6 +141,9 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
     }
 
     fn enter(&mut self, visit: &Visit<'_, 'p>, state: &mut State) -> bool {
+        if state.is_over {
+            return false;
+        }
         let step = visit.step;
         self.fuel = self.fuel.saturating_sub(1);
         match &step.kind {
@@ -199,7 +202,7 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
             StepKind::Construct(operation, _) if operation.kind == DirectiveKind::HostData => {
                 state.lent.clear();
             }
-            StepKind::Construct(operation, _) => {
+            StepKind::Construct(operation, _) if !state.is_over => {
                 let opened =
                     self.opened.remove(&std::ptr::from_ref(visit.step)).unwrap_or_default();
                 self.directive(visit, state, operation, |this, own, state| {
@@ -254,8 +257,11 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
         state.moved.remove(is_own);
         // Drivers copy what is sent at once, so only a write right beside the transfer is likely to harm.
         state.pending.retain(|it| !is_own(&it.place) && (it.writes || it.side == Side::Device));
-        let call = callee.caller.map(|(caller, call)| (caller, &call.result));
-        if let Some((caller, Some(result))) = call {
+        let Some((caller, call)) = callee.caller else { return };
+        for given in call.arguments.iter().flat_map(|argument| &argument.references) {
+            self.assume_set(caller, state, &caller.resolve(self.program, &given.place).0);
+        }
+        if let Some(result) = &call.result {
             self.take_result(caller, state, result);
         }
     }

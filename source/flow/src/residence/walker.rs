@@ -218,6 +218,7 @@ impl Walker<'_, '_> {
     pub fn presence(&self, state: &State, place: &Place, now: &Mark) -> Presence {
         match self.mapping(state, place, now) {
             Some((_, mapping, Odds::Sure)) => mapping.presence(),
+            Some((_, mapping, _)) if mapping.is_first => Presence::Absent,
             _ if self.survey.is_declared(place.variable) && place.members.is_none() => {
                 Presence::Present
             }

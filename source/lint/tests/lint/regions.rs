@@ -105,6 +105,7 @@ fn a_callee_in_sight_needs_a_routine_directive() {
     assert_eq!(fortran_loop(&module("!$acc routine seq"), "use m", "a(i) = g(a(i))"), NONE);
     assert_eq!(fortran_loop("", "", "call h(a(i))"), ["missing-routine"]);
     assert_eq!(fortran_loop("", "real, external :: h", "a(i) = h(a(i))"), ["missing-routine"]);
+    assert_eq!(fortran_loop("", "real h", "a(i) = h(a(i))"), ["missing-routine"]);
     assert_eq!(fortran_loop("", "!$acc routine(h) seq", "call h(a(i))"), NONE);
     assert_eq!(fortran_loop("", "use unseen", "call h(a(i))"), NONE);
     assert_eq!(fortran_loop("", "", "call random_number(a(i))"), NONE);
