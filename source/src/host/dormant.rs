@@ -50,7 +50,10 @@ impl<'a> Dormant<'a> {
                 true => line.starts_with('!') && !line.starts_with("!$ "),
                 false => line.starts_with("//"),
             };
-            !is_comment && !line.starts_with('#')
+            let starts = |with: &str| {
+                line.get(..with.len()).is_some_and(|start| start.eq_ignore_ascii_case(with))
+            };
+            starts("!$acc") || starts("#pragma acc") || !is_comment && !line.starts_with('#')
         });
         let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let fold = |word: &str| if self.fortran { word.to_lowercase() } else { word.to_owned() };

@@ -108,7 +108,9 @@ impl<'p> Walker<'_, 'p> {
         match found {
             Some((_, mapping, Odds::Sure)) if mapping.presence() == Presence::Present => return,
             Some((since, mapping, odds))
-                if mapping.presence() == Presence::Absent && !is_exempt() =>
+                if mapping.presence() == Presence::Absent
+                    && !is_exempt()
+                    && !self.is_mapped_in_another_build(target, &since) =>
             {
                 if self.odds(state, &since, &now) > Odds::Doubtful {
                     // A procedure that never maps its own arrays may be meant for host builds only.
@@ -128,6 +130,16 @@ impl<'p> Walker<'_, 'p> {
             _ => {}
         }
         state.mappings.set(&target.storage, now, Presence::Present.into());
+    }
+
+    /// A directive names it after `since`, in a branch of `#if` that is not compiled now.
+    fn is_mapped_in_another_build(&self, target: &Use, since: &Mark) -> bool {
+        let variable = self.program.variable(target.storage.variable);
+        let name = target.storage.last_member().unwrap_or(&variable.name);
+        self.program.procedure(since.procedure).dormant.iter().any(|(span, words)| {
+            let has = |word: &str| words.iter().any(|it| it == word);
+            span.end > since.at.span.start && has("acc") && has("data") && has(name)
+        })
     }
 
     /// A region follows a pointer that none of its clauses names.

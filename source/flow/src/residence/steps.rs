@@ -72,8 +72,17 @@ impl<'p> Walker<'_, 'p> {
             }
             self.program.symbol(given.1).is_some_and(|symbol| symbol.constant)
         };
+        // A local flag is mostly set from an optional argument that chooses between host and device.
+        let is_switch = |place: &Place| {
+            let variable = self.program.variable(place.variable);
+            variable.owner == Some(visit.frame.procedure)
+                && variable.symbol.class == TypeClass::Logical
+                && !variable.symbol.dummy
+                && !variable.is_static()
+        };
         // Without variables it asks what `present` or `allocated` says.
-        let is_decided = read.clone().any(is_constant) || read.clone().next().is_none();
+        let is_decided = read.clone().any(|place| is_constant(place) || is_switch(place))
+            || read.clone().next().is_none();
         Branch {
             fork,
             condition,
