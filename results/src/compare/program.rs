@@ -7,8 +7,11 @@ use super::{Judgement, judge};
 use crate::model::{Kernel, Mode, Program, Report};
 use crate::{Estimate, format_bytes, format_count, format_time, percentile};
 
-/// The time between kernels is the host's and the driver's, and on a busy machine swings by this share.
-const GAP_DRIFT: f64 = 0.25;
+/// The share by which a busy machine lengthens the program's own code.
+const HOST_DRIFT: f64 = 0.25;
+/// The same for the other time between kernels. It is short calls into the driver, which beside
+/// other work on the CPUs have taken up to three times as long.
+const DRIVER_DRIFT: f64 = 2.0;
 /// What a busy machine adds to any span: a few of the scheduler's time slices.
 const SPAN_DRIFT_NS: f64 = 10e6;
 /// The most that timing every call adds to a launch.
@@ -75,8 +78,12 @@ pub(super) fn totals(old: &Report, new: &Report, threshold: Option<f64>) -> Vec<
     let threshold = threshold.filter(|_| !before.partial && !after.partial);
     let row = |what: Total| {
         let (was, is) = (what.of(old)?, what.of(new)?);
-        let (value, noise) = (is as f64 / was as f64, noise(what, old, new) / was as f64);
-        let ratio = Estimate { value, low: (value - noise).max(0.0), high: value + noise };
+        let over_old = |amount: f64| amount.max(0.0) / was as f64;
+        let ratio = Estimate {
+            value: over_old(is as f64),
+            low: over_old(is as f64 - noise(what, old, new)),
+            high: over_old(is as f64 + noise(what, new, old)),
+        };
         let is_time = matches!(what, Total::SpanNs | Total::KernelNs);
         let verdict = match threshold {
             None => Judgement::Inconclusive,
@@ -123,7 +130,7 @@ fn trifle(program: &Program) -> u64 {
     program.launches.saturating_mul(ARGUMENT_BYTES).saturating_add(NEGLIGIBLE_BYTES)
 }
 
-/// How far the totals of an unchanged program may lie apart.
+/// How far a total may grow beyond that of `old` although the program is the same.
 fn noise(what: Total, old: &Report, new: &Report) -> f64 {
     let Some(before) = &old.program else { return 0.0 };
     let launches =
@@ -138,7 +145,9 @@ fn noise(what: Total, old: &Report, new: &Report) -> f64 {
         Total::Launches | Total::CopiedBytes => 0.0,
         Total::KernelNs => kernels,
         Total::SpanNs => {
-            let gaps = GAP_DRIFT * before.span_ns.saturating_sub(before.kernel_ns) as f64;
+            let host_ns = before.breakdown.as_ref().map_or(0, |it| it.span().host_ns);
+            let driver_ns = before.span_ns.saturating_sub(before.kernel_ns).saturating_sub(host_ns);
+            let gaps = HOST_DRIFT * host_ns as f64 + DRIVER_DRIFT * driver_ns as f64;
             let instruments =
                 if detailed(old) == detailed(new) { 0.0 } else { DETAIL_NS * launches };
             kernels + gaps + SPAN_DRIFT_NS + instruments

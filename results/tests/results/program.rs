@@ -66,7 +66,7 @@ fn each_total_can_fail_the_gate_by_itself() {
 
 #[test]
 fn a_busy_host_more_arguments_and_a_change_that_pays_raise_no_alarm() {
-    assert!(!verdicts(&changed(|program| program.span_ns = 135 * MS)).1);
+    assert!(!verdicts(&changed(|program| program.span_ns = 160 * MS)).1);
     assert!(!verdicts(&changed(|program| program.transfers.to_device_bytes += 900_000)).1);
     assert!(!verdicts(&changed(|it| (it.launches, it.span_ns) = (4000, 60 * MS))).1);
     assert!(!verdicts(&changed(|it| (it.span_ns, it.partial) = (900 * MS, true))).1);
