@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use acctune_process::{Command, Status};
+use acctune_results::{Note, Report};
 use serde_json::{Value, json};
 
 /// The exit status, each row's verdict, and the names in the archive.
@@ -24,8 +25,18 @@ fn drive(script: &str, arguments: &[&str]) -> (Status, Vec<Value>, String) {
 
 #[test]
 fn a_pass_exits_with_0_and_leaves_its_log() {
-    let (status, verdicts, archive) = drive("test \"$1\" = self-test", &["planted"]);
-    assert_eq!((status, verdicts), (Status::Exited(0), vec![json!(true)]));
+    let judged = |name| json!({"name": name, "expected": "wrong", "outcome": "wrong"});
+    let message = "the host's own memory; does not tell where".into();
+    let notes = vec![Note { code: "no-replay".into(), message, ..Note::default() }];
+    let report = Report { schema_version: 1, notes, ..Report::default() };
+    let script = format!(
+        "[ \"$1\" = self-test ] && echo '{}' && exit\nfor out; do :; done; mkdir -p \"$out\"\n\
+         cat > \"$out/report.json\" <<'END'\n{}\nEND",
+        json!([judged("planted.c"), judged("moved.c")]),
+        json!(report),
+    );
+    let (status, verdicts, archive) = drive(&script, &["planted"]);
+    assert_eq!((status, verdicts), (Status::Exited(0), vec![json!(true); 8]));
     assert!(archive.contains("benches/planted/commands.log"), "{archive}");
 }
 

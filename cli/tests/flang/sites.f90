@@ -1,8 +1,8 @@
-! Neighbours to fuse, and arrays to keep on the device.
+! Neighbours to fuse, arrays to keep on the device, copies and updates to narrow, and a loop to queue.
 program sites
   implicit none
   integer, parameter :: n = 4096
-  real :: a(n), b(n), c(n)
+  real :: a(n), b(n), c(n), u(n), v(n), w(n)
   integer :: i, step
 
   a = 1
@@ -21,4 +21,27 @@ program sites
     end do
   end do
   print *, sum(a)
+
+  u = 1
+  v = 2
+  w = 3
+  !$acc data copy(u, v)
+  do step = 1, 100
+    !$acc parallel loop
+    do i = 1, n
+      u(i) = u(i) + v(i)
+    end do
+    !$acc update self(u)
+    if (mod(step, 50) == 0) print *, u(3)
+  end do
+  !$acc end data
+  !$acc data copy(w)
+  do step = 1, 100
+    !$acc parallel loop
+    do i = 1, n
+      w(i) = w(i)/2
+    end do
+  end do
+  !$acc end data
+  print *, sum(u), sum(w)
 end program sites

@@ -116,7 +116,7 @@ fn a_cut_off_line_is_dropped_and_a_damaged_journal_is_set_aside() {
 #[test]
 fn a_kernel_that_the_resumed_run_leaves_out_is_not_left_searching() {
     let user = User::with(programs::make_project());
-    tune(&user, "./app", &["--kernel", "count"]).exits(130);
+    tune(&user, "./app", &["--kernel", "count", "--without", "copies,data"]).exits(130);
     tune(&user, "./app", &["--kernel", "halve"]).exits(0).says("went on");
     let count = &user.report().kernels[0];
     assert_eq!((count.file.as_str(), count.variants.len()), ("count.c", 2));

@@ -43,8 +43,9 @@ fn a_toolchain_gains_nothing_by_being_timed_in_replay() {
         (own.evidence, own.time_ns) = (Evidence::Program, Some(120_000));
         own.earlier_ns.extend(replay_ns.map(|time| (Evidence::Replayed, time)));
         let text = export::markdown(&report);
-        text.lines().find(|line| line.starts_with("| CUDA 12.10 |")).unwrap().to_owned()
+        text.lines().find(|line| line.starts_with("| CUDA 12.10 |")).map(str::to_owned)
     };
-    assert_eq!(row(Some(79_000)), "| CUDA 12.10 | 79.0 µs | - | 1.00× | 62 | 50% |");
-    assert_eq!(row(None), "| CUDA 12.10 | 79.0 µs | - | - | 62 | 50% |");
+    assert_eq!(row(Some(100_000)).unwrap(), "| CUDA 12.10 | 79.0 µs | - | 1.27× | 62 | 50% |");
+    // Where no toolchain matters there is no table.
+    assert_eq!([row(Some(79_000)), row(None)], [None, None]);
 }

@@ -54,8 +54,8 @@ fn a_saved_report_loads_and_saves_to_the_same_bytes() {
 #[test]
 fn a_folder_means_its_journal_when_that_is_newer_than_its_report() {
     let folder = tempdir().unwrap();
-    made_up::report().save(folder.path()).unwrap();
     Journal::create(folder.path()).unwrap().append(&made_up::events()[..5]).unwrap();
+    made_up::report().save(folder.path()).unwrap();
     let report = fs::File::open(folder.path().join(REPORT_FILE)).unwrap();
     let minute = Duration::from_secs(60);
     for (time, status) in [

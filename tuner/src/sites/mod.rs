@@ -139,7 +139,12 @@ impl Stage<'_> {
         let changes_kernels = self.changes_kernels(offer);
         let at_stake = if changes_kernels { before.span_ns } else { before.gaps_ns() };
         let least = LEAST_AT_STAKE_NS.max((LEAST_SHARE_AT_STAKE * whole.span_ns as f64) as u64);
+        let has_variants = |report: &Report| report.kernels.iter().any(|it| it.variants.len() > 1);
         let (worth, why_not) = match self.rules.yardstick {
+            // A winner here would change the regions whose measurements are being taken up again.
+            _ if self.context.recorder.read(|ledger| has_variants(ledger.report())) => {
+                (false, "the run that this one goes on with had left it out; --fresh tries it")
+            }
             // It cannot win there, but it is worth knowing that it builds and gives the answer.
             Yardstick::HostWall => (
                 changes_kernels || offer.candidates.iter().any(Candidate::moves_data),

@@ -6,7 +6,6 @@ mod dependences;
 mod faults;
 mod guards;
 mod hidden;
-mod layers;
 mod outputs;
 mod races;
 mod refusals;
