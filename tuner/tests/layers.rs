@@ -1,9 +1,20 @@
-//! The files of this crate, and of its neighbours under `source/`, import one another in one
-//! direction only.
+//! In each crate of `tuner` and `source`, files import one another in one direction only.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+
+const CRATES: [&str; 9] = [
+    "tuner",
+    "tuner/strategies",
+    "source",
+    "source/flow",
+    "source/generator",
+    "source/lint",
+    "source/loops",
+    "source/sites",
+    "source/steps",
+];
 
 /// A module's path from the crate's root, and its source.
 type Modules = BTreeMap<Vec<String>, String>;
@@ -28,7 +39,9 @@ fn imports(modules: &Modules, module: &[String]) -> Vec<Vec<String>> {
     for start in ["\nuse ", "\npub use ", "\npub(crate) use "] {
         for rest in text.split(start).skip(1) {
             let tree: String = rest.split(';').next().unwrap().split_whitespace().collect();
-            let (stem, names) = tree.split_once("::{").or(tree.rsplit_once("::")).unwrap();
+            let Some((stem, names)) = tree.split_once("::{").or(tree.rsplit_once("::")) else {
+                continue;
+            };
             for name in names.trim_end_matches('}').split(',').filter(|name| !name.is_empty()) {
                 let mut path = module.to_vec();
                 for word in stem.split("::").chain(name.split("::")) {
@@ -55,7 +68,7 @@ fn home(modules: &Modules, path: &[String]) -> Option<Vec<String>> {
     let defines = |module: &[String]| {
         let words: Vec<_> =
             modules[module].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let kinds = ["struct", "enum", "fn", "const", "type", "trait"];
+        let kinds = ["struct", "enum", "fn", "const", "static", "type", "trait"];
         words.windows(2).any(|pair| kinds.contains(&pair[0]) && pair[1] == name)
     };
     if defines(module) {
@@ -70,10 +83,14 @@ fn home(modules: &Modules, path: &[String]) -> Option<Vec<String>> {
     })
 }
 
-/// What each file in a folder imports.
+/// What each file imports.
 fn graph(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
     let mut modules = Modules::new();
-    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &[], &mut modules);
+    read(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder).join("src"),
+        &[],
+        &mut modules,
+    );
     let edges = |module: &Vec<String>| {
         let homes = imports(&modules, module).into_iter().filter_map(|path| home(&modules, &path));
         (
@@ -86,28 +103,26 @@ fn graph(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    for (folder, file, imported) in [
-        ("src", "nest::offer", "write::template"),
-        ("../src", "parse", "project"),
-        ("../lint/src", "report", "finding"),
-        ("../flow/src", "follow", "program"),
-    ] {
+    assert!(graph("tuner")["confirm"].contains("contest"));
+    for folder in CRATES {
         let mut left = graph(folder);
-        assert!(left[file].contains(imported), "{left:#?}");
-        while let Some(done) = left
-            .keys()
-            .find(|file| left[*file].iter().all(|other| !left.contains_key(other)))
-            .cloned()
-        {
+        let is_leaf = |left: &BTreeMap<String, BTreeSet<String>>, file: &String| {
+            left[file].iter().all(|other| !left.contains_key(other))
+        };
+        while let Some(done) = left.keys().find(|&file| is_leaf(&left, file)).cloned() {
             left.remove(&done);
         }
-        assert!(left.is_empty(), "these are in a circle, or import one: {:#?}", left.keys());
+        assert!(
+            left.is_empty(),
+            "in {folder} these are in a circle, or import one: {:#?}",
+            left.keys()
+        );
     }
 }
 
 #[test]
 fn only_the_registry_imports_a_transformation() {
-    for (file, imports) in graph("src") {
+    for (file, imports) in ["source/loops", "source/sites"].into_iter().flat_map(graph) {
         let other = imports.iter().find(|other| other.starts_with("transformations::"));
         assert!(other.is_none() || file == "transformations", "{file} imports {other:?}");
     }
