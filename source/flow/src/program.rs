@@ -18,6 +18,8 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// What stands outside all procedures, with its file: `declare`, and C's initialisers.
     pub outer: Vec<(usize, Step)>,
+    /// The arrays that a procedure reads to work out a declared bound, which no step shows.
+    pub in_bounds: Vec<(ProcedureId, Place)>,
     /// Some subscript or size is computed in a wider type than `int`.
     pub widens: bool,
     /// The factors of arrays' lengths, which are taken not to be negative.

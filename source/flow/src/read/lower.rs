@@ -7,7 +7,7 @@ use acctune_source::host::{Body, Count, HostKind, HostStmt, Standing};
 use acctune_source::{Expr, ExprKind, SourceFile, Span, TypeClass};
 
 use super::link::Links;
-use crate::place::{Place, VariableId};
+use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Program;
 use crate::section::Section;
 use crate::step::{Action, Counter, Operation, Reference, Step, StepKind, Target};
@@ -76,7 +76,19 @@ impl<'a> Lowering<'a> {
             self.note_sizes(&shape);
             self.program.variables[self.ids[key.as_str()].0].shape = shape;
         }
-        self.actions.clear();
+        for action in std::mem::take(&mut self.actions) {
+            let read = match action {
+                Action::Read(reference) => vec![reference],
+                Action::Call(call) => {
+                    call.arguments.into_iter().flat_map(|it| it.references).collect()
+                }
+                _ => Vec::new(),
+            };
+            let arrays: Vec<Place> =
+                read.into_iter().map(|it| it.place).filter(|it| self.rank(it) > 0).collect();
+            let owner = ProcedureId(self.program.procedures.len());
+            self.program.in_bounds.extend(arrays.into_iter().map(|array| (owner, array)));
+        }
         self.list(&self.body.statements)
     }
 
@@ -245,7 +257,15 @@ impl<'a> Lowering<'a> {
                 false => self.point(target, value),
             };
         }
-        self.read(value);
+        // A structure that is made from an address keeps it.
+        let is_structure = self
+            .place(target)
+            .and_then(|it| self.program.symbol(&it))
+            .is_some_and(|it| it.class == TypeClass::Derived);
+        match !self.fortran && is_structure && self.holds_address(value) {
+            true => self.not_understood(value, true),
+            false => self.read(value),
+        }
         if updates {
             self.read(target);
         }

@@ -341,7 +341,7 @@ impl Lowering<'_> {
             }
             [value] if symbol.reference => {
                 let Some(target) = self.reference(value) else {
-                    self.read(value);
+                    self.not_understood(value, true);
                     return self.actions.push(Action::Point(place, Target::Unknown));
                 };
                 let is_whole = target.exact && target.section.0.is_empty();

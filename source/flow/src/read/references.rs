@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Span};
+use acctune_source::{BinaryOp, Expr, ExprKind, Language, Span, TypeClass};
 
 use super::lower::Lowering;
 use crate::place::Place;
@@ -53,7 +53,7 @@ impl Lowering<'_> {
                 for subscript in subscripts {
                     let (range, exact) = self.range(subscript);
                     reference.section.0.extend(is_fresh.then_some(range));
-                    reference.exact &= exact;
+                    reference.exact &= exact && is_fresh;
                 }
                 // What is subscripted with no declaration in sight may be a class that holds an array.
                 let root = &mut self.program.variables[reference.place.variable.0].symbol;
@@ -135,9 +135,24 @@ impl Lowering<'_> {
         match &expr.kind {
             ExprKind::Binary { op: BinaryOp::Shr, left, right } => {
                 self.evaluate(left);
-                self.perhaps(|this| this.write(right));
+                match self.place(right).is_some() || matches!(right.kind, ExprKind::Call { .. }) {
+                    true => self.perhaps(|this| this.write(right)),
+                    false => self.read(right),
+                }
             }
             _ => self.read(expr),
+        }
+    }
+
+    /// The left operand of `>>` may be a C++ stream.
+    fn is_stream(&self, left: &Expr) -> bool {
+        match &left.kind {
+            _ if self.source.language != Language::Cpp || self.in_region => false,
+            ExprKind::Binary { op: BinaryOp::Shr, left, .. } => self.is_stream(left),
+            ExprKind::Call { intrinsic, .. } => !intrinsic,
+            _ => self.place(left).is_some_and(|it| {
+                self.program.symbol(&it).is_none_or(|it| it.class != TypeClass::Integer)
+            }),
         }
     }
 
@@ -201,6 +216,9 @@ impl Lowering<'_> {
                     expr.span,
                 ),
             },
+            ExprKind::Binary { op: BinaryOp::Shr, left, .. } if self.is_stream(left) => {
+                self.evaluate(expr)
+            }
             ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } => {
                 self.read(left);
                 self.perhaps(|this| this.read(right));

@@ -107,3 +107,9 @@ fn a_subscript_of_a_dereferenced_pointer_is_read() {
     let text = "double f(double **p) { return (*p)[3]; }";
     assert_eq!(effects(&program(&[("f.c", text)]), "f"), ["Host Read p[:][:]!"]);
 }
+
+#[test]
+fn a_substring_is_not_all_of_its_element() {
+    let text = "subroutine f(h)\n character(4) h(9)\n h(3)(1:1) = 'x'\nend\n";
+    assert_eq!(effects(&program(&[("f.f90", text)]), "f"), ["Host Write h[3:3]!"]);
+}

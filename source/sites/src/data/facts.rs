@@ -9,6 +9,7 @@ use acctune_flow::{
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
+use super::implicit;
 use crate::offer::SiteRefusal;
 use crate::revision::Revision;
 
@@ -50,6 +51,8 @@ pub struct Facts<'p> {
     pub entered: Objects,
     /// The same, with all that any `data` construct names.
     pub managed: Objects,
+    /// The procedures that may run where no statement calls them.
+    pub implicit: Vec<ProcedureId>,
     objects: RefCell<HashMap<Place, Rc<Objects>>>,
     effects: RefCell<HashMap<(*const Step, usize), Rc<Effects>>>,
 }
@@ -79,6 +82,7 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
         aliases: Aliases::new(&summaries),
         entered: Objects::new(),
         managed: Objects::new(),
+        implicit: implicit::procedures(&revision.files, &program),
         objects: RefCell::default(),
         effects: RefCell::default(),
     };

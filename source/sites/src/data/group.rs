@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{
-    Action, Atom, Binding, Callee, Effect, Effects, Inquiry, Location, Mode, Place, Range, Section,
-    Step, Target, Value,
+    Action, Atom, Binding, Callee, Effect, Effects, Inquiry, Location, Mode, Object, Place, Range,
+    Section, Step, Target, Value,
 };
 use acctune_source::{Extent, TypeClass};
 
@@ -49,6 +49,7 @@ impl Group {
                     || facts.overlaps(&root, &facts.objects(&own.variable.into())))
         };
         facts.overlaps(place, &self.objects)
+            || self.is_exposed && facts.objects(place).contains(&Object::Unknown)
             || place.members.is_some()
                 && facts.is_array(&root)
                 && facts.overlaps(&root, &self.objects)

@@ -1,6 +1,6 @@
 //! Whether anything may read an array after a stretch.
 
-use acctune_flow::{Effects, Mode, Object, Procedure, ProcedureId, Step, StepKind};
+use acctune_flow::{Effects, Mode, Object, Procedure, ProcedureId, Side, Step, StepKind};
 use acctune_source::host::Jump;
 use acctune_source::{Language, Span};
 
@@ -27,12 +27,19 @@ pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) 
         it.called_unseen
             || it.function.module.is_some() && it.callers.is_empty() && it.language == Language::Cpp
     };
+    let may_read = |&id: &ProcedureId| {
+        facts
+            .summaries
+            .of_procedure(id)
+            .on(Side::Host, Mode::Read)
+            .any(|it| group.is_hit(facts, &it.place))
+    };
     let dies = procedure.is_main()
         && !procedure.called_unseen
         && procedure.callers.is_empty()
         && !facts.program.procedures.iter().any(may_run_unseen)
-        || group.objects.iter().all(is_local)
-        || group.places.iter().all(is_own_allocatable);
+        || (group.objects.iter().all(is_local) || group.places.iter().all(is_own_allocatable))
+            && !facts.implicit.iter().any(may_read);
     let is_result = procedure.result.is_some_and(|result| group.is_hit(facts, &result.into()));
     let mut jumps = false;
     procedure.walk(&mut |step| jumps |= matches!(&step.kind, StepKind::Jump(Jump::Goto(to)) if !to.as_ref().is_some_and(|it| it.starts_with('\''))));

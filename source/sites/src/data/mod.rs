@@ -4,6 +4,7 @@ pub mod coherence;
 pub mod episode;
 pub mod facts;
 pub mod group;
+mod implicit;
 pub mod insert;
 pub mod lengths;
 pub mod liveness;

@@ -1,6 +1,7 @@
 //! What stands against keeping data over a stretch, apart from its directives and its updates.
 
-use acctune_flow::{Effects, Location, Mode, Place, ProcedureId, Step, StepKind};
+use acctune_flow::{Effect, Effects, Location, Mode, Place, ProcedureId, Step, StepKind, Variable};
+use acctune_source::Function;
 use acctune_source::host::Jump;
 
 use super::facts::{Facts, Obstacle};
@@ -154,10 +155,56 @@ impl<'p> Obstacles<'_, 'p> {
         Ok(())
     }
 
+    /// No declared bound, and no procedure that runs without a call, may use the group.
+    fn check_implicit(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
+        let (facts, program) = (self.facts, self.facts.program);
+        let runs = |id: ProcedureId| id == stretch.procedure || stretch.reached.contains(&id);
+        if let Some(&(id, _)) =
+            program.in_bounds.iter().find(|(id, array)| runs(*id) && group.is_hit(facts, array))
+        {
+            let procedure = program.procedure(id);
+            return Err(Obstacle::new(
+                procedure.at(procedure.function.span),
+                "the declared bounds of an array depend on it",
+            ));
+        }
+        let is_inner = |it: &&Variable| match it.owner {
+            Some(owner) if owner == stretch.procedure => {
+                it.scope.is_some_and(|it| stretch.at.span.range().contains(&it.start))
+            }
+            owner => owner.is_some_and(runs) && !it.symbol.dummy,
+        };
+        for &id in &facts.implicit {
+            let procedure = program.procedure(id);
+            let Function { name, module, .. } = &procedure.function;
+            // What an operator does to its operands counts as their use. An object that lives only in
+            // between is made and destroyed with no statement for it.
+            let is_of_class = |it: &Variable| it.symbol.type_spelling.contains(name);
+            let reaches_parameters = match module.as_ref() == Some(name) {
+                true => program.variables.iter().filter(is_inner).any(is_of_class),
+                false => procedure.has_directives,
+            };
+            let is_unshown = |it: &&Effect| {
+                reaches_parameters || !procedure.parameters.contains(&it.place.variable)
+            };
+            let effects = facts.summaries.of_procedure(id).list.iter();
+            if let Some(effect) =
+                effects.filter(is_unshown).find(|it| group.is_hit(facts, &it.place))
+            {
+                return Err(Obstacle::new(
+                    effect.at,
+                    format!("`{name}` uses it, and runs where no statement calls it"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Nothing may use the group that the steps do not show.
     pub fn check_hidden(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
         let (facts, program) = (self.facts, self.facts.program);
         let is_hit = |place: &Place| group.is_hit(facts, place);
+        self.check_implicit(stretch, group)?;
         let is_inside =
             |at: Location| at.file == stretch.at.file && stretch.at.span.contains(at.span);
         let is_cut = |it: &Arrival| {

@@ -230,6 +230,12 @@ impl Use<'_, '_> {
             }
         }
         let lengths: Vec<Value> = ranges.iter().filter_map(Range::length).collect();
+        // A section that is always empty would not compile.
+        (!lengths
+            .iter()
+            .chain(&touch.trips)
+            .any(|it| program.folded(it).and_then(|it| it.constant()).is_some_and(|it| it < 1)))
+        .then_some(())?;
         let is_plain = lengths.iter().chain(&touch.trips).all(|count| program.is_natural(count));
         // A loop that makes no pass writes nothing, so the section then has to be empty too.
         let empties = |trips: &Value| {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use acctune_flow::{
     Action, Analysis, Callee, Effect, Effects, Frame, Mode, Place, ProcedureId, Queue, Section,
-    Side, Step, StepKind, Visit, follow,
+    Side, Step, StepKind, Target, Visit, follow,
 };
 use acctune_source::TypeClass;
 use acctune_source::host::Jump;
@@ -301,8 +301,14 @@ impl<'p> Placer<'_, 'p> {
         let span = span_of(steps);
         let is_inner = |place: &Place| {
             let variable = facts.program.variable(place.variable);
-            variable.owner == Some(id)
-                && (variable.scope.is_some_and(|it| span.range().contains(&it.start))
+            // Only where the episode sets it do its effects also stand under what it leads to.
+            let mut targets =
+                effects.bindings.iter().filter(|it| it.pointer.contains(place)).peekable();
+            let is_resolved =
+                targets.peek().is_some() && targets.all(|it| it.target != Target::Unknown);
+            is_resolved
+                && variable.owner == Some(id)
+                && (variable.scope.is_some_and(|it| declares(steps, it.start))
                     || variable.symbol.aliased
                         && effects.may_change(place)
                         && !is_header
@@ -505,4 +511,13 @@ impl<'p> Placer<'_, 'p> {
             _ => Ok(None),
         }
     }
+}
+
+/// A declaration at this offset is among the steps. A `for` spans its first part without holding it.
+fn declares(steps: &[Step], offset: usize) -> bool {
+    let mut found = false;
+    let mut note =
+        |it: &Step| found |= it.kind == StepKind::Simple && it.span.range().contains(&offset);
+    steps.iter().for_each(|step| step.walk(&mut note));
+    found
 }

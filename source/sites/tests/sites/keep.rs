@@ -448,3 +448,23 @@ fn a_shared_update_never_fetches_a_scratch_array() {
     let text = patched("data", &[("a.c", text.into())]).remove(0);
     assert!(text.contains("data create(s)") && !text.contains("update"), "{text}");
 }
+
+#[test]
+fn loops_of_pointers_and_references_and_streams_get_their_updates() {
+    for host in [
+        "for (auto &x : a) x -= 1;",
+        "for (double *p = a; p < a + 9; p++) *p += 1;",
+        "if (std::cin >> a[2]) t++;",
+    ] {
+        let updates = updates_in_cpp("", host).join(" ");
+        assert!(updates.contains("self(a") && updates.contains("device(a"), "{host}: {updates}");
+    }
+}
+
+#[test]
+fn a_loop_that_never_runs_gives_no_negative_length() {
+    assert_eq!(
+        updates_in_cpp("", "for (int i = 2; i < 1; i++) a[i] = 0;"),
+        ["self(a)", "device(a)"]
+    );
+}

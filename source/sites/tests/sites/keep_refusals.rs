@@ -86,3 +86,18 @@ fn data_that_a_caller_already_keeps_gets_no_offer() {
         for (int i = 0; i < 9; i++) x[i] += 1;\n}\n}\nint main() {\ndouble a[9];\n#pragma acc data copy(a)\nf(a);\n}\n";
     assert_eq!(offers_of("data", &program("a.c", text)), []);
 }
+
+#[test]
+fn uses_that_no_statement_shows_are_in_the_way() {
+    let text = |host: &str| {
+        format!(
+            "int a[9], b[9];\nstruct Log {{ ~Log() {{ printf(\"%d\", b[3]); }} }};\nint main() {{
+            for (int t = 0; t < 9; t++) {{\n#pragma acc parallel loop\nfor (int i = 0; i < 9; i++) {host}\n}}\n}}\n"
+        )
+    };
+    assert!(
+        refusal("a.cpp", &text("b[i] = t;\nLog log;"))
+            .contains("runs where no statement calls it (line 2)")
+    );
+    assert!(refusal("a.cpp", &text("a[i] = t;\nchar line[a[0]];")).contains("declared bounds"));
+}

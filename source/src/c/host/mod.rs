@@ -252,7 +252,17 @@ impl<'a> CHostLowering<'a> {
             }
             _ => (part(head.span(), self.range_head(head)), Vec::new()),
         };
-        let count = count::count(&first, &header).map(Box::new);
+        // A pointer that steps along an array is set by the header, and counts nothing.
+        let is_number = |index: &str| {
+            self.namer
+                .body
+                .variables
+                .get(index)
+                .is_some_and(|it| it.symbol.rank == 0 && it.symbol.class == TypeClass::Integer)
+        };
+        let count = count::count(&first, &header)
+            .filter(|it| it.index.as_name().is_some_and(is_number))
+            .map(Box::new);
         let body = self.loop_body(body);
         self.sight.scopes.close();
         match count {

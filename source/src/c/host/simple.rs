@@ -67,6 +67,8 @@ impl CHostLowering<'_> {
             }
             // Whatever may catch it is obscure.
             "throw" => then(HostKind::Evaluate(vec![self.expr(&tokens[1..])]), Jump::Stop),
+            // GNU C's parts of a complex number, which read like a declaration.
+            "__real__" | "__imag__" | "__real" | "__imag" => self.opaque(tokens),
             "delete" => {
                 let pointer = tokens.from(if tokens.word(1) == "[" { 3 } else { 1 });
                 HostKind::Free(vec![self.expr(pointer)])
