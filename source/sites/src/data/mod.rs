@@ -8,6 +8,7 @@ mod implicit;
 pub mod insert;
 pub mod lengths;
 pub mod liveness;
+mod mentions;
 pub mod messages;
 pub mod obstacles;
 pub mod patch;

@@ -468,3 +468,9 @@ fn a_loop_that_never_runs_gives_no_negative_length() {
         ["self(a)", "device(a)"]
     );
 }
+
+#[test]
+fn an_array_that_is_named_in_a_way_that_is_not_understood_is_updated_in_whole() {
+    assert_eq!(updates_in_cpp("", "std::cout << a;"), ["self(a)", "device(a)"]);
+    assert!(updates_in_cpp("", "std::cout << sizeof(a);").is_empty());
+}
