@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_loops::analysis::{Analysis, LoopFacts, Nest, Promise};
+use acctune_loops::analysis::{Analysis, LoopFacts, Nest, Promise, VariableClass};
 use acctune_loops::write::owns_lines;
 use acctune_loops::{Level, assess};
 use acctune_source::{Region, SourceFile, Span, Stmt, StmtKind};
@@ -143,19 +143,30 @@ pub fn lifted(
         };
         let calls =
             members[first..later].iter().any(|own| own.nest.as_ref().is_ok_and(Nest::calls));
-        let unseen = region.symbol(name).is_some_and(|s| {
-            let declared_here = s.declaration.is_some_and(|place| line.contains(place));
-            s.declared
-                && s.rank == 0
-                && !(s.target || s.aliased || s.reference || s.pointer)
-                && (!s.global || file.language.is_fortran() && !calls)
-                && (equals == 1 || declared_here)
-        });
+        // The bounds of a clause's sections are among no region's symbols.
+        let mentions = |own: &Region| {
+            own.symbol(name).is_some()
+                || code(file, own.span).iter().any(|token| spelling(file, token.span) == *name)
+        };
+        let reduces = |own: &Member| {
+            let class = own.nest.as_ref().ok().and_then(|nest| nest.variables().get(name));
+            own.region == members[later].region
+                && matches!(class, Some(VariableClass::Reduction(_)))
+        };
+        let unseen = members[later..].iter().any(reduces)
+            && region.symbol(name).is_some_and(|s| {
+                let declared_here = s.declaration.is_some_and(|place| line.contains(place));
+                s.declared
+                    && s.rank == 0
+                    && !(s.target || s.aliased || s.reference || s.pointer)
+                    && (!s.global || file.language.is_fortran() && !calls)
+                    && (equals == 1 || declared_here)
+            });
         unseen
             && equals + 1 < words.len()
             && (equals + 1..words.len()).all(is_constant)
             && // A queue that one of them waits for may still be using the variable.
- earlier.iter().all(|own| own.symbol(name).is_none() && !own.directive.has("wait"))
+ earlier.iter().all(|own| !mentions(own) && !own.directive.has("wait"))
     };
     let mut lines = Vec::new();
     for tokens in between.chunk_by(|a, b| file.line_of(a.span.start) == file.line_of(b.span.start))

@@ -333,6 +333,14 @@ fn a_result_that_the_next_region_needs_ends_the_run() {
 }
 
 #[test]
+fn a_value_that_an_earlier_clause_reads_is_not_set_before_it() {
+    let first = ["copy(a[0:m])", "a[i] = 1;"];
+    for second in [["", "b[i] = m;"], ["reduction(+:m)", "m += b[i] > 0;"]] {
+        assert_refused(&pair(first, "  m = 1;\n", second), "lies between");
+    }
+}
+
+#[test]
 fn data_clauses_keep_their_meaning() {
     let merged =
         |first, second| directive(&pair([first, "a[i] = 1;"], "", [second, "b[i] = a[i];"]));
