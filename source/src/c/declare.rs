@@ -366,6 +366,10 @@ impl CScopes {
             _ => return None,
         };
         symbol.aliased |= tokens.word(at) == ":" && !symbol.reference && !self.in_function;
+        // A bit-field wraps sooner than its declared type, so it has no type that a copy could take.
+        if tokens.word(at) == ":" && symbol.class == TypeClass::Integer && symbol.rank == 0 {
+            (symbol.type_spelling, symbol.integer) = (String::new(), None);
+        }
         symbol.name = name.text.to_string();
         if symbol.type_spelling == "auto" && symbol.rank == 0 {
             symbol.integer = value.and_then(|value| self.deduced(value));

@@ -10,6 +10,7 @@ use acctune_steps::Step;
 use super::changes::Rewrite;
 use super::draft::Draft;
 use super::promises::hands_on_an_index;
+use crate::analysis::syntax::words;
 use crate::analysis::{Analysis, Operator};
 use crate::write::{Style, Temporary, Wording, comments, edited, joined, owns_lines};
 
@@ -196,6 +197,12 @@ impl<'p> Printer<'p> {
         }
         if let ExprKind::Opaque { names, .. } = &expr.kind {
             self.require(names.iter().all(|name| !self.renames.contains_key(name)));
+        }
+        // `sizeof` keeps no operand in which to rename, and a macro may hide what it names.
+        if matches!(&expr.kind, ExprKind::Call { name, .. } if name == "sizeof") {
+            let text = self.analysis.context.file.text(expr.span);
+            let is_seen = words(&text).next() == Some("sizeof") || self.renames.is_empty();
+            self.require(is_seen && words(&text).all(|word| !self.renames.contains_key(word)));
         }
         if let Some((name, new)) = expr.as_name().and_then(|name| self.renames.get_key_value(name))
         {

@@ -2,7 +2,7 @@
 
 use acctune_source::{Stmt, StmtKind};
 
-use crate::analysis::syntax::{holds_loop, words};
+use crate::analysis::syntax::words;
 use crate::analysis::{Access, Analysis, Storage};
 
 /// The accesses that a statement makes.
@@ -14,7 +14,8 @@ pub(crate) fn accesses<'a>(
     analysis.accesses.iter().filter(move |access| span.contains(access.span))
 }
 
-/// It only sets scalars that stay inside the region, from memory that the region does not change.
+/// It only sets scalars that stay inside the region, from memory that the region does not change,
+/// and it never jumps.
 pub(crate) fn is_repeatable(analysis: &Analysis, stmt: &Stmt) -> bool {
     let harmless = |access: &Access| match access.storage {
         Storage::Scalar => {
@@ -24,7 +25,14 @@ pub(crate) fn is_repeatable(analysis: &Analysis, stmt: &Stmt) -> bool {
         Storage::Private => false,
         Storage::Shared => !access.writes() && analysis.is_steady(access),
     };
-    !holds_loop(stmt)
+    let mut only_computes = true;
+    stmt.walk(&mut |inner| {
+        only_computes &= matches!(
+            inner.kind,
+            StmtKind::Assign { .. } | StmtKind::Declaration(_) | StmtKind::If { .. } | StmtKind::Block(_)
+        );
+    });
+    only_computes
         && !analysis.calls.iter().any(|call| stmt.span.contains(call.span))
         && accesses(analysis, stmt).all(harmless)
 }

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Stmt, StmtKind};
+use acctune_source::{Declarator, Stmt, StmtKind};
 use acctune_steps::Step;
 
-use crate::analysis::syntax::holds_loop;
+use crate::analysis::syntax::{holds_loop, words};
 use crate::analysis::{Access, Analysis, Effect, Storage, VariableClass};
 use crate::nest::band::band;
 use crate::nest::changes::Rewrite;
@@ -89,6 +89,16 @@ fn rewrite(kernel: &Kernel, first: &[&Stmt], id: usize, roots: &BTreeSet<&str>) 
         })
     };
     (!roots.iter().any(counts_by)).then_some(())?;
+    // A constant makes no access, so it would not cross, and a macro may name it unseen.
+    let text = analysis.context.file.text(analysis.loops[id].stmt.span);
+    let stays_behind = |own: &Declarator| {
+        let is_constant = analysis.context.symbol(&own.name).is_none_or(|symbol| symbol.constant);
+        !roots.contains(own.name.as_str())
+            && (is_constant || words(&text).any(|word| word == own.name))
+            && !analysis.declares(id, &own.name)
+    };
+    let is_lost = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Declaration(list) if list.iter().any(stays_behind));
+    (!first.iter().any(is_lost)).then_some(())?;
     let owners = Owners::begin(kernel, &mut out, &kernel.band, LENGTH)?;
     let (place, mut arrays, mut copies) = (owners.place()?, Vec::new(), Vec::new());
     for root in roots {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_source::{BinaryOp, Expr, ExprKind};
+use acctune_source::{BinaryOp, Expr, ExprKind, Integer};
 use acctune_steps::Step;
 
 use crate::analysis::syntax::same;
@@ -125,7 +125,10 @@ impl Test<'_> {
     /// Adds what shows that the expression never falls as an index rises.
     fn grows(&mut self, expr: &Expr, moves: &dyn Fn(&Expr) -> bool) -> Option<()> {
         match &expr.kind {
-            _ if !moves(expr) => is_at_hand(self.out.analysis, expr).then_some(()),
+            _ if !moves(expr) => {
+ let analysis = self.out.analysis;
+ (is_at_hand(analysis, expr) && widens_exactly(analysis, expr)).then_some(())
+ }
             ExprKind::Name { .. } => Some(()),
             ExprKind::Binary { op: BinaryOp::Add, left, right } => {
                 self.grows(left, moves).and(self.grows(right, moves))
@@ -171,6 +174,7 @@ impl Test<'_> {
         let is_row = matches!(moving(row)?[..], [only] if is_index(only, id));
         (is_row
             && is_fixed(pitch)
+            && widens_exactly(analysis, pitch)
             && pitch.span != product.span
             && base.as_name().is_some()
             && analysis.inside(id).iter().all(is_inside))
@@ -185,6 +189,14 @@ impl Test<'_> {
 /// The host may evaluate it, even if the region would not have.
 fn is_at_hand(analysis: &Analysis, expr: &Expr) -> bool {
     host_knows(analysis, expr) && analysis.cannot_fault(expr, &[])
+}
+
+/// It means the same in a subscript as in the test's 64 bits. A large `unsigned` may stand for a
+/// negative number, since the subscript wraps.
+fn widens_exactly(analysis: &Analysis, expr: &Expr) -> bool {
+    let is_small = expr.constant().is_some_and(|value| (0..=i32::MAX.into()).contains(&value));
+    let is_signed = |own: Integer| own.signed || own.bits < 32;
+    analysis.context.fortran() || is_small || analysis.integer_type(expr).is_some_and(is_signed)
 }
 
 /// The terms of a sum that are not fixed. `None` if one of them is subtracted.

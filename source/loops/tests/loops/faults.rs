@@ -138,3 +138,55 @@ fn devptr() {
         assert_eq!(text.matches("g->n").count(), 1, "{text}");
     }
 }
+
+/// The rewrite, known by a word that it writes, is offered with the first text at `@`, and not with
+/// the second.
+fn only_the_first(word: &str, region: &str, texts: [&str; 2]) {
+    let offers = |own: &str| {
+        let text = format!(
+            "struct B {{ unsigned whole, bits : 3; }};\nstruct B w[64];\n\
+             double a[3000], b[3000], c[3000];\nint x[3000];\n\
+             void k(int n, int m, int d, unsigned e, double *p, double *q) {{\n{}\n}}\n",
+            region.replace('@', own)
+        );
+        let planned = crate::support::planned("k.c", text);
+        crate::support::texts(&planned).iter().any(|text| text.contains(word))
+    };
+    assert_eq!(texts.map(offers), [true, false]);
+}
+
+#[test]
+fn a_reduction_that_a_jump_may_skip_is_not_cut_into_pieces() {
+    let region = "#pragma acc parallel loop gang\nfor (int i = 0; i < m; i++) {\n@\ndouble s = 0;\n\
+        #pragma acc loop vector reduction(+:s)\nfor (int j = 0; j < n; j++) s += a[i + j];\nc[i] = s;\n}";
+    only_the_first("s_pieces", region, ["", "if (x[i]) continue;"]);
+}
+
+#[test]
+fn a_bit_field_is_not_kept_in_a_wider_scalar() {
+    let region = "#pragma acc parallel loop copy(w)\nfor (int i = 0; i < n; i++) {\n#pragma acc loop seq\n\
+        for (int j = 0; j < m; j++) {\nw[i].@ = w[i].@ + x[j];\nc[i*m + j] = w[i].@;\n}\n}";
+    only_the_first("_kept", region, ["whole", "bits"]);
+}
+
+#[test]
+fn a_split_leaves_no_constant_behind() {
+    let region = "#pragma acc parallel loop gang\nfor (int i = 0; i < n; i++) {\ndouble s = 0;\n@ K = 2;\n\
+        for (int j = 0; j < m; j++) s = s*.5 + a[j + i];\n#pragma acc loop vector\n\
+        for (int j = 0; j < m; j++) c[i*m + j] = s + K;\n}";
+    only_the_first("s_each", region, ["int", "const int"]);
+}
+
+#[test]
+fn a_variable_under_sizeof_is_not_renamed() {
+    let region = "#pragma acc parallel loop gang\nfor (int i = 0; i < n; i++) {\ndouble s = 0;\n\
+        for (int j = 0; j < m; j++) s = s*.5 + a[j + i];\n#pragma acc loop vector\n\
+        for (int j = 0; j < m; j++) c[i*m + j] = s + sizeof(@);\n}";
+    only_the_first("s_each", region, ["double", "s"]);
+}
+
+#[test]
+fn an_offset_that_may_wrap_gets_no_test_of_its_extent() {
+    let region = "#pragma acc kernels\nfor (int i = 1; i <= n; i++) p[i] = q[i + @] + 1;";
+    only_the_first("(unsigned long)(&", region, ["d", "e"]);
+}

@@ -202,11 +202,10 @@ impl Speller<'_, '_> {
             return Some(name.into());
         } else if !self.fortran() {
             let range = |it: &Range| {
-                Some(format!(
-                    "[{}:{}]",
-                    self.value(it.first.as_ref()?)?,
-                    self.value(&it.length()?)?
-                ))
+                // GCC rejects a constant length under 1, even where an `if` clause is false.
+                let length = self.value(&it.length()?)?;
+                (!length.parse::<i64>().is_ok_and(|own| own < 1)).then_some(())?;
+                Some(format!("[{}:{length}]", self.value(it.first.as_ref()?)?))
             };
             return Some(
                 name.to_owned() + &section.0.iter().map(range).collect::<Option<String>>()?,
