@@ -10,8 +10,10 @@ fn found(only: &str, seeds: u64, script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let acctune = folder.path().join("acctune");
     // Its arguments start with `variants FILE --dialect D --emit DIR`.
-    fs::write(&acctune, format!("#!/bin/sh\nmkdir -p $6/v && sed -E '{script}' $2 >$6/v/$2\n"))
-        .unwrap();
+    let listing = r#"{\"variants\": [{\"steps\": [], \"path\": \"$6/$2\"}]}"#;
+    let text =
+        format!("#!/bin/sh\nmkdir -p $6 && sed -E '{script}' $2 >$6/$2\necho \"{listing}\"\n");
+    fs::write(&acctune, text).unwrap();
     fs::set_permissions(&acctune, fs::Permissions::from_mode(0o755)).unwrap();
     let campaign = Campaign {
         acctune,

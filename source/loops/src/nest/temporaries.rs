@@ -29,7 +29,10 @@ pub(crate) fn is_repeatable(analysis: &Analysis, stmt: &Stmt) -> bool {
     stmt.walk(&mut |inner| {
         only_computes &= matches!(
             inner.kind,
-            StmtKind::Assign { .. } | StmtKind::Declaration(_) | StmtKind::If { .. } | StmtKind::Block(_)
+            StmtKind::Assign { .. }
+                | StmtKind::Declaration(_)
+                | StmtKind::If { .. }
+                | StmtKind::Block(_)
         );
     });
     only_computes

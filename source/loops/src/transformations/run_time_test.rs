@@ -126,9 +126,9 @@ impl Test<'_> {
     fn grows(&mut self, expr: &Expr, moves: &dyn Fn(&Expr) -> bool) -> Option<()> {
         match &expr.kind {
             _ if !moves(expr) => {
- let analysis = self.out.analysis;
- (is_at_hand(analysis, expr) && widens_exactly(analysis, expr)).then_some(())
- }
+                let analysis = self.out.analysis;
+                (is_at_hand(analysis, expr) && widens_exactly(analysis, expr)).then_some(())
+            }
             ExprKind::Name { .. } => Some(()),
             ExprKind::Binary { op: BinaryOp::Add, left, right } => {
                 self.grows(left, moves).and(self.grows(right, moves))
@@ -195,8 +195,10 @@ fn is_at_hand(analysis: &Analysis, expr: &Expr) -> bool {
 /// negative number, since the subscript wraps.
 fn widens_exactly(analysis: &Analysis, expr: &Expr) -> bool {
     let is_small = expr.constant().is_some_and(|value| (0..=i32::MAX.into()).contains(&value));
-    let is_signed = |own: Integer| own.signed || own.bits < 32;
-    analysis.context.fortran() || is_small || analysis.integer_type(expr).is_some_and(is_signed)
+    let is_exact = |own: Integer| own.signed || own.bits != 32;
+    analysis.context.fortran()
+        || is_small
+        || analysis.context.integer_type(expr).is_some_and(is_exact)
 }
 
 /// The terms of a sum that are not fixed. `None` if one of them is subtracted.

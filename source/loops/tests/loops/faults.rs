@@ -135,7 +135,10 @@ fn waitscalar() {
 #[test]
 fn devptr() {
     for text in check("devptr.c", Dialect::Gcc, Level::Remap) {
-        assert_eq!(text.matches("g->n").count(), 1, "{text}");
+        // The host runs all up to the end of the compute directive.
+        let joined = text.replace("\\\n", "");
+        let (before, rest) = joined.split_once("#pragma acc parallel").unwrap();
+        assert!(!before.contains("g->") && !rest.lines().next().unwrap().contains("g->"), "{text}");
     }
 }
 

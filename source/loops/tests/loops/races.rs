@@ -41,7 +41,7 @@ fn a_sum_that_is_overwritten_never_gains_a_reduction() {
 fn nvidia_s_compilers_infer_the_missing_reduction() {
     let planned = planned("missing_reduction.c", hazard("missing_reduction.c"));
     let plan = plan(&planned.file, 0, Dialect::Nvhpc);
-    assert_eq!((plan.race, plan.level), (None, Level::Remap));
+    assert_eq!((plan.race, plan.level), (None, Level::Restructure));
 }
 
 #[test]

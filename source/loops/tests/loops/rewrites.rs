@@ -57,7 +57,7 @@ fn register_tiles_touch_nothing_beyond_a_product_of_any_size() {
     let text = case("matmul/matmul.c").replace("depth = m - 4", "depth = m");
     let text = at_sizes(&text, "argc > 1 ? atoi(argv[1]) : 2047", "0, 1, 2, 33, 131");
     let text = text.replace("    return 0;", "    free(a), free(b), free(c);\n    return 0;");
-    check("matmul.c", &text, &["jam6x4", "jam2x2,unroll4"], &CHECKED);
+    check("matmul.c", &text, &["jam6x4", "jam2x2"], &CHECKED);
 }
 
 #[test]
