@@ -47,8 +47,8 @@ impl Pair<'_> {
         let steps: Vec<&Step> =
             steps.structure.iter().chain(steps.parts.iter().flatten()).collect();
         let mut causes = Vec::from_iter(self.one_thread(&written));
-        causes.extend(steps.iter().filter_map(|step| self.cause_of(step)));
         causes.extend(self.queue(&written));
+        causes.extend(steps.iter().filter_map(|step| self.cause_of(step)));
         if causes.is_empty() {
             causes.extend(steps.iter().find_map(|step| self.collapse(step)));
         }
@@ -187,7 +187,7 @@ impl Pair<'_> {
             ),
             Step::LoadFirst { .. } => (
                 "the loads come before the stores, so they wait for memory together".into(),
-                self.stall().or_else(|| self.shape()),
+                Some(self.stall()?),
             ),
             Step::ScalarSum { .. } | Step::KeepElement { .. } => (
                 "a scalar takes the place of an element that was stored on every pass".into(),
