@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::mem::discriminant;
 
+use acctune_steps::Step;
+
 use super::diagnosis::diagnose_variant;
 use super::layout::Table;
 use super::{counted, or_dash};
@@ -96,7 +98,10 @@ pub(crate) fn alike(report: &Report, changes: &[Worth]) -> Vec<Vec<Worth>> {
     for change in changes.iter().filter(|change| change.kept) {
         let setting = |kernel: &Kernel| {
             let steps = kernel.best.typed_steps();
-            let all = steps.structure.iter().chain(steps.parts.iter().flatten());
+            // These two follow from how the loops were written, and no schedule's words show them.
+            let shows =
+                |step: &&Step| !matches!(step, Step::Interchange { .. } | Step::Clamp { .. });
+            let all = steps.structure.iter().chain(steps.parts.iter().flatten()).filter(shows);
             let kinds: Vec<_> = all
                 .map(|step| {
                     (discriminant(step), step.partition().map(|it| (it.gang, it.worker, it.vector)))
