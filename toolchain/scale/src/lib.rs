@@ -66,7 +66,7 @@ pub fn beneath<E>(
 }
 
 /// Whether people choose this magnitude to mark a missing value, as far as single precision shows:
-/// nearly a power of ten, 8888, a round number from 1e5 on, netCDF's default, or the limit of a type.
+/// nearly but not quite a power of ten, 8888, a round number from 1e5 on, netCDF's default, or the limit of a type.
 fn is_conventional(magnitude: f64) -> bool {
     const LIMITS: [f64; 7] =
         [32767.0, 32768.0, 65535.0, 2147483647.0, 9.969209968386869e36, f32::MAX as f64, f64::MAX];
@@ -74,7 +74,7 @@ fn is_conventional(magnitude: f64) -> bool {
     let printed = format!("{magnitude:.5e}");
     let digits = printed.split('e').next().unwrap_or_default().replace('.', "");
     let digits = digits.trim_end_matches('0').as_bytes();
-    near(10f64.powf(magnitude.log10().round()))
+    near(10f64.powf(magnitude.log10().round())) && digits != b"1"
         || digits.len() >= 3 && digits.iter().all(|&digit| digit == digits[0])
         || digits.len() <= 2 && magnitude >= 1e5
         || LIMITS.into_iter().any(near)
@@ -105,6 +105,7 @@ mod tests {
 
     #[test]
     fn real_values_count_however_large() {
+        assert_eq!(of(&[1000.0, 1e-17]), 1000.0);
         assert_eq!(of(&[1.234e3, 1e-14]), 1.234e3);
         assert_eq!(of(&[9999.0, 4321.0, 1e-14]), 9999.0);
         assert_eq!(of(&[1.989e33, 5.972e27, 0.0]), 1.989e33);
