@@ -46,6 +46,7 @@ fn a_toolchain_gains_nothing_by_being_timed_in_replay() {
         text.lines().find(|line| line.starts_with("| CUDA 12.10 |")).map(str::to_owned)
     };
     assert_eq!(row(Some(100_000)).unwrap(), "| CUDA 12.10 | 79.0 µs | - | 1.27× | 62 | 50% |");
-    // Where no toolchain matters there is no table.
-    assert_eq!([row(Some(79_000)), row(None)], [None, None]);
+    assert_eq!(row(Some(79_000)).unwrap(), "| CUDA 12.10 | 79.0 µs | - | 1.00× | 62 | 50% |");
+    // Without two like times no toolchain is known to matter, and then there is no table.
+    assert_eq!(row(None), None);
 }
