@@ -1,6 +1,7 @@
 //! Variants give the right answer on a GPU, where a race or a stale value can show.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use acctune_generator::{Campaign, Target as Place};
 
@@ -10,6 +11,12 @@ use crate::score::Target;
 
 /// How many variants of random programs must run.
 const RANDOM: usize = 2000;
+
+/// A stand-in for `acctune variants FILE --dialect D --emit DIR`.
+const LOSES_UPDATES: &str = r#"#!/bin/sh
+mkdir -p $6 && grep -v 'acc update' $2 >$6/$2
+echo "{\"variants\": [{\"steps\": [], \"path\": \"$6/$2\"}]}"
+"#;
 
 macro_rules! fault {
     ($name:literal) => {
@@ -43,6 +50,11 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         threads: std::thread::available_parallelism()?.into(),
     };
     let tally = campaign.run()?;
+    let written = tally.faults.iter().chain(&tally.invalid).map(|fault| {
+        let variant = fault.variant.as_deref().unwrap_or_default();
+        format!("{fault}\n{}\n{variant}\n", fault.program.text)
+    });
+    bench.keep("found.txt", written.collect::<String>().as_bytes())?;
     bench.keep("tally.txt", tally.to_string().as_bytes())?;
     let first = tally.faults.first().map(ToString::to_string).unwrap_or_default();
     let total = tally.total();
@@ -63,6 +75,21 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         Target::AtMost(0.0),
         &first,
     );
+    planted(bench, campaign)
+}
+
+/// The campaign must notice a fault that only a device's own memory shows: a lost update.
+fn planted(bench: &mut Bench, campaign: Campaign) -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let acctune = folder.path().join("acctune");
+    fs::write(&acctune, LOSES_UPDATES)?;
+    fs::set_permissions(&acctune, fs::Permissions::from_mode(0o755))?;
+    let only = "updates.c".into();
+    let tally = Campaign { acctune, only, seeds: 0..4, end: None, ..campaign }.run()?;
+    let total = tally.total();
+    let differs = tally.faults.iter().any(|fault| fault.what.contains("its answer differs"));
+    let found = format!("{} of {} were found wrong", total.wrong, total.variants);
+    bench.score.fact("variants without their updates are caught", differs, &found);
     Ok(())
 }
 

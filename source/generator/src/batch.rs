@@ -1,15 +1,18 @@
-//! Compiles many programs of one language as one file, and runs each.
+//! Compiles many programs of one language as one file.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use acctune_process::{Command, Finished};
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use regex::Regex;
+use tempfile::TempDir;
 
+use crate::costs::Costs;
 use crate::lines::regex;
 use crate::program::Language;
 use crate::shuffle::{C_DECLARATIONS, FORTRAN_DECLARATIONS};
@@ -25,9 +28,7 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
 const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=bounds,null,integer-divide-by-zero -fsanitize-undefined-trap-on-error";
 
 /// Ample for a compilation or a run on a machine that is busy with other work.
-const DEADLINE: Duration = Duration::from_secs(900);
-/// A kernel that does not end is stopped sooner.
-const GPU_DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_secs(900);
 
 static SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r"_q\b"));
 static ERROR: LazyLock<Regex> =
@@ -54,10 +55,12 @@ pub struct Version {
 /// Its digests, or why it has none.
 pub type Outcome = Result<String, String>;
 
+#[derive(Clone)]
 pub struct Builder {
     flags: String,
     pub on_gpu: bool,
-    driver: PathBuf,
+    pub costs: Arc<Costs>,
+    pub driver: PathBuf,
 }
 
 impl Builder {
@@ -74,38 +77,39 @@ impl Builder {
             Target::Host => (HOST_FLAGS.to_owned(), false),
             Target::Gpu { flags } => (flags, true),
         };
-        Ok(Self { flags, on_gpu, driver: folder.join("driver.o") })
+        Ok(Self { flags, on_gpu, driver: folder.join("driver.o"), costs: Arc::default() })
     }
 
     /// One for the host, to keep from a GPU the programs that are wrong themselves.
     pub fn for_screening(&self) -> Self {
-        Self { flags: TRAPPING_FLAGS.to_owned(), on_gpu: false, driver: self.driver.clone() }
-    }
-
-    pub fn run(&self, language: Language, versions: &[Version]) -> anyhow::Result<Vec<Outcome>> {
-        let folder = tempfile::tempdir()?;
-        let batch = Batch { builder: self, folder: folder.path(), language, versions };
-        let mut outcomes = vec![Ok(String::new()); versions.len()];
-        let built = batch.build_those_that_compile(&mut outcomes)?;
-        let (references, mut others): (Vec<_>, Vec<_>) =
-            built.into_iter().partition(|&id| versions[id].is_reference);
-        batch.execute("host", &references, &mut outcomes)?;
-        let reference = |id: usize| versions[..id].iter().rposition(|own| own.is_reference);
-        others.retain(|&id| reference(id).is_some_and(|own| outcomes[own].is_ok()));
-        let device = if self.on_gpu { "nvidia" } else { "host" };
-        batch.execute(device, &others, &mut outcomes)?;
-        Ok(outcomes)
+        Self { flags: TRAPPING_FLAGS.to_owned(), on_gpu: false, ..self.clone() }
     }
 }
 
-struct Batch<'b> {
-    builder: &'b Builder,
-    folder: &'b Path,
+pub struct Batch<'b> {
+    pub builder: &'b Builder,
+    folder: TempDir,
     language: Language,
-    versions: &'b [Version],
+    pub versions: &'b [Version],
+    /// The versions that the program now holds.
+    built: RefCell<BTreeSet<usize>>,
 }
 
-impl Batch<'_> {
+impl<'b> Batch<'b> {
+    pub fn new(
+        builder: &'b Builder,
+        language: Language,
+        versions: &'b [Version],
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            builder,
+            folder: tempfile::tempdir()?,
+            language,
+            versions,
+            built: RefCell::default(),
+        })
+    }
+
     /// The source of these versions, and the last line of each.
     fn source(&self, ids: &[usize]) -> (String, Vec<usize>) {
         let is_include = |line: &&str| line.starts_with("#include");
@@ -130,20 +134,37 @@ impl Batch<'_> {
         (text, ends)
     }
 
+    /// The program, which holds at least these versions. All of them are known to compile.
+    pub fn program_with(&self, ids: &[usize]) -> anyhow::Result<PathBuf> {
+        if !ids.iter().all(|id| self.built.borrow().contains(id)) {
+            self.rebuild(ids)?;
+        }
+        Ok(self.folder.path().join("batch"))
+    }
+
+    /// Makes the program of just these versions. All of them are known to compile.
+    pub fn rebuild(&self, ids: &[usize]) -> anyhow::Result<()> {
+        self.build(ids)?
+            .map_err(|(failed, _)| anyhow!("a part of a batch fails: {}", failed.tail(6)))
+    }
+
     /// Leaves `./batch`, or gives what the compiler said and the versions that it names.
     fn build(&self, ids: &[usize]) -> anyhow::Result<Result<(), (Finished, Vec<usize>)>> {
         let (name, (text, ends)) =
             (format!("batch.{}", self.language.extension()), self.source(ids));
-        fs::write(self.folder.join(&name), text)?;
-        let command = Command::new(self.language.compiler()).dir(self.folder).deadline(DEADLINE);
+        fs::write(self.folder.path().join(&name), text)?;
+        let command =
+            Command::new(self.language.compiler()).dir(self.folder.path()).deadline(DEADLINE);
         let command = command
             .args(self.builder.flags.split_whitespace())
             .args(["-w", "-fdiagnostics-plain-output"]);
         let command = command.args(self.language.is_fortran().then_some("-ffree-line-length-none"));
         let command =
             command.arg(name).arg(&self.builder.driver).args(["-rdynamic", "-o", "batch", "-lm"]);
-        let finished = command.run()?;
+        self.built.borrow_mut().clear();
+        let finished = self.builder.costs.of("compiling", || command.run())?;
         if finished.success() {
+            self.built.borrow_mut().extend(ids);
             return Ok(Ok(()));
         }
         let errors = finished.stderr_text().into_owned();
@@ -154,7 +175,10 @@ impl Batch<'_> {
     }
 
     /// A version is blamed only if it fails by itself too, since one error may bring on others.
-    fn build_those_that_compile(&self, outcomes: &mut [Outcome]) -> anyhow::Result<Vec<usize>> {
+    pub fn build_those_that_compile(
+        &self,
+        outcomes: &mut [Option<Outcome>],
+    ) -> anyhow::Result<Vec<usize>> {
         let mut ids: Vec<_> = (0..self.versions.len()).collect();
         while let Err((finished, named)) = self.build(&ids)? {
             let count = ids.len();
@@ -163,7 +187,7 @@ impl Batch<'_> {
             }
             for suspects in [named, ids.clone()] {
                 self.blame(&suspects, outcomes)?;
-                ids.retain(|&id| outcomes[id].is_ok());
+                ids.retain(|&id| outcomes[id].is_none());
                 if ids.len() < count {
                     break;
                 }
@@ -178,61 +202,20 @@ impl Batch<'_> {
     }
 
     /// Halves the suspects until each that fails is alone.
-    fn blame(&self, suspects: &[usize], outcomes: &mut [Outcome]) -> anyhow::Result<()> {
+    fn blame(&self, suspects: &[usize], outcomes: &mut [Option<Outcome>]) -> anyhow::Result<()> {
         let Err((finished, _)) = self.build(suspects)? else { return Ok(()) };
         if let [id] = suspects {
-            outcomes[*id] = Err(format!("it does not compile: {}", first_complaint(&finished)));
+            outcomes[*id] =
+                Some(Err(format!("it does not compile: {}", first_complaint(&finished))));
             return Ok(());
         }
         let (first, second) = suspects.split_at(suspects.len() / 2);
         self.blame(first, outcomes)?;
         self.blame(second, outcomes)
     }
-
-    /// After a crash the driver starts again with the next version. The variants of a program that
-    /// crashes itself are left out.
-    fn execute(
-        &self,
-        device: &str,
-        mut ids: &[usize],
-        outcomes: &mut [Outcome],
-    ) -> anyhow::Result<()> {
-        let shuffles = !self.builder.on_gpu;
-        while !ids.is_empty() {
-            let argument = |&id: &usize| match self.versions[id].huge.as_ref().filter(|_| shuffles)
-            {
-                Some(huge) => format!("{id}:{huge}"),
-                None => id.to_string(),
-            };
-            let command =
-                Command::new(self.folder.join("batch")).arg(if shuffles { "3" } else { "1" });
-            let command = command.args(ids.iter().map(argument)).env("ACC_DEVICE_TYPE", device);
-            let command = command.env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0");
-            let finished =
-                command.deadline(if shuffles { DEADLINE } else { GPU_DEADLINE }).run()?;
-            let printed = finished.stdout_text();
-            for line in printed.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
-                outcomes[ids[0]] = Ok(line.trim_end().to_owned());
-                ids = &ids[1..];
-            }
-            if let Some((&id, rest)) = ids.split_first() {
-                let complaint = first_complaint(&finished);
-                ensure!(
-                    !complaint.contains("no device found") && !complaint.contains("not supported"),
-                    "there is no GPU: {complaint}"
-                );
-                outcomes[id] = Err(format!("it {}: {complaint}", finished.status));
-                let is_original = id > 0 && self.versions[id - 1].is_reference;
-                let own = self.versions[id..].iter().take_while(|own| !own.is_reference).count();
-                let end = id + if is_original { own } else { 0 };
-                ids = &rest[rest.partition_point(|&next| next < end)..];
-            }
-        }
-        Ok(())
-    }
 }
 
-fn first_complaint(finished: &Finished) -> String {
+pub fn first_complaint(finished: &Finished) -> String {
     let text = finished.stderr_text();
     let telling =
         |line: &&str| ["rror", "ERROR", "libgomp", "sorry"].iter().any(|word| line.contains(word));

@@ -1,16 +1,20 @@
 /* Runs the procedures run_N of a batch on fresh data, and prints a line of digests for each.
  *
- *   driver ORDERS N[:HUGE]...
+ *   driver TURNS ORDERS N[:HUGE]...
  *
+ * The first line is "ready", once the device has loaded the kernels. A process on a GPU then waits for
+ * the lock on the file TURNS, since processes that launch at the same time all crawl.
  * Each runs at every size, in the first ORDERS orders of iterations. HUGE is one more value of n, at
  * which a right procedure does not end in time, so the digest says only whether it did. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <openacc.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -20,6 +24,8 @@ typedef void Run(int n, int m, void *a, void *b, void *c, void *u, void *v, void
 enum { ARRAYS = 9, SIDE = 40, SQUARE = SIDE * SIDE, ROOM = 3 * SQUARE };
 /* In words of four bytes. The last array stays on the host. */
 static const size_t LENGTHS[ARRAYS] = {SQUARE, SQUARE, SQUARE, SIDE, SIDE, SQUARE, SIDE, 2 * SQUARE, 16};
+/* For one procedure at all sizes on a GPU, which takes milliseconds. */
+enum { GPU_SECONDS = 10 };
 static const int SIZES[][2] = {{13, 7}, {0, 0}, {1, 1}, {0, 5}, {5, 0}, {2, 13}, {3, 37}};
 
 static int *fresh[ARRAYS], *arrays[ARRAYS];
@@ -96,7 +102,8 @@ static void report(const char *argument, int orders) {
   snprintf(name, sizeof name, "run_%ld", strtol(argument, &huge, 10));
   Run *run = (Run *)dlsym(dlopen(NULL, RTLD_NOW), name);
   signal(SIGVTALRM, SIG_DFL);
-  allow(acc_get_device_type() == acc_device_host ? 500000 : 0);
+  allow(block ? 0 : 500000);
+  alarm(block ? GPU_SECONDS : 0);
   for (order = 0; order < orders; order++)
     for (size_t size = 0; size < sizeof SIZES / sizeof *SIZES; size++)
       printf("n=%d,m=%d,order=%d:%lx ", SIZES[size][0], SIZES[size][1], order,
@@ -119,7 +126,17 @@ static void report(const char *argument, int orders) {
 
 int main(int count, char **arguments) {
   fill();
-  for (int own = 2; own < count; own++)
-    report(arguments[own], atoi(arguments[1]));
+  printf("ready\n");
+  fflush(stdout);
+  int turns = block ? open(arguments[1], O_RDONLY) : -1;
+  if (block && flock(turns, LOCK_EX) != 0) {
+    perror("error: cannot wait for the GPU");
+    return 1;
+  }
+  for (int own = 3; own < count; own++)
+    report(arguments[own], atoi(arguments[2]));
+  alarm(0);
+  if (block)
+    close(turns);
   return 0;
 }

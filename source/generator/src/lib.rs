@@ -6,13 +6,17 @@
 mod batch;
 mod campaign;
 mod choices;
+mod costs;
 mod lines;
 mod model;
 mod nests;
 mod offered;
 mod program;
+mod running;
 mod shuffle;
+mod tally;
 
 pub use batch::Target;
-pub use campaign::{Campaign, Count, Fault, Tally};
+pub use campaign::Campaign;
 pub use program::{Language, Program};
+pub use tally::{Count, Fault, Tally};

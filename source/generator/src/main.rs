@@ -1,11 +1,13 @@
 //! The generator's command line.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
-use acctune_generator::{Campaign, Target};
+use acctune_generator::{Campaign, Tally, Target};
 use anyhow::Context;
 use clap::Parser;
 
@@ -36,7 +38,7 @@ struct Arguments {
     /// Run on the GPU, with these flags for GCC
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     gpu: Option<String>,
-    /// Write each wrong variant under DIR/wrong, and each invalid program under DIR/invalid
+    /// As the run goes, write DIR/tally.txt, wrong variants under DIR/wrong, and invalid programs under DIR/invalid
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -44,6 +46,17 @@ struct Arguments {
 fn seeds(text: &str) -> anyhow::Result<Range<u64>> {
     let (first, end) = text.split_once("..").context("write it as FIRST..END")?;
     Ok(first.parse()?..end.parse()?)
+}
+
+/// Writes the tally, and the wrong and invalid programs beyond those that are `saved` already.
+fn save(tally: &Tally, out: &Path, saved: &mut [usize; 2]) -> io::Result<()> {
+    let kinds = [(&tally.faults, "wrong"), (&tally.invalid, "invalid")];
+    for ((faults, name), saved) in kinds.into_iter().zip(saved) {
+        faults[*saved..].iter().try_for_each(|fault| fault.save(&out.join(name)))?;
+        *saved = faults.len();
+    }
+    fs::create_dir_all(out)?;
+    fs::write(out.join("tally.txt"), tally.to_string())
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<bool> {
@@ -58,13 +71,13 @@ fn run(arguments: Arguments) -> anyhow::Result<bool> {
         end: arguments.deadline.map(|seconds| Instant::now() + Duration::from_secs(seconds.into())),
         threads: arguments.jobs.unwrap_or(std::thread::available_parallelism()?.into()),
     };
-    let tally = campaign.run()?;
+    let saved = Mutex::new([0; 2]);
+    let tally = campaign.run_watched(|tally| {
+        let Some(out) = &arguments.out else { return Ok(()) };
+        let written = save(tally, out, &mut saved.lock().expect("no thread has panicked"));
+        written.with_context(|| format!("cannot write into {}", out.display()))
+    })?;
     print!("{tally}");
-    for (faults, name) in [(&tally.faults, "wrong"), (&tally.invalid, "invalid")] {
-        let Some(folder) = arguments.out.as_ref().map(|out| out.join(name)) else { break };
-        let saved = faults.iter().try_for_each(|fault| fault.save(&folder));
-        saved.with_context(|| format!("cannot write into {}", folder.display()))?;
-    }
     Ok(tally.faults.is_empty())
 }
 
