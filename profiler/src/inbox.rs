@@ -1,9 +1,10 @@
 //! Where the agents of one run of a program call in.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufReader};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -104,7 +105,8 @@ impl Inbox {
             (CUPTI_VARIABLE, cupti.into()),
         ];
         let preloaded = !self.setup.stops.is_empty() || self.setup.follows_directives();
-        variables.extend(preloaded.then(|| self.add_agent("LD_PRELOAD", ":")));
+        let users = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        variables.extend(preloaded.then(|| ("LD_PRELOAD", preload_list(agent, &users))));
         let ranges = self.setup.detailed.is_some().then(|| ("NVTX_INJECTION64_PATH", cupti.into()));
         let step = std::env::var_os("SLURM_STEP_ID").map(|step| (OWN_STEP_VARIABLE, step));
         variables.extend(ranges.into_iter().chain(step));
@@ -113,15 +115,10 @@ impl Inbox {
 
     /// The variable that makes the OpenACC runtime send its events to the agent.
     pub fn events_variable(&self) -> (&'static str, OsString) {
-        self.add_agent("ACC_PROFLIB", ";")
-    }
-
-    /// A list of libraries, with the agent after the user's own.
-    fn add_agent(&self, variable: &'static str, separator: &str) -> (&'static str, OsString) {
-        let mut list = std::env::var_os(variable).unwrap_or_default();
-        list.push(if list.is_empty() { "" } else { separator });
+        let mut list = std::env::var_os("ACC_PROFLIB").unwrap_or_default();
+        list.push(if list.is_empty() { "" } else { ";" });
         list.push(&self.injection.agent);
-        (variable, list)
+        ("ACC_PROFLIB", list)
     }
 
     /// Makes the agents, if their set-up allows for it, finish their traces now.
@@ -153,6 +150,19 @@ impl Drop for Inbox {
     }
 }
 
+/// The agent comes before the user's own libraries: it passes each call on, whereas a preloaded
+/// runtime would keep the directives from it. Only AddressSanitizer insists on being first.
+fn preload_list(agent: &Path, users: &OsStr) -> OsString {
+    let users = users.as_bytes().split(|byte| b": ".contains(byte)).filter(|it| !it.is_empty());
+    let mut list: Vec<&OsStr> = users.map(OsStr::from_bytes).collect();
+    let is_asan = |library: &&OsStr| {
+        let name = Path::new(library).file_name().unwrap_or_default().as_bytes();
+        name.starts_with(b"libasan.") || name.starts_with(b"libclang_rt.asan")
+    };
+    list.insert(list.first().is_some_and(is_asan).into(), agent.as_os_str());
+    list.join(OsStr::new(":"))
+}
+
 /// Passes on all messages but records, which go into the trace. An agent that sends them faster
 /// than they are folded has to wait, so they cannot pile up.
 fn forward(peer: &Peer, to: &Sender<Incoming>, mut fold: Fold, shared: &Shared) {
@@ -179,4 +189,12 @@ fn forward(peer: &Peer, to: &Sender<Incoming>, mut fold: Fold, shared: &Shared) 
             return;
         }
     }
+}
+
+#[test]
+fn the_agent_is_preloaded_before_all_but_the_address_sanitizer() {
+    let list = |users: &str| preload_list(Path::new("/agent.so"), users.as_ref());
+    assert_eq!(list(""), "/agent.so");
+    assert_eq!(list("libgomp.so.1 /b.so"), "/agent.so:libgomp.so.1:/b.so");
+    assert_eq!(list("/lib/libasan.so.8:/b.so"), "/lib/libasan.so.8:/agent.so:/b.so");
 }

@@ -27,6 +27,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     score(bench, "data patches", &planted, "moved.");
     let planted = verdicts(bench, &pooling)?;
     score(bench, "variants, pooling runtime", &planted, "planted.");
+    score(bench, "data patches, pooling runtime", &planted, "moved.");
     for (how, why) in [("unified", "the host's own memory"), ("secretive", "does not tell where")] {
         let project = bench.project(how, SHORT)?;
         let tune = bench.tune_command(&project, "--kernel l_11 --budget 1 --no-counters");
