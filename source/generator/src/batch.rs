@@ -24,8 +24,10 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
     -fno-sanitize=alignment,pointer-overflow,object-size,vptr -fno-sanitize-recover=all \
     --param asan-instrumentation-with-call-threshold=0";
 
-/// A GPU's machine may lack the sanitizers' libraries, and these checks need none.
-const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=bounds,null,integer-divide-by-zero -fsanitize-undefined-trap-on-error";
+/// A GPU's machine may lack the sanitizers' libraries, and these checks need none. C ignores the
+/// last, which is Fortran's.
+const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize-undefined-trap-on-error \
+    -fsanitize=bounds,null,integer-divide-by-zero -fcheck=bounds";
 
 /// Ample for a compilation or a run on a machine that is busy with other work.
 pub const DEADLINE: Duration = Duration::from_secs(900);

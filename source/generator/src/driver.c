@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -56,8 +57,10 @@ static void fill(void) {
     block = calloc(block_bytes, 1);
     acc_create(block, block_bytes);
   }
+  size_t bytes = ARRAYS * ROOM * sizeof(int);
+  int *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   for (int own = 0; own < ARRAYS; own++) {
-    fresh[own] = calloc(LENGTHS[own], sizeof(int));
+    fresh[own] = pages + own * ROOM;
     arrays[own] = block && own < ARRAYS - 1 ? block + own * ROOM : calloc(LENGTHS[own], sizeof(int));
   }
   for (int e = 0; e < SQUARE; e++) {
@@ -70,6 +73,8 @@ static void fill(void) {
     fresh[6][e % SIDE] = e * e % 11;
     ((double *)fresh[7])[e] = e * 19 % 17;
   }
+  /* A procedure that writes out of bounds must not change the input of those after it. */
+  mprotect(pages, bytes, PROT_READ);
 }
 
 static unsigned long digest(Run *run, int n, int m) {
