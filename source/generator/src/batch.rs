@@ -19,10 +19,11 @@ use crate::shuffle::{C_DECLARATIONS, FORTRAN_DECLARATIONS};
 
 const DRIVER: &str = include_str!("driver.c");
 
-/// Checks by calls compile in two thirds of the time of inlined ones.
+/// Compiling takes most of a campaign's time. Addresses that are checked by calls save a third of it,
+/// and undefined behaviour that traps with SIGILL, in place of a message, a third of the rest.
 const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefined \
-    -fno-sanitize=alignment,pointer-overflow,object-size,vptr -fno-sanitize-recover=all \
-    --param asan-instrumentation-with-call-threshold=0";
+    -fno-sanitize=alignment,pointer-overflow,object-size,vptr -fsanitize-undefined-trap-on-error \
+    --param asan-instrumentation-with-call-threshold=0 -fno-asynchronous-unwind-tables -pipe";
 
 /// A GPU's machine may lack the sanitizers' libraries, and these checks need none. C ignores the
 /// last, which is Fortran's.

@@ -198,6 +198,13 @@ mod tests {
     }
 
     #[test]
+    fn undefined_behaviour_and_stray_accesses_are_crashes() {
+        let overflow = "volatile int most = 2147483647; most += 1;";
+        let found = failures(&[overflow, "int *p = malloc(4); p[1] = 0;"]);
+        assert!(found[0].1.contains("SIGILL") && found[1].1.contains("overflow"), "{found:?}");
+    }
+
+    #[test]
     fn what_one_variant_leaves_behind_is_not_blamed_on_a_later_one() {
         let (leaves, meets) = (r#"setenv("LEFT", "", 1);"#, r#"if (getenv("LEFT")) exit(3);"#);
         let found = failures(&["", leaves, "", "", meets, ""]);
