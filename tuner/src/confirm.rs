@@ -7,16 +7,17 @@ use acctune_results::{
 
 use crate::baseline::Baseline;
 use crate::contest::{
-    Alternative, Contest, Costs, Entrant, Exit, Failure, Picks, Rules, Yardstick, picked,
+    Alternative, Contest, Entrant, Exit, Failure, Picks, Rules, Yardstick, picked,
 };
 use crate::context::Context;
 use crate::locate::Origin;
 use crate::measurement::Measurement;
-use crate::patched::{Patched, Runs, runs_to_confirm};
+use crate::patched::{Patched, Runs, costs, runs_to_confirm};
 use crate::searched::{Choice, Searched, name, reorders, rewrites};
+use crate::sources::RegionId;
 use crate::survey::totals;
 use crate::variants::variant_id;
-use crate::{Error, toolchains};
+use crate::{Error, parallel, toolchains};
 
 /// How many of a kernel's winners may fail before it stays as written.
 const TRIES: usize = 3;
@@ -25,6 +26,7 @@ struct Confirming<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     regions: &'a [Searched<'a>],
+    yardstick: Yardstick,
     contest: Contest,
 }
 
@@ -48,12 +50,21 @@ pub fn confirm<'a>(
     let yardstick = if on_gpu { Yardstick::Kernels } else { Yardstick::HostWall };
     let rules = Rules { yardstick, screen: false, keep_all };
     let contest = Contest::new(rules, before.whole(), regions.iter().map(entrant).collect());
-    let mut confirming = Confirming { context, baseline, regions, contest };
-    let proof = confirming.compete()?;
+    let mut confirming = Confirming { context, baseline, regions, yardstick, contest };
+    let has_changes =
+        baseline.sources.is_revised() || regions.iter().any(|it| !it.winners.is_empty());
+    let (as_written, proof) = std::thread::scope(|scope| {
+        // The device has nothing else to do while the patch is built.
+        let again = (has_changes && runs_to_confirm(baseline) > 1)
+            .then(|| scope.spawn(|| baseline.settled_as_written(context)));
+        let proof = confirming.compete();
+        (again.map(parallel::join), proof)
+    });
+    let (proof, as_written) = (proof?, as_written.transpose()?);
     let picks = confirming.contest.leaders();
     let choices = confirming.choices(&picks);
 
-    let before = totals(&baseline.as_written, on_gpu);
+    let before = totals(as_written.as_ref().unwrap_or(&baseline.as_written), on_gpu);
     let mut confirmation = Confirmation { before, after: before, ..Confirmation::default() };
     if let Some((_, runs)) = &proof {
         confirming.record(&choices, runs)?;
@@ -92,12 +103,16 @@ impl<'a> Confirming<'a> {
         while let requests @ [_, ..] = &self.contest.requests()[..] {
             for request in requests {
                 let choices = self.choices(&request.picks);
-                let result = self.try_patch(&choices)?.map(|(patched, runs)| {
-                    let each = self.regions.iter().map(|region| runs.cost(&[region.id])).collect();
-                    let costs = Costs { whole: runs.whole(), each };
-                    proofs.push((request.picks.clone(), (patched, runs)));
-                    costs
-                });
+                let result = match self.try_patch(&choices)? {
+                    Ok(mut proof) => {
+                        self.veto_the_harmful(&request.picks, &mut proof)?;
+                        let costs = costs(&proof.1, &self.shares());
+                        let verdict = proof.1.verdict();
+                        proofs.extend(verdict.is_ok().then(|| (request.picks.clone(), proof)));
+                        verdict.map(|()| costs)
+                    }
+                    Err(failure) => Err(failure),
+                };
                 if let (Ok(_), Some((_, (_, runs)))) = (&result, proofs.last()) {
                     self.record(&choices, runs)?;
                 }
@@ -119,6 +134,29 @@ impl<'a> Confirming<'a> {
             }
             proof => Ok(proof),
         }
+    }
+
+    fn shares(&self) -> Vec<Vec<RegionId>> {
+        self.regions.iter().map(|region| vec![region.id]).collect()
+    }
+
+    /// Puts out the winners that make another input slower, as one that adds launches may.
+    fn veto_the_harmful(
+        &mut self,
+        picks: &Picks,
+        (patched, runs): &mut Proof,
+    ) -> Result<(), Error> {
+        let before: Vec<_> = self.baseline.inputs.iter().map(|it| it.so_far.clone()).collect();
+        let (shares, reorders) = (self.shares(), reorders(&self.choices(picks)));
+        for (region, input) in patched.harmful(
+            (self.yardstick, picks),
+            (&before, &shares),
+            (runs, &shares),
+            reorders,
+        )? {
+            self.contest.veto((region, picks[region].expect("it was picked")), input);
+        }
+        Ok(())
     }
 
     fn try_patch(&self, choices: &[Choice]) -> Result<Result<Proof<'a>, Failure>, Error> {
@@ -227,6 +265,9 @@ impl<'a> Confirming<'a> {
                     reason.get_or_insert(format!(
                         "variant {id} has faster kernels, but the program's span grew with it"
                     ));
+                }
+                Some(Exit::SlowsInput(input)) => {
+                    reason.get_or_insert(format!("variant {id} makes the input `{input}` slower"));
                 }
                 Some(Exit::Dispensable) => {
                     let saving = self.contest.saving_ns((index, pick)).try_into().unwrap_or(0);

@@ -36,6 +36,7 @@ mod settings;
 mod sites;
 mod sources;
 mod survey;
+mod timed;
 mod timing;
 mod toolchains;
 mod tune;

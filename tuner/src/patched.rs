@@ -1,21 +1,20 @@
 //! Plain builds of the program with some regions rewritten, run whole and judged by their answer.
 
-use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::time::Duration;
 
-use acctune_results::{Cost, InputResult, Outcome, Program, Totals};
+use acctune_results::{InputResult, Outcome};
 use acctune_toolchain::BuildOptions;
 
+use crate::Error;
 use crate::baseline::Baseline;
-use crate::contest::Failure;
+use crate::contest::{Costs, Failure, Picks, Yardstick, harmful};
 use crate::context::Context;
 use crate::executor::{Built, Observed, gist};
 use crate::gpu::Assembly;
-use crate::locate::{self, Origin};
 use crate::measurement::Measurement;
 use crate::sources::{RegionId, Rewrites, Sources};
-use crate::timing::RegionTrace;
-use crate::{Error, survey};
+use crate::timed::Timed;
 
 pub struct Patched<'a> {
     context: &'a Context<'a>,
@@ -26,16 +25,30 @@ pub struct Patched<'a> {
 }
 
 /// What some runs of one build showed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Runs {
     /// The worst judgement of the answer, with each run's wall time as a sample.
     pub answer: Measurement,
-    /// Of the run with the shortest span, but with the least wall time.
-    pub program: Program,
-    /// The same run's kernels; none on the host.
-    pub regions: Option<BTreeMap<Origin, RegionTrace>>,
+    pub timed: Timed,
     /// On the inputs that were not searched.
     pub inputs: Vec<InputResult>,
+    /// The times of the same.
+    pub others: Vec<Timed>,
+}
+
+impl Deref for Runs {
+    type Target = Timed;
+
+    fn deref(&self) -> &Timed {
+        &self.timed
+    }
+}
+
+/// Each entrant's regions in one program, by which its share of a run is found.
+pub type Shares = [Vec<RegionId>];
+
+pub fn costs(timed: &Timed, shares: &Shares) -> Costs {
+    Costs { whole: timed.whole(), each: shares.iter().map(|it| timed.cost(it)).collect() }
 }
 
 impl<'a> Patched<'a> {
@@ -67,7 +80,7 @@ impl<'a> Patched<'a> {
         self.sources
     }
 
-    /// Stops at the first run whose answer is not right.
+    /// Stops at the first run whose answer is not right, and ends with one on each other input.
     pub fn run(
         &mut self,
         count: usize,
@@ -75,10 +88,14 @@ impl<'a> Patched<'a> {
         assembly: Option<Assembly>,
     ) -> Result<Runs, Error> {
         let mut runs = Runs::default();
-        self.run_more(count, reorders, assembly, &mut runs).map(|()| runs)
+        self.run_more(count, reorders, assembly.clone(), &mut runs)?;
+        if assembly.is_none() {
+            self.run_others(reorders, &mut runs)?;
+        }
+        Ok(runs)
     }
 
-    /// Ends with a run on each of the other inputs.
+    /// On the searched input alone.
     pub fn run_more(
         &mut self,
         count: usize,
@@ -93,18 +110,54 @@ impl<'a> Patched<'a> {
                 self.judge(&observed, reorders, runs);
             }
         }
-        for input in self.baseline.inputs.iter().filter(|_| assembly.is_none()) {
-            if runs.answer.outcome.is_correct() {
-                let reorders = reorders || self.sources.reorders;
-                let (result, _) = input.try_build(self.context, &mut self.slot, reorders)?;
-                if let Some(detail) = &result.detail {
-                    let detail = format!("on the input `{}`, {detail}", result.arguments);
-                    runs.answer = Measurement::failed(result.outcome, detail);
-                }
-                runs.inputs.push(result);
+        Ok(())
+    }
+
+    /// Adds a run on each of the other inputs.
+    pub fn run_others(&mut self, reorders: bool, runs: &mut Runs) -> Result<(), Error> {
+        let reorders = reorders || self.sources.reorders;
+        runs.inputs.clear();
+        runs.others.resize_with(self.baseline.inputs.len(), Timed::default);
+        for (input, timed) in self.baseline.inputs.iter().zip(&mut runs.others) {
+            if !runs.answer.outcome.is_correct() {
+                break;
             }
+            let (mut result, observed) = input.try_build(self.context, &mut self.slot, reorders)?;
+            if let Some(detail) = &result.detail {
+                let detail = format!("on the input `{}`, {detail}", result.arguments);
+                runs.answer = Measurement::failed(result.outcome, detail);
+            } else {
+                timed.absorb(Timed::of(self.context, &observed, self.sources, &self.rewrites));
+                result.after = Some(timed.totals());
+            }
+            runs.inputs.push(result);
         }
         Ok(())
+    }
+
+    /// The picked entrants that make another input slower than it was `before`, each with that input.
+    /// `runs` has this build's runs on them, and gets a second before anything is blamed.
+    pub fn harmful(
+        &mut self,
+        (yardstick, picks): (Yardstick, &Picks),
+        (before, old): (&[Timed], &Shares),
+        (runs, new): (&mut Runs, &Shares),
+        reorders: bool,
+    ) -> Result<Vec<(usize, String)>, Error> {
+        let inputs = &self.baseline.inputs;
+        let blamed = |runs: &Runs| -> Vec<_> {
+            let each = inputs.iter().zip(before).zip(&runs.others);
+            each.filter(|_| runs.answer.outcome.is_correct())
+                .flat_map(|((input, before), after)| {
+                    let blamed = harmful(yardstick, picks, &costs(before, old), &costs(after, new));
+                    blamed.into_iter().map(|entrant| (entrant, input.line.clone()))
+                })
+                .collect()
+        };
+        if !blamed(runs).is_empty() && runs.others.iter().any(|it| it.count < 2) {
+            self.run_others(reorders, runs)?;
+        }
+        Ok(blamed(runs))
     }
 
     pub fn slot(&mut self) -> &mut Built<'a> {
@@ -113,7 +166,6 @@ impl<'a> Patched<'a> {
 
     /// Adds one run of this build to `runs`.
     pub fn judge(&self, observed: &Observed, reorders: bool, runs: &mut Runs) {
-        let (context, rank) = (self.context, self.context.options.rank);
         let mut answer = self.baseline.judge(&observed.run, reorders || self.sources.reorders);
         if answer.outcome.is_correct() && observed.seen.cut_off > 0 {
             answer = Measurement::failed(
@@ -123,18 +175,9 @@ impl<'a> Patched<'a> {
         }
         answer.samples = Measurement::of_whole_runs(answer.outcome, [observed.run.wall]).samples;
         runs.answer.absorb(answer);
-        if !runs.answer.outcome.is_correct() {
-            return;
+        if runs.answer.outcome.is_correct() {
+            runs.timed.absorb(Timed::of(self.context, observed, self.sources, &self.rewrites));
         }
-        let program = survey::program(&observed.seen, rank, observed.run.wall);
-        if context.machine().is_some()
-            && (runs.regions.is_none() || program.span_ns < runs.program.span_ns)
-        {
-            runs.regions =
-                Some(locate::by_origin(&observed.seen, rank, self.sources, &self.rewrites));
-            runs.program = program;
-        }
-        runs.program.wall_ns = runs.answer.times_ns().into_iter().min().unwrap_or_default();
     }
 }
 
@@ -143,14 +186,14 @@ impl Runs {
         let traces = baseline.kernels.iter().map(|it| (it.origin.clone(), it.trace.clone()));
         Self {
             answer: Measurement::of_whole_runs(Outcome::Identical, [baseline.wall()]),
-            program: baseline.program.clone(),
-            regions: on_gpu.then(|| traces.collect()),
+            timed: Timed {
+                program: baseline.program.clone(),
+                regions: on_gpu.then(|| traces.collect()),
+                count: baseline.timed_runs,
+            },
             inputs: Vec::new(),
+            others: baseline.inputs.iter().map(|input| input.so_far.clone()).collect(),
         }
-    }
-
-    pub fn trace(&self, id: RegionId) -> Option<&RegionTrace> {
-        self.regions.as_ref()?.get(&Origin::Region(id))
     }
 
     /// One region's times, with the judgement of the whole answer.
@@ -169,25 +212,6 @@ impl Runs {
         let Measurement { outcome, detail, .. } = &self.answer;
         let failure = || Failure { outcome: *outcome, detail: detail.clone().unwrap_or_default() };
         outcome.is_correct().then_some(()).ok_or_else(failure)
-    }
-
-    /// What some regions took. The host cannot tell them from the rest of the program.
-    pub fn cost(&self, regions: &[RegionId]) -> Cost {
-        match self.regions {
-            Some(_) => regions.iter().filter_map(|&id| self.trace(id)).map(RegionTrace::cost).sum(),
-            None => self.whole(),
-        }
-    }
-
-    pub fn whole(&self) -> Cost {
-        let Program { wall_ns, span_ns, kernel_ns, launches, transfers, .. } = self.program;
-        let copied_bytes = transfers.to_device_bytes + transfers.to_host_bytes;
-        let span_ns = if self.regions.is_some() { span_ns } else { wall_ns };
-        Cost { span_ns, kernel_ns, launches, copied_bytes }
-    }
-
-    pub fn totals(&self) -> Totals {
-        survey::totals(&self.program, self.regions.is_some())
     }
 }
 

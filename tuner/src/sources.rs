@@ -23,7 +23,7 @@ pub type Rewrites = BTreeMap<RegionId, Rewritten>;
 #[derive(Clone, Default)]
 pub struct Sources {
     /// As they are tuned: PGI Accelerator directives are already OpenACC, and sites may have changed.
-    revision: Revision,
+    revision: Arc<Revision>,
     /// Before any site was changed, where one was.
     first: Option<Arc<Revision>>,
     /// A change to a site may round differently.
@@ -52,7 +52,7 @@ impl Sources {
         let (others, unseen): (Vec<_>, Vec<_>) = others.into_iter().partition(in_sight);
         let paths: Vec<_> = project.sources.iter().chain(others).cloned().collect();
         let mut sources = Self::load(&project.root, depth, &paths, commands, Some(project))?;
-        sources.revision.is_whole = unseen.is_empty() && !commands.is_empty();
+        Arc::make_mut(&mut sources.revision).is_whole = unseen.is_empty() && !commands.is_empty();
         Ok(sources)
     }
 
@@ -101,17 +101,18 @@ impl Sources {
                 files.push(file);
             }
         }
-        sources.revision = Revision::new(files, Dialect::default());
-        sources.revision.uncompiled = uncompiled;
+        let mut revision = Revision::new(files, Dialect::default());
+        revision.uncompiled = uncompiled;
+        sources.revision = revision.into();
         Ok(sources)
     }
 
     /// Readies the sources for transformations, which may only change the kernels named, if any are.
     pub fn prepare(&mut self, dialect: Dialect, kernels: &[String]) -> Result<(), SelectError> {
-        self.revision.dialect = dialect;
+        Arc::make_mut(&mut self.revision).dialect = dialect;
         if !kernels.is_empty() {
             let named: Result<Vec<_>, _> = kernels.iter().map(|name| self.select(name)).collect();
-            self.revision.restrict_to(named?);
+            Arc::make_mut(&mut self.revision).restrict_to(named?);
         }
         Ok(())
     }
@@ -127,8 +128,8 @@ impl Sources {
             as_written.entry(edit.file).or_insert_with(|| self.files[edit.file].bytes.clone());
         }
         Ok(Self {
-            revision: self.revision.revise(candidates.iter().copied())?,
-            first: self.first.clone().or_else(|| Some(Arc::new(self.revision.clone()))),
+            revision: self.revision.revise(candidates.iter().copied())?.into(),
+            first: Some(self.first.as_ref().unwrap_or(&self.revision).clone()),
             reorders: self.reorders || candidates.iter().any(|candidate| candidate.reorders),
             as_written,
             root: self.root.clone(),

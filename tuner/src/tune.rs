@@ -59,12 +59,14 @@ pub fn tune_with(
         }
         proof::around(&context, baseline, search, |baseline, proof| {
             let baseline = sites::tune(&context, baseline, search, settings)?;
-            let mut regions = search::search(&context, &baseline, search)?;
-            proof.settle(&context, &mut regions)?;
-            inputs::rank(&context, &baseline, &mut regions)?;
+            let regions = search::search(&context, &baseline, search)?;
             let keep_all = settings.keep_all || !search.kernels.is_empty();
-            recorder
-                .phase("confirmation", || confirm::confirm(&context, &baseline, &regions, keep_all))
+            proof.settle(&context, regions, |mut regions| {
+                inputs::rank(&context, &baseline, &mut regions)?;
+                recorder.phase("confirmation", || {
+                    confirm::confirm(&context, &baseline, &regions, keep_all)
+                })
+            })
         })
     })();
     recorder.finish(result)

@@ -10,7 +10,9 @@ use super::vet::vet_in_copy;
 use crate::context::Context;
 use crate::executor::{Built, Observed};
 use crate::measurement::Measurement;
+use crate::sources::{Rewrites, Sources};
 use crate::survey::totals;
+use crate::timed::Timed;
 use crate::{Error, ErrorKind, survey};
 
 /// An input is searched in place of an earlier one only if its kernels take this many times as long.
@@ -21,9 +23,11 @@ const CLEARLY_LARGER: f64 = 1.25;
 pub struct Input {
     /// Its place among the project's inputs.
     pub index: usize,
-    line: String,
+    pub line: String,
     reference: Reference,
     program: Program,
+    /// What a further change must not be slower than: the program with the sites' winners so far.
+    pub so_far: Timed,
 }
 
 /// The inputs besides the one that is searched.
@@ -37,7 +41,7 @@ pub struct Others {
 impl Others {
     /// Runs the program as written on each input, and makes the one with the most kernel time the
     /// workspace's main input, since what suits a large problem seldom harms a small one.
-    pub fn measure(context: &Context, built: &mut Built) -> Result<Self, Error> {
+    pub fn measure(context: &Context, built: &mut Built, sources: &Sources) -> Result<Self, Error> {
         let lines = context.project.input_lines();
         let (mut others, mut first_error) = (Self::default(), None);
         if lines.len() == 1 {
@@ -47,7 +51,7 @@ impl Others {
             context
                 .recorder
                 .progress(format!("running the program as written on `{line}`"), 0.03)?;
-            match Input::measure(context, built, index) {
+            match Input::measure(context, built, sources, index) {
                 Ok(input) => others.kept.push(input),
                 Err(error) if matches!(error.kind(), ErrorKind::Finding | ErrorKind::Input) => {
                     others.failures.push(format!("the input `{line}` is left out: {error}"));
@@ -76,25 +80,30 @@ impl Others {
 
 impl Input {
     pub fn new(context: &Context, index: usize, reference: Reference, program: Program) -> Self {
-        Self { index, line: context.project.input_lines().swap_remove(index), reference, program }
+        let line = context.project.input_lines().swap_remove(index);
+        Self { index, line, reference, program, so_far: Timed::default() }
     }
 
-    fn measure(context: &Context, built: &mut Built, index: usize) -> Result<Self, Error> {
-        let (mut runs, mut programs, rank) = (Vec::new(), Vec::new(), context.options.rank);
+    fn measure(
+        context: &Context,
+        built: &mut Built,
+        sources: &Sources,
+        index: usize,
+    ) -> Result<Self, Error> {
+        let (mut runs, mut timed, rank) = (Vec::new(), Timed::default(), context.options.rank);
         for _ in 0..2 {
-            let Observed { run, seen, .. } = run_on(context, built, index, None)?;
-            vet_in_copy(context.project, &run, context.machine().map(|_| &seen), rank)?;
-            programs.push(survey::program(&seen, rank, run.wall));
-            runs.push(run);
+            let one = run_on(context, built, index, None)?;
+            vet_in_copy(context.project, &one.run, context.machine().map(|_| &one.seen), rank)?;
+            timed.absorb(Timed::of(context, &one, sources, &Rewrites::new()));
+            runs.push(one.run);
         }
         let reference = Reference::learn(&runs, &context.project.answer);
         let reference = reference.map_err(|unstable| Error::Finding(unstable.to_string()))?;
         if let Some(suspect) = reference.suspect() {
             return Err(Error::Finding(suspect.into()));
         }
-        let program =
-            programs.into_iter().min_by_key(|it| (it.span_ns, it.wall_ns)).unwrap_or_default();
-        Ok(Self::new(context, index, reference, program))
+        let input = Self::new(context, index, reference, timed.program.clone());
+        Ok(Self { so_far: timed, ..input })
     }
 
     /// Runs another build on this input, and judges its answer.

@@ -31,6 +31,7 @@ use crate::machine::Machine;
 use crate::measurement::Measurement;
 use crate::sources::{Rewrites, Sources};
 use crate::survey::{self, Found};
+use crate::timed::Timed;
 use crate::timing::RegionTrace;
 use crate::{Error, record};
 
@@ -46,7 +47,13 @@ pub struct Baseline {
     /// The quickest run, and its totals.
     pub run: answer::Run,
     pub program: Program,
+    /// How many runs `program` is the quickest of.
+    pub timed_runs: usize,
     pub as_written: Program,
+    /// The build of the program as written, until a second run of it has been timed.
+    pub timed_once: Option<Overlay>,
+    /// How much longer than the quickest the first run took, for which the driver compiled the kernels.
+    pub cold_start: Duration,
     pub build_time: Duration,
     /// Hottest first.
     pub kernels: Vec<Found>,
@@ -78,7 +85,7 @@ impl Baseline {
         let build_time = began.elapsed();
         let sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
-        let others = Others::measure(context, &mut slot)?;
+        let others = Others::measure(context, &mut slot, &sources)?;
         recorder.start(describe(context, &slot, header), resume)?;
         note_findings(context, &sources, dialect(compiler.as_ref()))?;
 
@@ -88,6 +95,8 @@ impl Baseline {
         let totals =
             |one: &Observed| survey::program(&one.seen, context.options.rank, one.run.wall);
         let wall = answers.iter().map(|run| run.wall).min().unwrap_or_default();
+        // A detailed run's times do not count beside others.
+        let timed_runs = (answers.len() - usize::from(breakdown.is_some())).max(1);
         let quickest = observed.into_iter().min_by_key(|one| (totals(one).span_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };
@@ -123,6 +132,9 @@ impl Baseline {
         let reference = reference.map_err(|unstable| Error::Finding(unstable.to_string()))?;
         let processes = quickest.seen.traces.len();
         Ok(Self {
+            timed_runs,
+            timed_once: (timed_runs < 2).then(|| sources.overlay(&Rewrites::new())),
+            cold_start: answers[0].wall - wall,
             sources,
             compiler,
             reference,
@@ -162,7 +174,24 @@ impl Baseline {
     }
 
     pub fn patience(&self) -> Duration {
-        patience(self.wall())
+        patience(self.wall()) + self.cold_start
+    }
+
+    /// The program as written, from the quicker of two runs, as a patch is timed. This makes the
+    /// second if it is still to be made.
+    pub fn settled_as_written(&self, context: &Context) -> Result<Program, Error> {
+        let mut timed = Timed { program: self.as_written.clone(), regions: None, count: 1 };
+        if let Some(overlay) = &self.timed_once
+            && let Ok(mut built) = context.build(BASELINE, overlay, &self.build_options())?
+        {
+            let patience = patience(Duration::from_nanos(timed.program.wall_ns)) + self.cold_start;
+            let Observed { run, seen, .. } = context.run(&mut built, None, Some(patience))?;
+            if self.judge(&run, false).outcome.is_correct() && seen.cut_off == 0 {
+                let program = survey::program(&seen, context.options.rank, run.wall);
+                timed.absorb(Timed { program, regions: None, count: 1 });
+            }
+        }
+        Ok(timed.program)
     }
 
     pub fn build_options(&self) -> BuildOptions {

@@ -4,12 +4,14 @@
 //! alternative of every entrant, since each is judged by its own share of the span. A contest only
 //! makes requests and hears what came of them: it knows no process, clock or file.
 
+mod harm;
 mod saving;
 #[cfg(test)]
 mod tests;
 
 use acctune_results::{Cost, Outcome, is_tie};
 
+pub use harm::harmful;
 pub use saving::Yardstick;
 use saving::added_bytes;
 
@@ -63,6 +65,8 @@ pub enum Exit {
     NoGain,
     /// It gains by itself, but the whole span grew.
     LengthensSpan,
+    /// The program is slower with it on the input that has these arguments.
+    SlowsInput(String),
     /// It gains, but too little to be worth its lines.
     Dispensable,
     Untried,
@@ -154,6 +158,17 @@ impl Contest {
             }
         }
         self.history.push((request, result));
+    }
+
+    /// Puts out one of the alternatives that a build held, for what another input showed.
+    pub fn veto(&mut self, at: (usize, usize), input: String) {
+        self.alternative(at).exit.get_or_insert(Exit::SlowsInput(input));
+    }
+
+    /// Hears what the program costs without any alternative, once more runs of it have been made.
+    pub fn rebase(&mut self, before: &Costs) {
+        self.whole_before = before.whole;
+        self.entrants.iter_mut().zip(&before.each).for_each(|(it, &cost)| it.before = cost);
     }
 
     /// The best alternative of each entrant that is still in. Once decided, the winners.

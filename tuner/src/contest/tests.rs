@@ -180,3 +180,24 @@ fn of_ways_to_the_same_gain_only_the_first_that_works_is_run() {
     let asked = decide(&mut contest, |request| Ok(program.costs(&request.picks)));
     assert_eq!((contest.leaders(), asked.len()), (vec![Some(1)], 2));
 }
+
+#[test]
+fn a_site_that_slows_another_input_gives_way_to_its_next_candidate() {
+    let program = Program(&[&[(1, 90), (1, 10), (1, 50)]]);
+    let mut contest = program.contest(SITES);
+    contest.veto((0, 0), "64 5000".into());
+    decide(&mut contest, |request| Ok(program.costs(&request.picks)));
+    assert_eq!(contest.leaders(), [Some(1)]);
+    assert_eq!(exit(&contest, 0), Some(Exit::SlowsInput("64 5000".into())));
+}
+
+#[test]
+fn a_gain_over_one_slow_run_goes_when_the_program_is_timed_again() {
+    let (noisy, calm) = (Program(&[&[(1, 100), (1, 85)]]), Program(&[&[(1, 86), (1, 85)]]));
+    let mut contest = noisy.contest(SITES);
+    decide(&mut contest, |request| Ok(noisy.costs(&request.picks)));
+    assert_eq!(contest.leaders(), [Some(0)]);
+    contest.rebase(&calm.costs(&vec![None]));
+    decide(&mut contest, |request| Ok(calm.costs(&request.picks)));
+    assert_eq!(exit(&contest, 0), Some(Exit::NoGain));
+}

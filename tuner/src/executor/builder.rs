@@ -18,6 +18,9 @@ pub struct Builder {
 pub struct Built<'a> {
     /// Which variants and settings it holds, in the same words in every run.
     pub name: String,
+    /// Its runs may skip the driver's compiler, which is serial, and have `ptxas` make the same code
+    /// on all cores. The program as written and the patch are also run without this.
+    pub starts_quickly: bool,
     slot: Option<Slot>,
     idle: &'a Mutex<Vec<Slot>>,
 }
@@ -39,7 +42,8 @@ impl Builder {
         options: &BuildOptions,
     ) -> Result<Result<Built<'_>, String>, Error> {
         let slot = lock(&self.idle).pop().unwrap_or_else(|| self.workspace.slot());
-        let mut built = Built { name: name.into(), slot: Some(slot), idle: &self.idle };
+        let mut built =
+            Built { name: name.into(), starts_quickly: false, slot: Some(slot), idle: &self.idle };
         if let Build::Failed { log } = built.build(overlay, options)? {
             return Ok(Err(log));
         }

@@ -13,7 +13,7 @@ use super::interface::{BuiltTrial, Executor, Observed, Replaying, WholeRun};
 use super::jobs::do_jobs;
 use super::recording::{RecordedTrial, Recording, build_key};
 use crate::Error;
-use crate::gpu::RunTrace;
+use crate::gpu::{Assembly, RunTrace};
 use crate::machine::Machine;
 use crate::parallel::lock;
 
@@ -42,9 +42,18 @@ impl Local {
             return Ok(Observed { run, seen: RunTrace::default(), place: None });
         };
         let capabilities = Compiler::capabilities(built.compiler());
-        let (finished, seen) = undisturbed(|| {
-            machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
-        })?;
+        let is_quick = built.starts_quickly && capabilities.links_ptx && assembly.is_none();
+        let quick = is_quick.then(|| machine.assembly(Vec::new())).flatten();
+        let mut trace = |assembly: Option<Assembly>| {
+            undisturbed(|| {
+                machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
+            })
+        };
+        let (finished, seen) = match trace(quick.or(assembly)) {
+            // It is for the driver to say whether this build is at fault.
+            Err(Error::Assemble(_)) if is_quick => trace(None)?,
+            traced => traced?,
+        };
         Ok(Observed { run: built.observe(finished)?, seen, place: None })
     }
 }

@@ -1,7 +1,7 @@
 //! Proves that the checks mean something: that the text which acctune changes is what runs, and that
 //! the program's output changes when a kernel is spoilt.
 //!
-//! Where variants are replayed, this goes on beside the search. Where whole runs are all there is, it
+//! Where variants are replayed, this goes on beside the search and the confirmation. Where whole runs are all there is, it
 //! comes first, and a kernel that fails it is not tuned.
 
 mod prover;
@@ -11,7 +11,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use acctune_process::Stopwatch;
 use acctune_results::{BASELINE, BLIND_OUTPUT, Event, Method, Severity, UNTESTED_CHECK, Verdict};
 
 use prover::{Kernels, Prover, Sight};
@@ -20,7 +19,7 @@ use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::executor::Built;
 use crate::locate::Origin;
-use crate::parallel::lock;
+use crate::parallel::{join, lock};
 use crate::proven::Proven;
 use crate::searched::Searched;
 use crate::sources::RegionId;
@@ -87,7 +86,7 @@ pub fn around(
             proof.begin(context, prover, allowance).inspect_err(|_| context.controls.stop())
         });
         let result = rest(baseline, proof);
-        beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+        join(beside).and(result)
     })
 }
 
@@ -176,57 +175,98 @@ impl Proof {
         )))
     }
 
-    /// Tests the winners that were not tested yet, as far as time allows, and drops each that
-    /// nothing has checked.
-    pub fn settle(&self, context: &Context, regions: &mut Vec<Searched>) -> Result<(), Error> {
+    /// Tests the winners that were not tested yet, as far as time allows, and does `rest` with those
+    /// that something has checked. Where replay has checked them all, the two go on side by side.
+    pub fn settle<'a>(
+        &self,
+        context: &Context,
+        mut regions: Vec<Searched<'a>>,
+        rest: impl FnOnce(Vec<Searched<'a>>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         context.proof.permits_whole_runs()?;
         context.proof.is_first.get().map(|_| context.proof.unchecked.wait());
-        let mut state = lock(&self.state);
-        let Some(state) = state.as_mut() else { return Ok(()) };
+        let Some(mut state) = lock(&self.state).take() else { return rest(regions) };
         let recorder = context.recorder;
         let was_replayed = |kernel: usize| {
             recorder.read(|it| it.report().kernels[kernel].method == Method::Replay)
         };
         let winners = regions.iter().filter(|it| !it.winners.is_empty()).map(|it| it.found.index);
-        let mut winners: BTreeSet<_> = winners.collect();
+        let winners: BTreeSet<_> = winners.collect();
         // A winner that replay did not check has only this.
         let unreplayed: BTreeSet<_> =
             winners.iter().copied().filter(|&it| !was_replayed(it)).collect();
+        let drop_unchecked = |state: &State, regions: &mut Vec<Searched>| {
+            let is_lost = |kernel: usize| {
+                matches!(state.sights.get(&kernel), Some(Sight::Blind { .. }))
+                    && !was_replayed(kernel)
+            };
+            recorder.emit(regions.extract_if(.., |it| is_lost(it.found.index)).map(|it| {
+                Event::Decided {
+                    kernel: it.found.index,
+                    verdict: Verdict::NotTuned,
+                    best: BASELINE.into(),
+                    reason: blind_reason(),
+                }
+            }))
+        };
+        if !unreplayed.is_empty() || context.executor.local_machine().is_none() {
+            state.test_winners(context, winners, &unreplayed, true)?;
+            drop_unchecked(&state, &mut regions)?;
+            return rest(regions);
+        }
+        drop_unchecked(&state, &mut regions)?;
+        std::thread::scope(|scope| {
+            let beside = scope.spawn(|| state.test_winners(context, winners, &unreplayed, false));
+            let result = rest(regions);
+            recorder.phase("testing the checks", || join(beside)).and(result)
+        })
+    }
+}
+
+fn blind_reason() -> String {
+    format!(
+        "the program's output does not depend on it, so no change to it could be checked; {CURE}"
+    )
+}
+
+impl State {
+    /// `holds_up`: nothing else goes on meanwhile, so the user is told.
+    fn test_winners(
+        &mut self,
+        context: &Context,
+        mut winners: BTreeSet<usize>,
+        unreplayed: &BTreeSet<usize>,
+        holds_up: bool,
+    ) -> Result<(), Error> {
+        let recorder = context.recorder;
         recorder.read(|ledger| {
             let won = ledger.report().sites.iter().filter(|site| site.best.is_some());
             winners.extend(won.flat_map(|site| &site.kernels));
         });
         let mut changed: Vec<_> =
-            winners.iter().copied().filter(|it| state.prover.kernels.contains_key(it)).collect();
+            winners.iter().copied().filter(|it| self.prover.kernels.contains_key(it)).collect();
         changed.sort_by_key(|kernel| !unreplayed.contains(kernel));
-        let is_untested = |kernel: &&usize| !state.sights.contains_key(kernel);
+        let is_untested = |kernel: &&usize| !self.sights.contains_key(kernel);
         let least = unreplayed.iter().filter(is_untested).count().min(LEAST_KERNELS);
         let allowance = recorder.elapsed() / ELAPSED_PARTS;
-        let affords =
-            least > 0 || !state.has_noticed(&changed) || state.prover.run_time < allowance;
-        if changed.iter().any(|it| is_untested(&it)) && state.doubt.is_none() && affords {
-            recorder.progress("testing that the output depends on the kernels", 0.9)?;
-            recorder.phase("testing the checks", || match state.prover.build(context)? {
-                Ok(mut built) => state.spoil(context, &mut built, &changed, (allowance, least)),
+        let affords = least > 0 || !self.has_noticed(&changed) || self.prover.run_time < allowance;
+        if changed.iter().any(|it| is_untested(&it)) && self.doubt.is_none() && affords {
+            let mut test = || match self.prover.build(context)? {
+                Ok(mut built) => self.spoil(context, &mut built, &changed, (allowance, least)),
                 Err(_) => Ok(()),
-            })?;
-        }
-        let is_lost = |kernel: usize| {
-            matches!(state.sights.get(&kernel), Some(Sight::Blind { .. })) && !was_replayed(kernel)
-        };
-        recorder.emit(regions.extract_if(.., |it| is_lost(it.found.index)).map(|it| {
-            Event::Decided {
-                kernel: it.found.index,
-                verdict: Verdict::NotTuned,
-                best: BASELINE.into(),
-                reason: blind_reason(),
+            };
+            if holds_up {
+                recorder.progress("testing that the output depends on the kernels", 0.9)?;
+                recorder.phase("testing the checks", test)?;
+            } else {
+                test()?;
             }
-        }))?;
-        winners.retain(|it| matches!(state.sights.get(it), None | Some(Sight::Unknown)));
-        if winners.is_empty() || state.doubt.is_some() {
+        }
+        winners.retain(|it| matches!(self.sights.get(it), None | Some(Sight::Unknown)));
+        if winners.is_empty() || self.doubt.is_some() {
             return Ok(());
         }
-        let unreplayed = winners.intersection(&unreplayed).count();
+        let unreplayed = winners.intersection(unreplayed).count();
         let (severity, comfort) = match unreplayed {
             0 => (Severity::Note, String::new()),
             _ => (Severity::Warning, format!(", and {unreplayed} of those had no other check")),
@@ -238,15 +278,7 @@ impl Proof {
         );
         recorder.note(UNTESTED_CHECK, severity, None, message)
     }
-}
 
-fn blind_reason() -> String {
-    format!(
-        "the program's output does not depend on it, so no change to it could be checked; {CURE}"
-    )
-}
-
-impl State {
     fn has_noticed(&self, numbers: &[usize]) -> bool {
         numbers.iter().any(|number| self.sights.get(number) == Some(&Sight::Noticed))
     }
@@ -262,10 +294,11 @@ impl State {
     ) -> Result<(), Error> {
         let untested: Vec<_> =
             numbers.iter().copied().filter(|it| !self.sights.contains_key(it)).collect();
-        let (watch, mut left, mut done) = (Stopwatch::start(), &untested[..], 0);
+        let (spent_before, mut left, mut done) = (self.prover.spent, &untested[..], 0);
         while !left.is_empty() && self.doubt.is_none() {
             let (run, build) = (self.prover.run_time, self.prover.build_time);
-            let affords = |time: Duration| watch.elapsed() + time < allowance;
+            let spent = self.prover.spent - spent_before;
+            let affords = |time: Duration| spent + time < allowance;
             // Where whole runs are the only check, one last kernel is not left out for want of time.
             let alone = done < least || least > 0 && left.len() == 1 || affords(run);
             let can_fail = self.has_noticed(numbers);

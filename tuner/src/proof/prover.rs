@@ -49,9 +49,11 @@ pub struct Prover {
     pub sources: Sources,
     /// Those that could be probed.
     pub kernels: Kernels,
-    /// How long the last run took, with any wait for the device.
+    /// How long the last run took.
     pub run_time: Duration,
     pub build_time: Duration,
+    /// How long all its runs and altered builds have taken.
+    pub spent: Duration,
     dialect: Dialect,
     reference: Reference,
     options: BuildOptions,
@@ -77,6 +79,7 @@ impl Prover {
             kernels,
             run_time: baseline.wall(),
             build_time: baseline.build_time,
+            spent: Duration::ZERO,
             dialect: baseline.dialect(),
             reference: baseline.reference.clone(),
             options: baseline.build_options(),
@@ -193,9 +196,10 @@ impl Prover {
             return Ok(left_out);
         }
         let altered = overlay(&self.sources, edits, |_, edits| edits);
-        let Ok(mut built) = context.build("altered", &altered, &self.options)? else {
-            return Ok(left_out);
-        };
+        let watch = Stopwatch::start();
+        let built = context.build("altered", &altered, &self.options)?;
+        self.spent += watch.elapsed();
+        let Ok(mut built) = built else { return Ok(left_out) };
         let run = self.run(context, &mut built, &[], self.spoilt_patience)?;
         Ok(match (self.notices(&run), left_out) {
             (Some(true), _) => Sight::Noticed,
@@ -228,9 +232,12 @@ impl Prover {
                 ))
             },
         )?;
+        built.starts_quickly = true;
         let watch = Stopwatch::start();
         let run = context.run(built, None, Some(patience))?.run;
-        self.run_time = watch.elapsed();
+        // A wait in a cluster's queue holds the whole run up, whereas here others have the device.
+        self.run_time = if context.executor.queues() { watch.elapsed() } else { run.wall };
+        self.spent += self.run_time;
         Ok(run)
     }
 

@@ -156,6 +156,7 @@ impl Logged {
                 Some(format!("it fails together with other changes: {}", failure.detail))
             }
             Exit::LengthensSpan => Some("the whole program's span grew with it".into()),
+            Exit::SlowsInput(input) => Some(format!("it makes the input `{input}` slower")),
             Exit::Dispensable => Some("it gains too little; --keep-all keeps it".into()),
             _ => None,
         });

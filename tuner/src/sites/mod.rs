@@ -7,11 +7,11 @@ mod round;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use acctune_results::{Report, Site, Verdict};
+use acctune_results::{Program, Report, Site, Verdict};
 use acctune_sites::{Candidate, Offer, TRANSFORMATIONS, Transformation};
 
 use journal::{Logged, ONLY_ON_A_GPU};
-use round::Round;
+use round::{Incumbent, Round};
 
 use crate::baseline::Baseline;
 use crate::contest::{Contest, Entrant, Picks, Purpose, Request, Rules, Yardstick, picked};
@@ -32,6 +32,23 @@ pub fn transformation_names() -> impl Iterator<Item = &'static str> {
     BTreeSet::from_iter(TRANSFORMATIONS.iter().map(|it| it.name())).into_iter()
 }
 
+/// What an offer's candidates change, which says where they can gain.
+#[derive(Clone, Copy)]
+struct Changes {
+    kernels: bool,
+    data: bool,
+}
+
+impl Changes {
+    fn of(offer: &Offer, sources: &Sources) -> Self {
+        let rewrites = |it: &Candidate| sources.rewritten_by(it).next().is_some();
+        Self {
+            kernels: offer.candidates.iter().any(|it| !it.moves_data() && rewrites(it)),
+            data: offer.candidates.iter().any(Candidate::moves_data),
+        }
+    }
+}
+
 struct Stage<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
@@ -42,6 +59,8 @@ struct Stage<'a> {
     sources: Sources,
     /// What they cost. A resumed run takes over winners without running them.
     runs: Option<Runs>,
+    /// The user's own program, once a contest has timed it again.
+    as_written: Option<Program>,
     won: Vec<Logged>,
     /// Regions of the user's text, each with a site that changed it.
     rewrote: BTreeSet<(RegionId, usize)>,
@@ -71,6 +90,7 @@ pub fn tune(
         },
         sources,
         runs: Some(Runs::of_baseline(&baseline, on_gpu)),
+        as_written: None,
         won: Vec::new(),
         rewrote: BTreeSet::new(),
     };
@@ -81,28 +101,38 @@ pub fn tune(
     }
     journal::close_others(context, &stage.won)?;
     let was_revised = |report: &Report| report.kernels.iter().any(|it| it.revised.is_some());
-    if stage.won.is_empty() && !context.recorder.read(|ledger| was_revised(ledger.report())) {
-        return Ok(baseline);
+    let is_revised =
+        !stage.won.is_empty() || context.recorder.read(|ledger| was_revised(ledger.report()));
+    let runs = is_revised.then(|| stage.take_runs()).transpose()?;
+    let Stage { sources, rewrote, as_written, .. } = stage;
+    let mut baseline = baseline;
+    if let Some(program) = as_written {
+        // Its wall time stays that of a plain start.
+        baseline.as_written = Program { wall_ns: baseline.as_written.wall_ns, ..program };
+        baseline.timed_once = None;
     }
-    let runs = stage.take_runs()?;
-    let Stage { sources, rewrote, .. } = stage;
+    let Some(runs) = runs else { return Ok(baseline) };
     let kernels = journal::revise_kernels(context, &baseline, (&sources, &runs), &rewrote)?;
-    Ok(Baseline { sources, kernels, program: runs.program, ..baseline })
+    baseline.inputs.iter_mut().zip(runs.others).for_each(|(input, timed)| input.so_far = timed);
+    let (program, timed_runs) = (runs.timed.program, runs.timed.count);
+    Ok(Baseline { sources, kernels, program, timed_runs, ..baseline })
 }
 
 impl Stage<'_> {
     fn tune(&mut self, layer: u32, transformation: &dyn Transformation) -> Result<(), Error> {
         let (name, recorder) = (transformation.name(), self.context.recorder);
-        let (mut offers, mut logged) = (Vec::new(), Vec::new());
+        let (mut offers, mut changes, mut logged) = (Vec::new(), Vec::new(), Vec::new());
         for offer in recorder.phase("analysis", || transformation.offers(&self.sources)) {
             let site = journal::describe(self.baseline, &self.sources, name, &offer, &self.won);
             if site.kernels.is_empty() {
                 continue;
             }
             let mut site = journal::open(self.context, Site { layer, ..site })?;
+            let own = Changes::of(&offer, &self.sources);
             if offer.candidates.is_empty() {
                 site.site.reason = site.site.refusals.first().cloned().unwrap_or_default();
-            } else if site.is_decided() || self.is_worth_trying(&offer, &mut site)? {
+            } else if site.is_decided() || self.is_worth_trying(&offer, own, &mut site)? {
+                changes.push(own);
                 offers.push(offer);
                 logged.push(site);
                 continue;
@@ -114,7 +144,7 @@ impl Stage<'_> {
             self.runs.take_if(|_| picked(&picks).next().is_some());
             picks
         } else {
-            recorder.phase("sites", || self.compete(name, &offers, &mut logged))?
+            recorder.phase("sites", || self.compete(name, &offers, &changes, &mut logged))?
         };
         let winners = || picked(&picks).map(|(site, pick)| (site, &offers[site].candidates[pick]));
         for (site, candidate) in winners() {
@@ -131,13 +161,17 @@ impl Stage<'_> {
     }
 
     /// Notes the site's cost, and why it is passed over if it is.
-    fn is_worth_trying(&mut self, offer: &Offer, logged: &mut Logged) -> Result<bool, Error> {
+    fn is_worth_trying(
+        &mut self,
+        offer: &Offer,
+        changes: Changes,
+        logged: &mut Logged,
+    ) -> Result<bool, Error> {
         let runs = self.take_runs()?;
         let (before, whole) = (runs.cost(&offer.site.regions), runs.whole());
         self.runs = Some(runs);
         logged.site.before = before;
-        let changes_kernels = self.changes_kernels(offer);
-        let at_stake = if changes_kernels { before.span_ns } else { before.gaps_ns() };
+        let at_stake = if changes.kernels { before.span_ns } else { before.gaps_ns() };
         let least = LEAST_AT_STAKE_NS.max((LEAST_SHARE_AT_STAKE * whole.span_ns as f64) as u64);
         let has_variants = |report: &Report| report.kernels.iter().any(|it| it.variants.len() > 1);
         let (worth, why_not) = match self.rules.yardstick {
@@ -146,10 +180,7 @@ impl Stage<'_> {
                 (false, "the run that this one goes on with had left it out; --fresh tries it")
             }
             // It cannot win there, but it is worth knowing that it builds and gives the answer.
-            Yardstick::HostWall => (
-                changes_kernels || offer.candidates.iter().any(Candidate::moves_data),
-                ONLY_ON_A_GPU,
-            ),
+            Yardstick::HostWall => (changes.kernels || changes.data, ONLY_ON_A_GPU),
             _ => (at_stake >= least, "it has too little time to gain"),
         };
         if worth && let Some(why) = self.context.proof.cannot_check(&logged.site.kernels) {
@@ -164,30 +195,24 @@ impl Stage<'_> {
         Ok(worth)
     }
 
-    /// Otherwise it only changes what happens between them.
-    fn changes_kernels(&self, offer: &Offer) -> bool {
-        let rewrites = |it: &Candidate| self.sources.rewritten_by(it).next().is_some();
-        offer.candidates.iter().any(|it| !it.moves_data() && rewrites(it))
-    }
-
     fn compete(
         &mut self,
         name: &str,
         offers: &[Offer],
+        changes: &[Changes],
         logged: &mut [Logged],
     ) -> Result<Picks, Error> {
         let (context, before) = (self.context, self.take_runs()?);
-        let entrants = logged.iter().zip(offers).map(|(site, offer)| Entrant {
-            can_win: self.rules.yardstick != Yardstick::HostWall || self.changes_kernels(offer),
-            first_gain_wins: !self.changes_kernels(offer)
-                && !offer.candidates.iter().any(Candidate::moves_data),
-            ..site.entrant(offer)
-        });
+        let entrants =
+            logged.iter().zip(offers).zip(changes).map(|((site, offer), changes)| Entrant {
+                can_win: self.rules.yardstick != Yardstick::HostWall || changes.kernels,
+                first_gain_wins: !changes.kernels && !changes.data,
+                ..site.entrant(offer)
+            });
         let mut contest = Contest::new(self.rules, before.whole(), entrants.collect());
         let ids =
             logged.iter().map(|it| it.site.candidates.iter().map(|it| it.id.clone()).collect());
-        let mut round = self.round(offers, ids.collect());
-        let mut measured = vec![(vec![None; offers.len()], before)];
+        let mut round = self.round(before, offers, ids.collect());
         loop {
             let late = self.deadline.is_some_and(|deadline| context.recorder.elapsed() > deadline);
             if !context.controls.proceed()? || late {
@@ -200,16 +225,19 @@ impl Stage<'_> {
             let plural = if offers.len() == 1 { "" } else { "s" };
             let activity = format!("trying {name} at {} site{plural}", offers.len());
             context.recorder.progress(activity, 0.08)?;
-            for (request, result) in requests.iter().zip(round.measure(&requests)?) {
-                let result = result.map(|(costs, runs)| {
+            let results = round.measure(&requests)?;
+            let before = round.before();
+            contest.rebase(&before);
+            logged.iter_mut().zip(before.each).for_each(|(it, cost)| it.site.before = cost);
+            for (request, result) in requests.iter().zip(results) {
+                let result = result.map(|passed| {
                     for (site, pick) in picked(&request.picks) {
-                        let outcome = &mut logged[site].site.candidates[pick].outcome;
-                        outcome.get_or_insert(runs.answer.outcome);
+                        logged[site].site.candidates[pick].outcome.get_or_insert(passed.outcome);
                     }
-                    if request.purpose != Purpose::Inspect {
-                        measured.push((request.picks.clone(), runs));
+                    for (site, input) in passed.harmful {
+                        contest.veto((site, request.picks[site].expect("it was picked")), input);
                     }
-                    costs
+                    passed.costs
                 });
                 contest.observe(request.clone(), result);
                 for (site, _) in picked(&request.picks) {
@@ -218,20 +246,23 @@ impl Stage<'_> {
                 }
             }
         }
-        drop(round);
         let picks = contest.leaders();
+        let (incumbent, winner) = round.into_runs(&picks);
         for ((site, entrant), &pick) in logged.iter_mut().zip(contest.entrants()).zip(&picks) {
             site.decide(entrant, pick);
             site.save(context)?;
         }
-        let own = measured.into_iter().filter(|(built, _)| *built == picks).map(|(_, runs)| runs);
-        self.runs = own.min_by_key(|runs| runs.whole().span_ns);
+        if self.won.is_empty() && incumbent.count > self.baseline.timed_runs {
+            self.as_written = Some(incumbent.program.clone());
+        }
+        self.runs = if picked(&picks).next().is_some() { winner } else { Some(incumbent) };
         Ok(picks)
     }
 
-    fn round<'r>(&'r self, offers: &'r [Offer], ids: Vec<Vec<String>>) -> Round<'r> {
+    fn round<'r>(&'r self, runs: Runs, offers: &'r [Offer], ids: Vec<Vec<String>>) -> Round<'r> {
         let earlier = self.won.iter().flat_map(|won| won.site.best.clone()).collect();
-        Round::new(self.context, (self.baseline, &self.sources), earlier, offers, ids)
+        let incumbent = Incumbent { sources: &self.sources, ids: earlier, runs };
+        Round::new((self.context, self.baseline), self.rules.yardstick, incumbent, offers, ids)
     }
 
     /// What the winners so far cost, which takes a run if they come from the journal.
@@ -240,12 +271,13 @@ impl Stage<'_> {
             return Ok(runs);
         }
         let request = Request { picks: Picks::new(), purpose: Purpose::Confirm };
-        let result = self.round(&[], Vec::new()).measure(&[request])?.remove(0);
-        result.map(|(_, runs)| runs).map_err(|failure| {
+        let mut round = self.round(Runs::default(), &[], Vec::new());
+        round.measure(&[request])?.remove(0).map_err(|failure| {
             Error::Finding(format!(
                 "the changes that the interrupted run had chosen now fail: {}. --fresh starts anew",
                 failure.detail
             ))
-        })
+        })?;
+        Ok(round.into_runs(&Picks::new()).0)
     }
 }

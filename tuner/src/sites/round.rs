@@ -1,12 +1,15 @@
 //! Builds and runs what a contest of one transformation's sites asks for.
 
+use std::collections::BTreeMap;
+
 use acctune_results::{BASELINE, Outcome, Severity, format_bytes, format_count};
 use acctune_sites::{Offer, RevisionError};
 
 use crate::baseline::Baseline;
-use crate::contest::{Costs, Failure, Picks, Purpose, Request, picked};
+use crate::contest::{Costs, Failure, Picks, Purpose, Request, Yardstick, picked};
 use crate::context::Context;
-use crate::patched::{Patched, Runs, runs_to_confirm};
+use crate::executor::Observed;
+use crate::patched::{Patched, Runs, costs, runs_to_confirm};
 use crate::reads::{ReadCheck, Verdict};
 use crate::sources::{RegionId, Rewrites, Sources};
 use crate::{Error, parallel};
@@ -15,36 +18,88 @@ use crate::{Error, parallel};
 /// another process and a slightly larger input.
 const MOST_OF_MEMORY: f64 = 0.9;
 
+/// The program that candidates are to beat: the user's, with the winners of earlier transformations.
+pub struct Incumbent<'a> {
+    pub sources: &'a Sources,
+    /// The ids of those winners.
+    pub ids: Vec<String>,
+    /// Empty where a resumed run took the winners over.
+    pub runs: Runs,
+}
+
 pub struct Round<'a> {
     context: &'a Context<'a>,
     baseline: &'a Baseline,
-    /// With the winners of earlier transformations, whose ids are `earlier`.
+    yardstick: Yardstick,
     sources: &'a Sources,
     earlier: Vec<String>,
     offers: &'a [Offer],
     /// Of each offer's candidates.
     ids: Vec<Vec<String>>,
     reads: ReadCheck<'a>,
+    /// All right runs of each build so far. The incumbent is the one without picks.
+    runs: BTreeMap<Picks, Runs>,
 }
 
-/// An inspection that passes gives the default.
-pub type Measured = Result<(Costs, Runs), Failure>;
+/// What came of a build that gave the right answer. An inspection that passes gives the default.
+#[derive(Default)]
+pub struct Passed {
+    pub costs: Costs,
+    pub outcome: Outcome,
+    /// The sites that make another input slower, each with that input.
+    pub harmful: Vec<(usize, String)>,
+}
+
+pub type Measured = Result<Passed, Failure>;
+
+/// What a build that holds these candidates is called, in every run.
+fn build_name<'i>(ids: impl IntoIterator<Item = &'i String>) -> String {
+    let ids: Vec<_> = ids.into_iter().map(String::as_str).collect();
+    if ids.is_empty() { BASELINE.into() } else { ids.join(" ") }
+}
 
 impl<'a> Round<'a> {
     pub fn new(
-        context: &'a Context<'a>,
-        (baseline, sources): (&'a Baseline, &'a Sources),
-        earlier: Vec<String>,
+        (context, baseline): (&'a Context<'a>, &'a Baseline),
+        yardstick: Yardstick,
+        Incumbent { sources, ids: earlier, runs }: Incumbent<'a>,
         offers: &'a [Offer],
         ids: Vec<Vec<String>>,
     ) -> Self {
-        let name = if earlier.is_empty() { BASELINE.into() } else { earlier.join(" ") };
-        let reads = ReadCheck::new(context, baseline, sources, name);
-        Self { context, baseline, sources, earlier, offers, ids, reads }
+        let reads = ReadCheck::new(context, baseline, sources, build_name(&earlier));
+        let runs = BTreeMap::from([(vec![None; offers.len()], runs)]);
+        Self { context, baseline, yardstick, sources, earlier, offers, ids, reads, runs }
+    }
+
+    fn no_picks(&self) -> Picks {
+        vec![None; self.offers.len()]
+    }
+
+    /// What the incumbent costs, by all its runs so far.
+    pub fn before(&self) -> Costs {
+        costs(&self.runs[&self.no_picks()], &self.shares(self.sources))
+    }
+
+    /// The runs of the incumbent, and those of the build with these picks if that is another.
+    pub fn into_runs(mut self, picks: &Picks) -> (Runs, Option<Runs>) {
+        let incumbent = self.runs.remove(&self.no_picks()).expect("it is there from the start");
+        (incumbent, self.runs.remove(picks))
+    }
+
+    /// A confirmation is judged against as many runs of the incumbent, so any that it lacks is made
+    /// now, beside the candidate's.
+    pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
+        let again = Request { picks: self.no_picks(), purpose: Purpose::Confirm };
+        if requests.iter().any(|it| it.purpose == Purpose::Confirm && *it != again)
+            && self.runs[&again.picks].count < runs_to_confirm(self.baseline)
+        {
+            self.build_and_run(&[again])?;
+        }
+        self.build_and_run(requests)
     }
 
     /// The builds are made side by side, and their first runs are handed over together.
-    pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
+    fn build_and_run(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
         let (context, baseline) = (self.context, self.baseline);
         let revised: Vec<_> = requests.iter().map(|request| self.revise(&request.picks)).collect();
         let work = requests.iter().map(|request| self.name(&request.picks)).zip(&revised).collect();
@@ -54,7 +109,8 @@ impl<'a> Round<'a> {
                 Err(failure) => return Ok(Err(failure.clone())),
             };
             let options = baseline.build_options();
-            let built = Patched::of(context, sources, &name, Rewrites::new(), &options)?;
+            let mut built = Patched::of(context, sources, &name, Rewrites::new(), &options)?;
+            built.iter_mut().for_each(|patched| patched.slot().starts_quickly = true);
             Ok(built.map_err(|log| Failure::of_build(&log)))
         });
         let mut built = built.into_iter().collect::<Result<Vec<_>, Error>>()?;
@@ -65,21 +121,48 @@ impl<'a> Round<'a> {
         for (request, patched) in requests.iter().zip(built) {
             measured.push(match patched {
                 Ok(mut patched) if request.purpose == Purpose::Inspect => {
-                    self.inspect(&mut patched)?.map(|()| Default::default())
+                    self.inspect(&mut patched)?.map(|()| Passed::default())
                 }
                 Ok(mut patched) => {
-                    let mut runs = Runs::default();
                     let first = first_runs.next().expect("each build was run")?;
-                    patched.judge(&first, false, &mut runs);
-                    if request.purpose == Purpose::Confirm {
-                        patched.run_more(runs_to_confirm(baseline) - 1, false, None, &mut runs)?;
-                    }
-                    self.costs(patched.sources(), runs)
+                    self.time(request, &mut patched, &first)?
                 }
                 Err(failure) => Err(failure),
             });
         }
         Ok(measured)
+    }
+
+    /// Adds `first` to the build's earlier runs, and makes those that are still needed.
+    fn time(
+        &mut self,
+        request: &Request,
+        patched: &mut Patched,
+        first: &Observed,
+    ) -> Result<Measured, Error> {
+        let mut runs = self.runs.get(&request.picks).cloned().unwrap_or_default();
+        patched.judge(first, false, &mut runs);
+        if request.purpose == Purpose::Confirm {
+            let lacking = runs_to_confirm(self.baseline).saturating_sub(runs.count);
+            patched.run_more(lacking, false, None, &mut runs)?;
+        }
+        if runs.others.is_empty() {
+            patched.run_others(false, &mut runs)?;
+        }
+        let (old, new) = (self.shares(self.sources), self.shares(patched.sources()));
+        let before = &self.runs[&self.no_picks()].others;
+        let harmful = patched.harmful(
+            (self.yardstick, &request.picks),
+            (before, &old),
+            (&mut runs, &new),
+            false,
+        )?;
+        Ok(runs.verdict().and_then(|()| self.fits(&runs)).map(|()| {
+            let passed =
+                Passed { costs: costs(&runs, &new), outcome: runs.answer.outcome, harmful };
+            self.runs.insert(request.picks.clone(), runs);
+            passed
+        }))
     }
 
     fn inspect(&mut self, patched: &mut Patched) -> Result<Result<(), Failure>, Error> {
@@ -117,27 +200,41 @@ impl<'a> Round<'a> {
 
     fn name(&self, picks: &Picks) -> String {
         let own = picked(picks).map(|(site, pick)| &self.ids[site][pick]);
-        self.earlier.iter().chain(own).cloned().collect::<Vec<_>>().join(" ")
+        build_name(self.earlier.iter().chain(own))
     }
 
-    fn costs(&self, revised: &Sources, runs: Runs) -> Measured {
-        runs.verdict()?;
-        let (peak, before) = (runs.program.peak_device_bytes, &self.baseline.program);
-        if let Some(memory) = self.context.machine().map(|machine| machine.gpu().memory_bytes)
-            && peak > before.peak_device_bytes + memory / 100
-            && peak as f64 > MOST_OF_MEMORY * memory as f64
-        {
-            let (peak, memory) = (format_bytes(peak), format_bytes(memory));
-            let detail = format!("it keeps {peak} on a device that has {memory}");
-            return Err(Failure { outcome: Outcome::Unlaunchable, detail });
+    /// Whether what the build keeps on the device leaves room there, on every input.
+    fn fits(&self, runs: &Runs) -> Result<(), Failure> {
+        let Some(memory) = self.context.machine().map(|it| it.gpu().memory_bytes) else {
+            return Ok(());
+        };
+        let others = runs
+            .others
+            .iter()
+            .zip(&self.baseline.inputs)
+            .map(|(it, input)| (it, &input.so_far.program));
+        for (after, before) in [(&runs.timed, &self.baseline.program)].into_iter().chain(others) {
+            let peak = after.program.peak_device_bytes;
+            if peak > before.peak_device_bytes + memory / 100
+                && peak as f64 > MOST_OF_MEMORY * memory as f64
+            {
+                let (peak, memory) = (format_bytes(peak), format_bytes(memory));
+                let detail = format!("it keeps {peak} on a device that has {memory}");
+                return Err(Failure { outcome: Outcome::Unlaunchable, detail });
+            }
         }
+        Ok(())
+    }
+
+    /// Each offer's regions, as they are numbered in these sources.
+    fn shares(&self, sources: &Sources) -> Vec<Vec<RegionId>> {
         let own = |offer: &Offer| {
             let members = offer.site.regions.iter().flat_map(|&id| self.sources.members(id));
-            let mut regions: Vec<RegionId> = members.filter_map(|it| revised.holder(it)).collect();
+            let mut regions: Vec<RegionId> = members.filter_map(|it| sources.holder(it)).collect();
             regions.sort_unstable();
             regions.dedup();
-            runs.cost(&regions)
+            regions
         };
-        Ok((Costs { whole: runs.whole(), each: self.offers.iter().map(own).collect() }, runs))
+        self.offers.iter().map(own).collect()
     }
 }
