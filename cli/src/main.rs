@@ -33,6 +33,10 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use exit::Exit;
 use output::Output;
 
+/// Reading a large code makes many small objects, and glibc's allocator took a third of that time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Finds faster schedules for the kernels of an OpenACC program, and hands back a patch.
 #[derive(Parser)]
 #[command(name = "acctune", version)]

@@ -1,9 +1,10 @@
 //! `acctune lint`.
 
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use acctune_lint::{Code, Coverage, Finding, ProgramFaults, ProgramReader, Severity, fix, lint_in};
+use acctune_lint::{Code, Coverage, Draft, Finding, ProgramFaults, ProgramReader, Severity, fix};
 use acctune_results::{FileChange, patch};
 use acctune_source::SourceFile;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -80,17 +81,23 @@ struct Linted {
 }
 
 impl Arguments {
-    /// Each file is linted while the program is being read, and again if the program has faults in it.
+    /// Each file is linted while the program is being read, and read again if that has faults in it.
     fn lint_all(&self, format: Format) -> anyhow::Result<Vec<Linted>> {
         let mut files = self.inputs.files(true)?;
         let (mut reader, none) = (ProgramReader::default(), ProgramFaults::none());
-        let mut linted = files.each(
-            |file, input| self.examine(&none, file, input, format),
-            |file| reader.add(file),
-        )?;
+        let alone = |file: &SourceFile, input: &Input| {
+            let draft = Draft::of(file, input.reader.dialect);
+            let linted = self.examine(draft.complete(&none, file), file, input, format);
+            (linted, (file.path.clone(), draft))
+        };
+        let (mut linted, drafts): (Vec<_>, HashMap<_, _>) =
+            files.each(alone, |file| reader.add(file))?.into_iter().unzip();
         let faults = reader.finish(files.is_whole);
         files.all.retain(|input| faults.concerns(input.shown()));
-        for again in files.each(|file, input| self.examine(&faults, file, input, format), |_| {})? {
+        let together = |file: &SourceFile, input: &Input| {
+            self.examine(drafts[&file.path].complete(&faults, file), file, input, format)
+        };
+        for again in files.each(together, |_| {})? {
             if let Some(first) = linted.iter_mut().find(|first| first.path == again.path) {
                 *first = again;
             }
@@ -101,7 +108,7 @@ impl Arguments {
 
     fn examine(
         &self,
-        faults: &ProgramFaults,
+        mut findings: Vec<Finding>,
         file: &SourceFile,
         input: &Input,
         format: Format,
@@ -114,7 +121,6 @@ impl Arguments {
             std::io::stdout().is_terminal()
         };
         let colour = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-        let mut findings = lint_in(faults, file, dialect);
         // A file without directives is read only for what it does to the others' data.
         findings.retain(|it| input.standing != Standing::Plain || it.code != Code::Malformed);
         findings.retain(|finding| !self.allow.contains(&finding.code));

@@ -9,6 +9,7 @@
 //! possible, and an error of lint needs what is sure.
 
 mod alias;
+mod condition;
 mod effect;
 mod follow;
 mod place;
@@ -21,6 +22,7 @@ mod summary;
 mod value;
 
 pub use alias::{Aliases, Object};
+pub use condition::Condition;
 pub use effect::{Binding, Effect, Effects, Mode, Side};
 pub use follow::{Analysis, Frame, Visit, follow};
 pub use place::{Location, Place, ProcedureId, VariableId};

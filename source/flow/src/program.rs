@@ -52,6 +52,8 @@ pub struct Procedure {
     pub obscure: Option<(Span, &'static str)>,
     /// Each stretch of it that is not compiled now, with the words in it.
     pub dormant: Vec<(Span, Vec<String>)>,
+    /// Each group in it from `#if` to `#endif`.
+    pub groups: Vec<Span>,
 }
 
 #[derive(Debug)]
@@ -130,6 +132,9 @@ impl Program {
 
     /// `value` with the present values of named constants and macros.
     pub fn folded(&self, value: &Value) -> Option<Value> {
+        if !value.mentions(&mut |place| self.symbol(place).is_some_and(|it| it.value.is_some())) {
+            return Some(value.clone());
+        }
         value.substituted(&mut |atom| {
             let known = match atom {
                 Atom::Variable(place) => self.symbol(place).and_then(|symbol| symbol.value),

@@ -3,6 +3,7 @@
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{Directive, DirectiveKind, Span};
 
+use crate::condition::Condition;
 use crate::place::{Place, ProcedureId};
 use crate::section::Section;
 use crate::value::Value;
@@ -25,6 +26,7 @@ pub enum StepKind {
     If {
         /// Equal for two conditions that are written alike in one procedure.
         condition: u64,
+        asks: Condition,
         then: Vec<Step>,
         otherwise: Vec<Step>,
     },
@@ -55,7 +57,7 @@ pub struct Counter {
 pub enum Action {
     Read(Reference),
     Write(Reference),
-    /// Follows the write of an integer scalar whose new value is known.
+    /// Follows the write of an integer or logical scalar whose new value is known.
     Set(Place, Value),
     /// Also Fortran's `associate`, and a C++ reference.
     Point(Place, Target),
@@ -142,6 +144,10 @@ pub struct Argument {
     pub pointer_address: bool,
     /// Its elements may not be adjacent, so that the callee may get a copy.
     pub scattered: bool,
+    /// It is made of literals and named constants only.
+    pub literal: bool,
+    /// The call does not leave it out.
+    pub written: bool,
 }
 
 /// A directive, or the call of the runtime library that stands for one.
@@ -160,6 +166,8 @@ pub struct Operation {
     pub waits: Vec<Queue>,
     /// It has an `if` or `self` clause, so it may not happen on the device.
     pub conditional: bool,
+    /// What must hold for it to happen there.
+    pub asks: Condition,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -180,6 +188,8 @@ pub struct Item {
     /// Indices into the directive's clauses and that clause's variables. `None` where no clause
     /// names it.
     pub written: Option<(usize, usize)>,
+    /// The clause is spelt like `present_or_create`: its author expects that it may be there.
+    pub expected: bool,
 }
 
 /// What a clause asks for.

@@ -71,11 +71,16 @@ impl Value {
     }
 
     pub fn plus(&self, other: &Value) -> Option<Value> {
-        Self::sum(self.0.iter().chain(other.0.iter()).cloned().map(Some))
+        match (self.constant(), other.constant()) {
+            (Some(0), _) => Some(other.clone()),
+            (_, Some(0)) => Some(self.clone()),
+            _ => Self::sum(self.0.iter().chain(other.0.iter()).cloned().map(Some)),
+        }
     }
 
     pub fn minus(&self, other: &Value) -> Option<Value> {
-        self.plus(&other.times(&Self::from(-1))?)
+        let negated = other.0.iter().map(|(atoms, by)| Some((atoms.clone(), by.checked_neg()?)));
+        Self::sum(self.0.iter().cloned().map(Some).chain(negated))
     }
 
     pub fn offset(&self, by: i64) -> Option<Value> {
@@ -83,6 +88,9 @@ impl Value {
     }
 
     pub fn times(&self, other: &Value) -> Option<Value> {
+        if self.constant() == Some(1) {
+            return Some(other.clone());
+        }
         let pairs = self.0.iter().flat_map(|left| other.0.iter().map(move |right| (left, right)));
         Self::sum(pairs.map(|(left, right)| {
             Some(([&left.0[..], &right.0[..]].concat(), left.1.checked_mul(right.1)?))

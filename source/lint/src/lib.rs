@@ -15,7 +15,7 @@ mod program;
 mod report;
 mod syntax;
 
-pub use checks::{lint, lint_in};
+pub use checks::{Draft, lint, lint_in};
 pub use code::{Code, Severity, reference};
 pub use coverage::Coverage;
 pub use finding::{Finding, Label};

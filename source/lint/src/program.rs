@@ -1,6 +1,6 @@
 //! The findings that need all files together.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use acctune_flow::{Hazard, Item, Location, Program, Range, Reader, hazards};
@@ -26,8 +26,9 @@ pub(crate) struct FileFaults {
     pub hazards: Vec<Hazard>,
     /// The sections that span several rows of an array of pointers, with its name.
     pub scattered: Vec<(Span, String)>,
-    /// The scalar parameters that may be given a constant, each with where its procedure starts.
-    pub given_constants: HashSet<(usize, String)>,
+    /// The scalar parameters that may be given a constant, by where their procedure starts, and
+    /// the place of the call that does so.
+    pub given_constants: HashMap<(usize, String), Option<String>>,
 }
 
 impl ProgramReader {
@@ -54,11 +55,14 @@ impl ProgramReader {
                 }
             });
         }
-        for (procedure, name) in constants::given_constants(&program, files.len() == 1) {
-            let own = by_file.entry(files[procedure.file].0.clone()).or_default();
-            own.given_constants.insert((procedure.function.span.start, name.to_owned()));
+        let mut faults = ProgramFaults { files, by_file };
+        for (procedure, name, call) in constants::given_constants(&program, faults.files.len() == 1)
+        {
+            let call = call.map(|call| faults.describe(call, procedure.file));
+            let own = faults.by_file.entry(faults.files[procedure.file].0.clone()).or_default();
+            own.given_constants.insert((procedure.function.span.start, name.to_owned()), call);
         }
-        ProgramFaults { files, by_file }
+        faults
     }
 }
 

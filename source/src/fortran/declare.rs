@@ -173,6 +173,11 @@ impl Scope {
             if let Some((list, _)) = entity.parenthesised(1).or_else(shared) {
                 declared.dimensions = dimensions(list);
             }
+            declared.symbol.initial = match entity.from(1) {
+                [equals, value] if equals.is("=") && value.is(".true.") => Some(true),
+                [equals, value] if equals.is("=") && value.is(".false.") => Some(false),
+                _ => declared.symbol.initial,
+            };
             match entity.find_outside("=") {
                 Some(equals) if declared.symbol.constant => {
                     declared.value = entity.from(equals + 1).to_vec()

@@ -8,6 +8,7 @@ pub struct Dormant<'a> {
     fortran: bool,
     /// In file order.
     stretches: Vec<Span>,
+    groups: Vec<Span>,
 }
 
 impl<'a> Dormant<'a> {
@@ -33,7 +34,7 @@ impl<'a> Dormant<'a> {
             start += line.len();
         }
         stretches.sort_unstable();
-        Self { bytes, fortran, stretches }
+        Self { bytes, fortran, stretches, groups: layout.groups.clone() }
     }
 
     /// The stretches that start inside `span`, each with its words.
@@ -41,6 +42,12 @@ impl<'a> Dormant<'a> {
         let first = self.stretches.partition_point(|stretch| stretch.start < span.start);
         let own = self.stretches[first..].iter().take_while(|stretch| stretch.start < span.end);
         own.map(|&stretch| (stretch, self.words(stretch))).filter(|it| !it.1.is_empty()).collect()
+    }
+
+    /// The groups from `#if` to `#endif` that start inside `span`.
+    pub fn groups_within(&self, span: Span) -> Vec<Span> {
+        let first = self.groups.partition_point(|group| group.start < span.start);
+        self.groups[first..].iter().copied().take_while(|group| group.start < span.end).collect()
     }
 
     fn words(&self, stretch: Span) -> Vec<String> {

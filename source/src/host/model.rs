@@ -35,6 +35,8 @@ pub struct HostProcedure {
     /// Each stretch of it that is not compiled now, with the words in it: the dead branches of
     /// `#if`, and Fortran's `!$` lines.
     pub dormant: Vec<(Span, Vec<String>)>,
+    /// Each group in it from `#if` to `#endif`.
+    pub groups: Vec<Span>,
 }
 
 /// Statements, and what their names mean.

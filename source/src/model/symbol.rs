@@ -91,6 +91,8 @@ pub struct Symbol {
     /// A `parameter`, an enumerator, or a scalar that is `const`.
     pub constant: bool,
     pub value: Option<i64>,
+    /// What a Fortran `logical` is declared with, whether or not it is a constant.
+    pub initial: Option<bool>,
     /// A Fortran `pointer`, or a C pointer, which an array parameter also is.
     pub pointer: bool,
     /// A C parameter that is written as an array, `double a[N][N]`.

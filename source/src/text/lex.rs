@@ -48,7 +48,7 @@ impl Joined {
             let last = at + text[at..at + length].trim_ascii_end().len() - 1;
             tokens.push(Token {
                 kind,
-                text: CompactString::from_utf8_lossy(&text[at..at + length]),
+                text: CompactString::new(String::from_utf8_lossy(&text[at..at + length])),
                 span: Span::new(self.origin[at], self.origin[last] + 1),
                 spaced: at > 0 && is_blank(text[at - 1]),
                 expanded: false,

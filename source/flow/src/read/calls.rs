@@ -32,13 +32,16 @@ impl Lowering<'_> {
             name.rsplit_once('%').map_or(name.to_owned(), |(_, binding)| format!("%{binding}"));
         let (mut given, mut lowered) = (Vec::new(), Vec::new());
         for (keyword, value) in arguments {
-            let (argument, is_value) = self.argument(value);
+            let (mut argument, is_value) = self.argument(value);
+            argument
+                .references
+                .retain(|it| !self.private.iter().any(|own| own.contains(&it.place)));
             given.push(Given {
                 keyword: keyword.map(Into::into),
                 is_value,
                 name: value.as_name().map(|key| self.spelling(key)),
             });
-            lowered.push(argument);
+            lowered.push(Argument { written: true, ..argument });
         }
         let variable = |key: &str| self.ids.get(key).map(|&id| Place::from(id));
         let unlinked = Unlinked {
@@ -77,7 +80,7 @@ impl Lowering<'_> {
 
     /// The second is true for a C variable or element, which only a C++ reference can reach.
     fn argument(&mut self, expr: &Expr) -> (Argument, bool) {
-        let value = self.integer(expr);
+        let (value, literal) = (self.scalar(expr), self.is_literal(expr));
         let is_call = matches!(&expr.kind, ExprKind::Call { intrinsic: false, arguments, .. } if arguments.first().and_then(|it| self.vector(it)).is_none());
         if !self.fortran && is_call && !self.in_region && !self.is_view(expr) {
             return (
@@ -92,7 +95,7 @@ impl Lowering<'_> {
                     references: self.pointees(expr),
                     value,
                     pointer_address,
-                    scattered: false,
+                    ..Argument::default()
                 },
                 false,
             );
@@ -101,7 +104,7 @@ impl Lowering<'_> {
             if self.fortran && !self.place(base).and_then(|it| self.program.symbol(&it)).is_some_and(|it| it.declared));
         let Some(reference) = (!is_function).then(|| self.reference(expr)).flatten() else {
             self.read(expr);
-            return (Argument { value, ..Argument::default() }, false);
+            return (Argument { value, literal, ..Argument::default() }, false);
         };
         if let Some(name) = expr
             .as_name()
@@ -111,7 +114,13 @@ impl Lowering<'_> {
         }
         let scattered = self.fortran && self.is_scattered(expr, &reference);
         (
-            Argument { references: vec![reference], value, pointer_address: false, scattered },
+            Argument {
+                references: vec![reference],
+                value,
+                scattered,
+                literal,
+                ..Argument::default()
+            },
             !self.fortran,
         )
     }

@@ -135,7 +135,8 @@ impl<'a> Lowering<'a> {
                 text.filter(|byte| !byte.is_ascii_whitespace())
                     .for_each(|byte| byte.hash(&mut hasher));
                 let (then, otherwise) = (self.list(then), self.list(otherwise));
-                StepKind::If { condition: hasher.finish(), then, otherwise }
+                let asks = self.condition(condition);
+                StepKind::If { condition: hasher.finish(), asks, then, otherwise }
             }
             HostKind::Loop { count, header, body } => {
                 let counter = count.as_deref().and_then(|count| self.counter(count));
@@ -283,9 +284,12 @@ impl<'a> Lowering<'a> {
             self.actions
                 .extend(source.map(|source| Action::Point(reference.place.clone(), source)));
         }
-        let is_integer = is_named && symbol.rank == 0 && symbol.class == TypeClass::Integer;
-        let known =
-            (is_integer && !updates && reference.exact).then(|| self.integer(value)).flatten();
+        let known = match symbol.class {
+            _ if !is_named || symbol.rank > 0 || updates || !reference.exact => None,
+            TypeClass::Integer => self.integer(value),
+            TypeClass::Logical => self.truth(value),
+            _ => None,
+        };
         let place = reference.place.clone();
         self.emit(Action::Write(reference));
         self.actions.extend(known.map(|known| Action::Set(place, known)));

@@ -1,6 +1,7 @@
 //! From source files to a [`Program`]: each file's host code is lowered, and then calls are linked.
 
 mod calls;
+mod conditions;
 mod graph;
 mod library;
 mod link;
@@ -89,6 +90,7 @@ impl Reader {
                 has_regions: false,
                 obscure: own.body.obscure,
                 dormant: own.dormant,
+                groups: own.groups,
             });
         }
     }

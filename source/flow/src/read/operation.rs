@@ -43,9 +43,11 @@ impl Lowering<'_> {
                 if !matches!(role, Role::UpdateHost | Role::UpdateDevice) {
                     self.note_sizes(&reference.section);
                 }
-                items.push(Item { role, reference, written: Some((at, entry)) });
+                let spelling = self.source.slice(clause.span).first();
+                let expected = role.maps() && matches!(spelling, Some(b'p' | b'P'));
+                items.push(Item { role, reference, written: Some((at, entry)), expected });
             }
-            if !matches!(clause.name.as_str(), "default" | "device_type") {
+            if !matches!(clause.name.as_str(), "default" | "device_type" | "compare") {
                 clause.values.iter().for_each(|value| self.read(value));
             }
             match (clause.name.as_str(), &clause.values[..]) {
@@ -63,6 +65,8 @@ impl Lowering<'_> {
         let regions = &self.source.regions;
         let region =
             regions.binary_search_by_key(&directive.span.start, |it| it.directive.span.start).ok();
+        let is_either = directive.kind != DirectiveKind::Update && directive.has("self");
+        let test = directive.clause("if").and_then(|it| it.values.first()).filter(|_| !is_either);
         Operation {
             kind: directive.kind,
             directive: Some(directive.clone()),
@@ -70,8 +74,8 @@ impl Lowering<'_> {
             items,
             queue,
             waits,
-            conditional: directive.has("if")
-                || directive.kind != DirectiveKind::Update && directive.has("self"),
+            conditional: directive.has("if") || is_either,
+            asks: test.map(|test| self.condition(test)).unwrap_or_default(),
         }
     }
 
@@ -171,6 +175,7 @@ impl Lowering<'_> {
                         role,
                         reference: self.whole(place.clone(), start),
                         written: None,
+                        expected: false,
                     });
                 }
             }

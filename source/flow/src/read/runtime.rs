@@ -60,7 +60,7 @@ impl Lowering<'_> {
             };
             for reference in references {
                 let reference = self.limited(reference, own.get(1).copied());
-                items.push(Item { role, reference, written: None });
+                items.push(Item { role, reference, written: None, expected: false });
             }
         }
         self.operations.push(Operation {
@@ -71,6 +71,7 @@ impl Lowering<'_> {
             queue,
             waits,
             conditional: !self.sure,
+            asks: Default::default(),
         });
         true
     }

@@ -30,7 +30,7 @@ impl<'p> Walker<'_, 'p> {
         let mut opened = Vec::new();
         // `present(a) copyin(a)` and their kin map before they check.
         let mut items: Vec<&Item> = operation.items.iter().collect();
-        items.sort_by_key(|item| !item.role.maps() || item.written.is_none());
+        items.sort_by_key(|it| (!it.role.maps() || it.written.is_none(), !it.role.copies_in()));
         for item in items {
             let Some(target) = self.used(visit, state, &item.reference) else { continue };
             let is_written = item.written.is_some() || operation.directive.is_none();
@@ -39,11 +39,10 @@ impl<'p> Walker<'_, 'p> {
             let is_beside = self.is_beside(state, &target);
             match (operation.kind, item.role) {
                 (DirectiveKind::ExitData, Role::CopyOut | Role::Delete) => {
-                    self.exit(
-                        own,
-                        state,
-                        Opened { target, role: item.role, is_written, before, is_beside },
-                    );
+                    let (role, absent_since) = (item.role, None);
+                    let clause =
+                        Opened { target, role, is_written, before, absent_since, is_beside };
+                    self.exit(own, state, clause);
                 }
                 (_, Role::UpdateHost | Role::UpdateDevice) => {
                     self.require(own, state, &target, is_written);
@@ -68,8 +67,15 @@ impl<'p> Walker<'_, 'p> {
                     }
                     let role = if role.maps() { role } else { Role::Copy };
                     let is_written = is_written && item.role.maps();
-                    let clause = Opened { target, role, is_written, before, is_beside };
+                    let earlier = state.mappings.get(&target.storage).map(|(mark, _)| mark.clone());
+                    let absent_since =
+                        earlier.filter(|_| !is_written && before == Presence::Absent);
+                    let clause =
+                        Opened { target, role, is_written, before, absent_since, is_beside };
                     self.map(own, state, &clause);
+                    if item.expected && before == Presence::Unknown {
+                        self.level(visit, state, &clause.target);
+                    }
                     opened.push(clause);
                 }
             }
@@ -132,13 +138,13 @@ impl<'p> Walker<'_, 'p> {
         state.mappings.set(&target.storage, now, Presence::Present.into());
     }
 
-    /// A directive names it after `since`, in a branch of `#if` that is not compiled now.
+    /// A directive beside `since` names it, in a branch of `#if` that is not compiled now.
     fn is_mapped_in_another_build(&self, target: &Use, since: &Mark) -> bool {
         let variable = self.program.variable(target.storage.variable);
         let name = target.storage.last_member().unwrap_or(&variable.name);
-        self.program.procedure(since.procedure).dormant.iter().any(|(span, words)| {
+        self.program.procedure(since.procedure).dormant.iter().any(|(_, words)| {
             let has = |word: &str| words.iter().any(|it| it == word);
-            span.end > since.at.span.start && has("acc") && has("data") && has(name)
+            has("acc") && has("data") && has(name)
         })
     }
 
@@ -173,7 +179,7 @@ impl<'p> Walker<'_, 'p> {
     }
 
     fn map(&mut self, own: Applying, state: &mut State, clause: &Opened) {
-        let Opened { target, role, is_written, before, is_beside } = clause;
+        let Opened { target, role, is_written, before, is_beside, .. } = clause;
         let now = self.mark(own.visit, state, target.at);
         if *before == Presence::Present {
             let (mark, old) = match state.mappings.get(&target.storage) {
@@ -354,7 +360,11 @@ impl<'p> Walker<'_, 'p> {
             }
             let (mark, mapping) = match held {
                 Some((_, old)) if is_last && clause.before != Presence::Present => {
-                    (self.mark(own.visit, state, now.at), old.otherwise.into())
+                    let mut mark = self.mark(own.visit, state, now.at);
+                    if let Some(since) = &clause.absent_since {
+                        (mark.at, mark.procedure) = (since.at, since.procedure);
+                    }
+                    (mark, old.otherwise.into())
                 }
                 Some((since, old)) => (
                     Mark { tick: self.tick(), ..since },

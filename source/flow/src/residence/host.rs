@@ -19,8 +19,6 @@ use crate::step::{Action, Call, Callee, Reference, Step, Target};
 const FILLING: [&str; 8] =
     ["recv", "bcast", "reduce", "read", "get_var", "random", "fill", "scanf"];
 const DRAINING: [&str; 2] = ["put", "write"];
-/// What projects call the procedure that reports an error and stops.
-const ENDING: [&str; 5] = ["finish", "abort", "fatal", "die", "abor1"];
 
 impl<'p> Walker<'_, 'p> {
     /// Applies a step's own actions, apart from the calls that may be followed.
@@ -34,6 +32,13 @@ impl<'p> Walker<'_, 'p> {
             match action {
                 Action::Read(reference) | Action::Write(reference) => {
                     let writes = matches!(action, Action::Write(_));
+                    if writes {
+                        let value = match actions.get(at + 1) {
+                            Some(Action::Set(_, value)) => Some(value),
+                            _ => None,
+                        };
+                        self.learn(visit.frame, state, &reference.place, value);
+                    }
                     let is_pair = |at| matches!(actions.get(at..=at + 1), Some([Action::Read(a), Action::Write(b)]) if a.span == b.span);
                     let is_either = is_pair(at - usize::from(writes && at > 0));
                     match call(reference) {
@@ -69,10 +74,10 @@ impl<'p> Walker<'_, 'p> {
             }
         }
         for call in unseen {
-            state.is_over |= call.sure && ENDING.contains(&call.name.as_str());
             let is_library = self.survey.is_closed && call.callee == Callee::Unseen;
             self.lose_sight(visit.frame, state, call, !is_library);
         }
+        state.is_over |= visit.step.calls().any(|call| self.unported.is_ending(call));
     }
 
     fn reference(&mut self, visit: &Visit, state: &mut State, reference: &Reference, writes: bool) {

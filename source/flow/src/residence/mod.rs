@@ -7,12 +7,15 @@ mod copies;
 mod device;
 mod hazard;
 mod host;
+mod known;
 mod overlap;
 mod path;
 mod queues;
+mod scalars;
 mod state;
 mod steps;
 mod survey;
+mod unported;
 mod walker;
 
 use std::collections::HashSet;
@@ -24,6 +27,7 @@ use crate::summary::Summaries;
 pub use hazard::{Hazard, HazardKind, User};
 use state::State;
 use survey::Survey;
+use unported::Unported;
 use walker::Walker;
 
 /// How many steps a walk from a main program may visit before it stops following calls.
@@ -37,6 +41,7 @@ const SPARE_FUEL: usize = 200_000;
 /// the sources of its project.
 pub fn hazards(program: &Program, is_whole: bool) -> Vec<Hazard> {
     let (summaries, survey) = (Summaries::new(program), Survey::of(program, is_whole));
+    let unported = Unported::of(program, &survey.blind);
     let (mut hazards, mut visited) = (Vec::new(), vec![false; program.procedures.len()]);
     let (mut for_mains, mut spare) = (MAIN_FUEL, SPARE_FUEL);
     for id in callers_first(program) {
@@ -51,6 +56,7 @@ pub fn hazards(program: &Program, is_whole: bool) -> Vec<Hazard> {
             program,
             summaries: &summaries,
             survey: &survey,
+            unported: &unported,
             hazards: &mut hazards,
             visited: &mut visited,
             fuel: own + *pool,

@@ -16,9 +16,15 @@ pub struct Branch {
     pub condition: u64,
     pub taken: bool,
     pub reads: Vec<Place>,
+    /// Those of them that only serve as subscripts.
+    pub subscripts: Vec<Place>,
     /// The procedure beyond which nothing is concluded from it, because its callers decide it: by
     /// constant arguments, or by choosing between host and device.
     pub confined_to: Option<ProcedureId>,
+    /// It stands for a directive's `if` clause.
+    pub is_clause: bool,
+    /// It tests an option of which this build refuses some value.
+    pub is_refused: bool,
     pub outer: Path,
 }
 
@@ -32,6 +38,8 @@ pub struct Mark {
     pub at: Location,
     pub procedure: ProcedureId,
     pub path: Path,
+    /// It hangs on a directive's `if` clause, which `path` no longer shows once paths have met.
+    pub is_optional: bool,
 }
 
 /// Whether a run that reaches one point has passed an earlier one.
@@ -54,6 +62,10 @@ impl Path {
     /// Innermost first, and so with falling `fork`.
     pub fn branches(&self) -> impl Iterator<Item = &Branch> + Clone {
         std::iter::successors(self.0.as_deref(), |branch| branch.outer.0.as_deref())
+    }
+
+    pub fn ends_in_clause(&self) -> bool {
+        self.0.as_ref().is_some_and(|branch| branch.is_clause)
     }
 
     /// The part that both have in common.
@@ -90,8 +102,11 @@ impl Mark {
             a.reads.iter().any(|read| b.reads.iter().any(|other| read.overlaps(other)))
         };
         let is_foreign = |branch: &Branch, to: &Mark| {
-            branch.confined_to.is_some_and(|procedure| procedure != to.procedure)
+            branch.is_refused || branch.confined_to.is_some_and(|it| it != to.procedure)
         };
+        if self.is_optional && !self.path.ends_in_clause() && self.procedure != later.procedure {
+            return Odds::Doubtful;
+        }
         let repeats = |branch: &Branch, path: &Path| {
             path.branches().find(|other| is_same(branch, other)).map(|it| it.taken == branch.taken)
         };

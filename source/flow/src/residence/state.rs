@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::overlap::Part;
 use super::path::{Mark, Path, Tick};
 use crate::effect::Side;
-use crate::place::{Location, Place};
+use crate::place::{Location, Place, VariableId};
 use crate::section::Section;
 use crate::step::Queue;
 
@@ -247,7 +247,9 @@ pub struct State {
     pub waited: Tick,
     /// What `host_data` makes stand for the device's copy.
     pub lent: Vec<Place>,
-    /// A call on the way has most likely ended the run.
+    /// The local scalars that have the same value on every path.
+    pub known: BTreeMap<VariableId, i64>,
+    /// No run gets here: a test is known to go the other way, or a call has most likely ended it.
     pub is_over: bool,
 }
 
@@ -263,6 +265,7 @@ impl State {
         if other.loops.len() > self.loops.len() {
             self.loops.clone_from(&other.loops);
         }
+        self.known.retain(|variable, value| other.known.get(variable) == Some(value));
         self.mappings.join(&other.mappings);
         self.lags.join(&other.lags);
         self.aims.join(&other.aims);

@@ -11,7 +11,7 @@ use super::walker::{Walker, passed};
 use crate::effect::Side;
 use crate::follow::{Analysis, Frame, Visit};
 use crate::place::{Place, ProcedureId, VariableId};
-use crate::step::{Action, Operation, Step, StepKind};
+use crate::step::{Action, Operation, Reference, Step, StepKind};
 
 /// It only reads and writes, as do all the steps inside it.
 fn is_plain(step: &Step) -> bool {
@@ -45,7 +45,8 @@ impl<'p> Walker<'_, 'p> {
                     symbol.declaration.filter(|_| program.variable(variable).owner == Some(id));
                 let start = procedure.function.span.start;
                 let at = procedure.at(here.unwrap_or(Span::new(start, start + 1)));
-                let mark = Mark { tick: self.tick(), at, procedure: id, path: state.path.clone() };
+                let (tick, path) = (self.tick(), state.path.clone());
+                let mark = Mark { tick, at, procedure: id, path, is_optional: false };
                 state.mappings.set(&variable.into(), mark, Presence::Absent.into());
             }
         }
@@ -60,10 +61,17 @@ impl<'p> Walker<'_, 'p> {
         taken: bool,
         fork: u64,
     ) -> Branch {
-        let read = visit.step.actions.iter().filter_map(|action| match action {
-            Action::Read(reference) => Some(&reference.place),
+        let references = visit.step.actions.iter().filter_map(|action| match action {
+            Action::Read(reference) => Some(reference),
             _ => None,
         });
+        let read = references.clone().map(|reference| &reference.place);
+        let is_inside = |own: &Reference| {
+            references.clone().any(|it| it.span != own.span && it.span.contains(own.span))
+        };
+        let is_subscript =
+            |place: &&Place| references.clone().filter(|it| it.place == **place).all(is_inside);
+        let storage = |place| visit.frame.resolve(self.program, place).0;
         let is_constant = |place: &Place| {
             let mut given = (visit.frame, place);
             while let Some((caller, argument)) = passed(self.program, given.0, given.1) {
@@ -87,7 +95,10 @@ impl<'p> Walker<'_, 'p> {
             fork,
             condition,
             taken,
-            reads: read.map(|place| visit.frame.resolve(self.program, place).0).collect(),
+            is_clause: false,
+            is_refused: read.clone().any(|place| self.unported.is_refused(place)),
+            subscripts: read.clone().filter(is_subscript).map(storage).collect(),
+            reads: read.map(storage).collect(),
             confined_to: is_decided.then_some(visit.frame.procedure),
             outer: state.path.clone(),
         }
@@ -102,16 +113,15 @@ impl<'p> Walker<'_, 'p> {
         apply: impl FnOnce(&mut Self, Applying<'_, 'p>, &mut State),
     ) {
         let outer = state.path.clone();
-        if operation.conditional {
+        if operation.conditional && self.decide(visit.frame, state, &operation.asks).is_none() {
             let clause = operation.directive.as_ref().and_then(|directive| directive.clause("if"));
             let text = clause.and_then(|clause| clause.argument.as_deref()).unwrap_or_default();
             let mut hasher = DefaultHasher::new();
             text.bytes().filter(|byte| *byte != b' ').for_each(|byte| byte.hash(&mut hasher));
             let fork = self.tick();
             let mut branch = self.outcome(visit, state, hasher.finish(), true, fork);
-            let is_tested = |reference: &&crate::step::Reference| {
-                clause.is_some_and(|it| it.span.contains(reference.span))
-            };
+            let is_tested =
+                |reference: &&Reference| clause.is_some_and(|it| it.span.contains(reference.span));
             let reads = visit.step.actions.iter().filter_map(|action| match action {
                 Action::Read(reference) => Some(reference),
                 _ => None,
@@ -121,6 +131,7 @@ impl<'p> Walker<'_, 'p> {
                 .map(|it| visit.frame.resolve(self.program, &it.place).0)
                 .collect();
             branch.confined_to = Some(visit.frame.procedure);
+            branch.is_clause = true;
             state.path = Path::from(branch);
         }
         let queue = self.queue_of(visit, operation);
@@ -155,6 +166,9 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
         }
         let step = visit.step;
         self.fuel = self.fuel.saturating_sub(1);
+        if matches!(step.kind, StepKind::Construct(..)) {
+            self.opened.remove(&std::ptr::from_ref(step));
+        }
         match &step.kind {
             StepKind::Loop { .. } if is_plain(step) => {
                 self.plain_loop(visit, state);
@@ -163,14 +177,18 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
             StepKind::Loop { counter, .. } => {
                 self.begin_pass(visit, state, counter.as_ref().map(|counter| &counter.index));
             }
-            StepKind::If { .. } => {
-                let fork = self.tick();
+            StepKind::If { asks, .. } => {
+                let fork = (self.tick(), self.decide(visit.frame, state, asks));
                 self.forks.insert(step, fork);
             }
             _ => {}
         }
         self.actions(visit, state);
         let Some(operation) = step.operation() else { return true };
+        if self.decide(visit.frame, state, &operation.asks) == Some(false) {
+            // A region's statements then run on the host.
+            return true;
+        }
         self.directive(visit, state, operation, |this, own, state| {
             this.wait(visit, state, operation);
             match operation.kind {
@@ -191,8 +209,12 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
 
     fn branch(&mut self, visit: &Visit<'_, 'p>, taken: bool, state: &mut State) {
         if let StepKind::If { condition, .. } = visit.step.kind {
-            let fork = self.forks[&std::ptr::from_ref(visit.step)];
-            state.path = self.outcome(visit, state, condition, taken, fork).into();
+            match self.forks[&std::ptr::from_ref(visit.step)] {
+                (_, Some(holds)) => state.is_over |= holds != taken,
+                (fork, None) => {
+                    state.path = self.outcome(visit, state, condition, taken, fork).into()
+                }
+            }
         }
     }
 
@@ -212,8 +234,9 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
                 state.lent.clear();
             }
             StepKind::Construct(operation, _) if !state.is_over => {
-                let opened =
-                    self.opened.remove(&std::ptr::from_ref(visit.step)).unwrap_or_default();
+                let Some(opened) = self.opened.remove(&std::ptr::from_ref(visit.step)) else {
+                    return;
+                };
                 self.directive(visit, state, operation, |this, own, state| {
                     this.close(own, state, opened);
                 });
@@ -224,6 +247,9 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
 
     fn call(&mut self, callee: &Frame, state: &mut State) -> bool {
         let (id, Some((caller, call))) = (callee.procedure, callee.caller) else { return false };
+        if state.is_over {
+            return false;
+        }
         let mut given = call.arguments.iter().flat_map(|argument| &argument.references);
         let gets_shared = given.any(|it| {
             let storage = caller.resolve(self.program, &it.place).0;
@@ -231,7 +257,11 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
         });
         let has_directives = self.program.procedure(id).has_directives;
         let matters = has_directives || gets_shared || self.survey.uses_shared[id.0];
-        if !matters || self.fuel == 0 {
+        let is_sure =
+            self.program.procedure(caller.root()).is_main() && state.path == Path::default();
+        let is_elsewhere = self.unported.is_switched_off(id)
+            || !is_sure && self.unported.is_host_route(caller.procedure, call, id);
+        if !matters || self.fuel == 0 || is_elsewhere {
             if matters || self.survey.blind[id.0] {
                 self.lose_sight(caller, state, call, matters || !self.survey.is_closed);
             }
@@ -260,6 +290,7 @@ impl<'p> Analysis<'p> for Walker<'_, 'p> {
             state.mappings.remove(|place| pointer.contains(place));
             state.lags.remove(|place| pointer.contains(place));
         }
+        state.known.retain(|&variable, _| !is_own(&variable.into()));
         state.aims.remove(is_own);
         state.mappings.remove(is_own);
         state.lags.remove(is_own);

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use acctune_source::DirectiveKind;
 use acctune_source::host::Home;
 
+use super::scalars::Scalars;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Program;
 use crate::step::{Action, Callee, Role, Step, Target};
@@ -22,6 +23,7 @@ pub struct Survey<'p> {
     pub blind: Vec<bool>,
     /// By procedure: it leads to a use of a global variable that may be on the device.
     pub uses_shared: Vec<bool>,
+    pub scalars: Scalars,
     /// All the project's sources were read.
     is_whole: bool,
     /// Whatever is out of sight is a library, without directives or access to global variables.
@@ -42,6 +44,7 @@ impl<'p> Survey<'p> {
             modules: procedures.iter().filter_map(|it| it.function.module.as_deref()).collect(),
             blind: procedures.iter().map(|it| it.obscure.is_some()).collect(),
             uses_shared: Vec::new(),
+            scalars: Scalars::of(program),
             is_whole,
             is_closed: is_whole && !hides_directives,
         };

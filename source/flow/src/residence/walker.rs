@@ -11,6 +11,7 @@ use super::overlap::{Overlap, Part};
 use super::path::{Mark, Odds, Tick};
 use super::state::{Aim, Fact, Mapping, Pass, Presence, State, Table};
 use super::survey::Survey;
+use super::unported::Unported;
 use crate::effect::Effect;
 use crate::follow::{Frame, Visit};
 use crate::place::{Location, Place};
@@ -43,6 +44,8 @@ pub struct Opened {
     pub role: Role,
     pub is_written: bool,
     pub before: Presence,
+    /// What had left it off the device, where the clause is only implied.
+    pub absent_since: Option<Mark>,
     /// Another part of the same array is on the device, and this one may not be.
     pub is_beside: bool,
 }
@@ -51,6 +54,7 @@ pub struct Walker<'a, 'p> {
     pub program: &'p Program,
     pub summaries: &'a Summaries<'p>,
     pub survey: &'a Survey<'p>,
+    pub unported: &'a Unported<'p>,
     pub hazards: &'a mut Vec<Hazard>,
     /// By procedure: some walk has been through it.
     pub visited: &'a mut [bool],
@@ -61,8 +65,8 @@ pub struct Walker<'a, 'p> {
     pub changed: HashMap<Place, Tick>,
     /// When the last loop over each index ended.
     pub retired: HashMap<Place, Tick>,
-    /// When each `if` was last tested.
-    pub forks: HashMap<*const Step, Tick>,
+    /// When each `if` was last tested, and its outcome where that is known.
+    pub forks: HashMap<*const Step, (Tick, Option<bool>)>,
     pub opened: HashMap<*const Step, Vec<Opened>>,
     pub effects: HashMap<*const Step, Rc<[Effect]>>,
     /// The state's path and number of loops at each call that is under way.
@@ -92,7 +96,8 @@ impl Walker<'_, '_> {
     }
 
     pub fn mark(&mut self, visit: &Visit, state: &State, at: Location) -> Mark {
-        Mark { tick: self.tick(), at, procedure: visit.frame.procedure, path: state.path.clone() }
+        let (path, is_optional) = (state.path.clone(), state.path.ends_in_clause());
+        Mark { tick: self.tick(), at, procedure: visit.frame.procedure, path, is_optional }
     }
 
     /// A value in terms of the callers' variables and of numbers.
@@ -100,7 +105,11 @@ impl Walker<'_, '_> {
         if value.constant().is_some() {
             return Some(value.clone());
         }
-        self.program.folded(value)?.substituted(&mut |atom| match atom {
+        let value = self.program.folded(value)?;
+        if !value.mentions(&mut |place| passed(self.program, frame, place).is_some()) {
+            return Some(value);
+        }
+        value.substituted(&mut |atom| match atom {
             Atom::Variable(place) => match passed(self.program, frame, place) {
                 Some((caller, given)) if place.members.is_none() => {
                     self.value(caller, given.value.as_ref()?)
@@ -212,7 +221,11 @@ impl Walker<'_, '_> {
         let around = state.mappings.around(place).filter(|(it, _)| !self.lies_apart(place, it));
         let entries = around.map(|(_, entry)| entry);
         let (mark, mapping) = entries.max_by_key(|(mark, it)| (it.holders > 0, mark.tick))?;
-        Some((mark.clone(), mapping.clone(), mark.precedes(now)))
+        // What every path has put there stays there, whichever tests come later.
+        let stays = mapping.presence() == Presence::Present
+            && !mark.is_optional
+            && mark.path.beyond(&now.path).next().is_none();
+        Some((mark.clone(), mapping.clone(), if stays { Odds::Sure } else { mark.precedes(now) }))
     }
 
     pub fn presence(&self, state: &State, place: &Place, now: &Mark) -> Presence {
@@ -272,7 +285,9 @@ impl Walker<'_, '_> {
         let is_ahead = |pass: &&Pass| pass.entered > since.tick;
         let indices = || state.loops.iter().filter(is_ahead).filter_map(|pass| pass.index.as_ref());
         let mut tests = now.path.beyond(&since.path);
-        let picks_pass = tests.any(|test| indices().any(|index| test.reads.contains(index)));
+        let picks_pass = tests.any(|test| {
+            indices().any(|index| test.reads.contains(index) && !test.subscripts.contains(index))
+        });
         if is_tested_again || picks_pass { Odds::Doubtful } else { since.precedes(now) }
     }
 

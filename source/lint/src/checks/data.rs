@@ -3,21 +3,17 @@
 use std::collections::BTreeSet;
 
 use acctune_loops::analysis::Analysis;
-use acctune_source::{Construct, ExprKind, Region, Symbol, TypeClass, Variable};
+use acctune_source::{ExprKind, Region, Symbol, TypeClass, Variable};
 
+use super::unchanged::Unchanged;
 use crate::code::Code;
-use crate::program::ProgramFaults;
 use crate::report::Findings;
 use crate::syntax::directives_of;
 
 const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
 
-pub fn check(
-    findings: &mut Findings,
-    program: &ProgramFaults,
-    region: &Region,
-    analysis: &Analysis,
-) {
+/// Returns what a `kernels` region copies back without having changed it.
+pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) -> Option<Unchanged> {
     let own = directives_of(region);
     let clauses = || {
         region
@@ -32,11 +28,9 @@ pub fn check(
         .directive
         .clause("default")
         .filter(|c| c.argument.as_deref().is_some_and(|a| a.eq_ignore_ascii_case("present")));
-    if region.construct == Construct::Kernels && !region.directive.legacy {
-        constants(findings, program, region, analysis, &listed);
-    }
+    let unchanged = Unchanged::of(findings.file, region, analysis, &listed);
     if findings.file.language.is_fortran() {
-        return;
+        return unchanged;
     }
     let pointers = dereferenced(region);
     for clause in clauses().filter(|clause| MOVES.contains(&clause.name.as_str())) {
@@ -68,6 +62,7 @@ pub fn check(
             format!("add `present({})`", sections.join(", ")),
         );
     }
+    unchanged
 }
 
 /// The plain pointers from outside through which the region reaches memory.
@@ -107,52 +102,4 @@ fn bare_pointer(findings: &mut Findings, clause: &str, variable: &Variable, symb
         message,
         format!("write `{clause}({name}{section})`"),
     );
-}
-
-/// `kernels` treats what it is not told about as `copy`, and GCC writes it back even if unchanged.
-fn constants(
-    findings: &mut Findings,
-    program: &ProgramFaults,
-    region: &Region,
-    analysis: &Analysis,
-    listed: &BTreeSet<&str>,
-) {
-    let fortran = findings.file.language.is_fortran();
-    let start = region.function.as_ref().map_or(0, |function| function.span.start);
-    let own = program.in_file(findings.file);
-    let is_given =
-        |name: &str| own.is_some_and(|it| it.given_constants.contains(&(start, name.into())));
-    let may_be_constant = |symbol: &&Symbol| {
-        let is_argument =
-            is_given(&symbol.name) && symbol.rank == 0 && symbol.class != TypeClass::Derived;
-        let is_table = symbol.rank > 0
-            && (symbol.constant
-                || symbol.read_only
-                    && !fortran
-                    && !symbol.pointer
-                    && (symbol.global || symbol.saved));
-        let uses = || analysis.accesses.iter().filter(|access| access.path == symbol.name);
-        (is_argument || is_table)
-            && !symbol.name.contains('%')
-            && !listed.contains(symbol.name.as_str())
-            && uses().next().is_some()
-            && uses().all(|access| !access.writes())
-    };
-    let names: Vec<&str> = region
-        .symbols
-        .values()
-        .filter(may_be_constant)
-        .map(|symbol| symbol.name.as_str())
-        .collect();
-    if let Some(first) = names.first() {
-        let message = format!(
-            "`kernels` copies `{first}` back to the host, which crashes if it is a constant there"
-        );
-        findings.add(
-            Code::CopiedConstant,
-            region.directive.name_span,
-            message,
-            format!("add `copyin({})`, or use `parallel`", names.join(", ")),
-        );
-    }
 }

@@ -95,3 +95,20 @@ fn a_missing_wait_and_a_missing_copy_in_have_certain_cures() {
     let stale = stored("tests/reported/stale_host.f90");
     assert_eq!(fix(&stale, Gcc, &lint(&stale, Gcc)), None);
 }
+
+#[test]
+fn a_constant_that_kernels_copies_back_is_named_with_its_call() {
+    let messages = |argument: &str| {
+        let text = format!(
+            "program p\nreal :: u(9), x\ncall fill(u, {argument})\nend\nsubroutine fill(u, x)\nreal :: u(9), x\n!$acc kernels\nu = x\n!$acc end kernels\nend\n"
+        );
+        let findings = lint(&read("a.f90", &text), Gcc).into_iter();
+        findings
+            .filter(|it| it.code == Code::CopiedConstant)
+            .map(|it| it.message)
+            .collect::<Vec<_>>()
+    };
+    let expected = "`kernels` copies `x` back to the host, which crashes with the constant that it gets from line 3";
+    assert_eq!(messages("-2.0 * 3"), [expected]);
+    assert_eq!(messages("2.0 * x"), [""; 0]);
+}

@@ -34,9 +34,10 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
     let outer = CHostLowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &bodies);
     scopes.in_function = true;
     let procedure = |definition: Definition| {
+        let groups = dormant.groups_within(definition.function.span);
         let dormant = dormant.within(definition.function.span);
         let lowering = CHostLowering::new(&stream, &mut scopes, definition.body);
-        HostProcedure { dormant, ..lowering.procedure(definition, wanted) }
+        HostProcedure { dormant, groups, ..lowering.procedure(definition, wanted) }
     };
     let procedures = definitions.into_iter().chain(included).map(procedure).collect();
     HostCode { procedures, outer: vec![outer], ..HostCode::default() }
@@ -141,6 +142,7 @@ impl<'a> CHostLowering<'a> {
             is_static: is_static || self.stream.tokens[key].foreign,
             body: Body { statements, ..self.namer.body },
             dormant: Vec::new(),
+            groups: Vec::new(),
         }
     }
 

@@ -155,10 +155,11 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
         if head.word(0) == "module" && head.word(1) == "procedure" || unit.place.layout.template {
             self.obscure(function.span, "its declarations are out of sight");
         }
-        let dormant = dormant.within(Span::new(function.span.start, closer.span().end));
+        let own = Span::new(function.span.start, closer.span().end);
+        let (dormant, groups) = (dormant.within(own), dormant.groups_within(own));
         let body = Body { statements, captured, ..self.namer.body };
         let (key, is_static) = (self.key, false);
-        Some(HostProcedure { function, key, parameters, result, is_static, body, dormant })
+        Some(HostProcedure { function, key, parameters, result, is_static, body, dormant, groups })
     }
 
     fn obscure(&mut self, span: Span, why: &'static str) {

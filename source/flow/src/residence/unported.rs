@@ -1,0 +1,138 @@
+//! The parts of a program that a run on a GPU does not reach, or reaches only in another build.
+
+use std::collections::HashSet;
+
+use acctune_source::DirectiveKind;
+use acctune_source::host::Jump;
+
+use crate::place::{Place, ProcedureId, VariableId};
+use crate::program::{Procedure, Program};
+use crate::step::{Action, Call, Callee, Step, StepKind};
+
+/// What projects call the procedure that reports an error and stops.
+const ENDING: [&str; 5] = ["finish", "abort", "fatal", "die", "abor1"];
+
+pub struct Unported<'p> {
+    program: &'p Program,
+    /// By procedure: it most likely never returns.
+    ends: Vec<bool>,
+    /// By procedure: it has a directive of its own, other than `wait`.
+    is_ported: Vec<bool>,
+    /// The options for some value of which this build, and not every build, ends the run.
+    refused: HashSet<Setting<'p>>,
+}
+
+/// A variable, or any member of a name.
+#[derive(PartialEq, Eq, Hash)]
+enum Setting<'a> {
+    Variable(VariableId),
+    Member(&'a str),
+}
+
+fn setting(place: &Place) -> Setting<'_> {
+    place.last_member().map_or(Setting::Variable(place.variable), Setting::Member)
+}
+
+fn any_step(procedure: &Procedure, is_it: impl Fn(&Step) -> bool) -> bool {
+    let mut found = false;
+    procedure.walk(&mut |step| found |= is_it(step));
+    found
+}
+
+impl<'p> Unported<'p> {
+    /// `blind` says which procedures lead to code that is out of sight.
+    pub fn of(program: &'p Program, blind: &[bool]) -> Self {
+        let is_stop = |step: &Step| step.kind == StepKind::Jump(Jump::Stop);
+        let ends = |(procedure, &is_blind): (&Procedure, &bool)| {
+            let may_leave =
+                |step: &Step| matches!(step.kind, StepKind::Jump(Jump::Return | Jump::Goto(_)));
+            let stop = procedure.body.iter().find(|step| match &step.kind {
+                StepKind::Block(inside) => inside.iter().any(is_stop),
+                _ => is_stop(step),
+            });
+            let is_named = ENDING.contains(&procedure.function.name.as_str());
+            let has_message = || {
+                let mut own = procedure.parameters.iter().map(|&it| &program.variable(it).symbol);
+                own.any(|it| it.type_spelling.to_ascii_lowercase().contains("char"))
+            };
+            stop.is_some_and(|stop| {
+                !any_step(procedure, |it| may_leave(it) && it.span.start < stop.span.start)
+            }) || is_named && has_message() && (is_blind || any_step(procedure, is_stop))
+        };
+        let moves = |step: &Step| step.operation().is_some_and(|it| it.kind != DirectiveKind::Wait);
+        let is_ported = |it| any_step(it, moves);
+        let mut unported = Self {
+            program,
+            ends: program.procedures.iter().zip(blind).map(ends).collect(),
+            is_ported: program.procedures.iter().map(is_ported).collect(),
+            refused: HashSet::new(),
+        };
+        for procedure in program.procedures.iter().filter(|it| !it.groups.is_empty()) {
+            procedure.walk(&mut |step| unported.note_refusal(procedure, step));
+        }
+        unported
+    }
+
+    fn note_refusal(&mut self, procedure: &Procedure, step: &'p Step) {
+        let refuses = |inner: &Step| {
+            self.ends_run(inner) && procedure.groups.iter().any(|group| group.contains(inner.span))
+        };
+        if matches!(step.kind, StepKind::If { .. })
+            && step.lists().into_iter().flatten().any(refuses)
+        {
+            self.refused.extend(step.actions.iter().filter_map(|action| match action {
+                Action::Read(reference) => Some(setting(&reference.place)),
+                _ => None,
+            }));
+        }
+    }
+
+    fn ends_run(&self, step: &Step) -> bool {
+        match &step.kind {
+            StepKind::Jump(jump) => *jump == Jump::Stop,
+            StepKind::Block(inside) => inside.iter().any(|it| self.ends_run(it)),
+            _ => step.calls().any(|call| self.is_ending(call)),
+        }
+    }
+
+    pub fn is_ending(&self, call: &Call) -> bool {
+        call.sure
+            && match call.callee {
+                Callee::Procedure(id) => self.ends[id.0],
+                Callee::Unseen => ENDING.contains(&call.name.as_str()),
+                Callee::Library(_) => call.name.eq_ignore_ascii_case("mpi_abort"),
+            }
+    }
+
+    /// A test of it may lead to code that this build refuses to run.
+    pub fn is_refused(&self, place: &Place) -> bool {
+        self.refused.contains(&setting(place))
+    }
+
+    /// A procedure without directives hands an array of its own to one with them, which a ported
+    /// procedure also calls. That is how a code keeps a route for the host beside that for the GPU.
+    pub fn is_host_route(&self, caller: ProcedureId, call: &Call, callee: ProcedureId) -> bool {
+        let program = self.program;
+        let is_own_array = |place: &Place| {
+            let variable = program.variable(place.variable);
+            variable.owner == Some(caller) && !variable.symbol.dummy && variable.symbol.rank > 0
+        };
+        let mut given = call.arguments.iter().flat_map(|argument| &argument.references);
+        let callee = program.procedure(callee);
+        !self.is_ported[caller.0]
+            && callee.has_directives
+            && given.any(|it| is_own_array(&it.place))
+            && callee.callers.iter().any(|(other, _)| self.is_ported[other.0])
+    }
+
+    /// Other macros would make it work on the device, where it now does not.
+    pub fn is_switched_off(&self, id: ProcedureId) -> bool {
+        let procedure = self.program.procedure(id);
+        let offloads = |words: &[String]| {
+            let has = |word: &str| words.iter().any(|it| it == word);
+            has("acc") && ["parallel", "kernels", "serial", "host_data"].into_iter().any(has)
+                || has("attributes") && has("device")
+        };
+        !procedure.has_regions && procedure.dormant.iter().any(|(_, words)| offloads(words))
+    }
+}
