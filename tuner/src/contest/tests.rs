@@ -195,9 +195,12 @@ fn a_site_that_slows_another_input_gives_way_to_its_next_candidate() {
 fn a_gain_over_one_slow_run_goes_when_the_program_is_timed_again() {
     let (noisy, calm) = (Program(&[&[(1, 100), (1, 85)]]), Program(&[&[(1, 86), (1, 85)]]));
     let mut contest = noisy.contest(SITES);
-    decide(&mut contest, |request| Ok(noisy.costs(&request.picks)));
-    assert_eq!(contest.leaders(), [Some(0)]);
+    let screening = contest.requests().remove(0);
+    contest.observe(screening.clone(), Ok(noisy.costs(&screening.picks)));
+    let confirmation = contest.requests().remove(0);
+    assert_eq!(confirmation.purpose, Purpose::Confirm);
     contest.rebase(&calm.costs(&vec![None]));
+    contest.observe(confirmation.clone(), Ok(calm.costs(&confirmation.picks)));
     decide(&mut contest, |request| Ok(calm.costs(&request.picks)));
     assert_eq!(exit(&contest, 0), Some(Exit::NoGain));
 }

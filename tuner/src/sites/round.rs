@@ -86,16 +86,28 @@ impl<'a> Round<'a> {
         (incumbent, self.runs.remove(picks))
     }
 
-    /// A confirmation is judged against as many runs of the incumbent, so any that it lacks is made
-    /// now, beside the candidate's.
+    /// One slow run of the incumbent would pass for a gain. So it is timed again beside a
+    /// confirmation, and beside any gain that fewer launches or copies do not account for.
     pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
-        let again = Request { picks: self.no_picks(), purpose: Purpose::Confirm };
-        if requests.iter().any(|it| it.purpose == Purpose::Confirm && *it != again)
-            && self.runs[&again.picks].count < runs_to_confirm(self.baseline)
+        let measured = self.build_and_run(requests)?;
+        let (picks, before) = (self.no_picks(), self.before().whole);
+        let needs_proof = |(request, result): (&Request, &Measured)| {
+            let Ok(Passed { costs: Costs { whole: after, .. }, .. }) = result else { return false };
+            let does_less =
+                after.launches < before.launches || after.copied_bytes < before.copied_bytes;
+            match request.purpose {
+                Purpose::Screen => after.span_ns < before.span_ns && !does_less,
+                Purpose::Confirm => true,
+                Purpose::Inspect => false,
+            }
+        };
+        if self.runs[&picks].count < runs_to_confirm(self.baseline)
+            && requests.iter().zip(&measured).any(needs_proof)
         {
-            self.build_and_run(&[again])?;
+            // If this run fails, the earlier one stands.
+            self.build_and_run(&[Request { picks, purpose: Purpose::Confirm }])?;
         }
-        self.build_and_run(requests)
+        Ok(measured)
     }
 
     /// The builds are made side by side, and their first runs are handed over together.
