@@ -1,6 +1,7 @@
 //! Receives the program's driver calls from CUPTI, and hands each to its module.
 
 use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use acctune_wire::{Problem, Setup};
 use cupti_sys::Handle;
@@ -35,6 +36,8 @@ const REPLAY: &[u32] = &[
 /// No CUDA device takes larger blocks.
 const MOST_THREADS: i32 = 1024;
 
+static SUBSCRIBER: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+
 pub fn subscribe(cupti: &Cupti) -> Result<Handle, Problem> {
     let mut subscriber = std::ptr::null_mut();
     // SAFETY: the callback has the signature that CUPTI expects, and uses no user data.
@@ -45,12 +48,13 @@ pub fn subscribe(cupti: &Cupti) -> Result<Handle, Problem> {
     }
 }
 
-fn steers_launches(setup: &Setup) -> bool {
+pub fn steers_launches(setup: &Setup) -> bool {
     !setup.stops.is_empty() || !setup.counted.is_empty() || setup.reads.is_some()
 }
 
 /// A run that is only timed hears of no launch or copy, which keeps it cheap.
 pub fn enable(agent: &Agent, subscriber: Handle) {
+    SUBSCRIBER.store(subscriber, Ordering::Relaxed);
     let setup = &agent.setup;
     let groups =
         [(true, ALWAYS), (steers_launches(setup), LAUNCHES), (!setup.stops.is_empty(), REPLAY)];
@@ -63,6 +67,17 @@ pub fn enable(agent: &Agent, subscriber: Handle) {
     }
     // CUPTI before 12.3 has no such callback.
     enable(cupti::DOMAIN_STATE, cupti::STATE_FATAL_ERROR);
+}
+
+/// Switches the calls that a detailed run times on or off.
+pub fn hear_timed_calls(agent: &Agent, on: bool) {
+    let subscriber = SUBSCRIBER.load(Ordering::Relaxed);
+    for &id in calls::TIMED.iter().flat_map(|(_, ids)| *ids) {
+        // SAFETY: the subscriber is ours.
+        activity::require(unsafe {
+            (agent.cupti.cuptiEnableCallback)(on.into(), subscriber, cupti::DOMAIN_DRIVER, id)
+        });
+    }
 }
 
 unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const CallbackData) {

@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::sync::Mutex;
 
-use acctune_wire::{Call, Cause, Record, Variable};
+use acctune_wire::{Call, Cause, DirectiveKind, Record, Variable};
 use cupti_sys::cupti::{CallbackData, MemcpyToDeviceParams, MemcpyToHostParams, call};
 
 use crate::fingerprints::Fingerprints;
-use crate::{Agent, activity, directives, lock, records};
+use crate::{Agent, activity, directives, lock, records, sampling};
 
 pub const TIMED: [(Cause, &[u32]); 4] = [
     (
@@ -53,18 +53,20 @@ const BRIEF_BYTES: usize = 4096;
 static FINGERPRINTS: Mutex<Fingerprints> = Mutex::new(Fingerprints::new());
 
 thread_local! {
-    static ENTERED: Cell<u64> = const { Cell::new(0) };
+    static ENTERED: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
 pub fn entering(agent: &Agent) {
-    ENTERED.set(activity::now(agent));
+    ENTERED.set(Some(activity::now(agent)));
 }
 
 /// # Safety
 /// `data` must describe the return from the driver call `id`.
 pub unsafe fn left(agent: &Agent, id: u32, data: &CallbackData) {
+    // The callbacks may have been switched on during the call.
+    let Some(entered) = ENTERED.take() else { return };
     let Some(&(cause, _)) = TIMED.iter().find(|(_, ids)| ids.contains(&id)) else { return };
-    let time = ENTERED.get()..activity::now(agent);
+    let time = entered..activity::now(agent);
     // SAFETY: each arm reads its own call's parameters.
     let range = unsafe {
         match id {
@@ -85,7 +87,14 @@ pub unsafe fn left(agent: &Agent, id: u32, data: &CallbackData) {
     directives::current(|frame| {
         (call.directive, call.queue) = (Some(frame.number()), frame.queue);
         call.variable = range.and_then(|(start, bytes)| frame.variable(start, bytes));
-    });
+        frame.moved |= match frame.kind {
+            DirectiveKind::Compute => {
+                call.variable.is_some() || range.is_some_and(|(_, bytes)| bytes > BRIEF_BYTES)
+            }
+            _ => matches!(cause, Cause::Copy | Cause::Allocation),
+        };
+    })
+    .unwrap_or_else(sampling::disturb);
     if let (Some((start, bytes)), Some(Variable::Mapped(_))) = (range, &call.variable) {
         // SAFETY: the driver has just read or written the range.
         let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, bytes) };

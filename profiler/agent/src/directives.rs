@@ -7,12 +7,12 @@ use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
 
-use acctune_wire::{Directive, DirectiveKind, Place, Record, Site, Variable};
+use acctune_wire::{Calls, Directive, DirectiveKind, Place, Record, Site, Variable};
 
 use crate::{activity, lock, records};
 
 /// Host memory that a directive names.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub struct Map {
     /// Its place among the directive's addresses, of which not all are data.
     pub index: u32,
@@ -20,7 +20,7 @@ pub struct Map {
     pub bytes: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
     ReturnAddress(usize),
     Line(String, u32),
@@ -36,6 +36,9 @@ pub struct Frame {
     pub maps: Vec<Map>,
     /// The variable that the runtime says it is copying.
     pub moving: Option<String>,
+    pub calls: Calls,
+    /// It was heard to copy a variable or, unless it is a region, to allocate or free.
+    pub moved: bool,
     number: OnceCell<u32>,
 }
 
@@ -63,7 +66,8 @@ pub fn leave() -> Option<Frame> {
     if let Some(agent) = crate::agent().filter(|agent| agent.setup.detailed.is_some() && outermost)
     {
         let time = start.unwrap_or_else(activity::started_at)..activity::now(agent);
-        records::add(Record::Entry { thread: thread(), time, directive: frame.number() });
+        let calls = if frame.moved { Calls::Timed } else { frame.calls };
+        records::add(Record::Entry { thread: thread(), time, directive: frame.number(), calls });
     }
     Some(frame)
 }
@@ -90,6 +94,8 @@ impl Frame {
             addresses: 0,
             maps: Vec::new(),
             moving: None,
+            calls: Calls::Timed,
+            moved: false,
             number: OnceCell::new(),
         }
     }

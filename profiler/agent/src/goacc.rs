@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use acctune_wire::DirectiveKind;
 
 use crate::directives::{self, Frame, Map, Origin};
-use crate::{contained, reads};
+use crate::{contained, reads, sampling};
 
 /// Some take any number of queues to wait for. This many words are passed on, whatever they hold.
 const WORDS: usize = 48;
@@ -118,11 +118,17 @@ unsafe fn around(
         let open = || OPEN_CONSTRUCTS.with(|open| open.borrow_mut().pop());
         // SAFETY: the caller vouches for the words.
         let own = || unsafe { frame(kind, shape, caller, words) };
-        directives::enter((shape == Shape::End).then(open).flatten().unwrap_or_else(own));
+        let mut frame = (shape == Shape::End).then(open).flatten().unwrap_or_else(own);
+        frame.moved = false;
+        if let Some(agent) = crate::agent() {
+            sampling::enter(agent, &mut frame);
+        }
+        directives::enter(frame);
     });
     call();
     contained(|| {
         let Some(frame) = directives::leave() else { return };
+        sampling::leave(&frame);
         reads::note_mapped(&frame);
         if (kind, shape) == (DirectiveKind::Data, Shape::Maps) {
             OPEN_CONSTRUCTS.with(|open| open.borrow_mut().push(frame));

@@ -27,6 +27,7 @@ mod reads;
 mod records;
 mod replay;
 mod runtime;
+mod sampling;
 mod tools;
 mod turn;
 mod watch;

@@ -11,12 +11,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use acctune_wire::{
-    Cause, Copies, CopyTally, Detail, KernelTrace, Label, OnDevice, Record, Track, Transfer,
+    Calls, Cause, Copies, CopyTally, Detail, KernelTrace, Label, OnDevice, Record, Track, Transfer,
     Variable,
 };
 
 use slices::Slices;
-use sweep::{Stretch, Sweep};
+use sweep::{Kind, Stretch, Sweep};
 
 use crate::summary::{LARGE_COPY_BYTES, copies};
 
@@ -40,12 +40,16 @@ pub struct Details {
     tracing_ns: HashMap<String, u64>,
     /// The queue that each stream was first seen to serve.
     queues: HashMap<u32, Option<i32>>,
+    /// The directive of the latest entry whose calls were not timed.
+    untimed: Option<u32>,
+    /// The directive that last launched each kernel in a timed call.
+    launchers: HashMap<String, Option<u32>>,
 }
 
 enum Event {
     Kernel(OnDevice, String),
     Copy(OnDevice, Transfer),
-    Host { thread: u32, cause: Cause, directive: Option<u32> },
+    Host { thread: u32, cause: Cause, directive: Option<u32>, kind: Kind },
 }
 
 #[derive(Default)]
@@ -82,6 +86,8 @@ impl Details {
             copies: BTreeMap::new(),
             tracing_ns: HashMap::new(),
             queues: HashMap::new(),
+            untimed: None,
+            launchers: HashMap::new(),
         }
     }
 
@@ -94,10 +100,10 @@ impl Details {
             Record::Copy(at, copy) => {
                 self.hold(&(at.start..at.start + copy.time_ns), Event::Copy(*at, *copy));
             }
-            &Record::Entry { thread, ref time, directive } => {
+            &Record::Entry { thread, ref time, directive, calls } => {
                 self.directives.entry(directive).or_default().entries += 1;
                 let (cause, directive) = (Cause::Runtime, Some(directive));
-                self.hold(time, Event::Host { thread, cause, directive });
+                self.hold(time, Event::Host { thread, cause, directive, kind: Kind::Entry(calls) });
             }
             Record::Call(call) => {
                 let acctune_wire::Call { thread, cause, directive, queue, unchanged, .. } = *call;
@@ -108,7 +114,7 @@ impl Details {
                     let request = Request { directive, entry, queue, variable, unchanged };
                     insert_bounded(&mut self.requests, call.id, request);
                 }
-                self.hold(&call.time, Event::Host { thread, cause, directive });
+                self.hold(&call.time, Event::Host { thread, cause, directive, kind: Kind::Call });
             }
             Record::Mark { id, time, name: Some(name) } => {
                 insert_bounded(&mut self.open_ranges, *id, (*time, name.clone()));
@@ -136,23 +142,32 @@ impl Details {
         match event {
             Event::Kernel(at, symbol) => self.take_kernel(time, at, symbol),
             Event::Copy(at, copy) => self.take_copy(time, at, copy),
-            Event::Host { thread, cause, directive } => {
+            Event::Host { thread, cause, directive, kind } => {
+                if kind == Kind::Entry(Calls::Untimed) {
+                    self.untimed = directive;
+                }
                 let entered = directive.filter(|_| cause == Cause::Runtime);
                 let label = entered.map_or(Label::Call(cause), Label::Entry);
                 self.slices.add(Track::Thread(thread), label, &time, 0);
-                self.sweep.add(Stretch { time, cause, directive });
+                self.sweep.add(Stretch { time, cause, directive, kind });
             }
         }
     }
 
-    fn request(&mut self, at: OnDevice) -> (Request, Track) {
-        let request = self.requests.remove(&at.call).unwrap_or_default();
+    /// Work whose call was not timed is taken to be that of the directive `otherwise`.
+    fn request(&mut self, at: OnDevice, otherwise: Option<u32>) -> (Request, Track) {
+        let untimed = Request { directive: otherwise, ..Request::default() };
+        let request = self.requests.remove(&at.call).unwrap_or(untimed);
         let queue = *self.queues.entry(at.stream).or_insert(request.queue);
         (request, Track::Stream { id: at.stream, queue })
     }
 
     fn take_kernel(&mut self, time: Range<u64>, at: OnDevice, symbol: String) {
-        let (Request { directive, .. }, track) = self.request(at);
+        let usual = self.launchers.get(&symbol).copied();
+        let (Request { directive, .. }, track) = self.request(at, usual.flatten());
+        if usual != Some(directive) {
+            self.launchers.insert(symbol.clone(), directive);
+        }
         if let Some(totals) = directive.map(|number| self.directives.entry(number).or_default())
             && !totals.symbols.contains(&symbol)
         {
@@ -160,12 +175,15 @@ impl Details {
         }
         self.slices.add(track, Label::Kernel { symbol: symbol.clone(), directive }, &time, 0);
         *self.tracing_ns.entry(symbol).or_default() +=
-            self.sweep.add(Stretch { time, cause: Cause::Kernel, directive });
+            self.sweep.add(Stretch { time, cause: Cause::Kernel, directive, kind: Kind::OnDevice });
     }
 
     fn take_copy(&mut self, time: Range<u64>, at: OnDevice, copy: Transfer) {
-        let (Request { directive, entry, variable, unchanged, .. }, track) = self.request(at);
         let Transfer { time_ns, bytes, to_device } = copy;
+        // An entry goes untimed only if it sends nothing but one small copy with its arguments.
+        let sender = self.untimed.filter(|_| to_device && bytes < LARGE_COPY_BYTES);
+        let (Request { directive, entry, variable, unchanged, .. }, track) =
+            self.request(at, sender);
         if let Some(totals) = directive.map(|number| self.directives.entry(number).or_default()) {
             totals.copies += copies(copy);
             if bytes >= LARGE_COPY_BYTES && totals.latest_of_those.replace(entry) != Some(entry) {
@@ -185,7 +203,7 @@ impl Details {
             &time,
             bytes,
         );
-        self.sweep.add(Stretch { time, cause: Cause::Copy, directive });
+        self.sweep.add(Stretch { time, cause: Cause::Copy, directive, kind: Kind::OnDevice });
     }
 
     /// Also corrects the kernels: each gets its own directive's copies in place of its neighbours,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use acctune_wire::{Cause, Charge};
+use acctune_wire::{Calls, Cause, Charge};
 
 use super::steps::Steps;
 
@@ -13,6 +13,14 @@ pub struct Stretch {
     pub time: Range<u64>,
     pub cause: Cause,
     pub directive: Option<u32>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    OnDevice,
+    Call,
+    Entry(Calls),
 }
 
 type Tally = BTreeMap<(Option<u32>, Cause), u64>;
@@ -31,6 +39,8 @@ pub struct Sweep {
     /// The agent's own time within the gap, and in all.
     gap_tracing_ns: u64,
     pub tracing_ns: u64,
+    /// By directive: where the sampled entries' time went while the device was idle.
+    samples: BTreeMap<Option<u32>, BTreeMap<Cause, u64>>,
     /// From the first kernel or copy on.
     pub steps: Option<Steps>,
 }
@@ -55,10 +65,32 @@ impl Sweep {
             let end = self.going_on.iter().map(|it| it.time.end).fold(to, u64::min);
             let top = self.going_on.iter().min_by_key(|stretch| stretch.cause);
             let (cause, directive) = top.map_or((Cause::Host, None), |it| (it.cause, it.directive));
-            self.charge(cause, directive, end - self.now);
+            let any = |kind| self.going_on.iter().any(|stretch| stretch.kind == kind);
+            let (time_ns, is_idle) = (end - self.now, !any(Kind::OnDevice));
+            if cause == Cause::Runtime && any(Kind::Entry(Calls::Untimed)) {
+                self.charge_as_sampled(directive, time_ns);
+            } else {
+                if is_idle && any(Kind::Entry(Calls::Sample)) {
+                    *self.samples.entry(directive).or_default().entry(cause).or_default() +=
+                        time_ns;
+                }
+                self.charge(cause, directive, time_ns);
+            }
             self.now = end;
             self.going_on.retain(|stretch| stretch.time.end > end);
         }
+    }
+
+    /// Shares out time in an entry whose calls were not timed, in the proportions of those that were.
+    fn charge_as_sampled(&mut self, directive: Option<u32>, time_ns: u64) {
+        let sampled = self.samples.get(&directive).cloned().unwrap_or_default();
+        let (total, mut left) = (sampled.values().sum::<u64>(), time_ns);
+        for (cause, part) in sampled.into_iter().filter(|(cause, _)| *cause != Cause::Runtime) {
+            let share = (u128::from(time_ns) * u128::from(part) / u128::from(total)) as u64;
+            self.charge(cause, directive, share);
+            left -= share;
+        }
+        self.charge(Cause::Runtime, directive, left);
     }
 
     fn charge(&mut self, cause: Cause, directive: Option<u32>, time_ns: u64) {

@@ -31,13 +31,17 @@ impl Run {
     }
 
     /// 100 ns: 10 to allocate, 10 to launch, 50 of kernel, 10 more of waiting, 20 of the runtime's.
-    fn region(&mut self, at: u64) {
+    fn region(&mut self, at: u64, calls: Calls) {
+        let before = self.host.len();
         self.call(REGION, Cause::Allocation, at + 10..at + 20);
         self.call(REGION, Cause::Launch, at + 20..at + 30);
         let launch = Launch { symbol: "k".into(), time_ns: 50, ..Launch::default() };
         self.device.push(Record::Launch(self.on_device(&(at + 30..at + 80)), launch));
         self.call(REGION, Cause::Wait, at + 30..at + 90);
-        self.host.push(Record::Entry { thread: 0, time: at..at + 100, directive: REGION });
+        if calls == Calls::Untimed {
+            self.host.truncate(before);
+        }
+        self.host.push(Record::Entry { thread: 0, time: at..at + 100, directive: REGION, calls });
     }
 
     /// 300 ns: 200 in the copy's call, and 100 of comparing its bytes.
@@ -47,7 +51,8 @@ impl Run {
         let copy = Transfer { time_ns: 150, bytes: 1 << 20, to_device: false };
         self.device.push(Record::Copy(self.on_device(&(at + 20..at + 170)), copy));
         self.call(UPDATE, Cause::Tracing, at + 200..at + 300);
-        self.host.push(Record::Entry { thread: 0, time: at..at + 300, directive: UPDATE });
+        let calls = Calls::Timed;
+        self.host.push(Record::Entry { thread: 0, time: at..at + 300, directive: UPDATE, calls });
     }
 
     fn send(&mut self, fold: &mut Fold) {
@@ -61,7 +66,7 @@ fn time_loop(steps: u64) -> (Trace, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let (mut run, mut fold) = (Run::default(), Fold::new(Some(folder.path())));
     for step in 0..steps {
-        run.region(5000 + 1000 * step);
+        run.region(5000 + 1000 * step, Calls::Timed);
         run.update(5100 + 1000 * step, (step > 0).then_some(step == 2));
         if step % 1000 == 999 {
             run.send(&mut fold);
@@ -90,6 +95,31 @@ fn every_moment_between_the_first_and_the_last_kernel_has_one_cause() {
     ];
     assert_eq!(charges(&trace), expected);
     assert_eq!(trace.span_ns(), 2050 - 200, "the agent's own time is left out");
+}
+
+#[test]
+fn entries_whose_calls_were_not_timed_add_up_as_if_they_had_been() {
+    let of = |later: Calls| {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut run, mut fold) = (Run::default(), Fold::new(Some(folder.path())));
+        for step in 0..50 {
+            run.region(5000 + 1000 * step, if step % 10 == 0 { Calls::Sample } else { later });
+        }
+        run.send(&mut fold);
+        let trace = fold.finish(Trace::default(), false);
+        (charges(&trace), trace.detail.unwrap().entries)
+    };
+    let ((sampled, entries), (timed, _)) = (of(Calls::Untimed), of(Calls::Timed));
+    assert_eq!(entries, [(REGION, 50)]);
+    let total = |charges: &[(_, _, u64)]| charges.iter().map(|it| it.2).sum::<u64>();
+    assert_eq!(
+        (sampled.len(), sampled[0], total(&sampled)),
+        (timed.len(), timed[0], total(&timed))
+    );
+    for (sampled, timed) in sampled.into_iter().zip(timed) {
+        assert_eq!((sampled.0, sampled.1), (timed.0, timed.1));
+        assert!(sampled.2.abs_diff(timed.2) <= 10, "{sampled:?} against {timed:?}");
+    }
 }
 
 #[test]

@@ -20,6 +20,7 @@ pub enum Record {
         thread: u32,
         time: Range<u64>,
         directive: u32,
+        calls: Calls,
     },
     Call(Call),
     /// An NVTX range starts, or without a name ends.
@@ -44,6 +45,16 @@ pub struct Transfer {
     pub time_ns: u64,
     pub bytes: u64,
     pub to_device: bool,
+}
+
+/// Whether an entry to a directive had its driver calls timed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Calls {
+    #[default]
+    Timed,
+    /// Timed, and like the entries that are not.
+    Sample,
+    Untimed,
 }
 
 /// A call into the driver.
