@@ -54,5 +54,10 @@ fn sweeps_despite_libm(bench: &mut Bench) -> anyhow::Result<()> {
         swept > 0,
         &format!("{swept} variants"),
     );
+    let compared = report.notes.iter().find(|note| note.code == "compilers");
+    let said = compared.map_or("no other GCC that offloads is on PATH", |note| &note.message);
+    let verdicts = [" is faster, ", " is slower, ", " ties, "];
+    let has_verdict = verdicts.iter().any(|verdict| said.contains(verdict));
+    bench.score.fact("the same run compares it with another GCC", has_verdict, said);
     Ok(())
 }
