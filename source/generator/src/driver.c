@@ -38,6 +38,7 @@ static sigjmp_buf too_long;
 
 long shuffled(long index, long first, long last, long step);
 void spoil(long address, long bytes);
+void check_gangs(long count);
 
 /* A value that the loop should not have stays as it is, and does its harm. */
 long shuffled(long index, long first, long last, long step) {
@@ -49,6 +50,13 @@ long shuffled(long index, long first, long last, long step) {
 }
 
 void spoil(long address, long bytes) { memset((void *)address, 0x11, (size_t)bytes); }
+
+void check_gangs(long count) {
+  if (count < 1) {
+    fprintf(stderr, "error: a launch has %ld gangs\n", count);
+    exit(1);
+  }
+}
 
 static void fill(void) {
   acc_init(acc_get_device_type());

@@ -60,6 +60,15 @@ impl Line {
         lists.flat_map(split_outside).collect()
     }
 
+    /// The variable that holds its gang count, if one does.
+    pub fn gang_variable(&self) -> Option<&str> {
+        let is_name = |count: &&str| {
+            count.starts_with(char::is_alphabetic)
+                && WORD.find(count).is_some_and(|word| word.as_str() == *count)
+        };
+        self.arguments("num_gangs").into_iter().find(is_name)
+    }
+
     fn has(&self, word: &str) -> bool {
         self.directive().is_some_and(|own| own.split([' ', '(']).any(|other| other == word))
     }

@@ -51,6 +51,18 @@ fn unprotected(all: &[Line]) -> BTreeSet<&str> {
     found
 }
 
+/// The line is part of the one statement that sets the gang count of the directive after it.
+fn sets_gang_count(all: &[Line], at: usize) -> bool {
+    let Some(next) = (at..all.len()).find(|&own| all[own].directive().is_some()) else {
+        return false;
+    };
+    all[next].gang_variable().is_some_and(|name| {
+        let sets = |line: &Line| line.text.contains(&format!("{name} ="));
+        all[..next].iter().rposition(sets).is_some_and(|first| (first..next).contains(&at))
+            && all[at..next - 1].iter().all(|line| !line.text.ends_with(';'))
+    })
+}
+
 /// A fault that `variant` has and `original` has not.
 pub fn fault(original: &str, variant: &str, fortran: bool, homes: &Homes) -> Option<String> {
     let (before, after) = (lines::read(original, fortran), lines::read(variant, fortran));
@@ -60,9 +72,11 @@ pub fn fault(original: &str, variant: &str, fortran: bool, homes: &Homes) -> Opt
     let on_host = |line: &Line| line.construct.is_none() && line.directive().is_none();
     let is_new =
         |line: &Line| !before.iter().any(|own| on_host(own) && own.text.trim() == line.text.trim());
-    after.iter().find_map(|line| {
-        let sizes = line.arguments("num_gangs").concat();
-        let moved = if on_host(line) && is_new(line) { &line.text[..] } else { "" };
+    after.iter().enumerate().find_map(|(at, line)| {
+        // A stale value does no harm in a gang count.
+        let is_count = sets_gang_count(&after, at);
+        let sizes = if is_count { line.text.clone() } else { line.arguments("num_gangs").concat() };
+        let moved = if on_host(line) && is_new(line) && !is_count { &line.text[..] } else { "" };
         let read =
             homes.pointers.iter().find(|name| mentions(&sizes, name) || mentions(moved, name));
         let copied = |name: &str| {
@@ -109,5 +123,13 @@ mod tests {
             fault_of("private(t) copyin(s) num_gangs((g->n))", &homes).unwrap().contains("`g`")
         );
         assert_eq!(fault_of("private(t) copyin(s)", &homes), None);
+        let named = |count: &str| {
+            let clauses = "parallel loop gang private(t) copyin(s) num_gangs(k)";
+            let variant =
+                format!("const int k =\n{count};\n{}", KERNELS.replace("kernels", clauses));
+            fault(KERNELS, &variant, false, &homes)
+        };
+        assert!(named("g->n").unwrap().contains("`g`"));
+        assert_eq!(named("s"), None);
     }
 }

@@ -14,7 +14,7 @@ use rand_chacha::ChaCha8Rng;
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::lines::regex;
+use crate::lines::{self, regex};
 use crate::program::Program;
 
 /// Variants that differ only in their numbers count as one, so this many times more are drawn.
@@ -100,8 +100,12 @@ pub fn variants(
             let Some(path) = path.map(|path| folder.path().join(path)) else { continue };
             let text = fs::read_to_string(&path)
                 .with_context(|| format!("cannot read {}", path.display()))?;
-            let steps =
+            let mut steps: BTreeSet<_> =
                 steps.iter().map(|step| PARTICULARS.replace_all(step, "_").into()).collect();
+            let all = lines::read(&text, program.language.is_fortran());
+            if all.iter().any(|line| line.gang_variable().is_some()) {
+                steps.insert("(its gang count has a name)".to_owned());
+            }
             distinct
                 .entry(SIZES.replace_all(&text, "").into_owned())
                 .or_insert(Variant { text, steps });

@@ -13,6 +13,7 @@ pub const C_DECLARATIONS: &str = "#pragma acc routine seq
 long shuffled(long index, long first, long last, long step);
 #pragma acc routine seq
 void spoil(long address, long bytes);
+void check_gangs(long count);
 ";
 
 pub const FORTRAN_DECLARATIONS: &str = "module driver
@@ -24,6 +25,9 @@ pub const FORTRAN_DECLARATIONS: &str = "module driver
     subroutine spoil(address, bytes) bind(c)
       !$acc routine seq
       integer(8), value :: address, bytes
+    end subroutine
+    pure subroutine check_gangs(count) bind(c)
+      integer(8), value :: count
     end subroutine
   end interface
 end module
@@ -105,6 +109,14 @@ pub fn shuffled(text: &str, fortran: bool) -> String {
         let after = all.get(at + 1).map_or(&[][..], |next| &next.partitions);
         if after.len() < line.partitions.len() {
             result.extend(closings.pop());
+        }
+        // The host ignores a gang count, so one that a variable holds is checked apart.
+        let is_set =
+            |name: &&str| all[..at].iter().any(|own| own.text.contains(&format!("{name} =")));
+        match line.gang_variable().filter(is_set) {
+            Some(name) if fortran => result += &format!("call check_gangs(int({name}, 8))\n"),
+            Some(name) => result += &format!("check_gangs({name});\n"),
+            None => {}
         }
         result += &format!("{}\n", line.text);
         if fortran && line.text.starts_with("module ") {

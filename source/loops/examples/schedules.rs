@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use acctune_loops::{Dialect, Gangs, Level, PartSchedule, Plan, Schedule, Sizes, assess, plan};
-use acctune_source::{Edit, ParseOptions, SourceFile, SourceTree, apply_edits, load};
+use acctune_source::{ParseOptions, SourceFile, SourceTree, apply_edits, load};
 
 /// Each placement of each structure once, taking the parts' placements in step.
 fn schedules(plan: &Plan) -> Vec<Vec<Schedule>> {
@@ -38,7 +38,7 @@ fn describe(file: &SourceFile, plan: &Plan, texts: usize) {
             println!("    {}", names.join(" | "));
         }
         for schedule in schedules.iter().take(texts) {
-            println!("{}", String::from_utf8_lossy(&plan.render(file, schedule)));
+            println!("{}", String::from_utf8_lossy(&plan.rewritten(file, schedule).text));
         }
     }
 }
@@ -50,9 +50,9 @@ fn emit(file: &SourceFile, folder: &Path, count: usize) -> Result<(), Box<dyn Er
         let variant = |(n, plan): (usize, &Plan)| {
             let all = schedules(plan).concat();
             let schedule = all.get((copy * all.len() / count + n * copy) % all.len().max(1))?;
-            Some(Edit::replace(file.regions[n].span, plan.render(file, schedule)))
+            Some(plan.rewritten(file, schedule).edits(&file.regions[n]))
         };
-        let edits: Vec<_> = plans.iter().enumerate().filter_map(variant).collect();
+        let edits: Vec<_> = plans.iter().enumerate().filter_map(variant).flatten().collect();
         let path =
             folder.join(copy.to_string()).join(file.path.strip_prefix("/").unwrap_or(&file.path));
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -77,8 +77,11 @@ fn summarise(files: &[SourceFile]) {
                 plan.level
             );
         }
-        variants +=
-            schedules(&plan).concat().iter().filter(|s| !plan.render(file, s).is_empty()).count();
+        variants += schedules(&plan)
+            .concat()
+            .iter()
+            .filter(|s| !plan.rewritten(file, s).text.is_empty())
+            .count();
         if plan.level < Level::Remap
             && !plan.held_back.iter().any(|reason| reason.starts_with("it holds no loop"))
         {

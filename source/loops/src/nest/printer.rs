@@ -242,19 +242,7 @@ impl<'p> Printer<'p> {
 
     /// One line, which is continued where it is too long.
     pub fn line(&mut self, text: &str) {
-        let Self { style, indent, .. } = self;
-        if style.fortran() || text.contains(['"', '\'']) || text.starts_with("for (") {
-            return self.text.extend(style.statement(indent, text).bytes());
-        }
-        let mut line = indent.clone();
-        for word in text.split_inclusive(' ') {
-            if line.len() + word.trim_end().len() > style.width && !line.trim().is_empty() {
-                self.text.extend([line.trim_end(), style.line_end].concat().bytes());
-                line = format!("{indent}{0}{0}", style.step);
-            }
-            line += word;
-        }
-        self.text.extend((line + style.line_end).bytes());
+        self.text.extend(self.style.wrapped(&self.indent, text).bytes());
     }
 
     /// A statement that C would end with a semicolon.

@@ -69,7 +69,7 @@ impl Rewriter<'_> {
             sizes: Sizes::default(),
         };
         let schedules: Vec<_> = chosen.iter().map(schedule).collect();
-        let source = recipe.write(file, (self.style, self.dialect), &schedules, None);
+        let source = recipe.write(file, (self.style, self.dialect), &schedules, None, None);
         let written = Arc::new(Revised::new(file, region, source)?);
         (written.regions.len() == chosen.len()).then_some(())?;
         let rewrite = |((region, chosen), choices): ((usize, Option<usize>), &Choices)| {
@@ -150,7 +150,8 @@ impl Rewriter<'_> {
         let recipe = Planner::run(&analysis, self.style, Effort::Whole).recipes.pop()?;
         let chosen =
             [PartSchedule { placement: plainest(recipe.parts.first()?)?, sizes: Sizes::default() }];
-        let text = recipe.write(&revised.file, (self.style, self.dialect), &chosen, None).text;
+        let text =
+            recipe.write(&revised.file, (self.style, self.dialect), &chosen, None, None).text;
         let mut gaps = revised.gaps(region - 1..region + 1).into_iter().skip(1);
         Some([gaps.next()?, text, gaps.next()?].concat())
     }

@@ -11,8 +11,8 @@ use super::recipe::Recipe;
 use super::rewriter::Rewriter;
 use crate::analysis::{Analysis, Race};
 use crate::transformation::Refusal;
-use crate::write::{Style, make_unique};
-use crate::{Dialect, OpenSizes, Outputs, Rewritten, Schedule, Structure};
+use crate::write::{GangName, Style, make_unique};
+use crate::{Dialect, Gangs, OpenSizes, Outputs, Rewritten, Schedule, Structure};
 
 /// Everything that may be chosen for a region, and the means to write it.
 ///
@@ -30,6 +30,7 @@ pub struct Plan {
     outputs: Outputs,
     recipes: Vec<Recipe>,
     style: Style,
+    gang_name: Option<GangName>,
     region: usize,
     dialect: Dialect,
 }
@@ -44,7 +45,21 @@ pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
     let structures = planner.recipes.iter_mut().map(Recipe::finish).collect();
     let Planner { level, held_back, race, recipes, .. } = planner;
     let outputs = analysis.outputs();
-    Plan { level, held_back, structures, refusals, race, outputs, recipes, style, region, dialect }
+    let fresh = |stem: &str| analysis.fresh_name(stem);
+    let gang_name = GangName::of(file, &file.regions[region], &style, &fresh);
+    Plan {
+        level,
+        held_back,
+        structures,
+        refusals,
+        race,
+        outputs,
+        recipes,
+        style,
+        gang_name,
+        region,
+        dialect,
+    }
 }
 
 /// The level that [`plan`] would give, at a fraction of the cost.
@@ -88,20 +103,19 @@ impl Plan {
 
     /// The region's source under this schedule.
     pub fn rewritten(&self, file: &SourceFile, schedule: &Schedule) -> Rewritten {
-        Rewritten { text: self.render(file, schedule), declarations: self.declarations(schedule) }
+        self.write(file, schedule, None, self.gang_name.as_ref())
     }
 
-    /// [`Rewritten::declarations`] alone, which a trial's copy of the text needs too.
+    /// The [`Rewritten::declarations`] that a trial's copy of the text may need.
     pub fn declarations(&self, schedule: &Schedule) -> BTreeSet<String> {
-        self.recipes[schedule.structure].declarations(&schedule.parts)
+        let mut all = self.recipes[schedule.structure].declarations(&schedule.parts);
+        if schedule.parts.iter().any(|part| matches!(part.sizes.gangs, Gangs::PerTrip(_))) {
+            all.extend(self.gang_name.iter().flat_map(|name| name.declarations.iter().cloned()));
+        }
+        all
     }
 
-    /// [`Rewritten::text`] alone.
-    pub fn render(&self, file: &SourceFile, schedule: &Schedule) -> Vec<u8> {
-        self.write(file, schedule, None)
-    }
-
-    /// The same for one of many copies in a procedure: `copy` makes its labels and construct names
+    /// [`Rewritten::text`] for one of many copies in a procedure: `copy` makes its labels and construct names
     /// unique, and `open`, which has an entry for each part, stands in for the sizes.
     pub fn render_trial(
         &self,
@@ -112,7 +126,9 @@ impl Plan {
     ) -> Vec<u8> {
         // The original is the one copy that ends and starts the groups which the span cuts.
         let (above, below) = file.regions[self.region].guard.cut;
-        let text = self.as_copy(file, self.write(file, schedule, open), copy);
+        let gang_name = self.gang_name.as_ref().map(GangName::for_copy);
+        let text = self.write(file, schedule, open, gang_name.as_ref()).text;
+        let text = self.as_copy(file, text, copy);
         ["#if 1\n".repeat(above).into_bytes(), text, "#endif\n".repeat(below).into_bytes()].concat()
     }
 
@@ -128,10 +144,17 @@ impl Plan {
         make_unique(file, &file.regions[self.region], text, copy)
     }
 
-    fn write(&self, file: &SourceFile, schedule: &Schedule, open: Option<&[OpenSizes]>) -> Vec<u8> {
+    fn write(
+        &self,
+        file: &SourceFile,
+        schedule: &Schedule,
+        open: Option<&[OpenSizes]>,
+        gang_name: Option<&GangName>,
+    ) -> Rewritten {
         assert!(self.accepts(schedule), "{schedule:?} is not a schedule of this plan");
         let recipe = &self.recipes[schedule.structure];
-        let text = recipe.write(file, (&self.style, self.dialect), &schedule.parts, open).text;
-        file.guarded(&file.regions[self.region], text)
+        let Rewritten { text, declarations } =
+            recipe.write(file, (&self.style, self.dialect), &schedule.parts, open, gang_name);
+        Rewritten { text: file.guarded(&file.regions[self.region], text), declarations }
     }
 }

@@ -9,7 +9,7 @@ use acctune_steps::{Step, placement_name, structure_name};
 use super::revised::Revised;
 use crate::nest::changes::Rewrite;
 use crate::nest::offer::Built;
-use crate::write::{Form, Piece, Style};
+use crate::write::{Form, GangName, Piece, Style};
 use crate::{Dialect, OpenSizes, Part, PartSchedule, Placement, Rewritten, Structure};
 
 /// How one placement is written.
@@ -112,15 +112,18 @@ impl Recipe {
     }
 
     /// The region's source. `open` has an entry for each part, which stands in for its sizes.
+    /// Otherwise a long gang count takes `gang_name`, where it can.
     pub fn write(
         &self,
         file: &SourceFile,
         (style, dialect): (&Style, Dialect),
         chosen: &[PartSchedule],
         open: Option<&[OpenSizes]>,
+        gang_name: Option<&GangName>,
     ) -> Rewritten {
         let (mut text, mut part) = (Vec::new(), 0);
-        let mut push = |more: &[u8]| {
+        let mut declarations = self.declarations(chosen);
+        let push = |text: &mut Vec<u8>, more: &[u8]| {
             if !more.is_empty() && text.last().is_some_and(|&byte| byte != b'\n') {
                 text.extend(file.line_end.bytes());
             }
@@ -132,14 +135,21 @@ impl Recipe {
                     &self.parts[part][chosen[part].placement];
                 let open = open.and_then(|open| open.get(part));
                 let sizes = form.sizes((style, dialect), placement, chosen[part].sizes, open);
-                push(&around[0]);
-                push(&form.render(source.as_ref().map_or(file, |own| &own.file), style, sizes));
-                push(&around[1]);
+                let source = source.as_ref().map_or(file, |own| &own.file);
+                push(&mut text, &around[0]);
                 part += 1;
+                let named = gang_name.filter(|_| open.is_none()).and_then(|name| {
+                    let place = (&text[..], (self.parts.len() > 1).then_some(part));
+                    let named = form.render_named((source, style), &sizes, name, place)?;
+                    declarations.extend(name.declarations.iter().cloned());
+                    Some(named)
+                });
+                push(&mut text, &named.unwrap_or_else(|| form.render(source, style, &sizes)));
+                push(&mut text, &around[1]);
                 continue;
             };
-            push(fixed);
+            push(&mut text, fixed);
         }
-        Rewritten { text, declarations: self.declarations(chosen) }
+        Rewritten { text, declarations }
     }
 }

@@ -10,7 +10,7 @@ use crate::nest::draft::Draft;
 use crate::nest::printer::Printer;
 use crate::nest::sections::{Scalarizer, are_elementwise};
 use crate::transformation::{Findings, Transformation};
-use crate::write::owns_lines;
+use crate::write::{grouped, owns_lines};
 
 /// A section with fewer elements than this is not worth any lanes.
 const FEWEST_ELEMENTS: i64 = 8;
@@ -116,6 +116,25 @@ fn print_element(out: &mut Printer, stmt: &Stmt, edits: &[Edit]) {
     out.close();
 }
 
+/// `huge` is the extreme of an empty array of reals, but no start for one that holds only infinities.
+fn start_from_first(out: &mut Printer, scalarizer: &Scalarizer, result: &str, term: &str) {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let at_first = |piece: &str| {
+        let word = piece.trim_end_matches(|c| !is_word(c));
+        let own = scalarizer.indices.iter().position(|index| index.name == word);
+        own.map_or(piece.to_owned(), |own| {
+            format!("{}{}", grouped(scalarizer.space[own].lower.clone()), &piece[word.len()..])
+        })
+    };
+    let first: String = term.split_inclusive(|c| !is_word(c)).map(at_first).collect();
+    let runs = scalarizer.space.iter().map(|own| format!("{} >= {}", own.upper, own.lower));
+    let runs = runs.reduce(|a, b| out.style.both(&a, &b));
+    let test = runs.filter(|_| scalarizer.elements().is_none());
+    test.iter().for_each(|test| out.begin_if(test));
+    out.assign(result, &first);
+    out.close_to(0);
+}
+
 /// Prints the first reduction of a whole array in an assignment as a loop before it.
 fn reduction(out: &mut Printer, stmt: &Stmt) -> Option<Operator> {
     let (analysis, StmtKind::Assign { target, value, .. }) = (out.analysis, &stmt.kind) else {
@@ -147,9 +166,14 @@ fn reduction(out: &mut Printer, stmt: &Stmt) -> Option<Operator> {
         _ => "0".to_owned(),
     };
     out.assign(&result, &start);
-    begin_loops(out, &scalarizer);
     let terms: Vec<_> =
         arguments.iter().map(|own| format!("({})", element(out, own, &scalarizer.edits))).collect();
+    let is_magnitude =
+        matches!(&arguments[0].kind, ExprKind::Call { name, intrinsic: true, .. } if name == "abs");
+    if !is_whole && (operator == Operator::Min || operator == Operator::Max && !is_magnitude) {
+        start_from_first(out, &scalarizer, &result, &terms[0]);
+    }
+    begin_loops(out, &scalarizer);
     if tests {
         out.begin_if(&if name == "all" {
             format!("{} {}", out.style.keyword(".not."), terms[0])

@@ -80,8 +80,10 @@ impl<'u> Update<'u> {
         let is_number = symbol.class == TypeClass::Real
             || symbol.integer.is_some_and(|own| own.bits >= 32)
             || analysis.context.fortran() && symbol.class == TypeClass::Integer;
-        let extreme =
-            matches!(operator, Operator::Max | Operator::Min) && analysis.context.fortran();
+        // A share must start from a value that changes nothing, and no infinity can be written.
+        let extreme = matches!(operator, Operator::Max | Operator::Min)
+            && analysis.context.fortran()
+            && symbol.class == TypeClass::Integer;
         let plain = directive.clauses.iter().all(|clause| clause.name == "update");
         (is_number && plain && (extreme || neutral(operator).is_some())).then_some(())?;
         Some(Self { stmt, target, path, operator, mentions: mentions(stmt, target)? })
@@ -172,8 +174,8 @@ impl Shares<'_> {
         let mut starts = Vec::new();
         for (update, share) in &self.updates {
             let start = neutral(update.operator).map(str::to_owned).unwrap_or_else(|| {
-                let sign = if update.operator == Operator::Max { "-" } else { "" };
-                format!("{sign}{}", out.call("huge", &[share]))
+                let largest = out.call("huge", &[share]);
+                if update.operator == Operator::Max { format!("-{largest} - 1") } else { largest }
             });
             out.declare(share, Some(&start));
             starts.push(start);

@@ -11,6 +11,22 @@ impl Style {
         self.statement(indent, &format!("{text}{}", if self.fortran() { "" } else { ";" }))
     }
 
+    /// A line with its line end, which in C too goes on below where it is too long.
+    pub fn wrapped(&self, indent: &str, text: &str) -> String {
+        if self.fortran() || text.contains(['"', '\'']) || text.starts_with("for (") {
+            return self.statement(indent, text);
+        }
+        let (mut done, mut line) = (String::new(), indent.to_owned());
+        for word in text.split_inclusive(' ') {
+            if line.len() + word.trim_end().len() > self.width && !line.trim().is_empty() {
+                done.extend([line.trim_end(), self.line_end]);
+                line = format!("{indent}{0}{0}", self.step);
+            }
+            line += word;
+        }
+        done + &line + self.line_end
+    }
+
     pub fn assignment(&self, indent: &str, target: &str, value: &str) -> String {
         self.simple(indent, &format!("{target} = {value}"))
     }

@@ -87,7 +87,7 @@ impl Count {
     }
 }
 
-pub(super) fn grouped(text: String) -> String {
+pub(crate) fn grouped(text: String) -> String {
     let simple = text.chars().all(|c| c.is_alphanumeric() || "_%.".contains(c));
     if simple { text } else { format!("({text})") }
 }

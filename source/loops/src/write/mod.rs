@@ -5,6 +5,7 @@ mod code;
 mod comments;
 mod count;
 mod directive;
+mod gang_name;
 mod labels;
 mod lines;
 mod names;
@@ -14,7 +15,9 @@ mod trip;
 
 pub(crate) use clamp::Clamp;
 pub(crate) use comments::{comments, joined};
+pub(crate) use count::grouped;
 pub use directive::{Item, Wording};
+pub(crate) use gang_name::GangName;
 pub(crate) use labels::{defines_label, jumps_within, make_unique};
 pub use lines::{owns_lines, remove_directive, room, starts_line};
 pub use names::Temporary;

@@ -2,7 +2,7 @@
 
 use acctune_source::{Directive, Edit, SourceFile, Span, apply_edits};
 
-use super::{Item, Style, Temporary, Trip, Wording};
+use super::{GangName, Item, Style, Temporary, Trip, Wording, starts_line};
 use crate::analysis::Grain;
 use crate::{Capabilities, Dialect, Gangs, OpenSizes, Placement, Sizes, Spread};
 
@@ -48,6 +48,9 @@ pub(crate) struct Form {
     pub temporaries: Vec<Temporary>,
 }
 
+/// The arguments of `num_gangs`, `num_workers` and `vector_length`, for the clauses that are written.
+type SizeValues = [Option<String>; 3];
+
 /// The text of `span` with edits that lie within it.
 pub(crate) fn edited(file: &SourceFile, span: Span, edits: &[Edit]) -> Vec<u8> {
     let shift =
@@ -64,14 +67,59 @@ pub(crate) fn edited(file: &SourceFile, span: Span, edits: &[Edit]) -> Vec<u8> {
 }
 
 impl Form {
-    pub fn render(&self, file: &SourceFile, style: &Style, sizes: Vec<Item>) -> Vec<u8> {
+    pub fn render(&self, file: &SourceFile, style: &Style, sizes: &SizeValues) -> Vec<u8> {
+        self.render_after("", file, style, sizes)
+    }
+
+    /// The same with the gang count under a name. `None` where it is short, or cannot have one.
+    /// `earlier` is the region's text before this `part`.
+    pub fn render_named(
+        &self,
+        (file, style): (&SourceFile, &Style),
+        [gangs, workers, vector]: &SizeValues,
+        gang_name: &GangName,
+        (earlier, part): (&[u8], Option<usize>),
+    ) -> Option<Vec<u8>> {
+        let old = match &self.head {
+            Head::Replaces(old) | Head::Extends(old) => Some(old.span),
+            Head::Inserted(..) => None,
+        };
+        old.is_none_or(|old| starts_line(file, old.start)).then_some(())?;
+        let indent = self.indent(file);
+        let naming = gang_name.naming((style, &indent), gangs.as_ref()?, old, part)?;
+        let sizes = [Some(naming.name.clone()), workers.clone(), vector.clone()];
+        let text = self.render_after(&naming.statement, file, style, &sizes);
+        gang_name.settle((style, &indent), &naming, earlier, text)
+    }
+
+    /// With the lines of `statement` just before the directive that takes the sizes.
+    fn render_after(
+        &self,
+        statement: &str,
+        file: &SourceFile,
+        style: &Style,
+        sizes: &SizeValues,
+    ) -> Vec<u8> {
+        let clause = |(grain, size): (Grain, &Option<String>)| {
+            Some(Item::from(style.clause(grain.size_clause(), size.as_ref()?)))
+        };
+        let sizes: Vec<_> = Grain::ALL.into_iter().zip(sizes).filter_map(clause).collect();
         let mut wording = self.wording.clone();
         wording.items.splice(self.sizes_at..self.sizes_at, sizes.clone());
-        let head = match &self.head {
+        let mut head = match &self.head {
             Head::Replaces(old) => wording.replace(file, style, old),
             Head::Inserted(at, indent) => Edit::insert(*at, wording.line(style, indent)),
             Head::Extends(old) => extend(file, style, old, &sizes),
         };
+        if !statement.is_empty() {
+            let start = match &self.head {
+                Head::Replaces(old) | Head::Extends(old) => file.lines.whole_lines(old.span).start,
+                Head::Inserted(at, _) => *at,
+            };
+            let kept = file.slice(Span::new(start, head.span.start));
+            let text = [statement.as_bytes(), kept, &head.text].concat();
+            head = Edit::replace(Span::new(start, head.span.end), text);
+        }
         let edits: Vec<_> = [head].into_iter().chain(self.edits.iter().cloned()).collect();
         let text = edited(file, self.lines, &edits);
         if self.temporaries.is_empty() {
@@ -99,14 +147,14 @@ impl Form {
         )
     }
 
-    /// The size clauses for the levels that `placement` uses.
+    /// The sizes of the levels that `placement` uses.
     pub fn sizes(
         &self,
         (style, dialect): (&Style, Dialect),
         placement: &Placement,
         sizes: Sizes,
         open: Option<&OpenSizes>,
-    ) -> Vec<Item> {
+    ) -> SizeValues {
         let vector = placement.forced_vector_length.or(sizes.vector);
         let sharing = |level: &Option<Spread>, size: u32| match (level, &placement.gang) {
             (Some(level), Some(gang)) if level.depth == gang.depth => u64::from(size.max(1)),
@@ -132,12 +180,9 @@ impl Form {
         };
         let workers =
             open.and_then(|open| open.workers.clone()).or(sizes.workers.map(|n| n.to_string()));
-        let levels = [&placement.gang, &placement.worker, &placement.vector];
-        (Grain::ALL.into_iter().zip(levels).zip([gangs, workers, vector.map(|n| n.to_string())]))
-            .filter_map(|((grain, level), size)| {
-                level.as_ref().and(size).map(|size| style.clause(grain.size_clause(), size).into())
-            })
-            .collect()
+        let vector = vector.map(|n| n.to_string());
+        [(&placement.gang, gangs), (&placement.worker, workers), (&placement.vector, vector)]
+            .map(|(level, size)| level.as_ref().and(size))
     }
 }
 

@@ -21,8 +21,8 @@ fn atax_sums_along_its_rows_with_the_lanes() {
     );
     assert!(
         text.starts_with(
-            "#pragma acc parallel loop gang worker \\\n    \
-             num_gangs((N + 15) / 16 < 65535 ? (N + 15) / 16 : 65535) num_workers(16)\n"
+            "        const int tuned_gangs_14 = (N + 15) / 16 < 65535 ? (N + 15) / 16 : 65535;\n\
+             #pragma acc parallel loop gang worker num_gangs(tuned_gangs_14) num_workers(16)\n"
         ),
         "{text}"
     );
@@ -74,9 +74,11 @@ fn turbulence_splits_off_its_recurrence_and_prints_the_same() {
     let case = case("turbulence/turbulence.f90");
     let text = case.sized(&["k*i:gang,vector", "i:gang,vector"], SIZES);
     assert!(text.contains("    do k = 2, max(nk, 1)\n      do i = 1, ni\n"), "{text}");
-    let span = case.file.regions[0].span;
+    let schedule = case.schedule(&["k*i:gang,vector", "i:gang,vector"], SIZES);
+    let edits = case.plan.rewritten(&case.file, &schedule).edits(&case.file.regions[0]);
     let original = String::from_utf8(case.file.bytes.clone()).unwrap();
-    let patched = format!("{}{text}{}", &original[..span.start], &original[span.end..]);
+    let patched =
+        String::from_utf8(acctune_source::apply_edits(&case.file.bytes, &edits).unwrap()).unwrap();
     let small = |program: &str| run("case.f90", program.replace("128*128", "130").as_bytes(), &[]);
     assert_eq!(small(&patched), small(&original));
 }
@@ -104,7 +106,9 @@ fn a_case_with_a_line_missing_or_joined_is_still_planned_consistently() {
                     assert_eq!(assess(&file, n, Dialect::Gcc).level, plan.level);
                     assert_eq!(plan.structures.is_empty(), plan.level == Level::Profile);
                     assert!(
-                        schedules(&plan).iter().all(|s| plan.render(&file, s).ends_with(b"\n"))
+                        schedules(&plan)
+                            .iter()
+                            .all(|s| plan.rewritten(&file, s).text.ends_with(b"\n"))
                     );
                 }
             }

@@ -2,7 +2,9 @@
 
 use acctune_loops::{Dialect, plan};
 
-use crate::support::{Planned, c, fortran, planned, run, texts};
+use std::collections::BTreeSet;
+
+use crate::support::{Planned, c, fortran, planned, run, schedules, texts};
 
 /// Every variant that collapses loops.
 fn collapsed(planned: &Planned) -> Vec<String> {
@@ -68,11 +70,15 @@ fn check_fortran(name: &str, cases: &[(&str, String)], flags: &[&str]) {
                  s = sum(g)\n      end\n"
             )
         };
-        let variants = collapsed(&planned(name, procedure(0, region)));
+        let planned = planned(name, procedure(0, region));
+        let variants = collapsed(&planned);
+        let added =
+            schedules(&planned.plan).into_iter().flat_map(|own| planned.plan.declarations(&own));
+        let added = String::from_iter(added.collect::<BTreeSet<_>>());
         assert!(!variants.is_empty(), "{region}");
         let first = calls;
         for text in [region.replace("$acc", " acc")].iter().chain(&variants) {
-            program += &procedure(calls, text);
+            program += &procedure(calls, text).replace("-9:9)\n", &format!("-9:9)\n{added}"));
             main += &format!(
                 "      call f{calls}(n, m, k)\n      call f{first}(n, m, l)\n      \
                  if (k /= l) print *, {calls}, n, m\n"

@@ -4,6 +4,7 @@ mod cases;
 mod collapse;
 mod dependences;
 mod faults;
+mod gang_names;
 mod guards;
 mod hidden;
 mod outputs;

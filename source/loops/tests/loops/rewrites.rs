@@ -164,7 +164,7 @@ fn an_atomic_stays_where_the_nest_reads_its_target_or_no_loop_leaves_it_fixed() 
             "as-written / reduce",
         )
     };
-    assert!(with("a(i) = a(i) + g(i, j)") && with("a(x(i)) = max(a(x(i)), g(i, j))"));
+    assert!(with("a(i) = a(i) + g(i, j)") && with("a(x(i)) = a(x(i))*g(i, j)"));
     assert!(!with("a(i + j) = a(i + j) + g(i, j)"));
     assert!(!with("a(i) = a(i) + g(i, j)\n!$acc atomic read\nt = a(i)\nh(i, j) = t"));
     assert!(!with("a(i) = a(i) + g(i, j)\n!$acc atomic\na(i) = a(i)*2"));
@@ -235,6 +235,34 @@ fn array_statements_become_loops_only_where_each_element_meets_itself_alone() {
     {
         assert!(!with(statement), "{statement}");
     }
+}
+
+#[test]
+fn the_extremes_of_infinite_and_of_empty_arrays_stay_what_they_were() {
+    for value in
+        ["minval(g(2:n, -1:m))", "maxval(-g(2:n, :) - 1)", "maxval(abs(g(1:n, m)))", "minval(g)"]
+    {
+        let program = format!(
+            "subroutine f(n, m, g)\ninteger :: n, m\nreal :: g(9, -1:7), s\n!$acc kernels\n\
+             s = {value}\n!$acc end kernels\nprint *, s\nend\n\
+             use ieee_arithmetic\nreal :: g(9, 9)\ng = ieee_value(0.0, ieee_positive_inf)\n\
+             call f(9, 7, g); call f(0, 7, g); call f(5, -1, g)\ng(4, 4) = 3; call f(9, 2, g)\nend\n"
+        );
+        check("t.f90", &program, &["loops-"], &["-fcheck=bounds"]);
+    }
+}
+
+#[test]
+fn an_atomic_extreme_is_reduced_only_from_a_start_that_changes_nothing() {
+    let program = |kind: &str, start: &str, value: &str| {
+        format!(
+            "program p\n{kind} :: top(2), g(40, 2)\ninteger :: i, j\ntop = {start}; g = {value}\n\
+             !$acc parallel loop collapse(2)\ndo j = 1, 2\ndo i = 1, 40\n!$acc atomic\n\
+             top(j) = max(top(j), g(i, j))\nend do\nend do\nprint *, top\nend\n"
+        )
+    };
+    check("t.f90", &program("integer", "-huge(i) - 1", "-huge(i)"), &["reduce-"], &[]);
+    assert!(!has(&planned("t.f90", program("real", "0", "1")), "reduce-"));
 }
 
 #[test]

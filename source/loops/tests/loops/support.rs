@@ -75,7 +75,8 @@ impl Planned {
     }
 
     pub fn sized(&self, placements: &[&str], sizes: Sizes) -> String {
-        String::from_utf8(self.plan.render(&self.file, &self.schedule(placements, sizes))).unwrap()
+        String::from_utf8(self.plan.rewritten(&self.file, &self.schedule(placements, sizes)).text)
+            .unwrap()
     }
 
     pub fn text(&self, placements: &[&str]) -> String {
@@ -97,7 +98,9 @@ pub fn is_partitioned(planned: &Planned, index: &str) -> bool {
 
 /// The text of every schedule of [`schedules`].
 pub fn texts(planned: &Planned) -> Vec<String> {
-    let text = |schedule| String::from_utf8(planned.plan.render(&planned.file, &schedule)).unwrap();
+    let text = |schedule| {
+        String::from_utf8(planned.plan.rewritten(&planned.file, &schedule).text).unwrap()
+    };
     schedules(&planned.plan).into_iter().map(text).collect()
 }
 

@@ -34,7 +34,7 @@ fn a_collapsed_trip_count_is_multiplied_in_a_wide_type() {
     let text =
         fortran("!$acc parallel loop\ndo j = 1, m\ndo i = 2, n\ng(i, j) = 0\nend do\nend do")
             .sized(&["j*i:gang,vector"], SIZES);
-    assert!(text.contains("num_gangs(max(1, int((int(m, 8)*(n - 1) + 63)/64)))"), "{text}");
+    assert!(text.contains("= max(1, int((int(m, 8)*(n - 1) + 63)/64))"), "{text}");
 }
 
 #[test]
@@ -44,8 +44,10 @@ fn case_line_ends_comments_and_other_encodings_survive() {
         "t.f90",
         [b"SUBROUTINE f(a)\r\n  REAL :: a(99)\r\n", &region[..], b"END\r\n"].concat(),
     );
-    let text =
-        planned.plan.render(&planned.file, &planned.schedule(&["i:gang,vector"], Sizes::default()));
+    let text = planned
+        .plan
+        .rewritten(&planned.file, &planned.schedule(&["i:gang,vector"], Sizes::default()))
+        .text;
     let expected = b"  ! all of it\r\n  !$ACC PARALLEL LOOP GANG VECTOR COPY(a) &\r\n  !$ACC   ASYNC(1) ! queue\r\n  DO i = 1, 99 ! caf\xe9\r\n";
     assert!(text.starts_with(expected), "{}", String::from_utf8_lossy(&text));
 }
