@@ -46,6 +46,20 @@ fn regions(user: &User) -> usize {
 }
 
 #[test]
+fn a_site_that_gains_on_one_input_and_loses_on_another_is_left_out() {
+    // The first input is slow as written, and the second once the regions are fused.
+    let script =
+        "case $1-$(grep -c 'acc parallel' steps.c) in first-3 | second-2) sleep 1 ;; esac; ./steps";
+    let user = User::with([("steps.c", STEPS), ("run.sh", script)]);
+    let project = ["--build", "gcc -O1 -fopenacc steps.c -o steps", "--run", "sh run.sh"];
+    user.tune(1, &[&project[..], &["--all", "--input", "first", "--input", "second"]].concat())
+        .exits(0);
+    let report = user.report();
+    let site = report.sites.iter().find(|site| site.id == "fusion_6").unwrap();
+    assert_eq!((&site.best, site.reason.as_str()), (&None, "it makes the input `second` slower"));
+}
+
+#[test]
 fn fused_regions_are_tuned_as_one_and_applied_and_undone_together() {
     let (user, written, report) = tuned(&["--all"]);
     let site = report.sites.iter().find(|site| site.id == "fusion_6").unwrap();
