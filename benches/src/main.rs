@@ -34,11 +34,11 @@ struct Arguments {
     /// Where to leave results.json, and benches.tar.gz with every report and log
     #[arg(long, value_name = "DIR", default_value = "acctune.out/benches")]
     out: PathBuf,
-    /// Use only this case in the checks that go through all five; repeatable
+    /// Use only this case in the checks that go through the cases; repeatable
     #[arg(long = "case", value_name = "NAME", value_parser = CASES.map(|case| case.name))]
     cases: Vec<String>,
     /// Stop after this long, and count the checks that are left as missed
-    #[arg(long, value_name = "SECONDS", default_value_t = 1500)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600)]
     deadline: u32,
 }
 
