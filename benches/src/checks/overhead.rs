@@ -139,6 +139,15 @@ fn measure(
         let report = Report::parse(&finished.stdout, "the profile".as_ref())?;
         let seen: u64 = report.kernels.iter().map(|kernel| kernel.entries).sum();
         ensure!(seen == launches, "the profile has {seen} of {launches} launches");
+        let program = report.program.context("the profile has no totals")?;
+        if let Some(breakdown) = program.breakdown.filter(|_| launches > 1) {
+            let (named, total) = (breakdown.named_share(), breakdown.span().total_ns() as f64);
+            let share = total / program.span_ns as f64;
+            ensure!(
+                named >= 0.95 && (share - 1.0).abs() <= 0.01,
+                "the breakdown adds up to {share:.3} of the span, and ties {named:.3} of it to a line"
+            );
+        }
     }
     let text = fs::read_to_string(figures)?;
     let (seconds, kilobytes) =
