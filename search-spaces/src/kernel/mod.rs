@@ -61,6 +61,11 @@ fn listing<'a>(names: impl Iterator<Item = &'a String>) -> String {
 }
 
 impl KernelSpace {
+    /// What `sm` stands for.
+    pub fn multiprocessors(&self) -> u32 {
+        self.live[0].1[0].setting.device.multiprocessors
+    }
+
     /// `spec` is this kernel's own, from [`Spec::for_kernel`].
     pub fn new(
         structures: &[Structure],

@@ -21,7 +21,7 @@ const COUNTED: u64 = 1 << 20;
 /// What all parts of a space share.
 pub(super) struct Setting {
     spec: Spec,
-    device: DeviceLimits,
+    pub device: DeviceLimits,
     compiler: &'static Capabilities,
     /// Counts that follow the trip count come first, so that placements without one can skip them.
     gangs: Vec<Gangs>,
@@ -102,7 +102,7 @@ impl Build {
 
 #[derive(Clone)]
 pub(super) struct PartSpace {
-    setting: Arc<Setting>,
+    pub setting: Arc<Setting>,
     structure: Arc<Structure>,
     /// The same with any measured trip counts, which only guesses at the time depend on.
     pub estimated: Arc<Structure>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use acctune_loops::Schedule;
+use acctune_loops::{Gangs, Schedule};
 use acctune_results::{Evidence, Outcome, Report, Variant};
 use acctune_spaces::Point;
 use acctune_strategies::{Observation, Request, Strategy, UnknownStrategy};
@@ -152,6 +152,20 @@ impl<'a> RegionSearch<'a> {
         self.tunable.space.point(schedule).is_some()
             && !self.has_failed(schedule)
             && self.registers.allow(schedule, !self.replays)
+    }
+
+    /// The fastest schedule with just as many gangs as the device holds at once, and with twice as
+    /// many. No gang then starts late, and none works out its bounds and addresses in vain.
+    pub fn in_whole_waves(&self) -> Vec<Schedule> {
+        let Some((leader, _)) = self.ranking().into_iter().next() else { return Vec::new() };
+        let resident = self.registers.resident_gangs(leader).unwrap_or(0);
+        let with = |waves: u32| {
+            let mut schedule = leader.clone();
+            let gangs = waves * resident * self.tunable.space.multiprocessors();
+            schedule.parts[0].sizes.gangs = Gangs::Fixed(gangs);
+            Some(schedule).filter(|it| gangs > 0 && self.may_try(it))
+        };
+        [1, 2].into_iter().filter_map(with).collect()
     }
 
     /// The share of its time as written that an entry takes at best so far.

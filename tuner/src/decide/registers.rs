@@ -29,6 +29,10 @@ fn threads(part: &PartSchedule) -> u32 {
     part.sizes.workers.unwrap_or(1) * part.sizes.vector.unwrap_or(WARP)
 }
 
+fn launch(threads: u32, registers: u32) -> acctune_wire::Launch {
+    acctune_wire::Launch { block: [threads, 1, 1], registers, ..Default::default() }
+}
+
 fn places(schedule: &Schedule) -> impl Iterator<Item = (Place, u32)> {
     let parts = schedule.parts.iter().enumerate();
     parts.map(|(at, part)| ((schedule.structure, at, part.placement), threads(part)))
@@ -55,6 +59,14 @@ impl Registers {
         }
     }
 
+    /// How many gangs of a schedule's only kernel one multiprocessor holds at once, if it has run.
+    pub fn resident_gangs(&self, schedule: &Schedule) -> Option<u32> {
+        let (limits, (place, threads)) = (self.limits?, places(schedule).next()?);
+        let registers = *self.seen.get(&place).filter(|_| schedule.parts.len() == 1)?;
+        let share = limits.occupancy(&launch(threads, registers)).share;
+        Some((share * f64::from(limits.threads) / f64::from(threads)).round() as u32)
+    }
+
     /// A placement that has not run is judged by its part's others, or by the region as written.
     pub fn allow(&self, schedule: &Schedule, in_whole_run: bool) -> bool {
         let Some(limits) = self.limits else { return true };
@@ -66,9 +78,7 @@ impl Registers {
                 registers + if in_whole_run { WHOLE_RUN_MARGIN } else { 0 }
             };
             let registers = self.seen.get(&place).copied().unwrap_or_else(guess);
-            let launch =
-                acctune_wire::Launch { block: [threads, 1, 1], registers, ..Default::default() };
-            limits.occupancy(&launch).share > 0.0
+            limits.occupancy(&launch(threads, registers)).share > 0.0
                 && self.refused.get(&place).is_none_or(|refused| threads < *refused)
         })
     }

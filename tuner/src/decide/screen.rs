@@ -14,6 +14,8 @@ const PROMISING: f64 = 1.5;
 const MORE_SAMPLES: u32 = 3;
 /// Longer kernels feel neither caches nor noise.
 const STEADY_NS: u64 = 2_000_000;
+/// A copy whose case is this many times slower than the best gives its other turns to refills.
+const FAR_BEHIND: u64 = 6;
 /// How often a trial asks for more variants among what it has compiled.
 const REFILLS: usize = 4;
 
@@ -95,7 +97,12 @@ impl Screen {
         };
         self.compare_with(measurement.time_ns());
         self.owed = self.owed.saturating_sub(1);
-        Some(Measured { case: self.queue.pop_front()?, measurement })
+        let case = self.queue.pop_front()?;
+        let is_far_behind = measurement.time_ns() > self.best_ns.map(|best| best * FAR_BEHIND);
+        if is_far_behind && self.refills_left > 0 && self.time_left.is_some() {
+            self.queue.retain(|other| other.number != case.number);
+        }
+        Some(Measured { case, measurement })
     }
 
     /// The copies for which it could take further cases, once it has run out.

@@ -204,7 +204,8 @@ impl<'a> Search<'a> {
                 qualifies = pace.qualifies_meanwhile(*rounds);
                 rounds.qualified |= qualifies;
                 let borrowed = [like_leaders(region, &leaders), with_settings(region, &favourites)];
-                borrowed.iter().flatten().for_each(|it| region.suggest(it));
+                let waves = if pace.learns { region.in_whole_waves() } else { Vec::new() };
+                waves.iter().chain(borrowed.iter().flatten()).for_each(|it| region.suggest(it));
                 let points = region.ask(pace.request(region, *rounds, rivals));
                 let open = self.conditions.run_time_sizes;
                 copies = RegionCopy::screening(region.tunable, open, &points);

@@ -11,6 +11,7 @@ use acctune_source::{ParseOptions, SourceFile};
 use acctune_spaces::{DeviceLimits, KernelSpace, Spec};
 use acctune_wire::{Band, KernelTrace, Launch};
 
+use super::screen::{Allowance, Screen};
 use super::trips::Trips;
 use super::*;
 use crate::Budget;
@@ -310,6 +311,38 @@ fn without_replay_a_run_tries_every_region_and_halving_finds_the_wrong_variant()
             .enumerate()
             .all(|(at, it)| it.correct.len() == if at == 5 { 16 } else { 18 })
     );
+}
+
+#[test]
+fn the_leader_is_tried_with_as_many_gangs_as_the_device_holds() {
+    let fixture = Fixture::new(1);
+    let tunables = fixture.tunables(
+        "version = 1\nstructure = 'as-written'\nplacement = 'i*j:gang,vector'\nvector_length = 128
+num_gangs = [{ from = 1, to = 100000 }]",
+    );
+    // 128 registers leave room for four gangs of 128 threads on each of 132 multiprocessors.
+    let mut search = search(&tunables, (None, "guided"), 128);
+    let fills = |it: &Schedule| sizes(it).gangs == Gangs::Fixed(528);
+    serve(&mut search, 128, &|_, it| vec![if fills(it) { 400_000 } else { 500_000 }]);
+    assert!(fills(&search.winners()[0][0]));
+}
+
+#[test]
+fn a_copy_that_is_far_behind_loses_its_other_turns() {
+    let turns = |allowance| {
+        let case = |number| crate::case::Case { number, ..crate::case::Case::original() };
+        let mut screen = Screen::new(vec![vec![case(1); 3], vec![case(2); 3]], allowance);
+        let mut turns = Vec::new();
+        while let Some(order) = screen.next() {
+            let time = if order.case.number == 1 { 3_000_000 } else { 90_000_000 };
+            screen.observe(measurement(&[time], 1), Duration::ZERO);
+            turns.push(order.case.number);
+        }
+        turns
+    };
+    assert_eq!(turns(Allowance { refills: true, time: Some(Duration::MAX) }), [1, 2, 1, 1]);
+    // A strategy that does not learn gets all that it named.
+    assert_eq!(turns(Allowance::default()), [1, 2, 1, 2, 1, 2]);
 }
 
 #[test]

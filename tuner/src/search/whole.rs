@@ -58,7 +58,10 @@ impl<'a> WholeRuns<'a> {
         let rewrites = tunables().zip(sources).map(|(it, source)| (it.id, source.text)).collect();
         let options = self.baseline.build_options();
         match Patched::build(self.context, self.baseline, &name, rewrites, &options)? {
-            Ok(patched) => Ok(Some((mix, reorders, patched))),
+            Ok(mut patched) => {
+                patched.slot().starts_quickly = true;
+                Ok(Some((mix, reorders, patched)))
+            }
             Err(log) => {
                 let answer = Measurement::failed(Outcome::BuildFailed, gist(&log));
                 self.tell(mix, &Runs { answer, ..Runs::default() }).map(|()| None)

@@ -102,6 +102,12 @@ impl<'k> Kernel<'k> {
         }
     }
 
+    /// How many tiles the band has, where the source settles it. `size` gives their length along each loop.
+    pub fn tile_count(&self, size: impl Fn(usize) -> u32) -> Option<u64> {
+        let along = |id: usize| Some(self.analysis.loops[id].trip()?.div_ceil(size(id).into()));
+        self.band.iter().try_fold(1, |all: u64, &id| all.checked_mul(along(id)?))
+    }
+
     /// The host can count the loop `id` into a variable that the region then reads.
     pub fn host_knows_bounds(&self, id: usize) -> bool {
         takes_host_variables(self.analysis) && host_knows_bounds(self.analysis, id)

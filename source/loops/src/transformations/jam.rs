@@ -303,7 +303,12 @@ impl<'t> Tile<'t> {
         let (loops, sizes) = jammed
             .filter_map(|(id, size)| Some((kernel.counted((*id)?).index.clone(), size)))
             .unzip();
+        let size = |id| match self.loops.iter().position(|own| *own == Some(id)) {
+            Some(direction) => shape[direction] * [1, LANES][direction],
+            None => 1,
+        };
         Some(Rewrite {
+            trip: kernel.tile_count(size).and_then(|tiles| tiles.checked_mul(LANES.into())),
             suits: |own| {
                 own.worker.is_some()
                     && !own.is_round_robin()

@@ -99,6 +99,7 @@ fn rewrite(kernel: &Kernel, tiled: &[usize], sizes: &[u32]) -> Option<Rewrite> {
     }
     out.statements(kernel.body(), &());
     let loops = tiled.iter().map(|&id| kernel.counted(id).index.clone()).collect();
+    let size = |id| tiled.iter().position(|&own| own == id).map_or(1, |at| sizes[at]);
     Some(Rewrite {
         // Rows go to the workers, and columns to the lanes.
         suits: match tiled.len() {
@@ -110,6 +111,7 @@ fn rewrite(kernel: &Kernel, tiled: &[usize], sizes: &[u32]) -> Option<Rewrite> {
         most_placements: 1,
         laid_out: true,
         modest: kernel.analysis.is_modest(&kernel.band),
+        trip: kernel.tile_count(size),
         // A strip is a loop along which an `atomic` can become a reduction.
         enables: tiled.len() == 1 && kernel.analysis.accesses.iter().any(|access| access.atomic),
         ..out.finish(Step::Tiles { loops, sizes: sizes.to_vec() })?

@@ -364,3 +364,14 @@ end program
         );
     }
 }
+
+#[test]
+fn tiles_know_how_few_of_them_there_are() {
+    let planned = planned("nearest.f90", &case("nearest/nearest.f90"));
+    let gangs = |step: &str| {
+        let mut all = planned.plan.structures[0].parts[0].placements.iter();
+        all.find(|it| it.name.starts_with(step)).unwrap().gang.as_ref().unwrap().trip
+    };
+    // There are 10,400 probes, and a warp takes 32 × 4 of them.
+    assert_eq!([gangs("tiles1024"), gangs("jam4")], [Some(11), Some(82 * 32)]);
+}
