@@ -7,9 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use acctune_source::TypeClass;
 use acctune_source::host::Home;
 
+use crate::doubts::is_foreign;
 use crate::effect::Binding;
 use crate::place::{Place, ProcedureId, VariableId};
-use crate::program::Program;
+use crate::program::{Program, Variable};
 use crate::step::{Action, Call, Callee, Library, Target};
 use crate::summary::Summaries;
 
@@ -29,21 +30,50 @@ pub struct Aliases<'p> {
     /// By the variable or member that is set. A parameter is set by each call.
     bindings: HashMap<Object, Vec<Binding>>,
     escaped: BTreeSet<Object>,
+    /// The variables and members that code out of sight may have made lead anywhere.
+    unsettled: HashSet<Object>,
+    /// It may have done so with any member that is a pointer.
+    sets_members: bool,
 }
 
 fn cell(place: &Place) -> Object {
     place.last_member().map_or(Object::Variable(place.variable), |it| Object::Member(it.into()))
 }
 
+/// What a procedure makes known to code out of sight: all that it shares if it is not understood, and
+/// what it hands back if such code may call it.
+fn reached_unseen(program: &Program, id: ProcedureId) -> Vec<Place> {
+    let procedure = program.procedure(id);
+    let is_reached = |&own: &VariableId| {
+        let Variable { owner, symbol, .. } = program.variable(own);
+        let is_handed_back = procedure.result == Some(own)
+            || procedure.parameters.contains(&own)
+                && (symbol.pointer
+                    && (symbol.rank > 1 || symbol.reference || procedure.language.is_fortran()));
+        match procedure.obscure {
+            Some(_) => *owner != Some(id) || symbol.dummy || is_handed_back,
+            None => procedure.called_unseen && is_handed_back,
+        }
+    };
+    procedure.names.iter().map(|it| it.0).filter(is_reached).map(Place::from).collect()
+}
+
 impl<'p> Aliases<'p> {
     pub fn new(summaries: &Summaries<'p>) -> Self {
         let program = summaries.program;
-        let mut aliases = Self { program, bindings: HashMap::new(), escaped: BTreeSet::new() };
-        let mut handed: Vec<Place> = Vec::new();
+        let (bindings, escaped, unsettled) = Default::default();
+        let mut aliases = Self { program, bindings, escaped, unsettled, sets_members: false };
+        let mut handed: Vec<Place> = program.doubts.lost.iter().map(|it| it.0.clone()).collect();
+        let is_holder =
+            |it: &&Place| program.symbol(it).is_none_or(|it| it.pointer || it.reference);
+        aliases.unsettled.extend(handed.iter().filter(is_holder).map(cell));
         for (file, step) in &program.outer {
             summaries.of_outer(*file, step).bindings.into_iter().for_each(|it| aliases.add(it));
+            let given = step.calls().flat_map(|call| &call.arguments).flat_map(|it| &it.references);
+            handed.extend(given.map(|it| it.place.clone()));
         }
         for id in program.ids() {
+            handed.extend(reached_unseen(program, id));
             program.procedure(id).walk(&mut |step| {
                 let sets = |action: &Action| {
                     !matches!(action, Action::Read(_) | Action::Write(_) | Action::Set(..))
@@ -58,6 +88,7 @@ impl<'p> Aliases<'p> {
                 step.calls().for_each(|call| aliases.pass(id, call, &mut handed));
             });
         }
+        aliases.unsettle(&mut handed);
         let is_public = |id: &VariableId| {
             matches!(program.variable(*id).home, Home::Global | Home::Module { .. } | Home::Common)
         };
@@ -81,6 +112,27 @@ impl<'p> Aliases<'p> {
         aliases
     }
 
+    /// Code out of sight may store addresses in the objects that it gets, and follow those in them.
+    fn unsettle(&mut self, handed: &mut Vec<Place>) {
+        let program = self.program;
+        let is_unknown = |it: &&Binding| it.target == Target::Unknown;
+        let made = self.bindings.values().flatten().filter(is_unknown).map(|it| &it.pointer);
+        let distinct: BTreeSet<&Place> = handed.iter().collect();
+        let given: BTreeSet<Place> = distinct.into_iter().flat_map(|it| self.origins(it)).collect();
+        let holds_members = |place: &Place| {
+            program.symbol(place).is_some_and(|it| {
+                it.class == TypeClass::Derived || is_foreign(it) && it.type_spelling.contains('<')
+            })
+        };
+        self.sets_members = given.iter().chain(made).any(holds_members);
+        let is_object =
+            |it: &&Place| program.symbol(it).is_some_and(|it| it.declared && is_foreign(it));
+        self.unsettled.extend(given.iter().filter(is_object).map(cell));
+        if self.sets_members {
+            handed.extend(program.members().cloned());
+        }
+    }
+
     fn add(&mut self, binding: Binding) {
         self.bindings.entry(cell(&binding.pointer)).or_default().push(binding);
     }
@@ -90,6 +142,13 @@ impl<'p> Aliases<'p> {
         let (program, caller) = (self.program, self.program.procedure(caller));
         match call.callee {
             Callee::Procedure(callee) => {
+                // An address that no pointer takes goes where it is not followed.
+                let result = program.procedure(callee).result.filter(|_| call.result.is_none());
+                let leads = |it: &VariableId| {
+                    let symbol = &program.variable(*it).symbol;
+                    symbol.pointer || symbol.reference
+                };
+                handed.extend(result.filter(leads).map(Place::from));
                 for (&parameter, argument) in
                     program.procedure(callee).parameters.iter().zip(&call.arguments)
                 {
@@ -168,9 +227,15 @@ impl<'p> Aliases<'p> {
             }
             let is_set_unseen =
                 is_open && (is_parameter || owner.is_none() || origin.members.is_some());
-            if is_set_unseen
+            // A pointer that is never seen to be set has got its value somewhere.
+            let is_never_set = is_open && !is_parameter && !variable.name.is_empty();
+            if (is_set_unseen && !symbol.restrict || is_never_set && !is_set_unseen)
                 && (symbol.pointer || symbol.reference && !is_parameter)
-                && !symbol.restrict
+                || self.unsettled.contains(&cell(&origin))
+                || self.sets_members
+                    && origin.members.is_some()
+                    && (symbol.pointer || symbol.reference)
+                || symbol.object && is_foreign(&symbol)
                 || symbol.aliased && bindings.is_empty()
             {
                 objects.insert(Object::Unknown);

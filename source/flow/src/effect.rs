@@ -1,7 +1,9 @@
 //! What a piece of code may do to memory, in terms of the names and values at its start.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use crate::doubts::Loose;
 use crate::place::{Location, Place};
 use crate::section::Section;
 use crate::step::{Role, Target};
@@ -59,6 +61,8 @@ pub struct Effects {
     pub bindings: Vec<Binding>,
     /// The scalars that may be written, and the pointers and allocatables that may be set.
     pub changes: BTreeSet<Place>,
+    /// These may change too.
+    pub loose: Option<Arc<Loose>>,
     /// The first call of code that is out of sight. Its arguments are in `list`, but the global
     /// variables and the data that it may have kept from earlier calls are not.
     pub unseen: Option<Location>,
@@ -77,5 +81,6 @@ impl Effects {
         let namesake = |member| self.changes.iter().any(|it| it.last_member() == Some(member));
         own.into_iter().any(|changed| changed.contains(place))
             || place.last_member().is_some_and(namesake)
+            || self.loose.as_ref().is_some_and(|loose| loose.contains(place))
     }
 }

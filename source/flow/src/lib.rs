@@ -7,9 +7,13 @@
 //!
 //! Every fact says whether it is sure or only possible. A transformation must heed all that is
 //! possible, and an error of lint needs what is sure.
+//!
+//! A form that no rule accounts for becomes a call of code out of sight, which gets all that the form
+//! names. Where even that would say too little, it is listed among the [`Doubts`].
 
 mod alias;
 mod condition;
+mod doubts;
 mod effect;
 mod follow;
 mod place;
@@ -23,6 +27,7 @@ mod value;
 
 pub use alias::{Aliases, Object};
 pub use condition::Condition;
+pub use doubts::{Doubts, Loose, is_foreign};
 pub use effect::{Binding, Effect, Effects, Mode, Side};
 pub use follow::{Analysis, Frame, Visit, follow};
 pub use place::{Location, Place, ProcedureId, VariableId};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use acctune_source::host::Home;
 use acctune_source::{Function, Language, Span, Symbol};
 
+use crate::doubts::Doubts;
 use crate::place::{Location, Place, ProcedureId, VariableId};
 use crate::section::Section;
 use crate::step::{Callee, Step, StepKind};
@@ -18,8 +19,7 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// What stands outside all procedures, with its file: `declare`, and C's initialisers.
     pub outer: Vec<(usize, Step)>,
-    /// The arrays that a procedure reads to work out a declared bound, which no step shows.
-    pub in_bounds: Vec<(ProcedureId, Place)>,
+    pub doubts: Doubts,
     /// Some subscript or size is computed in a wider type than `int`.
     pub widens: bool,
     /// The factors of arrays' lengths, which are taken not to be negative.
@@ -117,6 +117,11 @@ impl Program {
             None => Some(&self.variable(place.variable).symbol),
             Some(last) => self.members.get(place).or(self.fields.get(last)).map(|found| &**found),
         }
+    }
+
+    /// The members that any statement names.
+    pub fn members(&self) -> impl Iterator<Item = &Place> {
+        self.members.keys()
     }
 
     /// As a message would name it: `grid%u`, `grid.u`.

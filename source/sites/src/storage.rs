@@ -1,10 +1,10 @@
-//! Pointers that the whole program shows to be apart, though their own procedure does not.
+//! What the whole program shows of a region's arrays: which are apart, and who else uses them.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_flow::{Aliases, Object, Place, Procedure, Program, Summaries, read};
-use acctune_source::{Symbol, TypeClass};
+use acctune_flow::{Action, Aliases, Object, Place, Procedure, Program, Summaries, Target, read};
+use acctune_source::{Region, Span, Symbol, TypeClass};
 
 use crate::candidate::RegionId;
 use crate::revision::Revision;
@@ -15,24 +15,61 @@ type Objects = BTreeMap<(RegionId, String), BTreeSet<Object>>;
 pub struct Storage<'a> {
     revision: &'a Revision,
     /// Most programs never ask, and so are not read.
+    program: OnceCell<Program>,
     objects: OnceCell<Objects>,
 }
 
 impl<'a> Storage<'a> {
     pub fn new(revision: &'a Revision) -> Self {
-        Self { revision, objects: OnceCell::new() }
+        Self { revision, program: OnceCell::new(), objects: OnceCell::new() }
+    }
+
+    fn program(&self) -> &Program {
+        self.program.get_or_init(|| read(&self.revision.files))
+    }
+
+    /// No statement outside `within` reads a region's array or hands it on, and no doubt concerns it.
+    pub fn is_read_only_within(&self, id: RegionId, array: &str, within: Span) -> bool {
+        let (program, region) = (self.program(), self.revision.get(id).1);
+        let Some((procedure, symbol)) = procedure_of(program, id, region).zip(region.symbol(array))
+        else {
+            return false;
+        };
+        let places = places(procedure, array, symbol);
+        let is_it = |place: &Place| places.contains(place);
+        let uses = |action: &Action| match action {
+            Action::Read(own) => is_it(&own.place),
+            Action::Point(_, Target::Same(place) | Target::Within(place)) => is_it(place),
+            Action::Swap(one, other) => is_it(one) || is_it(other),
+            Action::Call(call) => {
+                call.arguments.iter().flat_map(|it| &it.references).any(|it| is_it(&it.place))
+            }
+            Action::Write(_) | Action::Set(..) | Action::Point(..) | Action::Free(_) => false,
+        };
+        let mut is_used = program.doubts.lost.iter().any(|it| is_it(&it.0))
+            || program.doubts.in_bounds.iter().any(|it| is_it(&it.1));
+        for own in program.procedures.iter().filter(|it| it.file == id.file) {
+            own.walk(&mut |step| {
+                is_used |= !within.contains(step.span) && step.actions.iter().any(uses)
+            });
+        }
+        !is_used
     }
 
     /// Each is a region and the path of one of its arrays.
     pub fn are_apart(&self, one: (RegionId, &str), other: (RegionId, &str)) -> bool {
-        let all = self.objects.get_or_init(|| objects(self.revision));
+        let all = self.objects.get_or_init(|| objects(self.revision, self.program()));
         let [one, other] = [one, other].map(|(id, path)| all.get(&(id, path.to_owned())));
         one.zip(other).is_some_and(|(one, other)| one.is_disjoint(other))
     }
 }
 
-fn objects(revision: &Revision) -> Objects {
-    let program = read(&revision.files);
+fn procedure_of<'p>(program: &'p Program, id: RegionId, region: &Region) -> Option<&'p Procedure> {
+    let span = region.function.as_ref()?.span;
+    program.procedures.iter().find(|own| own.file == id.file && own.function.span == span)
+}
+
+fn objects(revision: &Revision, program: &Program) -> Objects {
     // Code that is out of sight, or is not compiled now, could aim a pointer anywhere.
     let complete = revision.is_whole
         && program.procedures.iter().any(Procedure::is_main)
@@ -43,16 +80,12 @@ fn objects(revision: &Revision) -> Objects {
     let dormant = program.procedures.iter().flat_map(|procedure| &procedure.dormant);
     let dormant: BTreeSet<&str> =
         dormant.flat_map(|(_, words)| words).map(String::as_str).collect();
-    let summaries = Summaries::new(&program);
+    let summaries = Summaries::new(program);
     let aliases = Aliases::new(&summaries);
     let mut all = Objects::new();
     for id in revision.ids() {
         let region = revision.get(id).1;
-        let holds = |own: &&Procedure| {
-            own.file == id.file
-                && region.function.as_ref().is_some_and(|it| it.span == own.function.span)
-        };
-        let Some(procedure) = program.procedures.iter().find(holds) else { continue };
+        let Some(procedure) = procedure_of(program, id, region) else { continue };
         for (path, symbol) in
             region.symbols.iter().filter(|(_, it)| it.rank > 0 && !it.declared_inside)
         {
@@ -68,7 +101,12 @@ fn objects(revision: &Revision) -> Objects {
                 places.iter().flat_map(|place| aliases.objects(place)).collect();
             if !objects.is_empty()
                 && origins.iter().all(is_settled)
-                && objects.iter().all(|it| is_plain(&program, it, &origins))
+                && !program
+                    .doubts
+                    .lost
+                    .iter()
+                    .any(|(lost, _)| origins.iter().any(|it| lost.contains(it)))
+                && objects.iter().all(|it| is_plain(program, it, &origins))
             {
                 all.insert((id, path.clone()), objects);
             }

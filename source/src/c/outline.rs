@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::scan::Stream;
 use super::scope::{CName, CScopes};
 use crate::cpp::template_end;
+use crate::host::Global;
 use crate::text::{Token, Tokens};
 use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
 
@@ -25,6 +26,10 @@ pub struct COutline<'a> {
     pub included: Vec<Definition>,
     /// The declarations that give a value.
     pub initialised: Vec<Range<usize>>,
+    /// The variables outside all functions, but for the members of objects.
+    pub globals: Vec<Global>,
+    /// How many classes are open.
+    classes: usize,
     pub routines: Vec<Routine>,
     /// A `routine` directive that waits for the next function.
     pending: Option<(RoutineLevel, Option<Span>)>,
@@ -38,6 +43,8 @@ impl<'a> COutline<'a> {
             definitions: Vec::new(),
             included: Vec::new(),
             initialised: Vec::new(),
+            globals: Vec::new(),
+            classes: 0,
             routines: Vec::new(),
             pending: None,
         };
@@ -128,15 +135,24 @@ impl<'a> COutline<'a> {
         }
         let semicolon =
             if has_body { stream.find(stop, end, &[";", "#acc"]).unwrap_or(end) } else { stop };
-        self.scopes.declare(&tokens[start..semicolon], false);
-        if class.is_none() && stream.find(start, stop, &["="]).is_some() {
+        for new in self.scopes.declare(&tokens[start..semicolon], false).unwrap_or_default() {
+            let CName::Variable(symbol, _) = &new.entry else { continue };
+            if self.classes == 0 || symbol.saved {
+                let is_defined = !(symbol.global || symbol.saved || new.name.foreign);
+                let (name, scope) = (new.name.text.to_string(), owner.unwrap_or_default().into());
+                self.globals.push(Global { name, scope, is_defined });
+            }
+        }
+        if class.is_none() && self.classes == 0 && stream.find(start, stop, &["="]).is_some() {
             self.initialised.push(start..semicolon);
         }
         if let Some(class) = class {
             let symbol = Symbol { class: TypeClass::Derived, ..Symbol::default() };
             self.scopes.insert(class, CName::Alias(Arc::new(symbol), Some(class.into())));
             self.scopes.open();
+            self.classes += 1;
             self.read(inside, Some(class), depth + 1);
+            self.classes -= 1;
             self.scopes.close_as_type(class, false);
         }
         semicolon + usize::from(tokens.word(semicolon) != "#acc" || semicolon == start)

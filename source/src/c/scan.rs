@@ -103,13 +103,17 @@ impl CScanner<'_> {
             self.flush();
             if tokens.word(1) == "pragma" && tokens.word(2) == "acc" {
                 self.directive(tokens[..3].span(), &tokens[3..], dead_from);
-            } else if let Some(header) = self
-                .preprocessor
-                .obey(&line, span)
-                .and_then(|name| self.preprocessor.enter(&name, span))
-            {
-                self.read(&header);
-                self.preprocessor.leave();
+            } else if tokens.word(1) == "pragma" && tokens.word(2) == "omp" {
+                self.preprocessor.layout.openmp.push((tokens.span(), tokens[3..].spell()));
+            } else if let Some(name) = self.preprocessor.obey(&line, span) {
+                match self.preprocessor.enter(&name, span) {
+                    Some(header) => {
+                        self.read(&header);
+                        self.preprocessor.leave();
+                    }
+                    None if self.preprocessor.including.is_some() => {}
+                    None => self.preprocessor.layout.unread.push(span),
+                }
             }
         }
         self.flush();
@@ -135,7 +139,7 @@ impl CScanner<'_> {
     }
 
     fn flush(&mut self) {
-        let tokens = self.preprocessor.macros.expand(std::mem::take(&mut self.pending));
+        let tokens = self.preprocessor.expand(std::mem::take(&mut self.pending));
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
             if !token.is("_Pragma") || tokens.word(at + 1) != "(" || tokens.word(at + 3) != ")" {
@@ -150,6 +154,8 @@ impl CScanner<'_> {
             }
             if words.word(0) == "acc" {
                 self.directive(span, &words[1..], None);
+            } else if words.word(0) == "omp" {
+                self.preprocessor.layout.openmp.push((span, words[1..].spell()));
             }
             at += 4;
         }

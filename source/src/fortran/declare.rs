@@ -34,7 +34,8 @@ fn set_attribute(symbol: &mut Symbol, attribute: &[Token]) -> bool {
         "parameter" => symbol.constant = true,
         "intent" => symbol.read_only = attribute.word(2) == "in" && attribute.word(3) == ")",
         "volatile" | "asynchronous" => symbol.volatile = true,
-        "value" | "contiguous" | "protected" | "dimension" | "intrinsic" | "bind" => {}
+        "value" => symbol.by_value = true,
+        "contiguous" | "protected" | "dimension" | "intrinsic" | "bind" => {}
         _ => return false,
     }
     true

@@ -165,7 +165,7 @@ impl FortranScanner<'_> {
         if let Some(sentinel) = partial.sentinel.take() {
             return self.directive(sentinel, &tokens, partial.dead_from);
         }
-        let mut tokens = self.preprocessor.macros.expand(tokens);
+        let mut tokens = self.preprocessor.expand(tokens);
         if let Some(bang) = tokens.iter().position(|token| token.is("!")) {
             if bang == 0 && tokens.word(1).eq_ignore_ascii_case("$acc") {
                 return self.macro_directive(&tokens);

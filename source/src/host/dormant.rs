@@ -1,4 +1,5 @@
-//! Code that another build would compile: dead branches of `#if`, and Fortran's `!$` lines.
+//! Code that another build would compile: dead branches of `#if`, the arguments that macros drop, and
+//! Fortran's `!$` lines.
 
 use crate::Span;
 use crate::text::Layout;
@@ -22,6 +23,7 @@ impl<'a> Dormant<'a> {
         };
         let between = layout.marks.windows(2).map(|pair| Span::new(pair[0].0, pair[1].0));
         let mut stretches: Vec<Span> = between.filter(is_dead).collect();
+        stretches.extend(&layout.dropped);
         let mut start = 0;
         for line in bytes.split_inclusive(|&byte| byte == b'\n').take_while(|_| fortran) {
             let rest = match line {

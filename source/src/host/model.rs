@@ -18,6 +18,20 @@ pub struct HostCode {
     pub bindings: Vec<(String, String)>,
     /// Each declaration of a common block: its name and its variables.
     pub commons: Vec<(String, Vec<String>)>,
+    /// The C++ variables outside all functions.
+    pub globals: Vec<Global>,
+    /// Each OpenMP directive that starts threads, and whether it applies to just the next loop.
+    pub teams: Vec<(Span, bool)>,
+}
+
+/// Variables are told apart by their names, though C++ lets several have one.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    /// The namespace or class around it.
+    pub scope: String,
+    /// This file gives it storage that other files could name.
+    pub is_defined: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -46,12 +60,38 @@ pub struct Body {
     pub variables: BTreeMap<String, HostVariable>,
     /// The members whose types are in sight, by [`Expr::path`].
     pub members: BTreeMap<String, Arc<Symbol>>,
-    /// For a Fortran procedure's name here, its module and the procedures that it may stand for.
+    /// For the name of a procedure that is declared in sight, its module and the procedures that it may stand for.
     pub procedures: BTreeMap<String, (Option<String>, Vec<String>)>,
     /// The variables that Fortran's statement functions and namelists use.
     pub captured: Vec<String>,
     /// Why the statements do not tell all that happens.
     pub obscure: Option<(Span, &'static str)>,
+    /// What is not accounted for, besides the statements and expressions that are opaque.
+    pub doubts: Vec<Doubt>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    pub span: Span,
+    pub kind: DoubtKind,
+    /// Keys of variables, and names of procedures.
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DoubtKind {
+    /// Anything may use these, at any time and under any name.
+    Shared,
+    /// Opaque text may keep the variables themselves, and so set a pointer or a number later.
+    Kept,
+    /// A declaration of the procedure with this key reads or calls these.
+    Declared(usize),
+    /// Any variable or member that is spelt so may be meant.
+    Spelt,
+    /// The same, in a line that may do anything.
+    Foreign,
+    /// A file is included here that is out of sight.
+    Unread,
 }
 
 #[derive(Clone, Debug)]
@@ -157,7 +197,7 @@ pub enum HostKind {
     /// `loop`, `atomic`, `cache` and `routine` are left out, but for a `loop` with private or
     /// reduced variables, which comes before its loop.
     Directive(Box<HostDirective>),
-    /// Not understood. It may do anything with these names.
+    /// Any form that is not known. It may declare, use or keep these names, and jump anywhere.
     Opaque(Vec<String>),
 }
 

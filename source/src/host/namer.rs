@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::model::{Body, Home, HostDirective, HostVariable};
+use super::model::{Body, Doubt, DoubtKind, Home, HostDirective, HostVariable};
+use super::opaque::methods;
 use crate::clauses::RawDirective;
 use crate::gather::binary;
 use crate::names::{self, Meaning, Names};
@@ -29,7 +30,7 @@ pub trait Homes: Names {
 }
 
 pub struct Namer {
-    fortran: bool,
+    pub(super) fortran: bool,
     /// The key of the procedure.
     procedure: usize,
     keys: HashMap<(String, Home), String>,
@@ -43,16 +44,24 @@ impl Namer {
 
     pub fn expr(&mut self, tokens: &[Token], homes: &impl Homes) -> Expr {
         let mut expr = expression::parse(tokens, self.fortran, homes);
-        self.rename(&mut expr, homes);
+        self.rename(&mut expr, tokens, homes);
         expr
     }
 
     /// The keys of the variables among the tokens, and the other names as they are.
     pub fn mentioned(&mut self, tokens: &[Token], homes: &impl Homes) -> Vec<String> {
-        self.keys_of(tokens.mentioned(), homes)
+        let mut names = self.keys_of(tokens.mentioned(), homes);
+        names.extend(methods(tokens, self.fortran));
+        names
     }
 
-    fn keys_of(&mut self, names: Vec<String>, homes: &impl Homes) -> Vec<String> {
+    pub fn doubt(&mut self, span: Span, kind: DoubtKind, names: Vec<String>) {
+        if !names.is_empty() || kind == DoubtKind::Unread {
+            self.body.doubts.push(Doubt { span, kind, names });
+        }
+    }
+
+    pub fn keys_of(&mut self, names: Vec<String>, homes: &impl Homes) -> Vec<String> {
         let key = |name: String| match homes.residency(&name) {
             // Keywords are among them, so only a declaration proves a variable.
             Residency::Variable(..) if !matches!(homes.lookup(&[&name]), Meaning::Variable(_)) => {
@@ -117,7 +126,8 @@ impl Namer {
         (!matches!(tokens.word(0), "" | "*")).then(|| self.expr(tokens, homes))
     }
 
-    fn rename(&mut self, expr: &mut Expr, homes: &impl Homes) {
+    /// `tokens` hold the text of the expression, where that is at hand.
+    fn rename(&mut self, expr: &mut Expr, tokens: &[Token], homes: &impl Homes) {
         let member = matches!(expr.kind, ExprKind::Member { .. }).then(|| expr.path()).flatten();
         let inner: Vec<&mut Expr> = match &mut expr.kind {
             ExprKind::Name { name, .. } => {
@@ -132,8 +142,13 @@ impl Namer {
                 }
                 return;
             }
-            ExprKind::Opaque { names, .. } => {
+            ExprKind::Opaque { names, writes } => {
+                let own = tokens.iter().filter(|token| expr.span.overlaps(token.span));
+                let own: Vec<Token> = own.cloned().collect();
                 *names = self.keys_of(std::mem::take(names), homes);
+                names.extend(methods(&own, self.fortran));
+                *writes |= self.may_call(&own, homes);
+                self.note_kept(&own, homes);
                 return;
             }
             ExprKind::Index { base, subscripts } => {
@@ -156,7 +171,7 @@ impl Namer {
             }
             _ => return,
         };
-        inner.into_iter().for_each(|inner| self.rename(inner, homes));
+        inner.into_iter().for_each(|inner| self.rename(inner, tokens, homes));
         if let Some((written, path)) = member.zip(expr.path())
             && !self.body.members.contains_key(&path)
             && let Meaning::Variable(symbol) = homes.lookup(&names::parts(&written))
@@ -168,7 +183,9 @@ impl Namer {
     pub fn directive(&mut self, raw: &RawDirective, homes: &impl Homes) -> Box<HostDirective> {
         let mut directive = raw.resolve(homes);
         let values = directive.clauses.iter_mut().filter(|clause| clause.name != "default");
-        values.flat_map(|clause| &mut clause.values).for_each(|value| self.rename(value, homes));
+        values
+            .flat_map(|clause| &mut clause.values)
+            .for_each(|value| self.rename(value, &[], homes));
         let mut references = Vec::new();
         for (clause, tokens) in raw.clause_tokens() {
             let entries = tokens.split_outside(",").into_iter().take(clause.variables.len());

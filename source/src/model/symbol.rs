@@ -116,6 +116,8 @@ pub struct Symbol {
     pub read_only: bool,
     /// A dummy argument or a function's parameter.
     pub dummy: bool,
+    /// Fortran's `value`.
+    pub by_value: bool,
     /// It belongs to a module, common block, file, class or host procedure.
     pub global: bool,
     /// `save` or `static`.

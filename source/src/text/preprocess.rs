@@ -1,6 +1,6 @@
 //! Following `#if`, `#define` and `#include`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Joined, Kind, Macros, Token, Tokens};
@@ -16,6 +16,12 @@ pub struct Layout {
     pub marks: Vec<(usize, usize)>,
     /// Each live `#include`, `#define` and `#undef`, in file order.
     pub others: Vec<Span>,
+    /// Each C `#include` of a file that is not read.
+    pub unread: Vec<Span>,
+    /// Each OpenMP directive of a C file, with its text after `omp`.
+    pub openmp: Vec<(Span, String)>,
+    /// The arguments that macros drop, as one for debugging does. Only host code is read for them.
+    pub dropped: Vec<Span>,
     /// The place, the cause and the next step.
     pub faults: Vec<(Span, String, String)>,
     /// The file is a fypp template.
@@ -203,6 +209,28 @@ impl<'a> Preprocessor<'a> {
         if self.files.len() == 1 {
             self.including = None;
         }
+    }
+
+    /// Expands the macros in code.
+    pub fn expand(&mut self, tokens: Vec<Token>) -> Vec<Token> {
+        let is_plain =
+            |it: &&Token| it.is_name() && !it.foreign && !self.macros.is_defined(&it.text);
+        let named = tokens.iter().filter(|_| self.macros.keeps_numbers);
+        let has_macro = named.clone().any(|it| it.is_name() && self.macros.is_defined(&it.text));
+        let named: Vec<Token> = named.filter(|_| has_macro).filter(is_plain).cloned().collect();
+        let output = self.macros.expand(tokens);
+        let mut kept: HashMap<&str, Vec<Span>> = HashMap::new();
+        for token in output.iter().filter(|it| has_macro && it.is_name()) {
+            kept.entry(&token.text).or_default().push(token.span);
+        }
+        kept.values_mut().for_each(|spans| spans.sort_unstable());
+        let is_dropped = |token: &&Token| {
+            let spans = kept.get(token.text.as_str()).map_or(&[][..], Vec::as_slice);
+            let before = &spans[..spans.partition_point(|it| it.start <= token.span.start)];
+            !before.last().is_some_and(|it| it.contains(token.span))
+        };
+        self.layout.dropped.extend(named.iter().filter(is_dropped).map(|token| token.span));
+        output
     }
 
     /// Marks tokens that come from a header.

@@ -1,15 +1,16 @@
 //! Calls, before it is known what they lead to.
 
-use acctune_source::{Expr, ExprKind, Language, Span, TypeClass};
+use acctune_source::{Expr, ExprKind, Language, Span};
 
-use super::library::Given;
-use super::link::Unlinked;
 use super::lower::Lowering;
+use super::pointers::without_casts;
+use super::unlinked::{Given, Style, Unlinked};
 use crate::place::{Place, ProcedureId};
 use crate::step::{Action, Argument, Call, Callee, Reference, Target};
 
 /// A vector's methods that only ask about it.
-const QUESTIONS: &[&str] = &["size", "empty", "capacity", "data", "begin", "end", "cbegin", "cend"];
+pub const QUESTIONS: &[&str] =
+    &["size", "empty", "capacity", "data", "begin", "end", "cbegin", "cend"];
 
 impl Lowering<'_> {
     pub fn call(
@@ -20,11 +21,14 @@ impl Lowering<'_> {
         span: Span,
     ) {
         let values: Vec<&Expr> = arguments.iter().map(|&(_, value)| value).collect();
-        if self.runtime_call(name, &values) {
-            return self
-                .actions
-                .extend(result.map(|pointer| Action::Point(pointer, Target::Device)));
-        } else if self.moves_storage(name, &values) {
+        let style = self.style(name, values.first().copied(), span);
+        let is_programs_own = style == Style::Variable
+            || style == Style::Plain && name != "free" && self.body.procedures.contains_key(name);
+        if self.runtime_call(name, &values, span) {
+            let is_pointer = |it: &Place| self.rank(it) > 0;
+            let result = result.filter(is_pointer);
+            return self.actions.extend(result.map(|it| Action::Point(it, Target::Device)));
+        } else if !is_programs_own && self.moves_storage(name, &values) {
             return;
         }
         // Fortran's `x%f(y)` comes with the path as its name.
@@ -39,6 +43,19 @@ impl Lowering<'_> {
             given.push(Given {
                 keyword: keyword.map(Into::into),
                 is_value,
+                is_holder: if self.fortran {
+                    self.is_fortran_pointer(value)
+                } else {
+                    self.is_holder(value)
+                },
+                is_plain: match &without_casts(value).kind {
+                    ExprKind::Int(_) | ExprKind::Text => true,
+                    ExprKind::Name { name, .. } => {
+                        matches!(name.as_str(), "NULL" | "nullptr")
+                            || self.place(value).is_none() && name != "this"
+                    }
+                    _ => false,
+                },
                 name: value.as_name().map(|key| self.spelling(key)),
             });
             lowered.push(Argument { written: true, ..argument });
@@ -46,6 +63,8 @@ impl Lowering<'_> {
         let variable = |key: &str| self.ids.get(key).map(|&id| Place::from(id));
         let unlinked = Unlinked {
             given,
+            style,
+            is_opaque: false,
             declared: self.body.procedures.get(&name).cloned(),
             this: variable("this"),
             captured: self.body.captured.iter().filter_map(|key| variable(key)).collect(),
@@ -53,11 +72,36 @@ impl Lowering<'_> {
         self.add_call(name, lowered, result, span, unlinked);
     }
 
+    fn style(&self, name: &str, first: Option<&Expr>, span: Span) -> Style {
+        if self.fortran {
+            let symbol = self.body.variables.get(name).map(|it| &it.symbol);
+            let is_variable = symbol.is_some_and(|it| it.dummy || it.pointer);
+            return if is_variable { Style::Variable } else { Style::Plain };
+        }
+        let first = first.filter(|it| it.span.start == span.start);
+        let called = first.and_then(Expr::as_name).and_then(|key| self.body.variables.get(key));
+        match first {
+            _ if called.is_some_and(|it| it.name == name) => Style::Variable,
+            Some(object) if object.span != span => Style::Method,
+            _ if self.source.slice(span).starts_with(b"std::") => Style::Standard,
+            _ if self.links.opens_library && !self.body.procedures.contains_key(name) => {
+                Style::Open
+            }
+            _ => Style::Plain,
+        }
+    }
+
+    fn is_fortran_pointer(&self, expr: &Expr) -> bool {
+        let is_named = matches!(expr.kind, ExprKind::Name { .. } | ExprKind::Member { .. });
+        is_named
+            && self.place(expr).and_then(|it| self.program.symbol(&it)).is_some_and(|it| it.pointer)
+    }
+
     fn spelling(&self, key: &str) -> String {
         self.body.variables.get(key).map_or(key, |variable| &variable.name).to_lowercase()
     }
 
-    fn add_call(
+    pub fn add_call(
         &mut self,
         name: String,
         arguments: Vec<Argument>,
@@ -88,23 +132,21 @@ impl Lowering<'_> {
                 true,
             );
         } else if !self.fortran && self.holds_address(expr) {
-            let pointer_address =
-                matches!(&expr.kind, ExprKind::AddressOf(inner) if self.holds_address(inner));
-            return (
-                Argument {
-                    references: self.pointees(expr),
-                    value,
-                    pointer_address,
-                    ..Argument::default()
-                },
-                false,
-            );
+            let pointer_address = matches!(&without_casts(expr).kind, ExprKind::AddressOf(inner) if self.is_holder(inner) && self.vector(inner).is_none());
+            self.passes_address = pointer_address;
+            let references = self.pointees(expr);
+            self.passes_address = false;
+            return (Argument { references, value, pointer_address, ..Argument::default() }, false);
         }
-        let is_function = matches!(&expr.kind, ExprKind::Index { base, .. }
-            if self.fortran && !self.place(base).and_then(|it| self.program.symbol(&it)).is_some_and(|it| it.declared));
-        let Some(reference) = (!is_function).then(|| self.reference(expr)).flatten() else {
-            self.read(expr);
-            return (Argument { value, literal, ..Argument::default() }, false);
+        let function = match &expr.kind {
+            ExprKind::Index { base, .. } if self.may_be_function(base) => Some(base),
+            _ => None,
+        };
+        let Some(reference) = function.is_none().then(|| self.reference(expr)).flatten() else {
+            return (
+                Argument { references: self.unplaced(expr), value, literal, ..Argument::default() },
+                !self.fortran,
+            );
         };
         if let Some(name) = expr
             .as_name()
@@ -123,6 +165,43 @@ impl Lowering<'_> {
             },
             !self.fortran,
         )
+    }
+
+    /// Reads an argument that is no plain variable, and gives what it may stand for all the same.
+    fn unplaced(&mut self, expr: &Expr) -> Vec<Reference> {
+        let found = match &expr.kind {
+            ExprKind::Index { base, .. } if self.may_be_function(base) => {
+                self.read(expr);
+                self.reference(base).into_iter().collect()
+            }
+            // A C++ reference may bind to either.
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.compare(condition);
+                self.perhaps(|this| {
+                    [then, otherwise]
+                        .into_iter()
+                        .flat_map(|it| this.argument(it).0.references)
+                        .collect()
+                })
+            }
+            ExprKind::Index { .. } | ExprKind::Member { .. } | ExprKind::Deref(_) => {
+                self.not_understood(expr, true);
+                Vec::new()
+            }
+            ExprKind::Opaque { .. } if self.fortran && !self.is_constructor(expr) => {
+                self.not_understood(expr, true);
+                Vec::new()
+            }
+            ExprKind::Cast { to, .. } if to.contains('&') => {
+                self.not_followed(expr);
+                Vec::new()
+            }
+            _ => {
+                self.read(expr);
+                Vec::new()
+            }
+        };
+        found.into_iter().map(|it| Reference { exact: false, ..it }).collect()
     }
 
     fn is_scattered(&self, expr: &Expr, reference: &Reference) -> bool {
@@ -173,7 +252,10 @@ impl Lowering<'_> {
                 self.pointees(pointer).into_iter().map(|it| Action::Free(it.place)).collect()
             }
             ("posix_memalign", [address, _, bytes], _) => {
-                let Some(pointer) = self.pointees(address).pop() else { return false };
+                self.passes_address = true;
+                let pointer = self.pointees(address).pop();
+                self.passes_address = false;
+                let Some(pointer) = pointer else { return false };
                 let length =
                     self.value(bytes).and_then(|bytes| self.length(&pointer.place, &bytes));
                 vec![Action::Point(pointer.place, self.fresh(length, true))]
@@ -201,58 +283,5 @@ impl Lowering<'_> {
         };
         self.actions.extend(actions);
         true
-    }
-
-    /// A procedure's name stands where it is not called.
-    pub fn mention(&mut self, name: &str) {
-        let specifics = self.body.procedures.get(name).map(|(_, specifics)| specifics.clone());
-        self.links.mentioned.extend(specifics.unwrap_or_default().into_iter().chain([name.into()]));
-    }
-
-    /// Text that is not understood reads these names. If it may write or call, it is like a call of
-    /// code out of sight.
-    pub fn opaque(&mut self, names: &[String], writes: bool, span: Span) {
-        let is_declared = |place: &Place| self.program.variable(place.variable).symbol.declared;
-        let places =
-            names.iter().filter_map(|name| self.ids.get(name.as_str())).map(|&id| Place::from(id));
-        let references: Vec<Reference> = places
-            .map(|it| Reference { exact: false, sure: false, ..self.whole(it, span) })
-            .collect();
-        let calls = names.iter().any(|name| self.body.procedures.contains_key(name));
-        // `a[k++]` and its kin only step whole numbers.
-        let only_counts = !names.is_empty()
-            && references.len() == names.len()
-            && references.iter().all(|it| {
-                is_declared(&it.place)
-                    && self
-                        .program
-                        .symbol(&it.place)
-                        .is_some_and(|it| it.rank == 0 && it.class == TypeClass::Integer)
-            });
-        names.iter().for_each(|name| self.mention(name));
-        if only_counts || !writes && !calls {
-            for reference in references {
-                self.emit(Action::Read(reference.clone()));
-                if writes {
-                    self.emit(Action::Write(reference));
-                }
-            }
-            return;
-        }
-        let argument = |reference| Argument {
-            references: vec![reference],
-            pointer_address: true,
-            ..Argument::default()
-        };
-        let captured = self.body.captured.iter().filter_map(|key| self.ids.get(key.as_str()));
-        let unlinked =
-            Unlinked { captured: captured.map(|&id| id.into()).collect(), ..Unlinked::default() };
-        self.add_call(
-            String::new(),
-            references.into_iter().map(argument).collect(),
-            None,
-            span,
-            unlinked,
-        );
     }
 }

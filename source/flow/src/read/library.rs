@@ -1,5 +1,8 @@
 //! Procedures out of sight that are known to touch nothing but their arguments.
 
+use acctune_source::Language;
+
+use super::unlinked::{Given, Style, Unlinked};
 use crate::program::Program;
 use crate::section::{Range, Section};
 use crate::step::{Action, Argument, Library, Reference};
@@ -9,30 +12,51 @@ use crate::value::{Atom, Value};
 ///
 /// `r` is read, and `w` may be read and written. `R` and `W` are buffers of MPI, whose count and type
 /// come next. `S` is read, and `D` written, for as many bytes as the third argument says.
-const USES: &[(&str, &str)] = &[
+const IN_C: &[(&str, &str)] = &[
     (
         "printf fprintf puts fputs putchar fputc perror fwrite fopen fclose fflush fseek ftell feof",
         "r",
     ),
-    (
-        "strcmp strncmp strlen atoi atol atof stoi stol stod stoul getenv remove assert memcmp c_str",
-        "r",
-    ),
+    ("strcmp strncmp strlen atoi atol atof getenv remove assert memcmp system", "r"),
     ("rand srand drand48 srand48 random srandom clock exit _Exit _exit abort usleep sleep", "r"),
-    (
-        "now count duration duration_cast time_since_epoch setw setprecision to_string flush close",
-        "r",
-    ),
-    ("accumulate inner_product max_element min_element count_if all_of any_of distance equal", "r"),
     ("sprintf snprintf strcpy strncpy strcat fgets fread time gettimeofday times", "wr"),
     ("fscanf sscanf strtol strtod strtoul clock_gettime getrusage", "rw"),
-    ("scanf rand_r fill fill_n iota sort reverse swap swap_ranges", "w"),
-    ("copy copy_n", "rrw"),
+    ("scanf rand_r", "w"),
     ("memcpy memmove", "DSr"),
     ("memset", "Dr"),
+];
+
+/// With more arguments than letters, one of these is given code to run.
+const IN_CPP: &[(&str, &str)] = &[
+    ("now duration duration_cast setw setprecision to_string stoi stol stod stoul", "r"),
+    ("max_element min_element distance", "rr"),
+    ("accumulate count equal", "rrr"),
+    ("inner_product", "rrrr"),
+    ("sort reverse swap", "ww"),
+    ("fill iota", "wwr"),
+    ("fill_n", "wrr"),
+    ("swap_ranges", "www"),
+    ("copy copy_n", "rrw"),
+];
+
+const METHODS: &[(&str, &str)] =
+    &[("count time_since_epoch c_str flush close is_open size length empty", "r"), ("fill", "wr")];
+
+const IN_FORTRAN: &[(&str, &str)] = &[
     ("cpu_time system_clock date_and_time random_number random_seed get_command etime", "w"),
     ("get_command_argument getarg get_environment_variable", "rw"),
-    ("command_argument_count iargc execute_command_line system new_line repeat c_sizeof", "r"),
+    (
+        "command_argument_count iargc new_line repeat c_sizeof exit abort flush sleep rand srand",
+        "r",
+    ),
+    ("execute_command_line system", "rw"),
+];
+
+/// These return an address within an argument.
+const VIEWS: &str = "memcpy memmove memset strcpy strncpy strcat fgets c_str max_element \
+    min_element copy copy_n fill_n swap_ranges";
+
+const IN_FAMILIES: &[(&str, &str)] = &[
     ("mpi_send mpi_ssend mpi_bsend mpi_rsend", "Rrrrrrw"),
     ("mpi_isend mpi_issend mpi_irsend", "Rrrrrrw"),
     ("mpi_recv mpi_irecv", "Wrrrrrw"),
@@ -49,36 +73,62 @@ const USES: &[(&str, &str)] = &[
     ("nf90_put_var nf90mpi_put_var", "r"),
 ];
 
-/// Families whose other members may read and write every argument.
-const PREFIXES: &[&str] = &[
-    "mpi_", "nf90_", "nf_", "nf90mpi_", "nfmpi_", "nc_", "ncmpi_", "h5", "omp_", "nvtx", "cblas_",
-    "acc_", "ieee_",
-];
+/// The starts of other names, of procedures that may read and write every argument and keep none.
+const PLAIN: &str = "mpi_abort mpi_all mpi_cart mpi_comm_ mpi_dims mpi_error mpi_exscan mpi_final \
+    mpi_gather mpi_get_count mpi_get_processor mpi_group mpi_info mpi_init mpi_iprobe mpi_pack \
+    mpi_probe mpi_reduce mpi_request_free mpi_scatter mpi_test mpi_type_ mpi_unpack mpi_wait mpi_wti \
+    mpi_file_open mpi_file_close mpi_file_set mpi_file_read mpi_file_write mpi_neighbor \
+    nf90_ nf_ nf90mpi_ nfmpi_ nc_ ncmpi_ h5 omp_get omp_set omp_in_ nvtx cblas_ ieee_ \
+    acc_get_num acc_get_device acc_get_prop acc_on_device acc_async_test acc_malloc acc_free";
+
+/// Such a name that holds one of these goes on after it returns.
+const LATER: &[&str] =
+    &["_iput", "_iget", "_bput", "_begin", "l_init", "v_init", "e_init", "r_init", "w_init"];
 
 /// MPI's types for one number.
 const BASIC: &str = "double float int long real real4 real8 double_precision integer";
 
-pub fn find(name: &str) -> Option<(Library, &'static str)> {
-    let folded = name.to_ascii_lowercase();
-    let name =
-        if PREFIXES.iter().any(|prefix| folded.starts_with(prefix)) { &folded } else { name };
-    let listed = USES.iter().find(|(names, _)| names.split(' ').any(|own| own == name));
-    let is_of_family = || PREFIXES.iter().any(|prefix| name.starts_with(prefix)).then_some("w");
-    let uses = listed.map(|(_, uses)| *uses).or_else(is_of_family)?;
-    let kind = match name.strip_prefix("mpi_").unwrap_or_default() {
-        "isend" | "issend" | "irsend" => Library::Starts { buffer: 0, request: 6, writes: false },
-        "irecv" => Library::Starts { buffer: 0, request: 6, writes: true },
-        "init" | "init_thread" | "initialized" | "iprobe" => Library::Plain,
-        rest if rest.starts_with("wait") || rest.starts_with("test") => Library::Completes,
-        rest if rest.starts_with(['i']) || rest.starts_with("win") || rest.ends_with("_init") => {
-            Library::Keeps
-        }
-        "get" | "put" | "accumulate" | "buffer_attach" | "get_address" => Library::Keeps,
-        rest if rest.starts_with("file_i") || rest.ends_with("_begin") => Library::Keeps,
-        _ if name.contains("_iput") || name.contains("_iget") => Library::Keeps,
-        _ => Library::Plain,
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|own| own == name)
+}
+
+fn uses_in(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    table.iter().find(|(names, _)| is_among(names, name)).map(|(_, uses)| *uses)
+}
+
+pub fn returns_view(name: &str) -> bool {
+    is_among(VIEWS, name)
+}
+
+pub fn find(name: &str, language: Language, call: &Unlinked) -> Option<(Library, &'static str)> {
+    let is_declared = call.declared.is_some();
+    let uses = match call.style {
+        Style::Variable => return None,
+        Style::Method => uses_in(METHODS, name),
+        _ if language.is_fortran() => uses_in(IN_FORTRAN, name).filter(|_| !is_declared),
+        _ => uses_in(IN_C, name).or_else(|| {
+            let fits = |uses: &&str| uses.len() == 1 || call.given.len() <= uses.len();
+            uses_in(IN_CPP, name).filter(fits).filter(|_| language == Language::Cpp && !is_declared)
+        }),
     };
-    Some((kind, uses))
+    if uses.is_some() || call.style == Style::Method {
+        return uses.map(|uses| (Library::Plain, uses));
+    }
+    let name = &name.to_ascii_lowercase();
+    let listed = uses_in(IN_FAMILIES, name);
+    let is_plain = PLAIN.split_whitespace().any(|start| name.starts_with(start));
+    let goes_on = LATER.iter().any(|it| name.contains(it)) || name.ends_with("_async");
+    let kind = match name.strip_prefix("mpi_") {
+        Some("isend" | "issend" | "irsend") => {
+            Library::Starts { buffer: 0, request: 6, writes: false }
+        }
+        Some("irecv") => Library::Starts { buffer: 0, request: 6, writes: true },
+        Some(rest) if rest.starts_with("wait") || rest.starts_with("test") => Library::Completes,
+        _ if listed.is_some() || is_plain && !goes_on => Library::Plain,
+        rest if rest.is_some() || is_plain => Library::Keeps,
+        _ => return None,
+    };
+    Some((kind, listed.unwrap_or("w")))
 }
 
 /// The reads and writes of a call. `uses` is as in [`USES`].
@@ -160,14 +210,4 @@ pub fn reach(
 pub fn elements(bytes: &Value, element: &str) -> Option<Value> {
     let (count, rest) = bytes.linear_in(&Atom::Bytes(element.into()))?;
     (rest.constant() == Some(0)).then_some(count)
-}
-
-/// How an argument is written.
-#[derive(Default)]
-pub struct Given {
-    pub keyword: Option<String>,
-    /// A C variable or element, which only a C++ reference can reach.
-    pub is_value: bool,
-    /// In lower case, if the argument is just a name.
-    pub name: Option<String>,
 }

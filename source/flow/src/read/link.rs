@@ -2,13 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use acctune_source::{Language, TypeClass};
+use acctune_source::{Language, Symbol, TypeClass};
 
-use super::library::{self, Given};
-use crate::place::{Place, ProcedureId};
+use super::doubts::Doubted;
+use super::lower::is_wide;
+use super::unlinked::{Style, Unlinked};
+use super::unseen::OutOfSight;
+use crate::doubts::is_foreign;
+use crate::place::{Location, ProcedureId};
 use crate::program::{Procedure, Program};
 use crate::section::Section;
-use crate::step::{Action, Argument, Call, Callee, Reference, Step, StepKind, Target};
+use crate::step::{Action, Argument, Call, Callee, Reference, Step, StepKind};
 
 #[derive(Default)]
 pub struct Links {
@@ -21,18 +25,11 @@ pub struct Links {
     pub is_static: Vec<bool>,
     /// The files that hold a main program.
     pub mains: HashSet<usize>,
-}
-
-/// What is known of a call where it stands.
-#[derive(Default)]
-pub struct Unlinked {
-    pub given: Vec<Given>,
-    /// The module that declares the name, and the procedures that it may stand for.
-    pub declared: Option<(Option<String>, Vec<String>)>,
-    /// The object of the C++ method that makes the call.
-    pub this: Option<Place>,
-    /// What a statement function or a namelist may use without naming it.
-    pub captured: Vec<Place>,
+    /// The present file names the C++ library's functions without `std::`.
+    pub opens_library: bool,
+    /// The program may have code of its own run when it exits.
+    has_handlers: bool,
+    pub doubted: Doubted,
 }
 
 /// Where calls stand.
@@ -43,13 +40,17 @@ struct Caller {
 }
 
 impl Links {
-    pub fn link(mut self, program: &mut Program) {
+    pub fn link(mut self, program: &mut Program) -> Doubted {
         let mut by_name: HashMap<String, Vec<ProcedureId>> = HashMap::new();
         for (id, procedure) in program.ids().zip(&program.procedures) {
             by_name.entry(procedure.function.name.clone()).or_default().push(id);
         }
         self.mains =
             program.procedures.iter().filter(|it| it.is_main()).map(|it| it.file).collect();
+        let is_special = |it: &Procedure| it.function.module.as_ref() == Some(&it.function.name);
+        self.has_handlers = self.mentioned.iter().any(|name| by_name.contains_key(name))
+            || self.calls.iter().any(|call| call.is_opaque)
+            || program.procedures.iter().any(is_special);
         let mut outer = std::mem::take(&mut program.outer);
         for (file, step) in &mut outer {
             let caller = Caller { procedure: None, file: *file, language: Language::Cpp };
@@ -63,10 +64,21 @@ impl Links {
             self.link_steps(&mut body, &caller, &by_name, program);
             program.procedures[id.0].body = body;
         }
-        let odd = self.bindings.iter().filter(|(bound, _)| bound.is_empty()).map(|(_, own)| own);
+        let is_odd = |(bound, _): &&(String, String)| {
+            bound.is_empty() || self.mentioned.contains(&format!("%{bound}"))
+        };
+        let odd = self.bindings.iter().filter(is_odd).map(|(_, own)| own);
         for id in self.mentioned.iter().chain(odd).filter_map(|name| by_name.get(name)).flatten() {
             program.procedures[id.0].called_unseen = true;
+            program.doubts.taken.push(*id);
         }
+        // Fortran may call a C function by any name.
+        let is_mixed = program.procedures.iter().any(|it| it.language.is_fortran());
+        for (procedure, is_static) in program.procedures.iter_mut().zip(self.is_static) {
+            procedure.called_unseen |=
+                is_mixed && !is_static && !procedure.language.is_fortran() && !procedure.is_main();
+        }
+        self.doubted
     }
 
     fn link_steps(
@@ -92,28 +104,35 @@ impl Links {
                     .iter()
                     .filter_map(|&id| Some((id, arranged(&call, &unlinked, id, program)?)))
                     .collect();
-                let (before, after) = match <[_; 1]>::try_from(fitting) {
-                    Ok([(id, (arguments, reads))]) => {
+                // Default arguments may let another overload fit too.
+                let may_fit = |id: &ProcedureId| {
+                    caller.language == Language::Cpp
+                        && program.procedure(*id).parameters.len() > call.arguments.len()
+                        && fitting.iter().all(|(own, _)| own != id)
+                };
+                let is_clear = !candidates.iter().any(may_fit);
+                let (before, after) = match <[_; 1]>::try_from(fitting).ok().filter(|_| is_clear) {
+                    Some([(id, (arguments, reads))]) => {
                         (call.callee, call.arguments) = (Callee::Procedure(id), arguments);
                         let callee = &mut program.procedures[id.0];
                         callee.called_unseen |= caller.procedure.is_none();
                         callee.callers.extend(caller.procedure.map(|from| (from, call.span)));
                         (reads, Vec::new())
                     }
-                    Err(_) => {
+                    None => {
                         candidates
                             .iter()
                             .for_each(|id| program.procedures[id.0].called_unseen = true);
-                        (
-                            Vec::new(),
-                            out_of_sight(
-                                &mut call,
-                                unlinked,
-                                candidates.is_empty(),
-                                caller.language,
-                                program,
-                            ),
-                        )
+                        // C calls a Fortran procedure by its name and an underscore.
+                        self.mentioned.extend(call.name.strip_suffix('_').map(Into::into));
+                        let callee = OutOfSight {
+                            at: Location { file: caller.file, span: call.span },
+                            language: caller.language,
+                            is_foreign: candidates.is_empty()
+                                && !(self.has_handlers && call.name == "exit"),
+                            unlinked,
+                        };
+                        (Vec::new(), callee.actions(&mut call, program, &mut self.doubted))
                     }
                 };
                 step.actions.extend(before.into_iter().chain([Action::Call(call)]).chain(after));
@@ -134,6 +153,7 @@ impl Links {
         let named = |name: &str| by_name.get(name).into_iter().flatten().copied();
         let alike = |id: &ProcedureId| program.procedure(*id).language.is_fortran() == fortran;
         let mut found: Vec<ProcedureId> = match (call.name.strip_prefix('%'), &unlinked.declared) {
+            _ if matches!(unlinked.style, Style::Variable | Style::Standard) => Vec::new(),
             (Some(binding), _) => {
                 let bound = self.bindings.iter().filter(|(bound, _)| bound == binding);
                 bound.flat_map(|(_, own)| named(own)).collect()
@@ -205,8 +225,19 @@ fn arranged(
     let mut arguments = vec![Argument::default(); parameters.len()];
     let mut reads = Vec::new();
     let is_method = parameters.first().is_some_and(|first| first.name == "this");
-    let own_object =
-        unlinked.this.clone().filter(|_| is_method && call.arguments.len() + 1 == parameters.len());
+    let own_object = unlinked.this.clone().filter(|_| {
+        is_method && unlinked.style != Style::Method && call.arguments.len() + 1 == parameters.len()
+    });
+    if unlinked.style == Style::Method {
+        // A library's class may have a method of the same name.
+        let mut objects = call.arguments.first()?.references.iter();
+        let is_own = objects.all(|it| {
+            program
+                .symbol(&it.place)
+                .is_some_and(|it| it.class == TypeClass::Derived && !it.allocatable)
+        });
+        (is_method && is_own).then_some(())?;
+    }
     if let Some(place) = own_object.clone() {
         let whole = Reference {
             place,
@@ -232,13 +263,46 @@ fn arranged(
                 .saturating_sub(reference.section.0.iter().filter(|it| it.is_point()).count());
             (symbol.class == parameter.class && rank == parameter.rank).then_some(())?;
         }
+        if parameter.class == TypeClass::Integer && !is_wide(parameter) {
+            arguments[at].value = None;
+        }
+        if callee.language.is_fortran() {
+            // A `value` dummy takes its element at the call.
+            let is_element = |it: &&Reference| parameter.rank == 0 && !it.section.0.is_empty();
+            let elements =
+                argument.references.iter().filter(is_element).filter(|_| parameter.by_value);
+            reads.extend(elements.map(|it| Action::Read(Reference { sure: false, ..it.clone() })));
+            continue;
+        }
+        // Each side has to take it for an address, and for one of the same depth.
+        let takes_address = parameter.rank > 0 && !parameter.allocatable && !parameter.reference;
+        let is_number = |it: &Symbol| {
+            it.rank == 0 && !matches!(it.class, TypeClass::Unknown | TypeClass::Derived)
+        };
+        let is_lost = match own {
+            None => takes_address && !given.is_plain,
+            // As for `...`.
+            Some(_) if !parameter.declared && !given.is_value => true,
+            Some((_, symbol)) if given.is_value => takes_address && !symbol.pointer,
+            Some(_) => is_number(parameter) && parameter.class != TypeClass::Logical,
+        };
+        if is_lost || argument.pointer_address && parameter.rank < 2 {
+            return None;
+        }
+        let holds_address = own.is_some_and(|(_, it)| is_foreign(it) && is_foreign(parameter));
         if given.is_value
+            && !takes_address
             && !parameter.reference
             && parameter.rank == usize::from(parameter.allocatable)
         {
             reads.extend(argument.references.iter().cloned().map(Action::Read));
             // A structure's copy still leads to the same arrays.
-            if parameter.class != TypeClass::Derived {
+            let is_result =
+                own.is_some_and(|(it, _)| program.variable(it.place.variable).name.is_empty());
+            if parameter.class != TypeClass::Derived
+                && !holds_address
+                && !(is_result && is_foreign(parameter))
+            {
                 arguments[at].references.clear();
             }
         }
@@ -246,64 +310,6 @@ fn arranged(
     let is_complete = callee.language.is_fortran()
         || call.arguments.len() + usize::from(own_object.is_some()) == parameters.len();
     is_complete.then_some((arguments, reads))
-}
-
-/// Makes it a call of a library or of unseen code, and returns what that does to its arguments.
-fn out_of_sight(
-    call: &mut Call,
-    unlinked: Unlinked,
-    is_foreign: bool,
-    language: Language,
-    program: &Program,
-) -> Vec<Action> {
-    let fortran = language.is_fortran();
-    let mut actions: Vec<Action> =
-        call.result.clone().map(|it| Action::Point(it, Target::Unknown)).into_iter().collect();
-    if let Some((library, uses)) = library::find(&call.name).filter(|_| is_foreign) {
-        call.callee = Callee::Library(library);
-        // What a library hands straight to another call is none of the program's arrays.
-        actions.retain(|_| {
-            call.result.as_ref().is_some_and(|it| !program.variable(it.variable).name.is_empty())
-        });
-        actions.extend(library::actions(program, fortran, uses, &call.arguments, &unlinked.given));
-        return actions;
-    }
-    call.callee = Callee::Unseen;
-    let whole = |place| Reference {
-        place,
-        section: Section::default(),
-        exact: false,
-        sure: false,
-        span: call.span,
-    };
-    let hidden: Vec<Reference> =
-        unlinked.captured.into_iter().chain(unlinked.this).map(whole).collect();
-    call.arguments.extend(
-        (!hidden.is_empty()).then(|| Argument { references: hidden, ..Argument::default() }),
-    );
-    for (at, argument) in call.arguments.iter_mut().enumerate() {
-        let is_value = unlinked.given.get(at).is_some_and(|it| it.is_value);
-        argument.references.retain(|reference| {
-            let symbol = program.symbol(&reference.place).cloned().unwrap_or_default();
-            let is_copied =
-                is_value && language == Language::C && symbol.class != TypeClass::Derived;
-            let reached = if is_value {
-                reference.clone()
-            } else {
-                library::reach(program, fortran, reference, None)
-            };
-            let reached = Reference { sure: reached.sure && is_value, exact: false, ..reached };
-            actions.push(Action::Read(reached.clone()));
-            if !(is_copied || symbol.constant || symbol.read_only && fortran) {
-                actions.push(Action::Write(reached));
-            }
-            if symbol.pointer && argument.pointer_address {
-                actions.push(Action::Point(reference.place.clone(), Target::Unknown));
-            }
-            !is_copied
-        });
-    }
-    actions
 }
 
 /// Visits each step of a list and all inside them.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use acctune_source::host::{Body, Count, HostKind, HostStmt, Standing};
-use acctune_source::{Expr, ExprKind, SourceFile, Span, TypeClass};
+use acctune_source::{Expr, ExprKind, SourceFile, Span, Symbol, TypeClass};
 
 use super::link::Links;
 use crate::place::{Place, ProcedureId, VariableId};
@@ -15,6 +15,8 @@ use crate::value::Value;
 
 pub struct Lowering<'a> {
     pub source: &'a SourceFile,
+    /// Its number among the program's files.
+    pub file: usize,
     pub fortran: bool,
     pub body: &'a Body,
     pub ids: &'a HashMap<&'a str, VariableId>,
@@ -27,6 +29,8 @@ pub struct Lowering<'a> {
     /// The present expression is evaluated whenever its statement is.
     pub sure: bool,
     pub in_region: bool,
+    /// The next address of a pointer is a call's argument, whose fate linking decides.
+    pub passes_address: bool,
     /// The arrays of which each thread has its own here. Their references are left out.
     pub private: Vec<Place>,
     /// Equal values share their memory.
@@ -35,9 +39,15 @@ pub struct Lowering<'a> {
     list_end: usize,
 }
 
+/// An integer that takes an `int`'s value without wrapping.
+pub fn is_wide(symbol: &Symbol) -> bool {
+    symbol.class == TypeClass::Integer && symbol.integer.is_none_or(|it| it.bits >= 32)
+}
+
 impl<'a> Lowering<'a> {
     pub fn new(
         source: &'a SourceFile,
+        file: usize,
         body: &'a Body,
         ids: &'a HashMap<&'a str, VariableId>,
         program: &'a mut Program,
@@ -45,6 +55,7 @@ impl<'a> Lowering<'a> {
     ) -> Self {
         Self {
             source,
+            file,
             fortran: source.language.is_fortran(),
             body,
             ids,
@@ -54,13 +65,15 @@ impl<'a> Lowering<'a> {
             operations: Vec::new(),
             sure: true,
             in_region: false,
+            passes_address: false,
             private: Vec::new(),
             values: HashSet::new(),
             list_end: 0,
         }
     }
 
-    pub fn run(mut self) -> Vec<Step> {
+    /// `owners` gives the file's procedures by their keys.
+    pub fn run(mut self, owners: &HashMap<usize, ProcedureId>) -> Vec<Step> {
         for (path, symbol) in &self.body.members {
             let path = path.replace('%', ".");
             let Some((root, members)) = path.split_once('.') else { continue };
@@ -87,9 +100,11 @@ impl<'a> Lowering<'a> {
             let arrays: Vec<Place> =
                 read.into_iter().map(|it| it.place).filter(|it| self.rank(it) > 0).collect();
             let owner = ProcedureId(self.program.procedures.len());
-            self.program.in_bounds.extend(arrays.into_iter().map(|array| (owner, array)));
+            self.program.doubts.in_bounds.extend(arrays.into_iter().map(|array| (owner, array)));
         }
-        self.list(&self.body.statements)
+        let steps = self.list(&self.body.statements);
+        self.body.doubts.iter().for_each(|doubt| self.doubt(doubt, owners));
+        steps
     }
 
     pub fn list(&mut self, statements: &[HostStmt]) -> Vec<Step> {
@@ -141,7 +156,13 @@ impl<'a> Lowering<'a> {
             HostKind::Loop { count, header, body } => {
                 let counter = count.as_deref().and_then(|count| self.counter(count));
                 for piece in self.list(header) {
-                    piece.walk(&mut |step| actions.extend(step.actions.iter().cloned()));
+                    piece.walk(&mut |step| {
+                        actions.extend(step.actions.iter().cloned());
+                        // A header has no room for a call of the runtime library, or for a jump.
+                        if step.operation().is_some() || matches!(step.kind, StepKind::Jump(_)) {
+                            self.program.doubts.unread.push(self.here(step.span));
+                        }
+                    });
                 }
                 // A header's pieces do not all run on each pass.
                 actions.retain(|action| !matches!(action, Action::Set(..)));
@@ -179,7 +200,9 @@ impl<'a> Lowering<'a> {
             HostKind::Assign { target, updates, value } => self.assign(target, *updates, value),
             HostKind::Associate { pointer, target } => self.point(pointer, target),
             HostKind::Declare { name, values, constructed } => {
-                let Some(&variable) = self.ids.get(name.as_str()) else { return };
+                let Some(&variable) = self.ids.get(name.as_str()) else {
+                    return values.iter().for_each(|value| self.not_followed(value));
+                };
                 self.program.variables[variable.0].scope =
                     Some(Span::new(span.start, self.list_end.max(span.end)));
                 let target =
@@ -193,10 +216,14 @@ impl<'a> Lowering<'a> {
             }
             HostKind::Allocate(objects) => objects.iter().for_each(|object| self.allocate(object)),
             HostKind::Free(objects) => {
-                let freed: Vec<_> = objects.iter().filter_map(|it| self.reference(it)).collect();
-                self.actions.extend(freed.into_iter().map(|it| Action::Free(it.place)));
+                for object in objects {
+                    match self.reference(object) {
+                        Some(freed) => self.actions.push(Action::Free(freed.place)),
+                        None => self.not_followed(object),
+                    }
+                }
             }
-            HostKind::If { condition, .. } => self.read(condition),
+            HostKind::If { condition, .. } => self.compare(condition),
             HostKind::Loop { count: Some(count), .. } => {
                 [&count.start, &count.limit]
                     .into_iter()
@@ -206,8 +233,14 @@ impl<'a> Lowering<'a> {
                     self.write(&count.index);
                 }
             }
-            HostKind::Opaque(names) => self.opaque(names, true, span),
-            _ => {}
+            HostKind::Opaque(names) => self.unread(names, span),
+            // Their steps tell what they do.
+            HostKind::Block(_)
+            | HostKind::Loop { count: None, .. }
+            | HostKind::Jump(_)
+            | HostKind::Label(_)
+            | HostKind::Construct(..)
+            | HostKind::Directive(_) => {}
         }
     }
 
@@ -247,32 +280,37 @@ impl<'a> Lowering<'a> {
             shape.0.push(range);
         }
         self.note_sizes(&shape);
-        let Some(Reference { place, .. }) = self.reference(base) else { return };
+        let Some(Reference { place, .. }) = self.reference(base) else {
+            return self.not_followed(object);
+        };
         self.actions.push(Action::Point(place, Target::Fresh { shape, sure: true }));
     }
 
     pub fn assign(&mut self, target: &Expr, updates: bool, value: &Expr) {
         if !self.fortran && self.is_pointer(target, value) {
             return match updates {
-                true => self.point_within(target),
+                true => self.point_within(target, value),
                 false => self.point(target, value),
             };
         }
-        // A structure that is made from an address keeps it.
-        let is_structure = self
-            .place(target)
-            .and_then(|it| self.program.symbol(&it))
-            .is_some_and(|it| it.class == TypeClass::Derived);
-        match !self.fortran && is_structure && self.holds_address(value) {
-            true => self.not_understood(value, true),
-            false => self.read(value),
-        }
-        if updates {
+        self.read_into(target, value);
+        // The program may define what it means to assign a structure to numbers.
+        let class = |it: &Expr| self.place(it).and_then(|it| Some(self.program.symbol(&it)?.class));
+        let is_defined = self.fortran
+            && class(value) == Some(TypeClass::Derived)
+            && class(target) != Some(TypeClass::Derived);
+        if updates || is_defined {
             self.read(target);
         }
-        let Some(reference) = self.reference(target) else {
-            return self.write(target);
+        let Some(mut reference) = self.reference(target) else {
+            return self.not_followed(target);
         };
+        reference.exact &= !is_defined;
+        if target.as_name() == Some("return")
+            && self.program.symbol(&reference.place).is_some_and(|it| it.reference)
+        {
+            return;
+        }
         let is_named = !matches!(target.kind, ExprKind::Index { .. } | ExprKind::Deref(_))
             && self.place(target).as_ref() == Some(&reference.place);
         let symbol = self.program.symbol(&reference.place).cloned().unwrap_or_default();
@@ -286,7 +324,7 @@ impl<'a> Lowering<'a> {
         }
         let known = match symbol.class {
             _ if !is_named || symbol.rank > 0 || updates || !reference.exact => None,
-            TypeClass::Integer => self.integer(value),
+            TypeClass::Integer if is_wide(&symbol) => self.integer(value),
             TypeClass::Logical => self.truth(value),
             _ => None,
         };

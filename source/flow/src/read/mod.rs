@@ -2,22 +2,27 @@
 
 mod calls;
 mod conditions;
+mod doubts;
 mod graph;
 mod library;
 mod link;
 mod lower;
+mod objects;
+mod opaque;
 mod operation;
 mod pointers;
 mod references;
 mod runtime;
+mod unlinked;
+mod unseen;
 mod values;
 
 use std::collections::{HashMap, HashSet};
 
-use acctune_source::SourceFile;
-use acctune_source::host::{Body, Home, HostCode};
+use acctune_source::host::{Body, Global, Home, HostCode};
+use acctune_source::{Language, SourceFile, Span};
 
-use crate::place::{ProcedureId, VariableId};
+use crate::place::{Location, ProcedureId, VariableId};
 use crate::program::{Procedure, Program, Variable};
 use crate::section::Section;
 use link::Links;
@@ -41,17 +46,33 @@ pub struct Reader {
     /// The variables of common blocks that procedures lay out in different ways.
     overlaid: HashSet<String>,
     links: Links,
+    /// The scope of each C++ variable outside all functions, and the file that defines it.
+    globals: HashMap<String, (String, Option<usize>)>,
 }
 
 impl Reader {
     /// Each procedure that has one of the variables `wanted` in sight lists it among its names.
     pub fn add(&mut self, source: &SourceFile, wanted: &[String]) {
-        let HostCode { procedures, outer, bindings, commons } = source.host_code(wanted);
+        let HostCode { procedures, outer, bindings, commons, globals, teams } =
+            source.host_code(wanted);
         let (file, first) = (self.files, self.program.procedures.len());
         self.files += 1;
+        self.links.opens_library = source.language == Language::Cpp
+            && source.bytes.windows(9).any(|it| it == b"space std" || it == b"using std");
         let owners: HashMap<usize, ProcedureId> =
             procedures.iter().zip(first..).map(|(own, id)| (own.key, ProcedureId(id))).collect();
+        let here = |span| Location { file, span };
+        self.program.doubts.teams.extend(teams.into_iter().map(|(span, it)| (here(span), it)));
+        for Global { name, scope, is_defined } in globals {
+            let known = self.globals.entry(name.clone()).or_insert_with(|| (scope.clone(), None));
+            if known.0 != scope || is_defined && *known.1.get_or_insert(file) != file {
+                self.links.doubted.spelt.push((name, here(Span::default())));
+            }
+        }
         for (block, names) in commons {
+            let elsewhere = self.commons.iter().filter(|(other, _)| **other != block);
+            self.overlaid
+                .extend(elsewhere.flat_map(|it| it.1).filter(|it| names.contains(it)).cloned());
             let earlier = self.commons.entry(block).or_insert_with(|| names.clone());
             if *earlier != names {
                 self.overlaid.extend(earlier.iter().cloned().chain(names));
@@ -60,13 +81,14 @@ impl Reader {
         self.links.bindings.extend(bindings);
         for body in &outer {
             let ids = self.variables(file, body, &owners);
-            let steps = Lowering::new(source, body, &ids, &mut self.program, &mut self.links).run();
+            let (program, links) = (&mut self.program, &mut self.links);
+            let steps = Lowering::new(source, file, body, &ids, program, links).run(&owners);
             self.program.outer.extend(steps.into_iter().map(|step| (file, step)));
         }
         for own in procedures {
             let ids = self.variables(file, &own.body, &owners);
-            let body =
-                Lowering::new(source, &own.body, &ids, &mut self.program, &mut self.links).run();
+            let (program, links) = (&mut self.program, &mut self.links);
+            let body = Lowering::new(source, file, &own.body, &ids, program, links).run(&owners);
             let id = |key: &String| ids.get(key.as_str()).copied();
             let named = |(key, variable): (_, &acctune_source::host::HostVariable)| {
                 Some((id(key)?, variable.name.clone()))
@@ -96,13 +118,22 @@ impl Reader {
     }
 
     pub fn finish(mut self) -> Program {
+        // What lies over one variable of a block may reach into its neighbours.
+        let common = self.program.variables.iter().filter(|it| it.home == Home::Common);
+        self.overlaid.extend(common.filter(|it| it.symbol.aliased).map(|it| it.name.clone()));
+        for names in self.commons.values() {
+            if names.iter().any(|name| self.overlaid.contains(name)) {
+                self.overlaid.extend(names.iter().cloned());
+            }
+        }
         for variable in &mut self.program.variables {
             if variable.home == Home::Common && self.overlaid.contains(&variable.name) {
                 std::sync::Arc::make_mut(&mut variable.symbol).aliased = true;
             }
         }
-        self.links.link(&mut self.program);
+        let doubted = self.links.link(&mut self.program);
         graph::complete(&mut self.program);
+        doubted.settle(&mut self.program);
         self.program
     }
 
@@ -151,7 +182,9 @@ impl Reader {
             };
             if !known.declared {
                 known.clone_from(&own.symbol);
-            } else if own.home == Home::Common && sizes(known) != sizes(&own.symbol) {
+            } else if own.home == Home::Common
+                && (sizes(known) != sizes(&own.symbol) || known.class != own.symbol.class)
+            {
                 self.overlaid.insert(name.clone());
             }
             ids.insert(key.as_str(), id);

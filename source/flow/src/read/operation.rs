@@ -39,7 +39,12 @@ impl Lowering<'_> {
                         .get(clause.variables.get(entry)?.name.split(['%', '.']).next()?)?;
                     Some(Reference { exact: false, ..self.whole((*root).into(), expr.span) })
                 });
-                let Some(reference) = reference else { continue };
+                let Some(reference) = reference else {
+                    // Such as a common block.
+                    self.links.doubted.commons.get_or_insert(self.here(directive.span));
+                    self.program.doubts.unread.push(self.here(directive.span));
+                    continue;
+                };
                 if !matches!(role, Role::UpdateHost | Role::UpdateDevice) {
                     self.note_sizes(&reference.section);
                 }

@@ -1,10 +1,11 @@
 //! Where pointers and allocatables come to lead.
 
 use acctune_source::host::Home;
-use acctune_source::{BinaryOp, Expr, ExprKind, Symbol, TypeClass};
+use acctune_source::{BinaryOp, Expr, ExprKind, Span, Symbol, TypeClass};
 
 use super::library::elements;
 use super::lower::Lowering;
+use crate::doubts::is_foreign;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Variable;
 use crate::section::{Range, Section};
@@ -14,7 +15,7 @@ use crate::value::{Atom, Inquiry, Value};
 /// Fortran's functions that work on each element by itself, so that the result has their shape.
 const ELEMENTAL: &str = "abs cos dble exp log max merge min mod real sign sin sqrt tanh";
 
-fn without_casts(expr: &Expr) -> &Expr {
+pub fn without_casts(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Cast { operand, .. } => without_casts(operand),
         _ => expr,
@@ -90,10 +91,15 @@ impl Lowering<'_> {
     pub fn pointees(&mut self, address: &Expr) -> Vec<Reference> {
         match &address.kind {
             ExprKind::AddressOf(inner) => {
-                let mut reference = self.reference(inner);
-                let last = reference.as_mut().and_then(|it| it.section.0.last_mut());
-                last.into_iter().for_each(|range| range.last = None);
-                reference.into_iter().collect()
+                let Some(mut reference) = self.reference(inner) else {
+                    return vec![self.unknown(address)];
+                };
+                // Through this address, the pointer or the vector could be set unseen.
+                if self.is_holder(inner) && !std::mem::take(&mut self.passes_address) {
+                    self.lose(reference.place.clone(), address.span);
+                }
+                reference.section.0.last_mut().into_iter().for_each(|range| range.last = None);
+                vec![reference]
             }
             ExprKind::Cast { to, operand } => {
                 let mut inner = self.pointees(operand);
@@ -112,7 +118,7 @@ impl Lowering<'_> {
                 inner
             }
             ExprKind::Conditional { condition, then, otherwise } => {
-                self.read(condition);
+                self.compare(condition);
                 self.perhaps(|this| [this.pointees(then), this.pointees(otherwise)].concat())
             }
             ExprKind::List(items) => {
@@ -144,7 +150,10 @@ impl Lowering<'_> {
             ExprKind::Call { name, arguments, .. } if self.is_view(address) => {
                 let is_start = !name.ends_with("end") && self.vector(&arguments[0]).is_some();
                 let object = self.reference(&arguments[0]);
-                object.into_iter().map(|it| Reference { exact: is_start, ..it }).collect()
+                vec![object.map_or_else(
+                    || self.unknown(address),
+                    |it| Reference { exact: is_start, ..it },
+                )]
             }
             ExprKind::Name { .. }
             | ExprKind::Member { .. }
@@ -152,7 +161,9 @@ impl Lowering<'_> {
             | ExprKind::Deref(_)
                 if self.holds_address(address) =>
             {
-                let Some(mut reference) = self.reference(address) else { return Vec::new() };
+                let Some(mut reference) = self.reference(address) else {
+                    return vec![self.unknown(address)];
+                };
                 // `*p` of a `double **` stands for the pointer whose address `p` holds.
                 if matches!(address.kind, ExprKind::Deref(_)) && self.is_indirect(&reference.place)
                 {
@@ -160,11 +171,36 @@ impl Lowering<'_> {
                 }
                 vec![reference]
             }
-            _ => {
-                self.read(address);
+            ExprKind::Int(_) | ExprKind::Text => Vec::new(),
+            ExprKind::Name { name, .. } if matches!(name.as_str(), "NULL" | "nullptr") => {
                 Vec::new()
             }
+            ExprKind::Name { name, .. } if self.place(address).is_none() => {
+                self.mention(name);
+                Vec::new()
+            }
+            ExprKind::Call { intrinsic: false, .. } => vec![self.result_of(address)],
+            _ => vec![self.unknown(address)],
         }
+    }
+
+    /// It names a pointer or a vector, and not what that leads to.
+    pub fn is_holder(&self, expr: &Expr) -> bool {
+        let is_pointer =
+            |it: &Symbol| it.extents.get(subscripts(expr)).is_none_or(|it| it.text.is_empty());
+        self.vector(expr).is_some()
+            || self.holds_address(expr)
+                && self
+                    .symbol_of(expr)
+                    .is_some_and(|it| it.pointer && (is_pointer(it) || subscripts(expr) == 0))
+    }
+
+    /// A pointer with no name, for an address that cannot be followed.
+    fn unknown(&mut self, address: &Expr) -> Reference {
+        self.not_understood(address, false);
+        let own = self.nameless(address.span);
+        self.actions.push(Action::Point(own.place.clone(), Target::Unknown));
+        Reference { exact: false, ..own }
     }
 
     fn is_indirect(&self, place: &Place) -> bool {
@@ -174,32 +210,41 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn point_within(&mut self, pointer: &Expr) {
-        let place = self.reference(pointer).map(|reference| reference.place);
-        self.actions.extend(place.map(|place| Action::Point(place.clone(), Target::Within(place))));
+    pub fn point_within(&mut self, pointer: &Expr, distance: &Expr) {
+        self.read(distance);
+        match self.reference(pointer) {
+            Some(Reference { place, .. }) => {
+                self.actions.push(Action::Point(place.clone(), Target::Within(place)))
+            }
+            None => self.not_followed(pointer),
+        }
     }
 
     pub fn point(&mut self, pointer: &Expr, target: &Expr) {
         match self.reference(pointer) {
             Some(own) => self.point_reference(own, pointer, target),
-            None => self.not_understood(target, true),
+            None => [pointer, target].into_iter().for_each(|it| self.not_followed(it)),
         }
     }
 
     /// What a C function returns to a call that it is an argument of, as a pointer with no name.
     pub fn result_of(&mut self, call: &Expr) -> Reference {
+        let own = self.nameless(call.span);
+        self.point_reference(own.clone(), call, call);
+        own
+    }
+
+    fn nameless(&mut self, span: Span) -> Reference {
         let variable = VariableId(self.program.variables.len());
         self.program.variables.push(Variable {
             name: String::new(),
             symbol: Symbol { pointer: true, rank: 1, ..Symbol::default() }.into(),
-            home: Home::Local { procedure: 0, scope: call.span.start },
+            home: Home::Local { procedure: 0, scope: span.start },
             owner: Some(ProcedureId(self.program.procedures.len())),
-            scope: Some(call.span),
+            scope: Some(span),
             shape: Section::default(),
         });
-        let own = self.whole(variable.into(), call.span);
-        self.point_reference(own.clone(), call, call);
-        own
+        self.whole(variable.into(), span)
     }
 
     fn point_reference(&mut self, own: Reference, pointer: &Expr, target: &Expr) {
@@ -227,8 +272,32 @@ impl Lowering<'_> {
                     self.pointees(target)
                 };
                 let is_value = found.is_empty();
-                if is_value && self.fortran {
-                    self.read(target);
+                let is_variable =
+                    matches!(target.kind, ExprKind::Index { .. } | ExprKind::Member { .. })
+                        || matches!(target.kind, ExprKind::Opaque { .. })
+                            && !self.is_constructor(target);
+                match is_value && self.fortran {
+                    true if is_variable => self.not_followed(target),
+                    true => self.read(target),
+                    false => {}
+                }
+                // An address that is stored through one of two such names would be missed by the other.
+                let is_second_name = self.is_indirect(&own.place)
+                    && subscripts(pointer) == 0
+                    && pointer.as_name() != Some("return")
+                    || self.program.symbol(&own.place).is_none_or(|it| it.aliased)
+                    || self.symbol_of(pointer).is_some_and(|it| {
+                        it.class == TypeClass::Derived && it.rank > 0 && !it.pointer
+                    });
+                for place in found
+                    .iter()
+                    .map(|it| &it.place)
+                    .chain([&own.place])
+                    .filter(|_| is_second_name && !self.fortran && !is_value)
+                    .cloned()
+                    .collect::<Vec<_>>()
+                {
+                    self.lose(place, target.span);
                 }
                 let rank = self.rank(&own.place);
                 let aim = |it: Reference| {
@@ -251,12 +320,19 @@ impl Lowering<'_> {
                     }
                 };
                 let mut targets: Vec<Target> = found.into_iter().map(aim).collect();
-                targets.extend((is_value && !self.fortran).then_some(Target::Unknown));
+                targets.extend(
+                    (is_value && (!self.fortran || is_variable)).then_some(Target::Unknown),
+                );
                 targets
             }
         };
         self.actions
             .extend(targets.into_iter().map(|target| Action::Point(own.place.clone(), target)));
+    }
+
+    /// A Fortran array constructor.
+    pub fn is_constructor(&self, expr: &Expr) -> bool {
+        matches!(self.source.slice(expr.span), [b'[', ..] | [b'(', b'/', ..])
     }
 
     /// `v.data()` and the like.
@@ -277,7 +353,10 @@ impl Lowering<'_> {
             _ if self.fortran => return None,
             "malloc" | "calloc" | "new" => arguments,
             "realloc" | "aligned_alloc" | "memalign" => arguments.get(1..)?,
-            "acc_malloc" | "acc_deviceptr" => return Some(Target::Device),
+            "acc_malloc" => {
+                arguments.iter().for_each(|size| self.read(size));
+                return Some(Target::Device);
+            }
             _ => return None,
         };
         if name == "realloc" {
@@ -324,7 +403,7 @@ impl Lowering<'_> {
     pub fn declare(&mut self, variable: &Expr, values: &[Expr], constructed: bool) {
         let (Some(place), Some(symbol)) = (self.place(variable), self.symbol_of(variable).cloned())
         else {
-            return;
+            return values.iter().for_each(|value| self.not_followed(value));
         };
         match values {
             [] => {}
@@ -335,15 +414,19 @@ impl Lowering<'_> {
                     && !symbol.constant
                     && !symbol.reference
                     && !constructed
-                    && symbol.class != TypeClass::Derived =>
+                    && !matches!(symbol.class, TypeClass::Derived | TypeClass::Unknown) =>
             {
                 self.read(value)
             }
             [value] if symbol.reference => {
                 let Some(target) = self.reference(value) else {
-                    self.not_understood(value, true);
+                    self.not_followed(value);
                     return self.actions.push(Action::Point(place, Target::Unknown));
                 };
+                if self.is_holder(value) && self.vector(value).is_none() {
+                    self.lose(target.place.clone(), value.span);
+                    self.lose(place.clone(), value.span);
+                }
                 let is_whole = target.exact && target.section.0.is_empty();
                 if let Some(like) = self
                     .program
@@ -386,9 +469,17 @@ impl Lowering<'_> {
             [value]
                 if !constructed
                     || symbol.allocatable
-                    || symbol.class != TypeClass::Derived && self.vector(value).is_none() =>
+                    || symbol.class != TypeClass::Derived
+                        && self.vector(value).is_none()
+                        && (!is_foreign(&symbol)
+                            || self.in_region
+                            || self.holds_address(value)) =>
             {
                 self.assign(variable, false, value)
+            }
+            _ if symbol.class == TypeClass::Unknown && symbol.rank == 0 && !is_foreign(&symbol) => {
+                values.iter().for_each(|value| self.read_text(value));
+                self.write(variable);
             }
             _ => {
                 let arguments = [variable].into_iter().chain(values).map(|it| (None, it)).collect();

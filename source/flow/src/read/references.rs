@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use acctune_source::{BinaryOp, Expr, ExprKind, Language, Span, TypeClass};
+use acctune_source::{BinaryOp, Expr, ExprKind, Language, Span, TypeClass, UnaryOp};
 
 use super::lower::Lowering;
+use crate::doubts::is_foreign;
 use crate::place::Place;
 use crate::section::{Range, Section};
 use crate::step::{Action, Reference};
@@ -48,6 +49,8 @@ impl Lowering<'_> {
             ExprKind::Name { .. } => self.whole(self.place(expr)?, expr.span),
             ExprKind::Index { base, subscripts } => {
                 let mut reference = self.reference(base)?;
+                // A C member whose type is out of sight may lead anywhere.
+                (self.fortran || self.program.symbol(&self.place(base)?).is_some()).then_some(())?;
                 let is_fresh =
                     reference.section.0.is_empty() && self.place(base)? == reference.place;
                 for subscript in subscripts {
@@ -57,7 +60,9 @@ impl Lowering<'_> {
                 }
                 // What is subscripted with no declaration in sight may be a class that holds an array.
                 let root = &mut self.program.variables[reference.place.variable.0].symbol;
-                if !self.fortran && !root.declared && !root.object && root.rank == 0 {
+                let is_unknown =
+                    !root.declared || is_foreign(root) && reference.place.members.is_none();
+                if !self.fortran && is_unknown && !root.object && root.rank == 0 {
                     Arc::make_mut(root).object = true;
                 }
                 // `(*p)[i]`, whose first subscript may lead to another pointer.
@@ -130,6 +135,29 @@ impl Lowering<'_> {
         }
     }
 
+    /// Reads an operand that is only tested or compared, so that an address in it goes nowhere.
+    pub fn compare(&mut self, operand: &Expr) {
+        match !self.fortran && self.holds_address(operand) {
+            true => _ = self.pointees(operand),
+            false => self.read(operand),
+        }
+    }
+
+    /// Reads what a stream or a string is given, which of a `char *` is the characters.
+    pub fn read_text(&mut self, value: &Expr) {
+        let symbol = self.place(value).and_then(|it| self.program.symbol(&it));
+        let is_text =
+            symbol.is_some_and(|it| it.type_spelling == "char") && self.holds_address(value);
+        match is_text.then(|| self.reference(value)).flatten() {
+            Some(own) => self.emit(Action::Read(Reference {
+                section: Section::default(),
+                exact: false,
+                ..own
+            })),
+            None => self.read(value),
+        }
+    }
+
     /// An expression that stands as a statement. `in >> a >> b` writes its operands.
     pub fn evaluate(&mut self, expr: &Expr) {
         match &expr.kind {
@@ -140,7 +168,7 @@ impl Lowering<'_> {
                     false => self.read(right),
                 }
             }
-            _ => self.read(expr),
+            _ => self.compare(expr),
         }
     }
 
@@ -184,14 +212,12 @@ impl Lowering<'_> {
             ExprKind::Name { .. }
             | ExprKind::Index { .. }
             | ExprKind::Member { .. }
-            | ExprKind::Deref(_) => {
-                match self.reference(expr) {
-                    // In C, that is only its address.
-                    Some(reference) if self.is_address(&reference) => {}
-                    Some(reference) => self.emit(Action::Read(reference)),
-                    None => self.not_understood(expr, false),
-                }
-            }
+            | ExprKind::Deref(_) => match self.reference(expr) {
+                Some(reference) if self.is_address(&reference) => self.not_understood(expr, false),
+                Some(reference) => self.emit(Action::Read(reference)),
+                None => self.not_understood(expr, false),
+            },
+            ExprKind::Call { name, .. } if name == "loc" && self.fortran => self.not_followed(expr),
             ExprKind::Call { name, arguments, intrinsic: true } => {
                 let is_inquiry = self.fortran && INQUIRIES.contains(&name.as_str());
                 for (at, argument) in arguments.iter().enumerate() {
@@ -207,6 +233,9 @@ impl Lowering<'_> {
                     }
                 }
             }
+            ExprKind::Call { .. } if !self.fortran && self.is_view(expr) => {
+                self.not_understood(expr, false)
+            }
             ExprKind::Call { name, arguments, .. } => match self.reference(expr) {
                 Some(element) => self.emit(Action::Read(element)),
                 None => self.call(
@@ -220,21 +249,40 @@ impl Lowering<'_> {
                 self.evaluate(expr)
             }
             ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } => {
+                self.compare(left);
+                self.perhaps(|this| this.compare(right));
+            }
+            ExprKind::Binary { op: BinaryOp::Shl, left, right } => {
                 self.read(left);
-                self.perhaps(|this| this.read(right));
+                self.read_text(right);
             }
             ExprKind::Conditional { condition, then, otherwise } => {
-                self.read(condition);
+                self.compare(condition);
                 self.perhaps(|this| [then, otherwise].map(|arm| this.read(arm)));
             }
-            // The address goes where it is not followed.
-            ExprKind::AddressOf(_) | ExprKind::Cast { .. } | ExprKind::List(_)
-                if !self.fortran && self.holds_address(expr) =>
-            {
-                self.not_understood(expr, true);
+            ExprKind::Unary { op: UnaryOp::Not, operand } => self.compare(operand),
+            ExprKind::Cast { to, operand } if to == "void" => self.compare(operand),
+            // An address goes where it is not followed, or a class may keep what it is made from.
+            _ if !self.fortran && self.holds_address(expr) => self.not_understood(expr, false),
+            ExprKind::Cast { operand, .. } if self.vector(operand).is_some() => {
+                self.not_followed(expr)
+            }
+            ExprKind::Binary { op, left, right } => {
+                use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne, Sub};
+                let lower = if matches!(op, Eq | Ne | Lt | Le | Gt | Ge | Sub) {
+                    Self::compare
+                } else {
+                    Self::read
+                };
+                [left, right].into_iter().for_each(|operand| lower(self, operand));
             }
             ExprKind::Opaque { names, writes } => self.opaque(names, *writes, expr.span),
-            _ => expr.children().into_iter().for_each(|child| self.read(child)),
+            ExprKind::AddressOf(_) => self.not_understood(expr, true),
+            ExprKind::Unary { .. }
+            | ExprKind::Cast { .. }
+            | ExprKind::Section { .. }
+            | ExprKind::List(_) => expr.children().into_iter().for_each(|child| self.read(child)),
+            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) | ExprKind::Text => {}
         }
     }
 
@@ -246,8 +294,9 @@ impl Lowering<'_> {
     }
 
     /// Fortran's `f(x)`, where `f` is not known to be an array.
-    fn may_be_function(&self, base: &Expr) -> bool {
-        let is_declared = |place: Place| self.program.symbol(&place).is_some_and(|it| it.declared);
+    pub fn may_be_function(&self, base: &Expr) -> bool {
+        let is_declared =
+            |place: Place| self.program.symbol(&place).is_some_and(|it| it.declared || it.aliased);
         self.fortran
             && !self.in_region
             && !matches!(base.kind, ExprKind::Index { .. })
@@ -259,22 +308,5 @@ impl Lowering<'_> {
             ExprKind::Member { name, .. } => format!("%{name}"),
             _ => base.as_name().unwrap_or_default().into(),
         }
-    }
-
-    pub fn not_understood(&mut self, expr: &Expr, writes: bool) {
-        let mut names = Vec::new();
-        let mut calls = false;
-        expr.walk(&mut |inner| match &inner.kind {
-            ExprKind::Name { name, .. } | ExprKind::Call { name, intrinsic: false, .. } => {
-                calls |= matches!(inner.kind, ExprKind::Call { .. });
-                names.push(name.clone());
-            }
-            ExprKind::Opaque { names: mentioned, writes } => {
-                calls |= writes;
-                names.extend(mentioned.iter().cloned());
-            }
-            _ => {}
-        });
-        self.opaque(&names, writes || calls, expr.span);
     }
 }

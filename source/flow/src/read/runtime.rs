@@ -1,6 +1,6 @@
 //! The calls of OpenACC's runtime library, as the directives that they stand for.
 
-use acctune_source::{DirectiveKind, Expr};
+use acctune_source::{DirectiveKind, Expr, Span};
 
 use super::lower::Lowering;
 use crate::section::{Range, Section};
@@ -8,7 +8,7 @@ use crate::step::{Item, Operation, Queue, Reference, Role};
 
 impl Lowering<'_> {
     /// Returns whether the call is one of the runtime library's that concern data or queues.
-    pub fn runtime_call(&mut self, name: &str, arguments: &[&Expr]) -> bool {
+    pub fn runtime_call(&mut self, name: &str, arguments: &[&Expr], span: Span) -> bool {
         let Some(name) = name.strip_prefix("acc_") else { return false };
         let (name, is_async) =
             name.strip_suffix("_async").map_or((name, false), |name| (name, true));
@@ -26,7 +26,7 @@ impl Lowering<'_> {
             "unmap_data" | "detach" => (DirectiveKind::ExitData, Role::Other),
             "update_self" | "update_host" => (DirectiveKind::Update, Role::UpdateHost),
             "update_device" => (DirectiveKind::Update, Role::UpdateDevice),
-            "is_present" | "hostptr" | "memcpy_to_device" | "memcpy_from_device"
+            "is_present" | "hostptr" | "deviceptr" | "memcpy_to_device" | "memcpy_from_device"
             | "memcpy_device" => (DirectiveKind::Unknown, Role::Other),
             "wait" | "wait_all" => (DirectiveKind::Wait, Role::Other),
             "init" => (DirectiveKind::Init, Role::Other),
@@ -52,13 +52,21 @@ impl Lowering<'_> {
         );
         let named = if kind == DirectiveKind::Unknown { own.len() } else { usize::from(has_data) };
         let mut items = Vec::new();
+        arguments.iter().skip(named).for_each(|argument| self.compare(argument));
         for data in own.iter().take(named) {
-            let references = if self.fortran {
-                self.reference(data).into_iter().collect()
-            } else {
-                self.pointees(data)
+            let references: Vec<Reference> = match self.fortran {
+                true => self.reference(data).into_iter().collect(),
+                false if kind == DirectiveKind::Unknown && !self.holds_address(data) => Vec::new(),
+                false => self.pointees(data),
             };
+            if references.is_empty() {
+                self.read(data);
+            }
             for reference in references {
+                // The program itself deals in whether and where the device has it.
+                if role == Role::Other && self.rank(&reference.place) > 0 {
+                    self.lose(reference.place.clone(), span);
+                }
                 let reference = self.limited(reference, own.get(1).copied());
                 items.push(Item { role, reference, written: None, expected: false });
             }

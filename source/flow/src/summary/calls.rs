@@ -6,7 +6,7 @@ use acctune_source::host::Home;
 
 use super::sequence::restated;
 use crate::effect::{Binding, Effect, Effects, Mode, Side};
-use crate::place::{Location, Place, ProcedureId};
+use crate::place::{Location, Place, ProcedureId, VariableId};
 use crate::program::{Procedure, Program};
 use crate::section::{Range, Section};
 use crate::step::{Argument, Call, Reference, Target};
@@ -37,13 +37,14 @@ pub fn anything(program: &Program, id: ProcedureId, at: Location) -> Effects {
         };
         effects.list.extend([read.clone(), Effect { mode: Mode::Write, ..read }]);
     }
-    let result = procedure.result.map(|it| Binding {
-        pointer: it.into(),
-        target: Target::Unknown,
-        at,
-        path: 0,
-    });
-    Effects { bindings: result.into_iter().collect(), ..effects }
+    let is_set = |id: &VariableId| {
+        let symbol = &program.variable(*id).symbol;
+        symbol.pointer && (procedure.language.is_fortran() || symbol.reference || symbol.rank > 1)
+    };
+    let pointers = procedure.parameters.iter().copied().filter(is_set).chain(procedure.result);
+    let unknown =
+        |it: VariableId| Binding { pointer: it.into(), target: Target::Unknown, at, path: 0 };
+    Effects { bindings: pointers.map(unknown).collect(), ..effects }
 }
 
 pub fn in_caller(
@@ -55,7 +56,8 @@ pub fn in_caller(
     side: Side,
 ) -> Effects {
     let passing = Passing { program, id: callee, callee: program.procedure(callee), call };
-    let mut effects = Effects { unseen: inside.unseen, ..Effects::default() };
+    let mut effects =
+        Effects { unseen: inside.unseen, loose: inside.loose.clone(), ..Effects::default() };
     for effect in &inside.list {
         let effect =
             restated(Effect { side: effect.side.max(side), ..effect.clone() }, &mut |it| {

@@ -148,6 +148,7 @@ pub fn seen_by_callers(program: &Program, id: ProcedureId, effects: Effects) -> 
         list,
         bindings,
         changes: effects.changes.iter().filter(|it| is_seen(it)).cloned().collect(),
+        loose: effects.loose,
         unseen: effects.unseen,
     }
 }

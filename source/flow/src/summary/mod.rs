@@ -175,7 +175,10 @@ impl<'p> Summaries<'p> {
                             call.sure,
                         );
                     }
-                    Callee::Unseen => _ = sequence.effects.unseen.get_or_insert(here(call.span)),
+                    Callee::Unseen => {
+                        sequence.effects.unseen.get_or_insert(here(call.span));
+                        sequence.loosen();
+                    }
                     Callee::Library(_) => {}
                 },
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use acctune_source::TypeClass;
+use acctune_source::{Symbol, TypeClass};
 
 use crate::effect::{Binding, Effect, Effects, Mode, Side};
 use crate::place::{Location, Place};
@@ -59,6 +59,15 @@ impl<'p> Sequence<'p> {
         self.effects.changes.insert(place.clone());
     }
 
+    /// Code runs that may change numbers without naming them.
+    pub fn loosen(&mut self) {
+        let loose = &self.program.doubts.loose;
+        if !loose.is_empty() {
+            self.known.retain(|place, _| !loose.contains(place));
+            self.effects.loose = Some(loose.clone());
+        }
+    }
+
     pub fn add(&mut self, effect: Effect) {
         let effect = restated(effect, &mut |value| self.at_start(value));
         self.insert(effect, true);
@@ -75,6 +84,16 @@ impl<'p> Sequence<'p> {
         };
         if effect.mode == Mode::Reshape || effect.mode == Mode::Write && is_scalar() {
             self.change(&effect.place);
+        }
+        let is_indirect = |it: &Symbol| {
+            matches!(it.class, TypeClass::Integer | TypeClass::Unknown)
+                && (it.pointer || it.reference || it.aliased || it.object && !it.allocatable)
+        };
+        if effect.mode == Mode::Write
+            && (self.program.symbol(&effect.place).is_none_or(is_indirect)
+                || self.program.doubts.loose.contains(&effect.place))
+        {
+            self.loosen();
         }
         let list = &mut self.effects.list;
         let listed =
@@ -122,7 +141,7 @@ impl<'p> Sequence<'p> {
 
     /// Adds the effects of code that runs next, or only may.
     pub fn append(&mut self, next: Effects, sure: bool) {
-        let Effects { list, mut bindings, changes, unseen } = next;
+        let Effects { list, mut bindings, changes, loose, unseen } = next;
         let list: Vec<Effect> =
             list.into_iter().map(|it| restated(it, &mut |value| self.at_start(value))).collect();
         for binding in &mut bindings {
@@ -137,6 +156,9 @@ impl<'p> Sequence<'p> {
             .for_each(|place| self.change(place));
         self.effects.bindings.extend(bindings);
         self.effects.unseen = self.effects.unseen.or(unseen);
+        if loose.is_some() || unseen.is_some() {
+            self.loosen();
+        }
     }
 }
 

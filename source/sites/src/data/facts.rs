@@ -1,7 +1,7 @@
 //! The whole-program facts of a revision, and the questions that data transformations ask of them.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use acctune_flow::{
@@ -10,6 +10,7 @@ use acctune_flow::{
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
 use super::implicit;
+use super::threads::Threads;
 use crate::offer::SiteRefusal;
 use crate::revision::Revision;
 
@@ -53,8 +54,37 @@ pub struct Facts<'p> {
     pub managed: Objects,
     /// The procedures that may run where no statement calls them.
     pub implicit: Vec<ProcedureId>,
+    pub threads: Threads,
+    /// A directive that no step stands for, as in a lambda, and whether it is a compute region.
+    pub stray: Option<(Location, bool)>,
     objects: RefCell<HashMap<Place, Rc<Objects>>>,
     effects: RefCell<HashMap<(*const Step, usize), Rc<Effects>>>,
+}
+
+/// A source that the build leaves out may define the same procedures again.
+fn is_left_out(revision: &Revision, file: usize) -> bool {
+    let extension = revision.files[file].path.extension().unwrap_or_default().to_string_lossy();
+    revision.uncompiled.contains(&file) && !extension.starts_with(['h', 'H'])
+}
+
+fn stray(revision: &Revision, program: &Program) -> Option<(Location, bool)> {
+    use DirectiveKind::{Data, EnterData, ExitData, HostData, Update};
+    let mut shown = HashSet::new();
+    for procedure in &program.procedures {
+        procedure.walk(&mut |step| {
+            let directive = step.operation().and_then(|it| it.directive.as_ref());
+            shown.extend(directive.map(|it| procedure.at(it.span)));
+        });
+    }
+    let files = revision.files.iter().enumerate().filter(|it| !is_left_out(revision, it.0));
+    let all = files.flat_map(|(file, source)| source.directives.iter().map(move |it| (file, it)));
+    all.map(|(file, it)| (Location { file, span: it.span }, it))
+        .filter(|(at, it)| !it.is_end && !shown.contains(at))
+        .filter_map(|(at, it)| match it.kind {
+            Data | EnterData | ExitData | HostData | Update => Some((at, false)),
+            kind => kind.construct().map(|_| (at, true)),
+        })
+        .min_by_key(|&(_, is_region)| is_region)
 }
 
 /// Works out the facts, and hands them to `ask`.
@@ -65,10 +95,7 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
     let wanted: Vec<String> = wanted.into_iter().take(MOST_WANTED).map(|it| it.1.clone()).collect();
     let mut reader = Reader::default();
     for (at, file) in revision.files.iter().enumerate() {
-        // A source that the build leaves out may define the same procedures again.
-        let is_header =
-            file.path.extension().is_some_and(|it| it.to_string_lossy().starts_with(['h', 'H']));
-        match revision.uncompiled.contains(&at) && !is_header {
+        match is_left_out(revision, at) {
             true => reader.add(&file.reparse(Vec::new()), &[]),
             false => reader.add(file, &wanted),
         }
@@ -83,6 +110,8 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
         entered: Objects::new(),
         managed: Objects::new(),
         implicit: implicit::procedures(&revision.files, &program),
+        threads: Threads::of(&program),
+        stray: stray(revision, &program),
         objects: RefCell::default(),
         effects: RefCell::default(),
     };

@@ -22,6 +22,8 @@ pub struct Group {
     /// The types of the structures of which it may be a member. A use of such a structure as a whole,
     /// as through `operator[]`, may be one of the group.
     pub holders: BTreeSet<String>,
+    /// Those structures' own storage, into which a pointer of another type may lead.
+    pub owners: Objects,
     /// What to map, by the names at the stretch's start.
     pub names: Vec<(Place, Section)>,
     /// Those sections are whole allocations, so any part that the host touches can be updated.
@@ -53,9 +55,34 @@ impl Group {
             || place.members.is_some()
                 && facts.is_array(&root)
                 && facts.overlaps(&root, &self.objects)
+            || structure.is_none()
+                && place.members.is_none()
+                && facts.is_array(place)
+                && !facts.objects(place).is_disjoint(&self.owners)
             || structure.is_some_and(|it| {
                 self.places.iter().any(holds) || self.holders.contains(type_name(&it.type_spelling))
             })
+    }
+
+    /// Works out `holders`, `owners` and `is_exposed` from its places and objects.
+    pub fn surround(&mut self, facts: &Facts) {
+        let program = facts.program;
+        let origins = self.places.iter().flat_map(|place| facts.aliases.origins(place));
+        let members: Vec<Place> = origins.filter(|it| it.members.is_some()).collect();
+        let owners =
+            members.iter().flat_map(|it| Objects::clone(&facts.objects(&it.variable.into())));
+        self.owners = owners.filter(|it| *it != Object::Unknown).collect();
+        let leads_here = |it: &&Place| {
+            facts.symbol(it).is_some_and(|it| it.pointer) && facts.overlaps(it, &self.objects)
+        };
+        let members = members.iter().chain(program.members().filter(leads_here));
+        self.holders = members.flat_map(|member| holders(facts, member)).collect();
+        let callbacks = program.ids().filter(|&id| program.procedure(id).called_unseen);
+        let mut callbacks = callbacks.chain(facts.implicit.iter().copied());
+        let uses_it = |id| {
+            facts.summaries.of_procedure(id).list.iter().any(|it| self.is_hit(facts, &it.place))
+        };
+        self.is_exposed = facts.aliases.escapes(&self.objects) || callbacks.any(uses_it);
     }
 
     pub fn section_of(&self, place: &Place) -> Option<&Section> {
@@ -118,20 +145,7 @@ pub fn groups(facts: &Facts, effects: &Effects) -> Vec<Group> {
         }
         groups.insert(position, group);
     }
-    let callbacks = facts.program.ids().filter(|&id| facts.program.procedure(id).called_unseen);
-    let reachable: Vec<&Place> = callbacks
-        .flat_map(|id| &facts.summaries.of_procedure(id).list)
-        .map(|it| &it.place)
-        .collect();
-    let returned =
-        facts.program.procedures.iter().filter(|it| it.called_unseen).filter_map(|it| it.result);
-    let returned: Vec<Place> = returned.map(Place::from).collect();
-    for group in &mut groups {
-        let origins = group.places.iter().flat_map(|place| facts.aliases.origins(place));
-        group.holders = origins.flat_map(|origin| holders(facts, &origin)).collect();
-        group.is_exposed = facts.aliases.escapes(&group.objects)
-            || reachable.iter().copied().chain(&returned).any(|it| group.is_hit(facts, it));
-    }
+    groups.iter_mut().for_each(|group| group.surround(facts));
     groups
 }
 
@@ -170,7 +184,25 @@ impl Naming<'_, '_> {
             ));
         }
         for binding in self.effects.bindings.iter().filter(|it| is_hit(&it.pointer)) {
+            // Setting one name would change another, and only the first shows as set.
+            let variable = self.facts.program.variable(binding.pointer.variable);
+            let is_namesake = |it: &Place| {
+                *it != binding.pointer
+                    && it.members.is_some()
+                    && it.last_member() == binding.pointer.last_member()
+                    && self.facts.overlaps(
+                        &it.variable.into(),
+                        &self.facts.objects(&binding.pointer.variable.into()),
+                    )
+            };
+            let is_reference = variable.symbol.reference
+                && variable.symbol.allocatable
+                && !variable.symbol.dummy
+                && self.facts.aliases.bindings(&binding.pointer).len() > 1;
             let why = match &binding.target {
+                _ if is_reference || group.places.iter().any(is_namesake) => {
+                    "is set under another name"
+                }
                 Target::Fresh { shape, sure: false }
                     if self.lengths.keeps_shape(&binding.pointer, shape) =>
                 {
@@ -435,6 +467,8 @@ impl Naming<'_, '_> {
         let is_associated = symbol.aliased && !facts.aliases.bindings(name).is_empty();
         if symbol.aliased && !is_associated {
             return refuse("shares its storage with other names");
+        } else if symbol.optional && !unconditional {
+            return refuse("may be absent");
         } else if speller.place(name).is_none() {
             return refuse("cannot be named where the stretch starts");
         } else if speller.fortran()

@@ -49,21 +49,12 @@ pub fn check(facts: &Facts, id: ProcedureId, steps: &[Step]) -> Result<(), &'sta
     let (file, span) = (facts.file(id), span_of(steps));
     let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return Ok(()) };
     let parent = neighbours(facts, id, first).0;
-    let before = file
-        .text(Span::new(facts.program.procedure(id).function.span.start, span.start))
-        .to_lowercase();
-    let is_threaded = |line: &str| {
-        let words: Vec<&str> =
-            line.split_whitespace().map(|word| word.trim_start_matches(['!', '$'])).collect();
-        words.windows(2).any(|pair| pair == ["omp", "parallel"])
-            && !words.iter().any(|word| matches!(*word, "for" | "do" | "workshare"))
-    };
     if first.standing == Standing::Part || last.standing == Standing::Part {
         return Err("no directive can stand beside the statement that uses it");
     } else if !is_within_one_branch(file, span) {
         return Err("an `#if` group crosses the statements that use it");
-    } else if before.lines().any(is_threaded) {
-        return Err("OpenMP threads may run the statement that uses it");
+    } else if facts.threads.may_run(id, facts.program.procedure(id).at(span)) {
+        return Err("several threads may run the statement that uses it");
     } else if !file.language.is_fortran() {
         return Ok(());
     }

@@ -1,10 +1,10 @@
 //! How long the allocation is that a C pointer leads to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use acctune_flow::{
     Action, Atom, Callee, Inquiry, Mode, Place, ProcedureId, Range, Section, Step, StepKind,
-    Target, Value,
+    Target, Value, VariableId,
 };
 
 use super::facts::Facts;
@@ -23,6 +23,8 @@ struct Definition {
 pub struct Lengths<'a, 'p> {
     facts: &'a Facts<'p>,
     definitions: HashMap<Result<Place, String>, Vec<Definition>>,
+    /// The C variables that are declared with a value, outside all functions.
+    initialised: HashSet<VariableId>,
 }
 
 fn key(place: &Place) -> Result<Place, String> {
@@ -31,11 +33,66 @@ fn key(place: &Place) -> Result<Place, String> {
 
 impl<'a, 'p> Lengths<'a, 'p> {
     pub fn new(facts: &'a Facts<'p>) -> Self {
-        let mut lengths = Self { facts, definitions: HashMap::new() };
+        let mut lengths = Self { facts, definitions: HashMap::new(), initialised: HashSet::new() };
         for id in facts.program.ids() {
             lengths.note(id, &facts.program.procedure(id).body, false, false);
         }
+        for action in facts.program.outer.iter().flat_map(|(_, step)| &step.actions) {
+            if let Action::Write(own) = action {
+                lengths.initialised.insert(own.place.variable);
+            }
+        }
         lengths
+    }
+
+    /// It may have a value before any statement gives it one.
+    fn has_first_value(&self, place: &Place) -> bool {
+        let symbol = &self.facts.program.variable(place.variable).symbol;
+        place.members.is_some()
+            || self.initialised.contains(&place.variable)
+            || symbol.dummy
+            || symbol.saved
+                && (!symbol.global
+                    || self.facts.program.procedures.iter().any(|it| it.language.is_fortran()))
+    }
+
+    /// Something may have been allocated by the time that a procedure gets to `offset`. With
+    /// `outlives`, what its callers do counts too, and it must not be repeated.
+    fn allocates_before(&self, id: ProcedureId, offset: usize, outlives: bool) -> bool {
+        let (program, procedure) = (self.facts.program, self.facts.program.procedure(id));
+        let mut allocates = false;
+        procedure.walk(&mut |step| {
+            if step.span.start < offset && !step.actions.is_empty() {
+                let effects = self.facts.summaries.of_actions(id, step);
+                allocates |=
+                    effects.bindings.iter().any(|it| matches!(it.target, Target::Fresh { .. }));
+            }
+        });
+        allocates
+            || outlives
+                && procedure.callers.iter().any(|&(caller, span)| {
+                    let around = program.procedure(caller).steps_around(span);
+                    self.allocates_before(
+                        caller,
+                        around.last().map_or(span.start, |it| it.span.start),
+                        true,
+                    )
+                })
+    }
+
+    /// Its procedure may run more than once.
+    fn is_repeated(&self, id: ProcedureId, depth: usize) -> bool {
+        let procedure = self.facts.program.procedure(id);
+        match procedure.callers[..] {
+            _ if procedure.called_unseen || depth > DEEPEST_DEFINITION => true,
+            [] => false,
+            [(caller, span)] => {
+                let around = self.facts.program.procedure(caller).steps_around(span);
+                around.iter().any(|it| matches!(it.kind, StepKind::Loop { .. }))
+                    || self.is_repeated(caller, depth + 1)
+            }
+            _ => true,
+        }
     }
 
     fn note(&mut self, procedure: ProcedureId, steps: &[Step], in_loop: bool, in_branch: bool) {
@@ -122,7 +179,9 @@ impl<'a, 'p> Lengths<'a, 'p> {
         let variable = program.variable(place.variable);
         let is_parameter = variable.symbol.dummy && place.members.is_none();
         let value = match self.of(place) {
-            [only] if !is_parameter && !only.in_loop => {
+            _ if program.doubts.loose.contains(place) => return None,
+            [only] if !self.has_first_value(place) && !only.in_loop => {
+                (!variable.is_static() || !self.is_repeated(only.procedure, 0)).then_some(())?;
                 self.replaced(only.value.as_ref()?, depth + 1)?
             }
             [] if is_parameter => {
@@ -149,16 +208,15 @@ impl<'a, 'p> Lengths<'a, 'p> {
         let program = self.facts.program;
         !value.mentions(&mut |place| {
             let all = self.of(place);
-            let [first, .., last] = all else { return all.iter().any(|only| only.in_loop) };
-            let mut allocates = false;
-            program.procedure(first.procedure).walk(&mut |step| {
-                if step.span.start < last.offset && !step.actions.is_empty() {
-                    let effects = self.facts.summaries.of_actions(first.procedure, step);
-                    allocates |=
-                        effects.bindings.iter().any(|it| matches!(it.target, Target::Fresh { .. }));
-                }
-            });
-            allocates || all.iter().any(|it| it.in_loop || it.procedure != first.procedure)
+            let (Some(first), Some(last)) = (all.first(), all.last()) else {
+                return program.doubts.loose.contains(place);
+            };
+            let outlives = place.members.is_some() || program.variable(place.variable).is_static();
+            program.doubts.loose.contains(place)
+                || all.iter().any(|it| it.in_loop || it.procedure != first.procedure)
+                || outlives && self.is_repeated(first.procedure, 0)
+                || (all.len() > 1 || self.has_first_value(place))
+                    && self.allocates_before(first.procedure, last.offset, outlives)
         })
     }
 

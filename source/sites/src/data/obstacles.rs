@@ -1,11 +1,11 @@
 //! What stands against keeping data over a stretch, apart from its directives and its updates.
 
-use acctune_flow::{Effect, Effects, Location, Mode, Place, ProcedureId, Step, StepKind, Variable};
-use acctune_source::Function;
+use acctune_flow::{Effects, Location, Mode, Step, StepKind};
 use acctune_source::host::Jump;
 
 use super::facts::{Facts, Obstacle};
 use super::group::Group;
+use super::hidden::{self, Hidden};
 use super::insert;
 use super::messages::Arrival;
 use super::spell::Speller;
@@ -48,13 +48,12 @@ impl<'p> Obstacles<'_, 'p> {
                 ),
             ));
         }
+        if let Some(obstacle) = hidden::general(facts, stretch, effects) {
+            return Some(obstacle);
+        }
         let mut found = insert::check(facts, stretch.procedure, stretch.steps)
             .err()
             .map(|why| Obstacle::new(stretch.at, why));
-        let catches = program
-            .procedures
-            .iter()
-            .any(|it| it.has_regions && it.obscure.is_some() && !it.language.is_fortran());
         let regions = stretch.regions(facts);
         let guard = |id| &facts.revision.get(id).1.guard.conditions;
         let mut labels = Vec::new();
@@ -66,10 +65,8 @@ impl<'p> Obstacles<'_, 'p> {
                 .map(|region| RegionId { file: at.file, region });
             let why = match &step.kind {
                 StepKind::Label(label) if id == stretch.procedure => return labels.push(label),
-                StepKind::Jump(Jump::Stop)
-                    if catches && facts.file(id).slice(step.span).starts_with(b"throw") =>
-                {
-                    "an exception may leave it"
+                _ if step.operation().is_some() && facts.threads.may_run(id, at) => {
+                    "several threads may run its directives"
                 }
                 _ if own.is_some_and(|own| {
                     Some(guard(own)) != regions.first().map(|&it| guard(it))
@@ -155,56 +152,8 @@ impl<'p> Obstacles<'_, 'p> {
         Ok(())
     }
 
-    /// No declared bound, and no procedure that runs without a call, may use the group.
-    fn check_implicit(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
-        let (facts, program) = (self.facts, self.facts.program);
-        let runs = |id: ProcedureId| id == stretch.procedure || stretch.reached.contains(&id);
-        if let Some(&(id, _)) =
-            program.in_bounds.iter().find(|(id, array)| runs(*id) && group.is_hit(facts, array))
-        {
-            let procedure = program.procedure(id);
-            return Err(Obstacle::new(
-                procedure.at(procedure.function.span),
-                "the declared bounds of an array depend on it",
-            ));
-        }
-        let is_inner = |it: &&Variable| match it.owner {
-            Some(owner) if owner == stretch.procedure => {
-                it.scope.is_some_and(|it| stretch.at.span.range().contains(&it.start))
-            }
-            owner => owner.is_some_and(runs) && !it.symbol.dummy,
-        };
-        for &id in &facts.implicit {
-            let procedure = program.procedure(id);
-            let Function { name, module, .. } = &procedure.function;
-            // What an operator does to its operands counts as their use. An object that lives only in
-            // between is made and destroyed with no statement for it.
-            let is_of_class = |it: &Variable| it.symbol.type_spelling.contains(name);
-            let reaches_parameters = match module.as_ref() == Some(name) {
-                true => program.variables.iter().filter(is_inner).any(is_of_class),
-                false => procedure.has_directives,
-            };
-            let is_unshown = |it: &&Effect| {
-                reaches_parameters || !procedure.parameters.contains(&it.place.variable)
-            };
-            let effects = facts.summaries.of_procedure(id).list.iter();
-            if let Some(effect) =
-                effects.filter(is_unshown).find(|it| group.is_hit(facts, &it.place))
-            {
-                return Err(Obstacle::new(
-                    effect.at,
-                    format!("`{name}` uses it, and runs where no statement calls it"),
-                ));
-            }
-        }
-        Ok(())
-    }
-
     /// Nothing may use the group that the steps do not show.
     pub fn check_hidden(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
-        let (facts, program) = (self.facts, self.facts.program);
-        let is_hit = |place: &Place| group.is_hit(facts, place);
-        self.check_implicit(stretch, group)?;
         let is_inside =
             |at: Location| at.file == stretch.at.file && stretch.at.span.contains(at.span);
         let is_cut = |it: &Arrival| {
@@ -212,60 +161,12 @@ impl<'p> Obstacles<'_, 'p> {
                 .iter()
                 .any(|end| is_inside(Location { span: end.span, ..it.at }) != is_inside(it.at))
         };
-        if let Some(loose) =
-            self.arrivals.iter().find(|it| (it.ends.is_empty() || is_cut(it)) && is_hit(it.buffer))
-        {
-            return Err(Obstacle::new(loose.at, "a library may write it at any time"));
-        }
-        let names_it = |id: ProcedureId, word: &dyn Fn(&str) -> bool| {
-            program
-                .procedure(id)
-                .names
-                .iter()
-                .any(|(variable, name)| word(name) && is_hit(&(*variable).into()))
+        let is_loose = |it: &&Arrival| {
+            (it.ends.is_empty() || is_cut(it)) && group.is_hit(self.facts, it.buffer)
         };
-        for (id, _) in stretch.bodies(facts) {
-            let procedure = program.procedure(id);
-            let dormant = procedure
-                .dormant
-                .iter()
-                .filter(|(span, _)| id != stretch.procedure || stretch.at.span.overlaps(*span));
-            for (span, words) in dormant {
-                let is_word =
-                    |name: &str| words.binary_search_by(|word| word.as_str().cmp(name)).is_ok();
-                let mut callees =
-                    program.ids().filter(|&it| is_word(&program.procedure(it).function.name));
-                let is_named = group.places.iter().any(|it| {
-                    is_word(it.last_member().unwrap_or(&program.variable(it.variable).name))
-                });
-                if is_named
-                    || names_it(id, &is_word)
-                    || callees.any(|it| {
-                        facts.summaries.of_procedure(it).list.iter().any(|it| {
-                            !program.variable(it.place.variable).symbol.dummy && is_hit(&it.place)
-                        })
-                    })
-                {
-                    return Err(Obstacle::new(
-                        procedure.at(*span),
-                        "code that another build would compile may use it",
-                    ));
-                }
-            }
-            let Some((span, why)) = procedure.obscure else { continue };
-            if !group.is_exposed
-                && facts.reached(&procedure.body).into_iter().any(|it| {
-                    program.procedure(it).names.iter().any(|&(own, _)| {
-                        program.variable(own).owner != Some(it) && is_hit(&own.into())
-                    })
-                })
-            {
-                return Err(Obstacle::new(
-                    procedure.at(span),
-                    format!("`{}` cannot be followed: {why}", procedure.function.name),
-                ));
-            }
+        match self.arrivals.iter().find(is_loose) {
+            Some(loose) => Err(Obstacle::new(loose.at, "a library may write it at any time")),
+            None => Hidden { facts: self.facts, stretch, group }.obstacle().map_or(Ok(()), Err),
         }
-        Ok(())
     }
 }

@@ -62,7 +62,9 @@ impl Speller<'_, '_> {
         let program = self.facts.program;
         let names = &program.procedure(self.procedure).names;
         let variable = program.variable(id);
-        if let Home::Macro(_) = variable.home {
+        if program.doubts.confused.contains(&id) {
+            return None;
+        } else if let Home::Macro(_) = variable.home {
             let file = program.procedure(self.procedure).file;
             let mut earlier =
                 program.procedures[..=self.procedure.0].iter().filter(|it| it.file == file);

@@ -18,7 +18,6 @@ use super::episode::{Closed, Episodes, Part, holds, is_host_use};
 use super::facts::{Obstacle, span_of};
 use super::insert;
 use super::lengths::Lengths;
-use super::mentions::unexplained;
 use super::spell::Speller;
 
 use super::transfer::{Transfer, Use};
@@ -298,8 +297,6 @@ impl<'p> Placer<'_, 'p> {
         let (facts, groups, id) =
             (self.episodes.facts, self.episodes.groups, visit.frame.procedure);
         let is_header = matches!(self.parts.get(&steps.as_ptr()), Some(Part::Entered));
-        let mentioned =
-            if is_header { Vec::new() } else { unexplained(facts, id, steps, &effects) };
         self.with_arrivals(visit, steps, &mut effects, !is_header);
         let span = span_of(steps);
         let is_inner = |place: &Place| {
@@ -329,9 +326,7 @@ impl<'p> Placer<'_, 'p> {
             hit.into_iter().for_each(|group| touches.entry(group).or_default().push(effect));
         }
         for (at, group) in groups.iter().enumerate().filter(|(_, group)| !group.is_scratch) {
-            let mention =
-                mentioned.iter().find(|(array, _)| self.hit(visit.frame, array).contains(&at));
-            let unseen = effects.unseen.filter(|_| group.is_exposed).or(mention.map(|it| it.1));
+            let unseen = effects.unseen.filter(|_| group.is_exposed);
             let is_stale = state.stale.contains(&at);
             let mut own = touches.remove(&at).unwrap_or_default();
             own.retain(|touch| is_stale || touch.mode == Mode::Write);

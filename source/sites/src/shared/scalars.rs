@@ -1,6 +1,6 @@
 //! Arrays that only carry a value from one body to the next.
 
-use acctune_source::{Edit, Stmt, StmtKind};
+use acctune_source::{Edit, Span, Stmt, StmtKind};
 
 use super::loops::SharedLoops;
 use crate::scratch::is_read_only_within;
@@ -11,8 +11,14 @@ use crate::text::tokens::names;
 impl SharedLoops<'_> {
     /// Replaces an array with a scalar, if each iteration sets one element before it reads it and
     /// nothing else reads any. The nests must use it with the same subscripts. Gives the scalar,
-    /// and in Fortran its declaration.
-    pub fn scalarise(&self, array: &str, bodies: &mut [Body]) -> Option<(String, Option<Edit>)> {
+    /// and in Fortran its declaration. `is_private` says whether the whole program leaves the array
+    /// of a nest to a stretch of text.
+    pub fn scalarise(
+        &self,
+        array: &str,
+        bodies: &mut [Body],
+        is_private: impl Fn(usize, Span) -> bool,
+    ) -> Option<(String, Option<Edit>)> {
         let (file, region) = (self.file, self.last.region());
         let is_user =
             |own: &usize| self.nests[*own].accesses().iter().any(|access| access.root == array);
@@ -50,7 +56,8 @@ impl SharedLoops<'_> {
                     .all(|own| own.tests == body.tests))
             && !writer.skips(self.depth)
             && (!self.style.fortran() || self.directives(self.last).next().is_some())
-            && is_read_only_within(file, writer.region(), array, within);
+            && is_read_only_within(file, writer.region(), array, within)
+            && is_private(users[0], within);
         if !sound {
             return None;
         }

@@ -114,7 +114,13 @@ fn narrow<'p>(
         };
         let own: Vec<&Effect> =
             effects.list.iter().filter(|it| group.is_hit(facts, &it.place)).collect();
-        let is_changed = own.iter().any(|it| matches!(it.mode, Mode::Write | Mode::Reshape));
+        let only_reads = |it: &&Effect| match it.mode {
+            Mode::Clause(role) => {
+                role.maps() || matches!(role, Role::Present | Role::Unmapped | Role::FirstPrivate)
+            }
+            mode => mode == Mode::Read,
+        };
+        let is_changed = !own.iter().all(only_reads);
         let copies_out =
             (is_changed || !item.role.copies_in()) && is_read_after(facts, id, step.span, group);
         let copies_in =
@@ -198,6 +204,7 @@ fn is_overwritten(
             && write.trips.iter().all(divides)
     };
     item.reference.exact
+        && !effects.may_change(place)
         && own().all(is_harmless)
         && effects
             .on(Side::Device, Mode::Write)

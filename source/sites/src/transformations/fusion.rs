@@ -323,8 +323,13 @@ impl Run<'_> {
             apart.extend(vouched);
         }
         for array in results {
+            let is_private = |writer: usize, within| {
+                let id =
+                    RegionId { file: self.number, region: self.members[first + writer].region };
+                self.storage.is_read_only_within(id, array, within)
+            };
             if let Some((scalar, declaration)) =
-                scalars.then(|| shared.scalarise(array, &mut bodies)).flatten()
+                scalars.then(|| shared.scalarise(array, &mut bodies, is_private)).flatten()
             {
                 arrays.push((array, scalar));
                 declarations.extend(declaration);

@@ -13,7 +13,7 @@ use acctune_source::host::{Jump, Standing};
 use acctune_source::{Construct, DirectiveKind};
 
 use crate::candidate::{Candidate, RegionId};
-use crate::data::facts::{Facts, Objects, Obstacle, with_facts};
+use crate::data::facts::{Facts, Objects, Obstacle, is_object, with_facts};
 use crate::data::group::Group;
 use crate::data::insert;
 use crate::data::messages::arrivals;
@@ -70,7 +70,10 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     stretch.walk(facts, &mut |id, step| {
         let Some(operation) = step.operation() else { return };
         has_queue |= operation.queue.is_some() || !operation.waits.is_empty();
-        if stretch.owns(id) && can_queue(facts, id, operation, &held) {
+        if stretch.owns(id)
+            && can_queue(facts, id, operation, &held)
+            && only_computes(facts, id, step)
+        {
             queued.push((id, step));
             for place in operation
                 .items
@@ -85,6 +88,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     });
     (!has_queue && !queued.is_empty() && regions.iter().all(|&id| revision.may_change(id)))
         .then_some(())?;
+    arrays.surround(facts);
     let (file, line) = (stretch.at.file, revision.line(stretch.at.file, stretch.at.span.start));
     let mut waits = Waits {
         facts,
@@ -148,7 +152,9 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
     };
     let is_resident = |item: &Item| match item.role {
         Role::Private => true,
-        Role::FirstPrivate => !facts.is_array(&item.reference.place),
+        Role::FirstPrivate => {
+            facts.symbol(&item.reference.place).is_some_and(|it| it.rank == 0 && !is_object(it))
+        }
         Role::Present => true,
         role => {
             (role.maps() || role == Role::Unmapped)
@@ -161,6 +167,23 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
         && can_reword(file, &region.directive)
         && inside.all(|directive| directive.variables("reduction").all(|it| is_own(&it.name)))
         && operation.items.iter().all(is_resident)
+}
+
+/// The region neither prints nor stops, and calls only procedures that are in sight.
+fn only_computes<'p>(facts: &Facts<'p>, id: ProcedureId, region: &'p HostStep) -> bool {
+    let steps = std::slice::from_ref(region);
+    let mut is_quiet = facts.effects(id, steps).unseen.is_none();
+    Stretch::new(facts, id, steps).walk(facts, &mut |id, step| {
+        let file = facts.file(id);
+        let first = file.slice(step.span).split(|byte| !byte.is_ascii_alphanumeric()).next();
+        let prints = |word: &[u8]| {
+            word.eq_ignore_ascii_case(b"print") || word.eq_ignore_ascii_case(b"write")
+        };
+        is_quiet &= step.kind != StepKind::Jump(Jump::Stop)
+            && step.calls().all(|call| matches!(call.callee, Callee::Procedure(_)))
+            && !(file.language.is_fortran() && first.is_some_and(prints));
+    });
+    is_quiet
 }
 
 struct Waits<'a, 'p> {

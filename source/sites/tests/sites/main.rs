@@ -1,5 +1,6 @@
 mod fusion;
 mod fusion_property;
+mod hidden;
 mod keep;
 mod keep_refusals;
 mod launches;

@@ -2,6 +2,7 @@
 
 mod count;
 mod homes;
+mod outer;
 mod simple;
 
 use std::ops::Range;
@@ -9,14 +10,19 @@ use std::path::Path;
 
 use super::outline::{COutline, Definition};
 use super::scan::{self, Stream};
-use super::scope::CScopes;
+use super::scope::{CName, CScopes};
 use super::syntax::{Node, Shape};
+use super::types::builtin;
+use crate::cpp::split_list;
 use crate::host::{
-    Body, Dormant, Home, HostCode, HostKind, HostProcedure, HostStmt, Jump, Namer, Standing,
+    Body, Dormant, DoubtKind, Home, HostCode, HostKind, HostProcedure, HostStmt, Jump, Namer,
+    Standing, openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
-use crate::{DirectiveKind, Expr, ExprKind, Project, SourceFile, Span, Symbol, TypeClass, limits};
+use crate::{
+    DirectiveKind, Expr, ExprKind, Language, Project, SourceFile, Span, Symbol, TypeClass, limits,
+};
 use homes::CSight;
 
 /// The variable that `return` assigns to.
@@ -25,22 +31,27 @@ const RESULT: &str = "return";
 pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[String]) -> HostCode {
     let (stream, _, layout) =
         scan::scan(path, &file.bytes, &file.lines, file.language, &project.setup);
-    let COutline { mut scopes, definitions, included, initialised, .. } = COutline::of(&stream);
+    let COutline { mut scopes, definitions, included, initialised, mut globals, .. } =
+        COutline::of(&stream);
     let live: Vec<Span> = stream.tokens.iter().map(|token| token.span).collect();
     let dormant = Dormant::of(&file.bytes, &layout, &live, false);
-    let mut bodies: Vec<Range<usize>> =
-        definitions.iter().chain(&included).map(|it| it.body..stream.skip(it.body)).collect();
-    bodies.sort_by_key(|body| body.start);
-    let outer = CHostLowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &bodies);
+    let all: Vec<&Definition> = definitions.iter().chain(&included).collect();
+    let outer = CHostLowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &all);
     scopes.in_function = true;
     let procedure = |definition: Definition| {
-        let groups = dormant.groups_within(definition.function.span);
-        let dormant = dormant.within(definition.function.span);
-        let lowering = CHostLowering::new(&stream, &mut scopes, definition.body);
+        let whole = definition.function.span;
+        let mut lowering = CHostLowering::new(&stream, &mut scopes, definition.body);
+        for &span in layout.unread.iter().filter(|it| whole.contains(**it)) {
+            lowering.namer.doubt(span, DoubtKind::Unread, Vec::new());
+        }
+        let (dormant, groups) = (dormant.within(whole), dormant.groups_within(whole));
         HostProcedure { dormant, groups, ..lowering.procedure(definition, wanted) }
     };
     let procedures = definitions.into_iter().chain(included).map(procedure).collect();
-    HostCode { procedures, outer: vec![outer], ..HostCode::default() }
+    globals.retain(|_| file.language == Language::Cpp);
+    let mut code = HostCode { procedures, outer: vec![outer], globals, ..HostCode::default() };
+    layout.openmp.iter().for_each(|(span, text)| openmp::note(&mut code, *span, text));
+    code
 }
 
 struct CHostLowering<'a> {
@@ -62,25 +73,6 @@ impl<'a> CHostLowering<'a> {
         self.stream.tokens.between(range.start, range.end)
     }
 
-    fn outer(mut self, initialised: &[Range<usize>], bodies: &[Range<usize>]) -> Body {
-        let mut statements = Vec::new();
-        for tokens in initialised.iter().map(|range| self.tokens(range)).collect::<Vec<_>>() {
-            let kind = self.declaration(tokens).unwrap_or_else(|| self.opaque(tokens));
-            statements.push(part(tokens.span(), kind));
-        }
-        for at in 0..self.stream.tokens.len() {
-            let Some(raw) = self.stream.directive(at) else { continue };
-            let before = bodies.partition_point(|body| body.start <= at);
-            if raw.directive.kind == DirectiveKind::Declare
-                && (before == 0 || bodies[before - 1].end <= at)
-            {
-                let kind = HostKind::Directive(self.namer.directive(raw, &self.sight));
-                statements.push(part(raw.directive.span, kind));
-            }
-        }
-        Body { statements, ..self.namer.body }
-    }
-
     fn procedure(mut self, definition: Definition, wanted: &[String]) -> HostProcedure {
         let Definition { function, is_static, parameters: list, body: key } = definition;
         let (name_end, tail) = (list.start, self.tokens(&(list.end + 1..key)));
@@ -96,8 +88,18 @@ impl<'a> CHostLowering<'a> {
             parameters.push("this".into());
         }
         let list = Some(self.tokens(&list)).filter(|list| list.spell() != "void");
-        for (at, tokens) in list.unwrap_or_default().split_outside(",").into_iter().enumerate() {
+        for (at, tokens) in
+            split_list(list.unwrap_or_default(), &self.sight).into_iter().enumerate()
+        {
             let declared = self.sight.scopes.declare(tokens, true).unwrap_or_default();
+            // One that is not understood may hide a global variable.
+            let hides = |name: &String| matches!(self.sight.lookup(&[name]), Meaning::Variable(it) if !it.constant);
+            let hidden = tokens
+                .mentioned()
+                .into_iter()
+                .filter(|it| declared.is_empty() && hides(it))
+                .collect();
+            self.namer.doubt(tokens.span(), DoubtKind::Spelt, hidden);
             let named =
                 declared.first().and_then(|it| self.namer.variable(&it.name.text, &self.sight));
             parameters.push(named.unwrap_or_else(|| {
@@ -110,8 +112,7 @@ impl<'a> CHostLowering<'a> {
             .iter()
             .rev()
             .take_while(|it| it.span.start >= function.span.start && !it.is("}") && !it.is(";"));
-        let pointer = head.into_iter().any(|token| token.is("*"));
-        let result = Symbol { pointer, rank: usize::from(pointer), ..Symbol::default() };
+        let result = self.result(&head.skip(1).collect::<Vec<_>>(), tail);
         self.namer.add(RESULT, RESULT, local, result.into());
         for name in wanted {
             let is_ahead =
@@ -123,7 +124,10 @@ impl<'a> CHostLowering<'a> {
         }
         let block = self.stream.block(key, 0);
         let tokens = self.tokens(&block.tokens);
-        if let Some(word) = tokens.iter().find(|token| token.is("catch") || token.is("setjmp")) {
+        let catches = |token: &&Token| {
+            token.is("try") || token.text.ends_with("setjmp") || token.text.ends_with("etcontext")
+        };
+        if let Some(word) = tokens.iter().chain(tail).find(catches) {
             self.obscure(word.span, "an exception or `longjmp` may lead here");
         }
         let initialisers = tail
@@ -146,6 +150,20 @@ impl<'a> CHostLowering<'a> {
         }
     }
 
+    /// What a function returns, given the words before its name and after its parameters.
+    fn result(&self, head: &[&Token], tail: &[Token]) -> Symbol {
+        let trailing = tail.find_outside("->").map_or(&[][..], |arrow| &tail[arrow..]);
+        let has = |text: &str| head.iter().copied().chain(trailing).any(|token| token.is(text));
+        let class = |token: &&Token| match self.sight.scopes.get(&token.text) {
+            Some(CName::Alias(alias, _)) => Some(alias.class).filter(|_| alias.rank == 0),
+            _ => builtin(&token.text),
+        };
+        let (pointer, reference) = (has("*"), has("&") || has("&&") || has("decltype"));
+        let class = head.iter().find_map(class).filter(|_| !pointer && !has("<"));
+        let class = class.filter(|it| *it != TypeClass::Derived).unwrap_or_default();
+        Symbol { pointer, reference, class, rank: usize::from(pointer), ..Symbol::default() }
+    }
+
     fn obscure(&mut self, span: Span, why: &'static str) {
         self.namer.body.obscure.get_or_insert((span, why));
     }
@@ -158,6 +176,10 @@ impl<'a> CHostLowering<'a> {
     fn body(&mut self, node: &Node) -> Vec<HostStmt> {
         match &node.shape {
             Shape::Block(nodes) => self.list(nodes, Standing::Listed),
+            Shape::Label => {
+                self.obscure(self.tokens(&node.tokens).span(), "a label stands without braces");
+                Vec::new()
+            }
             _ => self.list(std::slice::from_ref(node), Standing::Sole),
         }
     }
@@ -191,7 +213,11 @@ impl<'a> CHostLowering<'a> {
                 if !lambdas.is_empty() {
                     self.obscure(tokens.span(), "a lambda holds directives");
                 }
-                self.simple(tokens)
+                // Only a macro that is defined out of sight can stand without its semicolon.
+                match tokens.last().is_some_and(|last| last.is(";")) {
+                    true => self.simple(tokens),
+                    false => self.opaque(tokens),
+                }
             }
             Shape::Block(nodes) => HostKind::Block(self.list(nodes, Standing::Listed)),
             Shape::For { head, body } => self.for_loop(self.tokens(head), body, tokens.span()),
@@ -252,7 +278,11 @@ impl<'a> CHostLowering<'a> {
                     [first, test, step].map(|it| part(it.span(), self.simple(it)));
                 (first, vec![test, step])
             }
-            _ => (part(head.span(), self.range_head(head)), Vec::new()),
+            [_] => {
+                let kind = self.range_head(head);
+                (part(head.span(), self.namer.accounted(head, kind, &self.sight)), Vec::new())
+            }
+            _ => (part(head.span(), self.opaque(head)), Vec::new()),
         };
         // A pointer that steps along an array is set by the header, and counts nothing.
         let is_number = |index: &str| {
@@ -291,7 +321,7 @@ impl<'a> CHostLowering<'a> {
             let start = self.stream.tokens[test.start - 2].span.start;
             tested.push((
                 Span::new(start, whole.end),
-                self.expr(self.tokens(test)),
+                self.condition(self.tokens(test)),
                 self.body(arm),
             ));
         }
@@ -309,7 +339,7 @@ impl<'a> CHostLowering<'a> {
         let (case, end) =
             (format!("'case{}", body.tokens.start), format!("'end{}", body.tokens.start));
         let outer = self.switch_end.replace(end.clone());
-        let condition = self.expr(head);
+        let condition = self.condition(head);
         let mut inside = self.body(body);
         self.switch_end = outer;
         for stmt in &mut inside {
@@ -320,6 +350,9 @@ impl<'a> CHostLowering<'a> {
                 _ => {}
             }
         }
+        if let Some(nested) = inside.iter().find(|it| holds_case(&it.kind)) {
+            self.obscure(nested.span, "a `case` lies inside another statement");
+        }
         let jump =
             |to: &String| vec![part(head.span(), HostKind::Jump(Jump::Goto(Some(to.clone()))))];
         let choice = HostKind::If { condition, then: jump(&case), otherwise: jump(&end) };
@@ -327,6 +360,19 @@ impl<'a> CHostLowering<'a> {
         inside.push(part(Span::new(span.end, span.end), HostKind::Label(end)));
         HostKind::Block(inside)
     }
+}
+
+/// It holds a label that no `switch` has taken for its own.
+fn holds_case(kind: &HostKind) -> bool {
+    let lists: [&[HostStmt]; 2] = match kind {
+        HostKind::Label(label) => return label == "case" || label == "default",
+        HostKind::If { then, otherwise, .. } => [then, otherwise],
+        HostKind::Block(body) | HostKind::Loop { body, .. } | HostKind::Construct(_, body) => {
+            [body, &[]]
+        }
+        _ => return false,
+    };
+    lists.into_iter().flatten().any(|stmt| holds_case(&stmt.kind))
 }
 
 fn part(span: Span, kind: HostKind) -> HostStmt {

@@ -1,10 +1,12 @@
 //! Expression statements, declarations and jumps.
 
 use super::{CHostLowering, RESULT, name, part};
+use crate::c::is_type_word;
 use crate::c::scope::CName;
 use crate::expression::is_compound_operator;
 use crate::gather::binary;
-use crate::host::{Homes, HostKind, Jump};
+use crate::host::{DoubtKind, Homes, HostKind, Jump};
+use crate::names::{Meaning, Names};
 use crate::text::{Kind, Token, Tokens};
 use crate::{BinaryOp, Expr, ExprKind, MemberAccess, TypeClass, limits};
 
@@ -19,12 +21,16 @@ impl CHostLowering<'_> {
             let kind = ExprKind::List(self.exprs(&tokens[1..items]));
             return Expr { span: tokens.span(), kind };
         }
+        self.note_qualified(tokens);
+        self.note_functions(tokens);
         // A lambda may keep what it names, and use that whenever it is called.
         if tokens.iter().any(|token| token.is("{")) && tokens.iter().any(|token| token.is(";")) {
-            let names = self.namer.mentioned(tokens, &self.sight);
-            return Expr { span: tokens.span(), kind: ExprKind::Opaque { names, writes: true } };
+            return self.namer.opaque(tokens, &self.sight);
         }
         if let Some(open) = tokens.find_outside("[").filter(|_| tokens[0].is("new")) {
+            if tokens.last().is_none_or(|last| last.nesting() >= 0) {
+                return self.namer.opaque(tokens, &self.sight);
+            }
             let length = self.expr(tokens.between(open + 1, tokens.closing(open).unwrap_or(open)));
             let kind =
                 ExprKind::Call { name: "new".into(), arguments: vec![length], intrinsic: false };
@@ -34,6 +40,56 @@ impl CHostLowering<'_> {
             true => self.namer.expr(&with_sizes_named(tokens), &self.sight),
             false => self.namer.expr(tokens, &self.sight),
         }
+    }
+
+    /// Names are looked up without their qualifiers, so `::a` would be taken for a local `a`.
+    fn note_qualified(&mut self, tokens: &[Token]) {
+        for (at, token) in tokens.roots().filter(|&(at, _)| at > 0 && tokens[at - 1].is("::")) {
+            let is_standard = tokens[..at]
+                .rchunks(2)
+                .take_while(|it| it.word(1) == "::")
+                .any(|it| it[0].is("std"));
+            let is_inner = matches!(self.sight.lookup(&[&token.text]), Meaning::Variable(it) if !it.global || it.member);
+            if is_inner && !is_standard {
+                self.namer.doubt(token.span, DoubtKind::Spelt, vec![token.text.to_string()]);
+            }
+        }
+    }
+
+    /// Notes the functions that are declared in sight, and so are not the library's.
+    fn note_functions(&mut self, tokens: &[Token]) {
+        for (at, token) in tokens.roots().filter(|&(at, _)| tokens.word(at + 1) == "(") {
+            if tokens.word(at.wrapping_sub(2)) != "std"
+                && matches!(self.sight.lookup(&[&token.text]), Meaning::Procedure)
+            {
+                let name = token.text.to_string();
+                self.namer.body.procedures.insert(name.clone(), (None, vec![name]));
+            }
+        }
+    }
+
+    /// One that is not understood may also declare its names.
+    pub(super) fn condition(&mut self, tokens: &[Token]) -> Expr {
+        let kind = HostKind::Evaluate(vec![self.expr(tokens)]);
+        let is_whole = self.namer.holds_every_name(tokens, &kind, &self.sight);
+        let may_declare = self.starts_with_type(tokens) || assignment(tokens).is_some();
+        if let HostKind::Evaluate(mut only) = kind
+            && is_whole
+            && !may_declare
+            && !has_statements(tokens)
+        {
+            return only.remove(0);
+        }
+        let names = tokens.mentioned();
+        self.namer.doubt(tokens.span(), DoubtKind::Foreign, names);
+        self.namer.opaque(tokens, &self.sight)
+    }
+
+    fn starts_with_type(&self, tokens: &[Token]) -> bool {
+        let first = tokens.word(0);
+        is_type_word(first)
+            || matches!(first, "decltype" | "typeof" | "__typeof__" | "static" | "typename")
+            || matches!(self.sight.lookup(&[first]), Meaning::Type) && tokens.word(1) != "::"
     }
 
     fn exprs(&mut self, list: &[Token]) -> Vec<Expr> {
@@ -49,12 +105,21 @@ impl CHostLowering<'_> {
     pub(super) fn simple(&mut self, tokens: &[Token]) -> HostKind {
         let tokens = tokens
             .between(0, tokens.len() - usize::from(tokens.last().is_some_and(|it| it.is(";"))));
+        let kind = match has_statements(tokens) {
+            true => self.opaque(tokens),
+            false => self.known(tokens),
+        };
+        self.namer.accounted(tokens, kind, &self.sight)
+    }
+
+    fn known(&mut self, tokens: &[Token]) -> HostKind {
         let then = |first: HostKind, jump: Jump| {
             HostKind::Block([first, HostKind::Jump(jump)].map(|it| part(tokens.span(), it)).into())
         };
         match tokens.word(0) {
             "" => HostKind::Block(Vec::new()),
-            "using" if tokens.word(1) == "namespace" => HostKind::Block(Vec::new()),
+            "using" if matches!(tokens.word(1), "namespace" | "std") => HostKind::Block(Vec::new()),
+            "static_assert" | "_Static_assert" => HostKind::Block(Vec::new()),
             "break" => HostKind::Jump(
                 self.switch_end.clone().map_or(Jump::Exit(1), |end| Jump::Goto(Some(end))),
             ),
@@ -68,12 +133,15 @@ impl CHostLowering<'_> {
             // Whatever may catch it is obscure.
             "throw" => then(HostKind::Evaluate(vec![self.expr(&tokens[1..])]), Jump::Stop),
             // GNU C's parts of a complex number, which read like a declaration.
-            "__real__" | "__imag__" | "__real" | "__imag" => self.opaque(tokens),
+            "__real__" | "__imag__" | "__real" | "__imag" => {
+                HostKind::Evaluate(vec![self.namer.opaque(tokens, &self.sight)])
+            }
             "delete" => {
                 let pointer = tokens.from(if tokens.word(1) == "[" { 3 } else { 1 });
                 HostKind::Free(vec![self.expr(pointer)])
             }
             _ => self.declaration(tokens).unwrap_or_else(|| match &tokens.split_outside(",")[..] {
+                _ if self.starts_with_type(tokens) => self.opaque(tokens),
                 [_] => match self.effect(tokens, 0) {
                     HostKind::Evaluate(list) if ends_program(&list) => {
                         then(HostKind::Evaluate(list), Jump::Stop)
@@ -92,6 +160,15 @@ impl CHostLowering<'_> {
         for declared in self.sight.scopes.declare(tokens, false)? {
             if !matches!(declared.entry, CName::Variable(..)) {
                 continue;
+            }
+            let head = declared
+                .tokens
+                .between(0, declared.tokens.find_outside("=").unwrap_or(declared.tokens.len()));
+            for open in (0..head.len()).filter(|&at| head[at].is("[") && !declared.constructed) {
+                let size = head.between(open + 1, head.closing(open).unwrap_or(open));
+                if size.iter().any(|token| token.is_name()) {
+                    list.push(part(size.span(), HostKind::Evaluate(vec![self.expr(size)])));
+                }
             }
             let values = match declared.value.filter(|value| !value.is_empty()) {
                 Some(value) if declared.constructed => self.exprs(value),
@@ -120,7 +197,9 @@ impl CHostLowering<'_> {
         let Some(member) =
             member.map(|it| self.sight.refined(it.clone())).filter(|it| !it.reference)
         else {
-            return self.opaque(tokens);
+            let names = self.namer.mentioned(values, &self.sight);
+            self.namer.doubt(tokens.span(), DoubtKind::Kept, names);
+            return HostKind::Evaluate(vec![self.namer.opaque(tokens, &self.sight)]);
         };
         let this = name("this", tokens[0].span).into();
         let kind = ExprKind::Member {
@@ -143,7 +222,11 @@ impl CHostLowering<'_> {
                     || !matches!(member.class, TypeClass::Derived | TypeClass::Unknown))
         }) {
             Some(value) => HostKind::Assign { target, updates: false, value },
-            None => self.opaque(tokens),
+            None => {
+                let given = tokens.between(2, tokens.len().saturating_sub(1));
+                let value = self.namer.opaque(given, &self.sight);
+                HostKind::Assign { target, updates: false, value }
+            }
         }
     }
 
@@ -167,6 +250,9 @@ impl CHostLowering<'_> {
     fn effect(&mut self, tokens: &[Token], depth: usize) -> HostKind {
         if let Some(at) = assignment(tokens) {
             let (target, rest) = (self.expr(&tokens[..at]), &tokens[at + 1..]);
+            if matches!(target.kind, ExprKind::Opaque { .. }) {
+                return self.opaque(tokens);
+            }
             let inner = assignment(rest).filter(|_| depth < limits::REFERENCE_DEPTH);
             let value = self.expr(&rest[..inner.unwrap_or(rest.len())]);
             let outer = match tokens[at].text.as_str() {
@@ -186,7 +272,13 @@ impl CHostLowering<'_> {
         let (sign, operand) = match tokens {
             [sign, operand @ ..] if steps(sign) => (sign, operand),
             [operand @ .., sign] if steps(sign) && !operand[0].is("*") => (sign, operand),
-            _ => return HostKind::Evaluate(vec![self.expr(tokens)]),
+            _ => {
+                let expr = self.expr(tokens);
+                return match matches!(expr.kind, ExprKind::Opaque { .. }) && !is_call(tokens) {
+                    true => self.opaque(tokens),
+                    false => HostKind::Evaluate(vec![expr]),
+                };
+            }
         };
         let (target, one) = (self.expr(operand), Expr { span: sign.span, kind: ExprKind::Int(1) });
         match target.as_name() {
@@ -194,6 +286,27 @@ impl CHostLowering<'_> {
             None => HostKind::Assign { target, updates: true, value: one },
         }
     }
+}
+
+/// It is one call, of a function or a method by its name, or output to a stream.
+fn is_call(tokens: &[Token]) -> bool {
+    let in_name = |token: &&Token| token.is_name() || token.kind == Kind::Member || token.is("::");
+    let open = tokens.iter().take_while(in_name).count();
+    let is_one_name = !tokens[..open].windows(2).any(|pair| pair.iter().all(Token::is_name));
+    let is_last = tokens.parenthesised(open).is_some_and(|(_, after)| after == tokens.len());
+    open > 0
+        && is_one_name
+        && !tokens.word(0).trim_matches('_').starts_with("asm")
+        && (is_last || tokens.word(open) == "<<")
+}
+
+/// It holds GNU C's `({ … })`, which may jump out of its expression.
+fn has_statements(tokens: &[Token]) -> bool {
+    let opens = |at: usize| tokens[at].is("(") && tokens.word(at + 1) == "{";
+    (0..tokens.len()).filter(|&at| opens(at)).any(|at| {
+        let inside = tokens.between(at + 2, tokens.closing(at + 1).unwrap_or(at));
+        inside.iter().any(|token| token.is(";"))
+    })
 }
 
 fn ends_program(list: &[Expr]) -> bool {

@@ -34,6 +34,12 @@ impl<'a, 'file> FortranSight<'a, 'file> {
         self.unit.scopes.outward(scope).filter(|(_, scope)| scope.is_unit())
     }
 
+    pub fn is_statement_function(&self, name: &str) -> bool {
+        let declaration = self.names.declaration(name);
+        declaration
+            .is_some_and(|(file, at, name)| file.all[at].declared[&name].is_statement_function)
+    }
+
     /// Notes what a name stands for, if it is a procedure that is declared in sight.
     pub fn note_procedure(&self, name: &str, body: &mut Body) {
         if body.variables.contains_key(name) || body.procedures.contains_key(name) {

@@ -2,6 +2,7 @@
 
 mod homes;
 mod simple;
+mod specification;
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -16,7 +17,8 @@ use super::statement::{Block, Form, Statement, assignment};
 use super::unit::FortranFile;
 use crate::gather::{FileText, binary};
 use crate::host::{
-    Body, Count, Dormant, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
+    Body, Count, Dormant, DoubtKind, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
+    openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
@@ -49,7 +51,18 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
         code.procedures.extend(procedure);
     }
     for (at, item) in items.iter().enumerate() {
-        let kind = unit.scopes.all[unit.scope_of[at]].kind;
+        let scope = &unit.scopes.all[unit.scope_of[at]];
+        let kind = scope.kind;
+        let is_ahead = scope.first_executable.is_none_or(|first| at < first);
+        if let Item::Statement(Statement { tokens, form: Form::Other, .. }) = item
+            && (is_ahead || !scope.is_unit())
+            && kind != ScopeKind::Construct
+        {
+            let mut lowering = FortranHostLowering::new(&unit, usize::MAX);
+            lowering.specification(tokens, at);
+            let body = lowering.namer.body;
+            code.outer.extend((!body.doubts.is_empty()).then_some(body));
+        }
         match item {
             Item::Directive(raw) if raw.directive.kind == DirectiveKind::Declare => {
                 let mut lowering = FortranHostLowering::new(&unit, usize::MAX);
@@ -71,6 +84,7 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
             _ => {}
         }
     }
+    openmp::note_fortran(&mut code, &file.bytes);
     code
 }
 
@@ -168,14 +182,24 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
 
     fn expr(&mut self, tokens: &[Token], sight: &FortranSight) -> Expr {
         let expr = self.namer.expr(tokens, sight);
-        expr.walk(&mut |inner| {
-            if let ExprKind::Call { name, intrinsic: false, .. } | ExprKind::Name { name, .. } =
-                &inner.kind
-            {
-                sight.note_procedure(name, &mut self.namer.body);
+        expr.walk(&mut |inner| match &inner.kind {
+            ExprKind::Call { name, intrinsic: false, .. } | ExprKind::Name { name, .. } => {
+                sight.note_procedure(name, &mut self.namer.body)
             }
+            ExprKind::Opaque { names, .. } => self.note_procedures(names, sight),
+            _ => {}
         });
         expr
+    }
+
+    fn note_procedures(&mut self, names: &[String], sight: &FortranSight) {
+        names.iter().for_each(|name| sight.note_procedure(name, &mut self.namer.body));
+    }
+
+    fn mentioned(&mut self, tokens: &[Token], sight: &FortranSight) -> Vec<String> {
+        let names = self.namer.mentioned(tokens, sight);
+        self.note_procedures(&names, sight);
+        names
     }
 
     fn list(&mut self, range: Range<usize>) -> Vec<HostStmt> {
@@ -227,6 +251,7 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             Item::Directive(_) => self.directive(start, at, end),
             Item::Unread(span) => {
                 self.obscure(*span, "an included file is out of sight");
+                self.namer.doubt(*span, DoubtKind::Unread, Vec::new());
                 None
             }
         }
@@ -290,7 +315,11 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             if matches!(statement.form, Form::Arm(_) | Form::Close(_)) {
                 self.obscure(statement.span, "its blocks do not nest");
             }
-            return self.simple(&statement.tokens, &sight, 0);
+            if let Some(kind) = self.late_specification(statement, start) {
+                return kind;
+            }
+            let kind = self.simple(&statement.tokens, &sight, 0);
+            return self.namer.accounted(&statement.tokens, kind, &sight);
         };
         let mut arms = vec![start];
         while arms.len() == 1
@@ -327,8 +356,11 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             Block::If | Block::Where => self.branches(&arms, None),
             Block::Select => {
                 let selector = statement.tokens.from(2);
-                if selector.iter().any(|token| token.is("=>")) {
-                    self.obscure(statement.span, "`select type` renames a variable");
+                if selector.iter().any(|token| token.is("=>")) || statement.tokens.word(1) == "rank"
+                {
+                    self.obscure(statement.span, "`select` gives a variable another name or rank");
+                    let names = self.mentioned(selector, &sight);
+                    self.namer.doubt(statement.span, DoubtKind::Shared, names);
                 }
                 let selector = self.expr(selector, &sight);
                 self.branches(&arms[1..], Some(selector))
@@ -365,7 +397,10 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             let test = open.and_then(|open| head.tokens.parenthesised(open));
             let condition = test.map(|(test, _)| match &selector {
                 Some(selector) => {
-                    let kind = ExprKind::Opaque { names: vec![test.spell()], writes: false };
+                    let kind = ExprKind::Opaque {
+                        names: vec![format!("({})", test.spell())],
+                        writes: false,
+                    };
                     binary(BinaryOp::Eq, Expr { span: test.span(), kind }, selector.clone())
                 }
                 None => self.expr(test, &FortranSight::at(self.unit, pair[0])),

@@ -7,10 +7,14 @@ use crate::fortran::statement::assignment;
 use crate::host::{HostKind, HostStmt, Jump, Standing};
 use crate::names::{Meaning, Names};
 use crate::text::{Kind, Token, Tokens};
-use crate::{Expr, ExprKind, Span, limits};
+use crate::{Expr, ExprKind, Span, TypeClass, limits};
 
-/// The keywords of I/O and allocation that name a variable to be set.
-const RESULTS: &[&str] = &["iostat", "iomsg", "size", "newunit", "id", "stat", "errmsg"];
+/// The keywords of input and output whose values are only read, but in `inquire`.
+const SETTINGS: &str = "access action advance blank convert decimal delim encoding file fmt form \
+    pad pos position rec recl round sign status unit";
+
+/// Those that name a variable to be set.
+const RESULTS: &[&str] = &["iostat", "iomsg", "size", "newunit", "stat", "errmsg"];
 
 impl FortranHostLowering<'_, '_> {
     pub(super) fn simple(
@@ -22,15 +26,7 @@ impl FortranHostLowering<'_, '_> {
         if let Some(equals) = assignment(tokens) {
             let target = self.expr(&tokens[..equals], sight);
             let value = self.expr(&tokens[equals + 1..], sight);
-            return match target.kind {
-                // A statement function.
-                ExprKind::Call { name, .. }
-                    if !matches!(sight.lookup(&[&name]), Meaning::Unknown) =>
-                {
-                    HostKind::Block(Vec::new())
-                }
-                _ => HostKind::Assign { target, updates: false, value },
-            };
+            return HostKind::Assign { target, updates: false, value };
         }
         let list = tokens.parenthesised(1);
         match (tokens.word(0), list) {
@@ -80,34 +76,32 @@ impl FortranHostLowering<'_, '_> {
                     }
                 })
             }
-            ("go", _) => goto(tokens.from(2)),
-            ("return", _) => HostKind::Jump(Jump::Return),
-            ("stop" | "error", _) => HostKind::Jump(Jump::Stop),
+            ("go", _) if tokens.word(1) == "to" => match tokens.parenthesised(2) {
+                Some((_, after)) => {
+                    let choice = tokens.from(after + usize::from(tokens.word(after) == ","));
+                    let pieces = [HostKind::Evaluate(vec![self.expr(choice, sight)]), goto(&[])];
+                    block(tokens.span(), pieces.into_iter())
+                }
+                None => goto(tokens.from(2)),
+            },
+            ("return", _) if tokens.len() == 1 => HostKind::Jump(Jump::Return),
+            ("stop", _) | ("error", _) if tokens.iter().take(2).any(|token| token.is("stop")) => {
+                let code = tokens.from(1 + usize::from(tokens[0].is("error")));
+                if !code.iter().any(Token::is_name) {
+                    return HostKind::Jump(Jump::Stop);
+                }
+                let pieces =
+                    [HostKind::Evaluate(vec![self.expr(code, sight)]), HostKind::Jump(Jump::Stop)];
+                block(tokens.span(), pieces.into_iter())
+            }
             ("entry", _) => {
                 self.obscure(tokens.span(), "it has a second entry");
-                HostKind::Block(Vec::new())
+                let mut names = self.mentioned(tokens, sight);
+                names.push(self.unit.scopes.all[self.key].name.clone());
+                HostKind::Opaque(names)
             }
-            ("continue" | "format" | "data" | "use" | "implicit" | "import" | "pause", _) => {
-                HostKind::Block(Vec::new())
-            }
-            _ if type_spec(tokens).is_some() => {
-                let names = self
-                    .namer
-                    .mentioned(tokens.from(tokens.find_outside("::").unwrap_or(0)), sight);
-                let is_new = |key: &String| {
-                    let declared =
-                        self.namer.body.variables.get(key).and_then(|it| it.symbol.declaration);
-                    declared.is_some_and(|span| tokens.span().contains(span))
-                };
-                let declare = |name| {
-                    part(
-                        tokens.span(),
-                        HostKind::Declare { name, values: Vec::new(), constructed: false },
-                    )
-                };
-                HostKind::Block(names.into_iter().filter(is_new).map(declare).collect())
-            }
-            _ => HostKind::Opaque(self.namer.mentioned(tokens, sight)),
+            ("continue" | "pause", _) => HostKind::Block(Vec::new()),
+            _ => HostKind::Opaque(self.mentioned(tokens, sight)),
         }
     }
 
@@ -140,11 +134,16 @@ impl FortranHostLowering<'_, '_> {
         let whole = list.span();
         let list = list.from(list.find_outside("::").map_or(0, |colons| colons + 1));
         let (mut objects, mut read, mut written) = (Vec::new(), Vec::new(), Vec::new());
+        let mut asked = Vec::new();
         for (keyword, value) in list.split_outside(",").into_iter().map(keyword) {
             let expr = self.expr(value, sight);
             match keyword {
                 None => objects.push(expr),
-                Some("mold") => {}
+                Some("mold") => {
+                    let (name, arguments) = ("shape".into(), vec![expr]);
+                    let kind = ExprKind::Call { name, arguments, intrinsic: true };
+                    asked.push(Expr { span: value.span(), kind });
+                }
                 Some(keyword) if RESULTS.contains(&keyword) => written.push(expr),
                 Some(_) => read.push(expr),
             }
@@ -160,6 +159,7 @@ impl FortranHostLowering<'_, '_> {
                 _ => object.clone(),
             }));
         }
+        read.append(&mut asked);
         let own = match word {
             "allocate" => vec![HostKind::Allocate(objects)],
             "deallocate" => vec![HostKind::Free(objects)],
@@ -180,14 +180,23 @@ impl FortranHostLowering<'_, '_> {
                 .from(1)
                 .split_at(tokens.from(1).find_outside(",").unwrap_or(tokens.len() - 1)),
         };
+        let has_list = tokens.word(1) == "(" || !matches!(word, "read" | "print");
         let (mut parts, mut jumps) = (Vec::new(), Vec::new());
         for (at, (keyword, value)) in
             control.split_outside(",").into_iter().map(keyword).enumerate()
         {
             let meaning = value.name_at(0).map(|name| sight.lookup(&[name]));
             let is_variable = matches!(meaning, Some(Meaning::Variable(_)));
-            let is_text = matches!(&meaning, Some(Meaning::Variable(it)) if it.class == crate::TypeClass::Character);
-            let is_format = keyword.is_none() && (at == 1 || word == "print");
+            let is_number = value.iter().all(|token| {
+                !token.is_name() || !matches!(sight.lookup(&[&token.text]), Meaning::Variable(it) if it.class != TypeClass::Integer)
+            });
+            let is_unit = keyword == Some("unit")
+                || keyword.is_none() && at == 0 && word != "print" && has_list;
+            let is_format = keyword.map_or(!is_unit, |keyword| keyword == "fmt");
+            let is_setting = |keyword: &str| {
+                word != "inquire" && SETTINGS.split(' ').any(|it| it == keyword)
+                    || matches!(keyword, "" | "unit" | "file")
+            };
             match keyword.unwrap_or_default() {
                 _ if value.word(0) == "*" => {}
                 "end" | "err" | "eor" => {
@@ -200,16 +209,19 @@ impl FortranHostLowering<'_, '_> {
                     if keyword == "nml"
                         || is_format && value.len() == 1 && meaning.is_some() && !is_variable =>
                 {
-                    parts.push(HostKind::Opaque(Vec::new()));
+                    parts.push(HostKind::Evaluate(vec![self.namer.opaque(value, sight)]));
                 }
                 keyword
                     if RESULTS.contains(&keyword)
-                        || word == "inquire" && !matches!(keyword, "" | "unit" | "file")
-                        || word == "write" && at == 0 && is_text =>
+                        || word == "inquire" && !is_setting(keyword)
+                        || word == "write" && is_unit && !is_number && is_variable =>
                 {
                     parts.push(HostKind::Input(vec![self.expr(value, sight)]));
                 }
-                _ => parts.push(HostKind::Evaluate(vec![self.expr(value, sight)])),
+                keyword if is_setting(keyword) => {
+                    parts.push(HostKind::Evaluate(vec![self.expr(value, sight)]))
+                }
+                _ => return HostKind::Opaque(self.mentioned(tokens, sight)),
             }
         }
         // After an error the list may be left unfinished.

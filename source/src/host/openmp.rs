@@ -1,0 +1,57 @@
+//! OpenMP's directives, as far as they bear on where host code runs.
+
+use super::model::{Body, Doubt, DoubtKind, HostCode};
+use crate::Span;
+
+/// They only share out or order the host's work among threads that `parallel` has started.
+const ON_THE_HOST: &str = "atomic barrier critical do end flush for masked master ordered section \
+    sections simd single task taskgroup taskloop taskwait workshare";
+
+/// Adds one directive, given the text after its sentinel.
+pub fn note(code: &mut HostCode, span: Span, text: &str) {
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
+    let kind = match words[..] {
+        ["parallel", "for" | "do" | "workshare", ..] | ["paralleldo", ..] => {
+            return code.teams.push((span, true));
+        }
+        ["parallel", ..] => return code.teams.push((span, false)),
+        [] | ["declare", "simd" | "reduction", ..] => return,
+        [word, ..] if word.starts_with("end") || ON_THE_HOST.split(' ').any(|it| it == word) => {
+            return;
+        }
+        ["threadprivate", ..] => DoubtKind::Spelt,
+        _ => DoubtKind::Foreign,
+    };
+    let names = words[1..].iter().map(ToString::to_string).collect();
+    code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
+}
+
+/// Adds the directives of a Fortran file, each with its continuation lines.
+pub fn note_fortran(code: &mut HostCode, bytes: &[u8]) {
+    let mut directives: Vec<(Span, String)> = Vec::new();
+    let (mut start, mut goes_on) = (0, false);
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        let span = Span::new(start, start + line.len());
+        start = span.end;
+        let Some(rest) = (match line {
+            [b'c' | b'C' | b'*', b'$', rest @ ..] => Some(rest),
+            _ => line.trim_ascii_start().strip_prefix(b"!$"),
+        }) else {
+            continue;
+        };
+        let rest = String::from_utf8_lossy(rest).to_lowercase();
+        let Some(text) = rest.strip_prefix("omp").and_then(|it| it.split('!').next()) else {
+            continue;
+        };
+        let continues = goes_on || text.starts_with(|c: char| !c.is_whitespace() && c != '0');
+        goes_on = text.trim_end().ends_with('&');
+        match directives.last_mut().filter(|_| continues) {
+            Some((whole, all)) => (*whole, *all) = (whole.to(span), format!("{all} {text}")),
+            None => directives.push((span, text.into())),
+        }
+    }
+    directives.iter().for_each(|(span, text)| note(code, *span, text));
+}
