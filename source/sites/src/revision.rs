@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use acctune_loops::Dialect;
+use acctune_loops::{Dialect, Plan};
 use acctune_source::{Edit, Region, SourceFile, apply_edits};
 
 use crate::candidate::{Candidate, RegionId};
@@ -79,6 +79,12 @@ impl Revision {
     pub fn users_line(&self, file: usize, line: u32) -> u32 {
         let lines = &self.lineage[file].lines;
         lines.get((line as usize).saturating_sub(1)).or(lines.last()).copied().unwrap_or(1)
+    }
+
+    /// A region's schedules, named by the user's own lines, so that a change elsewhere renames none.
+    pub fn plan(&self, id: RegionId, dialect: Dialect) -> Plan {
+        let users_line = |line| self.users_line(id.file, line);
+        acctune_loops::plan_revised(&self.files[id.file], id.region, dialect, &users_line)
     }
 
     /// The regions of the user's own text that this one stands for, in order. Never empty.

@@ -236,7 +236,7 @@ impl<'a> Driver<'a> {
             ReplayEvent::Unreplayable(why) if size == 0 && region.replays => {
                 region.replays = false;
                 self.record_method(at)?;
-                let place = Some((tunable.file.path.as_path(), tunable.region().line));
+                let place = Some((tunable.file.path.as_path(), tunable.plan.line));
                 let message = format!("measured with one run per variant, because {why}");
                 recorder.note("no-replay", Severity::Note, place, message)?;
             }

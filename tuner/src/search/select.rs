@@ -69,7 +69,7 @@ pub fn tunables<'a>(
 
     let limits = context.machine().map(Machine::limits).unwrap_or_default();
     let tunables = parallel::map(regions, context.options.jobs, |(id, found)| {
-        let plan = acctune_loops::plan(&sources.files[id.file], id.region, baseline.dialect());
+        let plan = sources.plan(id, baseline.dialect());
         let (verdict, reason) = if let Some(race) = &plan.race {
             (
                 Verdict::Refused,

@@ -9,9 +9,10 @@ mod part;
 mod planner;
 mod recipe;
 mod region_rewrites;
+mod renumber;
 mod revised;
 mod rewriter;
 mod untouched;
 
 pub use level::{Assessment, Level};
-pub use offered::{Plan, assess, plan};
+pub use offered::{Plan, assess, plan, plan_revised};

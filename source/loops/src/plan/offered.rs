@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use acctune_source::SourceFile;
-use acctune_steps::{Steps, sentences};
+use acctune_steps::{Step, Steps, sentences};
 
 use super::level::{Assessment, Level};
 use super::planner::{Effort, Planner};
 use super::recipe::Recipe;
+use super::renumber;
 use super::rewriter::Rewriter;
 use crate::analysis::{Analysis, Race};
 use crate::transformation::Refusal;
-use crate::write::{GangName, Style, make_unique};
+use crate::write::{GangName, Names, Style, make_unique};
 use crate::{Dialect, Gangs, OpenSizes, Outputs, Rewritten, Schedule, Structure};
 
 /// Everything that may be chosen for a region, and the means to write it.
@@ -19,6 +20,8 @@ use crate::{Dialect, Gangs, OpenSizes, Outputs, Rewritten, Schedule, Structure};
 /// The methods that take a file must be given the one that the plan was made from.
 #[derive(Clone, Debug)]
 pub struct Plan {
+    /// The first line of the region's directive.
+    pub line: u32,
     pub level: Level,
     /// What keeps the region from a higher level.
     pub held_back: Vec<String>,
@@ -37,8 +40,27 @@ pub struct Plan {
 
 /// Plans `file.regions[region]`.
 pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
+    plan_tagged(file, region, dialect, file.regions[region].line)
+}
+
+/// The same for a file that was changed, with names and reasons in the user's own lines.
+pub fn plan_revised(
+    file: &SourceFile,
+    region: usize,
+    dialect: Dialect,
+    users_line: &dyn Fn(u32) -> u32,
+) -> Plan {
+    let line = file.regions[region].line;
+    let tags: BTreeSet<_> = file.regions.iter().map(|own| users_line(own.line)).collect();
+    let tag = if tags.len() == file.regions.len() { users_line(line) } else { line };
+    plan_tagged(file, region, dialect, tag).renumbered(users_line)
+}
+
+/// `tag` ends the names of new variables that other regions could meet, so no two share it.
+fn plan_tagged(file: &SourceFile, region: usize, dialect: Dialect, tag: u32) -> Plan {
     let analysis = Analysis::of(file, region, dialect);
-    let style = Style::of(file, &file.regions[region]);
+    let own = &file.regions[region];
+    let style = Style { names: Names::new(file, own, tag), ..Style::of(file, own) };
     let rewriter = Rewriter { style: &style, dialect };
     let mut planner = rewriter.plan(&analysis, region, Effort::All);
     let refusals = planner.all_refusals();
@@ -46,8 +68,9 @@ pub fn plan(file: &SourceFile, region: usize, dialect: Dialect) -> Plan {
     let Planner { level, held_back, race, recipes, .. } = planner;
     let outputs = analysis.outputs();
     let fresh = |stem: &str| analysis.fresh_name(stem);
-    let gang_name = GangName::of(file, &file.regions[region], &style, &fresh);
+    let gang_name = GangName::of(file, own, &style, tag, &fresh);
     Plan {
+        line: own.line,
         level,
         held_back,
         structures,
@@ -72,6 +95,30 @@ pub fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment 
 }
 
 impl Plan {
+    /// Where new text gives two choices one name, the first is kept.
+    fn renumbered(mut self, users_line: renumber::UsersLine) -> Self {
+        for recipe in &mut self.recipes {
+            let placements = recipe.parts.iter_mut().flatten().map(|own| &mut own.0.steps);
+            let steps = placements.chain([&mut recipe.steps]).flatten();
+            steps.flat_map(Step::lines_mut).for_each(|line| *line = users_line(*line));
+        }
+        let mut names = BTreeSet::new();
+        self.recipes.retain(|recipe| names.insert(recipe.name()));
+        self.structures = self.recipes.iter_mut().map(Recipe::finish).collect();
+        for refusal in &mut self.refusals {
+            renumber::phrase(&mut refusal.what, users_line);
+            renumber::conflict(&mut refusal.conflict, users_line);
+        }
+        if let Some(race) = &mut self.race {
+            race.line = users_line(race.line);
+            renumber::phrase(&mut race.cure, users_line);
+            renumber::conflict(&mut race.conflict, users_line);
+        }
+        let reasons = self.held_back.iter_mut().chain(&mut self.outputs.not_replayable);
+        reasons.for_each(|reason| renumber::phrase(reason, users_line));
+        Self { line: users_line(self.line), ..self }
+    }
+
     pub fn outputs(&self) -> &Outputs {
         &self.outputs
     }

@@ -40,6 +40,7 @@ impl GangName {
         file: &SourceFile,
         region: &Region,
         style: &Style,
+        tag: u32,
         fresh: &dyn Fn(&str) -> String,
     ) -> Option<Self> {
         let function = region.function.as_ref()?;
@@ -54,7 +55,7 @@ impl GangName {
             && last_code(file.language, above).is_ok();
         let neighbours = file.regions.iter().filter(|other| other.function == region.function);
         let alone = neighbours.count() == 1;
-        let name = fresh(&if alone { STEM.to_owned() } else { format!("{STEM}_{}", region.line) });
+        let name = fresh(&if alone { STEM.to_owned() } else { format!("{STEM}_{tag}") });
         let spelling = style.keyword("integer");
         let variable = Temporary { name: name.clone(), spelling, length: None };
         is_free.then(|| Self {

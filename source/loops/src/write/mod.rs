@@ -20,6 +20,7 @@ pub use directive::{Item, Wording};
 pub(crate) use gang_name::GangName;
 pub(crate) use labels::{defines_label, jumps_within, make_unique};
 pub use lines::{owns_lines, remove_directive, room, starts_line};
+pub(crate) use names::Names;
 pub use names::Temporary;
 pub use style::Style;
 pub(crate) use template::{Form, Head, Piece, edited};

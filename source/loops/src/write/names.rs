@@ -53,11 +53,11 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(file: &SourceFile, region: &Region) -> Self {
+    pub fn new(file: &SourceFile, region: &Region, tag: u32) -> Self {
         let neighbours = file.regions.iter().filter(|other| other.function == region.function);
         let shared = file.language.is_fortran() && neighbours.count() > 1;
         Self {
-            tag: if shared { format!("_{}", region.line) } else { String::new() },
+            tag: if shared { format!("_{tag}") } else { String::new() },
             fortran: file.language.is_fortran(),
             ..Self::default()
         }

@@ -82,7 +82,7 @@ impl Style {
             width,
             margin: flush.then(String::new),
             step: step(file, region),
-            names: Names::new(file, region),
+            names: Names::new(file, region, region.line),
         }
     }
 

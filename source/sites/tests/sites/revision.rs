@@ -1,7 +1,8 @@
+use acctune_loops::{Dialect, Plan, plan};
 use acctune_sites::{Candidate, FileEdit, RegionId, Revision, RevisionError};
 use acctune_source::Edit;
 
-use crate::support::program;
+use crate::support::{offers_of, program};
 
 const THREE_REGIONS: &str = "\
 subroutine s(a, n)
@@ -67,4 +68,68 @@ fn candidates_that_overlap_are_refused() {
     let candidate = joining(&first);
     let error = first.revise([&candidate, &candidate]).unwrap_err();
     assert_eq!(error, RevisionError::Overlap("s.f90".into()));
+}
+
+fn names(plan: &Plan) -> Vec<&str> {
+    let placements = plan.structures.iter().flat_map(|own| &own.parts).flat_map(|own| &own.placements);
+    let structures = plan.structures.iter().map(|own| own.name.as_str());
+    structures.chain(placements.map(|own| own.name.as_str())).collect()
+}
+
+/// Regions with a recurrence to split off, with two loops of one index, with a jump, and with a race.
+const NUMBERED: &str = "\
+subroutine s(a, b, n)
+  real :: a(n, n), b(n, n)
+  !$acc parallel loop
+  do j = 1, n
+    do i = 1, n
+      a(i, j) = 2*b(i, j)
+    end do
+    do i = 2, n
+      b(i, j) = b(i - 1, j) + a(i, j)
+    end do
+  end do
+  !$acc parallel loop
+  do j = 1, n
+    do i = 1, n
+      if (a(i, j) > 0) goto 1
+      a(i, j) = 1
+    end do
+1   b(1, j) = 0
+  end do
+  !$acc parallel loop
+  do j = 2, n
+    a(1, j) = a(1, j - 1)
+  end do
+end
+";
+
+#[test]
+fn names_and_reasons_keep_the_users_lines_when_a_region_moves() {
+    let first = program("s.f90", NUMBERED);
+    let edits = vec![FileEdit { file: 0, edit: Edit::insert(0, "! one\n! two\n") }];
+    let next = first.revise([&Candidate { edits, ..Candidate::default() }]).unwrap();
+    let words = |plan: &Plan| {
+        let refusals: Vec<_> = plan.refusals.iter().map(ToString::to_string).collect();
+        let race = plan.race.as_ref().map(ToString::to_string);
+        format!("{} {:?} {:?} {refusals:?} {race:?}", plan.line, names(plan), plan.held_back)
+    };
+    let all = |revision: &Revision| {
+        [0, 1, 2].map(|n| words(&revision.plan(region(n), Dialect::Gcc))).concat()
+    };
+    assert_eq!(all(&next), all(&first));
+    assert!(["free-5", "i@5", "j_tile_3", "line 15", "line 22"].iter().all(|own| all(&first).contains(own)), "{}", all(&first));
+}
+
+#[test]
+fn a_fused_region_keeps_every_schedule_under_the_users_lines() {
+    let nest = |body: &str| {
+        format!("!$acc parallel loop\ndo j = 1, n\ndo i = 1, n\n{body}\nend do\nb(1, j) = 0\nend do\n")
+    };
+    let nests = nest("a(i, j) = 1") + &nest("b(i, j) = a(i, j)");
+    let first = program("s.f90", &format!("subroutine s(a, b, n)\nreal :: a(n, n), b(n, n)\n{nests}end\n"));
+    let next = first.revise([&offers_of("fusion", &first)[0].candidates[0]]).unwrap();
+    let (own, plain) = (next.plan(region(0), Dialect::Gcc), plan(&next.files[0], 0, Dialect::Gcc));
+    assert_eq!(names(&own).len(), names(&plain).len());
+    assert!(names(&own).iter().any(|name| name.contains("i@5:vector i@12:")), "{:?}", names(&own));
 }
