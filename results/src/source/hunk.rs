@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::encoding::{decode, encode};
 use super::{Finder, split_lines, without_line_end};
 use crate::model::Hunk;
 
@@ -34,10 +35,7 @@ impl Hunk {
             }
         }
         let latin1 = str::from_utf8(old).is_err() || str::from_utf8(new).is_err();
-        let text = |lines: &[&[u8]]| match latin1 {
-            true => lines.concat().into_iter().map(char::from).collect(),
-            false => String::from_utf8_lossy(&lines.concat()).into_owned(),
-        };
+        let text = |lines: &[&[u8]]| decode(&lines.concat(), latin1).into_owned();
         let hunk = |((from, to), reach): (Change, Range<usize>)| Self {
             file: file.into(),
             line: from.start as u32 + 1,
@@ -64,14 +62,14 @@ impl Hunk {
     }
 
     fn bytes(&self, side: Side) -> Vec<u8> {
-        self.encoded(if side == Side::Old { &self.old } else { &self.new })
+        encode(if side == Side::Old { &self.old } else { &self.new }, self.latin1)
     }
 
     /// The lines, from 0, that hold this side. With `loosely`, the context on one side is enough,
     /// since a neighbouring change may have taken the other's place.
     pub(crate) fn find(&self, finder: &Finder, side: Side, loosely: bool) -> Option<Range<usize>> {
         let (above, middle, below) =
-            (self.encoded(&self.above), self.bytes(side), self.encoded(&self.below));
+            (encode(&self.above, self.latin1), self.bytes(side), encode(&self.below, self.latin1));
         let between = |above: &[u8], below: &[u8]| {
             let [start] = finder.starts(&[above, &middle, below].concat())[..] else { return None };
             let start = start + split_lines(above).len();
@@ -112,13 +110,6 @@ impl Hunk {
             .into_iter()
             .flat_map(|line| [without_line_end(line), end].concat())
             .collect()
-    }
-
-    fn encoded(&self, text: &str) -> Vec<u8> {
-        match self.latin1 {
-            true => text.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect(),
-            false => text.into(),
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::encoding::{decode, encode};
 use super::{Finder, split_lines};
 use crate::model::{Kernel, Text, Variant};
 
@@ -52,11 +53,7 @@ impl LineTable {
         let known = self.text.lines.len();
         let mut runs: Vec<(u32, u32)> = Vec::new();
         for line in split_lines(source) {
-            let line = if self.text.latin1 {
-                line.iter().copied().map(char::from).collect()
-            } else {
-                String::from_utf8_lossy(line)
-            };
+            let line = decode(line, self.text.latin1);
             let index = self.indices.get(&*line).copied().unwrap_or_else(|| {
                 let index = self.text.lines.len() as u32;
                 self.indices.insert(line.to_string(), index);
@@ -80,11 +77,7 @@ impl Kernel {
         let mut bytes = Vec::new();
         for &(first, count) in runs {
             for line in self.text.lines.iter().skip(first as usize).take(count as usize) {
-                if self.text.latin1 {
-                    bytes.extend(line.chars().map(|c| u8::try_from(c).unwrap_or(b'?')));
-                } else {
-                    bytes.extend_from_slice(line.as_bytes());
-                }
+                bytes.extend(encode(line, self.text.latin1));
             }
         }
         bytes
@@ -95,8 +88,6 @@ impl Kernel {
     pub fn diff(&self, variant: &Variant) -> String {
         let (old, new) = (self.source_of(&self.baseline), self.source_of(variant));
         let hunks = super::patch::hunks(&old, &new, self.text.first_line.max(1) as usize);
-        let text = String::from_utf8(hunks)
-            .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect());
-        text.replace("\r\n", "\n")
+        decode(&hunks, str::from_utf8(&hunks).is_err()).replace("\r\n", "\n")
     }
 }

@@ -1,5 +1,6 @@
 //! The source text of variants, and patches.
 
+mod encoding;
 mod find;
 mod hunk;
 mod lines;

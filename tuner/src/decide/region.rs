@@ -119,7 +119,8 @@ impl<'a> RegionSearch<'a> {
         let function = region.function.as_ref().map_or("", |function| &function.name);
         let nearby = (earlier.kernels.iter())
             .filter(|kernel| *tunable.file.path == *kernel.file && kernel.function == function);
-        let Some(kernel) = nearby.min_by_key(|kernel| kernel.line.abs_diff(tunable.plan.line)) else {
+        let Some(kernel) = nearby.min_by_key(|kernel| kernel.line.abs_diff(tunable.plan.line))
+        else {
             return;
         };
         let mut timed: Vec<_> = kernel.variants.iter().filter(|it| it.time_ns.is_some()).collect();

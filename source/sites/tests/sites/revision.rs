@@ -71,7 +71,8 @@ fn candidates_that_overlap_are_refused() {
 }
 
 fn names(plan: &Plan) -> Vec<&str> {
-    let placements = plan.structures.iter().flat_map(|own| &own.parts).flat_map(|own| &own.placements);
+    let placements =
+        plan.structures.iter().flat_map(|own| &own.parts).flat_map(|own| &own.placements);
     let structures = plan.structures.iter().map(|own| own.name.as_str());
     structures.chain(placements.map(|own| own.name.as_str())).collect()
 }
@@ -118,16 +119,25 @@ fn names_and_reasons_keep_the_users_lines_when_a_region_moves() {
         [0, 1, 2].map(|n| words(&revision.plan(region(n), Dialect::Gcc))).concat()
     };
     assert_eq!(all(&next), all(&first));
-    assert!(["free-5", "i@5", "j_tile_3", "line 15", "line 22"].iter().all(|own| all(&first).contains(own)), "{}", all(&first));
+    assert!(
+        ["free-5", "i@5", "j_tile_3", "line 15", "line 22"]
+            .iter()
+            .all(|own| all(&first).contains(own)),
+        "{}",
+        all(&first)
+    );
 }
 
 #[test]
 fn a_fused_region_keeps_every_schedule_under_the_users_lines() {
     let nest = |body: &str| {
-        format!("!$acc parallel loop\ndo j = 1, n\ndo i = 1, n\n{body}\nend do\nb(1, j) = 0\nend do\n")
+        format!(
+            "!$acc parallel loop\ndo j = 1, n\ndo i = 1, n\n{body}\nend do\nb(1, j) = 0\nend do\n"
+        )
     };
     let nests = nest("a(i, j) = 1") + &nest("b(i, j) = a(i, j)");
-    let first = program("s.f90", &format!("subroutine s(a, b, n)\nreal :: a(n, n), b(n, n)\n{nests}end\n"));
+    let first =
+        program("s.f90", &format!("subroutine s(a, b, n)\nreal :: a(n, n), b(n, n)\n{nests}end\n"));
     let next = first.revise([&offers_of("fusion", &first)[0].candidates[0]]).unwrap();
     let (own, plain) = (next.plan(region(0), Dialect::Gcc), plan(&next.files[0], 0, Dialect::Gcc));
     assert_eq!(names(&own).len(), names(&plain).len());
