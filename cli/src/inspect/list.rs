@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use acctune_loops::analysis::{Analysis, LoopFacts, Verdict};
+use acctune_loops::analysis::{Analysis, LoopFacts, LoopVerdict};
 use acctune_loops::{Dialect, Level, assess};
 use acctune_results::sanitize_lines;
 use acctune_sites::Revision;
@@ -145,10 +145,10 @@ fn describe(file: &SourceFile, facts: &LoopFacts) -> Loop {
         trip: facts.trip(),
         levels: facts.grains.iter().map(|grain| grain.name()).collect(),
         independent: match facts.verdict {
-            Verdict::Proven => "proven",
-            Verdict::Promised => "promised",
-            Verdict::Forbidden(_) => "no",
-            Verdict::Unknown(_) => "unknown",
+            LoopVerdict::Proven => "proven",
+            LoopVerdict::Promised => "promised",
+            LoopVerdict::Forbidden(_) => "no",
+            LoopVerdict::Unknown(_) => "unknown",
         },
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use acctune_remarks::{Log, Region, compare};
+use acctune_remarks::{Log, RemarkedRegion, compare};
 use acctune_results::sanitize_lines;
 use acctune_source::{ParseOptions, SourceTree};
 use acctune_text::LOG_BYTES;
@@ -60,7 +60,7 @@ fn read(path: &Path) -> anyhow::Result<Log> {
 }
 
 /// The regions of a source file, each with its last line, if it lies beside the log or here.
-fn regions_of(file: &str, log: &Path) -> Vec<(Region, u32)> {
+fn regions_of(file: &str, log: &Path) -> Vec<(RemarkedRegion, u32)> {
     let places = [log.with_file_name(file), PathBuf::from(file)];
     let Some(bytes) = places.iter().find_map(|path| SourceTree::read_source(path).ok()) else {
         return Vec::new();
@@ -68,7 +68,7 @@ fn regions_of(file: &str, log: &Path) -> Vec<(Region, u32)> {
     let source = acctune_source::parse(Path::new(file), bytes, &ParseOptions::default());
     let regions = source.regions.into_iter().map(|region| {
         let function = region.function.map(|function| function.name).unwrap_or_default();
-        (Region { function, line: region.line }, region.end_line)
+        (RemarkedRegion { function, line: region.line }, region.end_line)
     });
     regions.collect()
 }

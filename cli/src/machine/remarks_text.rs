@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use acctune_remarks::{Change, Difference, Kernel, Log, Remark, Resources, Timing};
+use acctune_remarks::{Change, Difference, Log, Remark, RemarkedKernel, Resources, Timing};
 
 fn heading(id: &str, function: &str, file: Option<&str>) -> String {
     let parts = [id, function, file.unwrap_or_default()];
@@ -23,7 +23,7 @@ pub fn listing(log: &Log) -> String {
     sections.join("\n")
 }
 
-fn kernel_section(kernel: &Kernel) -> String {
+fn kernel_section(kernel: &RemarkedKernel) -> String {
     let mut text = heading(&kernel.id, &kernel.function, kernel.file.as_deref()) + "\n";
     let loops = kernel.loops.iter().map(|each| (each.line, format!("loop {}", each.schedule)));
     let remarks = kernel.remarks.iter().map(|remark| (remark.line, remark.text.clone()));

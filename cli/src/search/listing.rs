@@ -43,7 +43,7 @@ pub struct Listing<'a> {
     structures: Vec<Structure<'a>>,
     refusals: &'a [Refusal],
     pub shown: Shown,
-    pub variants: Vec<Variant>,
+    pub variants: Vec<ListedVariant>,
     /// Those that the kernel is part of, or is kept out of.
     pub sites: Vec<Listed>,
     #[serde(skip)]
@@ -69,7 +69,7 @@ struct Structure<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Variant {
+pub struct ListedVariant {
     pub id: String,
     pub schedule: BTreeMap<String, Value>,
     pub steps: Vec<String>,
@@ -177,7 +177,7 @@ impl<'a> Listing<'a> {
         } else if !self.variants.is_empty() {
             lines.push("\nVariants".to_owned());
             let width = self.variants.iter().map(|variant| variant.id.len()).max().unwrap_or(0);
-            for Variant { id, schedule, .. } in &self.variants {
+            for ListedVariant { id, schedule, .. } in &self.variants {
                 let variant =
                     acctune_results::Variant { schedule: schedule.clone(), ..Default::default() };
                 lines.push(format!("  {id:width$}  {}", variant.describe_schedule()));

@@ -13,7 +13,7 @@ use acctune_strategies::{Request, strategy};
 use anyhow::{Context, bail};
 
 use super::emit;
-use super::listing::{Listing, Shown, SiteListing, Variant};
+use super::listing::{ListedVariant, Listing, Shown, SiteListing};
 use crate::exit::Exit;
 use crate::inspect::Compile;
 use crate::output::Output;
@@ -115,7 +115,7 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
         let mut paths = paths.iter().map(|path| path.display().to_string());
         listing.shown = shown;
         listing.variants = (schedules.iter())
-            .map(|schedule| Variant {
+            .map(|schedule| ListedVariant {
                 id: space.variant_id(schedule),
                 schedule: space.parameters(schedule),
                 steps: plan.steps(schedule),

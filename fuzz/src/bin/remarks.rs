@@ -1,7 +1,7 @@
 //! Compilers' logs and dumps, the comparison of two, and kernels' names.
 #![no_main]
 
-use acctune_remarks::{KernelName, Log, Region, compare, maps};
+use acctune_remarks::{KernelName, Log, RemarkedRegion, compare, maps};
 
 acctune_fuzz::target!(read);
 
@@ -10,7 +10,7 @@ fn read(input: &[u8]) {
     let whole = Log::parse(&text);
     let half =
         Log::parse_with(&String::from_utf8_lossy(&input[input.len() / 2..]), &mut |_, line| {
-            (line % 7 > 0).then(|| Region { function: "f".into(), line: line / 10 * 10 })
+            (line % 7 > 0).then(|| RemarkedRegion { function: "f".into(), line: line / 10 * 10 })
         });
     compare(&whole, &half);
     maps(&text, input.len().is_multiple_of(2));

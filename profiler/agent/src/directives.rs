@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
 
-use acctune_wire::{Calls, Directive, DirectiveKind, Place, Record, Site, Variable};
+use acctune_wire::{Calls, Directive, DirectiveKind, Place, Record, RegionLine, Variable};
 
 use crate::{activity, lock, records};
 
@@ -113,7 +113,9 @@ impl Frame {
         if number == next {
             let place = match &self.origin {
                 Origin::ReturnAddress(address) => code_at(address - 1),
-                Origin::Line(file, line) => Place::Line(Site { file: file.clone(), line: *line }),
+                Origin::Line(file, line) => {
+                    Place::Line(RegionLine { file: file.clone(), line: *line })
+                }
             };
             let directive = Directive { kind: self.kind, place, maps: self.addresses };
             records::add(Record::Directive(number, directive));

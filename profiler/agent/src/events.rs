@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Mutex;
 
-use acctune_wire::{DirectiveKind, Site};
+use acctune_wire::{DirectiveKind, RegionLine};
 
 use crate::cuda::{self, Cuda};
 use crate::directives::{self, Frame, Origin};
@@ -63,7 +63,7 @@ pub struct Details {
 
 type Callback = unsafe extern "C" fn(*const Info, *const Details, *const c_void);
 
-static SITES: Mutex<BTreeMap<String, Site>> = Mutex::new(BTreeMap::new());
+static SITES: Mutex<BTreeMap<String, RegionLine>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     /// How many directives, or starts of the device, this thread is in by the runtime's events.
@@ -90,7 +90,7 @@ pub extern "C" fn acc_register_library(
 }
 
 /// Where each kernel's region is, by symbol.
-pub fn sites() -> BTreeMap<String, Site> {
+pub fn sites() -> BTreeMap<String, RegionLine> {
     lock(&SITES).clone()
 }
 
@@ -178,7 +178,7 @@ unsafe fn launching(symbol: *const c_char, file: *const c_char, line: i32) {
         [symbol, file].map(|name| unsafe { CStr::from_ptr(name) }.to_string_lossy());
     let mut sites = lock(&SITES);
     if !sites.contains_key(&*symbol) {
-        sites.insert(symbol.into(), Site { file: file.into(), line });
+        sites.insert(symbol.into(), RegionLine { file: file.into(), line });
     }
 }
 
@@ -219,7 +219,7 @@ mod tests {
         host.record(launches::end_capture().overwritten);
         host.restore(false);
         assert_eq!(std::hint::black_box(array), [7; 64]);
-        let site = Site { file: "/src/solver.f90".into(), line: 41 };
+        let site = RegionLine { file: "/src/solver.f90".into(), line: 41 };
         assert_eq!(sites(), [("solve_43_gpu".to_owned(), site)].into());
     }
 }

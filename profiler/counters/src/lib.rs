@@ -14,5 +14,5 @@ pub use error::CounterError;
 #[doc(hidden)]
 pub use ffi::LAYOUTS;
 pub use metrics::{METRICS, ONE_PASS, Reading, Values, is_instrumented};
-pub use plan::Plan;
+pub use plan::CounterPlan;
 pub use profiler::RangeProfiler;

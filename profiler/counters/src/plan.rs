@@ -10,7 +10,7 @@ use crate::ffi::{self, Api};
 use crate::metrics::Values;
 
 /// The metrics that a chip accepts, and how to collect them.
-pub struct Plan {
+pub struct CounterPlan {
     host: Host,
     metrics: Vec<&'static str>,
     pub(crate) names: Names,
@@ -18,7 +18,7 @@ pub struct Plan {
     passes: usize,
 }
 
-impl Plan {
+impl CounterPlan {
     /// Plans for a chip such as `GH100`, leaving out the metrics that it rejects.
     ///
     /// # Safety

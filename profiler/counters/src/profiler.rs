@@ -7,7 +7,7 @@ use libloading::Library;
 use crate::error::CounterError;
 use crate::ffi::{self, Api};
 use crate::metrics::{METRICS, Values};
-use crate::plan::Plan;
+use crate::plan::CounterPlan;
 
 /// The Range Profiler, enabled on one context until this is dropped.
 ///
@@ -15,7 +15,7 @@ use crate::plan::Plan;
 pub struct RangeProfiler {
     api: Api,
     object: *mut c_void,
-    plan: Plan,
+    plan: CounterPlan,
     /// CUPTI keeps a pointer to this from `begin` to `end`, so it is never resized.
     image: Vec<u8>,
     started: bool,
@@ -59,14 +59,14 @@ impl RangeProfiler {
             let chip =
                 api.call(ffi::ChipName { deviceIndex: device_index, ..Default::default() })?;
             let chip = if chip.pChipName.is_null() { c"" } else { CStr::from_ptr(chip.pChipName) };
-            let plan = match Plan::for_chip(api, chip, None, metrics) {
+            let plan = match CounterPlan::for_chip(api, chip, None, metrics) {
                 Err(CounterError::Unsupported { status: ffi::INVALID_CHIP_NAME, .. }) => {
                     let mut ask =
                         api.call(ffi::Availability { ctx: context, ..Default::default() })?;
                     let mut availability = vec![0; ask.counterAvailabilityImageSize];
                     ask.pCounterAvailabilityImage = availability.as_mut_ptr();
                     api.call(ask)?;
-                    Plan::for_chip(api, chip, Some(&availability), metrics)?
+                    CounterPlan::for_chip(api, chip, Some(&availability), metrics)?
                 }
                 plan => plan?,
             };
@@ -86,7 +86,7 @@ impl RangeProfiler {
         }
     }
 
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &CounterPlan {
         &self.plan
     }
 

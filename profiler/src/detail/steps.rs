@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_wire::{Cause, Step};
+use acctune_wire::{Cause, TimeSlice};
 
 const MOST_STEPS: usize = 512;
 const FIRST_STEP_NS: u64 = 250;
@@ -57,8 +57,8 @@ impl Steps {
         }
     }
 
-    pub fn finish(self) -> Vec<Step> {
-        let step = |tally: Tally| Step {
+    pub fn finish(self) -> Vec<TimeSlice> {
+        let step = |tally: Tally| TimeSlice {
             times_ns: tally.times_ns.into_iter().collect(),
             directive: tally.longest.map(|(_, directive)| directive),
         };

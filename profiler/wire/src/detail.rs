@@ -15,7 +15,7 @@ pub struct Detail {
     /// Of the whole run.
     pub copies: Vec<CopyTally>,
     /// The run from its first kernel or copy on, in steps of `step_ns`.
-    pub steps: Vec<Step>,
+    pub steps: Vec<TimeSlice>,
     pub step_ns: u64,
     /// How long the agent held the program up to compare bytes.
     pub tracing_ns: u64,
@@ -49,7 +49,7 @@ pub struct CopyTally {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct TimeSlice {
     pub times_ns: Vec<(Cause, u64)>,
     /// The directive of the longest single stretch.
     pub directive: Option<u32>,

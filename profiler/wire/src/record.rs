@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Launch, LaunchReads, Site};
+use crate::{Launch, LaunchReads, RegionLine};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -128,5 +128,5 @@ pub enum Place {
         binary: PathBuf,
         address: u64,
     },
-    Line(Site),
+    Line(RegionLine),
 }

@@ -29,7 +29,7 @@ pub struct Trace {
     /// Records without a time, as a fault leaves them.
     pub lost: u64,
     /// By symbol, where the OpenACC runtime tells.
-    pub sites: BTreeMap<String, Site>,
+    pub sites: BTreeMap<String, RegionLine>,
     /// The most device memory that the process held at once.
     pub peak_device_bytes: u64,
     /// acctune ended the trace before the program's end.
@@ -50,7 +50,7 @@ impl Trace {
 
 /// The source line of a kernel's region.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Site {
+pub struct RegionLine {
     pub file: String,
     pub line: u32,
 }

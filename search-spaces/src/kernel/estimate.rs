@@ -2,7 +2,7 @@
 //!
 //! The factors here only order the first measurements; the strategy corrects them from then on.
 
-use acctune_loops::{Capabilities, Gangs, Placement, Sizes};
+use acctune_loops::{DialectRules, Gangs, Placement, Sizes};
 
 use super::limits::{DeviceLimits, WARP};
 use super::rewrites;
@@ -22,7 +22,7 @@ pub(super) struct Launch<'a> {
     pub placement: &'a Placement,
     pub sizes: Sizes,
     pub device: &'a DeviceLimits,
-    pub compiler: &'a Capabilities,
+    pub compiler: &'a DialectRules,
 }
 
 impl Launch<'_> {
@@ -51,7 +51,7 @@ impl Launch<'_> {
 /// How a launch would occupy the device.
 struct Estimate<'a> {
     placement: &'a Placement,
-    compiler: &'a Capabilities,
+    compiler: &'a DialectRules,
     multiprocessors: f64,
     gangs: f64,
     workers: f64,
@@ -202,7 +202,7 @@ impl<'a> Estimate<'a> {
     /// As a logarithm.
     fn slowdown(&self) -> f64 {
         let placement = self.placement;
-        let Capabilities { serial_reductions, blocked_gangs, .. } = *self.compiler;
+        let DialectRules { serial_reductions, blocked_gangs, .. } = *self.compiler;
         let when = |condition: bool, cost: f64| if condition { cost } else { 0.0 };
 
         // Hiding memory latency takes some hundreds of running threads on each multiprocessor.

@@ -1,6 +1,6 @@
 //! Which launch sizes the device and the compiler take as they are.
 
-use acctune_loops::Capabilities;
+use acctune_loops::DialectRules;
 
 /// Threads that run in step.
 pub(super) const WARP: u32 = 32;
@@ -30,7 +30,7 @@ impl DeviceLimits {
     /// Whether a kernel is launched with these sizes, rather than refused or given others.
     pub(super) fn takes(
         &self,
-        compiler: &Capabilities,
+        compiler: &DialectRules,
         workers: Option<u32>,
         vector: Option<u32>,
     ) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use acctune_loops::{Capabilities, Dialect, Gangs, PartSchedule, Placement, Sizes, Structure};
+use acctune_loops::{Dialect, DialectRules, Gangs, PartSchedule, Placement, Sizes, Structure};
 use rand::{Rng, SeedableRng};
 
 use super::estimate::{Launch, gang_count};
@@ -22,7 +22,7 @@ const COUNTED: u64 = 1 << 20;
 pub(super) struct Setting {
     spec: Spec,
     pub device: DeviceLimits,
-    compiler: &'static Capabilities,
+    compiler: &'static DialectRules,
     /// Counts that follow the trip count come first, so that placements without one can skip them.
     gangs: Vec<Gangs>,
     per_trip: u64,

@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::Context;
 
 use crate::batch::{Builder, Outcome, Target, Version};
-use crate::offered::Variant;
+use crate::offered::OfferedVariant;
 use crate::program::{Language, Program};
 use crate::tally::{Fault, Tally};
 use crate::{lines, offered, running, shuffle};
@@ -164,7 +164,7 @@ impl Campaign {
 fn run(
     builder: &Builder,
     language: Language,
-    offers: &[(Program, Vec<Variant>)],
+    offers: &[(Program, Vec<OfferedVariant>)],
 ) -> anyhow::Result<Option<Vec<Vec<Outcome>>>> {
     let fortran = language.is_fortran();
     let mut versions = Vec::new();

@@ -31,7 +31,7 @@ static SIZES: LazyLock<Regex> =
 static PARTICULARS: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(`[^`]*`|\S*\d\S*)((,? | and | by )(`[^`]*`|\S*\d\S*))*"));
 
-pub struct Variant {
+pub struct OfferedVariant {
     pub text: String,
     /// What acctune says that it did, without the names and numbers.
     pub steps: BTreeSet<String>,
@@ -58,7 +58,7 @@ pub fn variants(
     acctune: &Path,
     program: &Program,
     most: usize,
-) -> anyhow::Result<Result<Vec<Variant>, String>> {
+) -> anyhow::Result<Result<Vec<OfferedVariant>, String>> {
     let folder = tempfile::tempdir()?;
     let name = program.file_name();
     fs::write(folder.path().join(&name), &program.text)?;
@@ -108,7 +108,7 @@ pub fn variants(
             }
             distinct
                 .entry(SIZES.replace_all(&text, "").into_owned())
-                .or_insert(Variant { text, steps });
+                .or_insert(OfferedVariant { text, steps });
         }
     }
     let mut variants: Vec<_> = distinct.into_values().collect();

@@ -7,7 +7,7 @@ use std::{fmt, fs};
 
 use crate::batch::Outcome;
 use crate::model::{self, Homes};
-use crate::offered::Variant;
+use crate::offered::OfferedVariant;
 use crate::program::Program;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,7 +60,12 @@ impl Tally {
         false
     }
 
-    pub(crate) fn add(&mut self, program: Program, variants: Vec<Variant>, outcomes: &[Outcome]) {
+    pub(crate) fn add(
+        &mut self,
+        program: Program,
+        variants: Vec<OfferedVariant>,
+        outcomes: &[Outcome],
+    ) {
         if !self.is_valid(&program, outcomes) {
             return;
         }
@@ -73,12 +78,13 @@ impl Tally {
             device: program.setting("device").collect(),
             pointers: program.setting("deviceptr").collect(),
         };
-        let fault = |(Variant { text: variant, .. }, outcome): (Variant, &Outcome)| {
-            let in_text =
-                || model::fault(&program.text, &variant, program.language.is_fortran(), &homes);
-            let what = difference(&outcomes[0], outcome).or_else(in_text)?;
-            Some(Fault { program: program.clone(), variant: Some(variant), what })
-        };
+        let fault =
+            |(OfferedVariant { text: variant, .. }, outcome): (OfferedVariant, &Outcome)| {
+                let in_text =
+                    || model::fault(&program.text, &variant, program.language.is_fortran(), &homes);
+                let what = difference(&outcomes[0], outcome).or_else(in_text)?;
+                Some(Fault { program: program.clone(), variant: Some(variant), what })
+            };
         let faults: Vec<_> = variants.into_iter().zip(&outcomes[2..]).filter_map(fault).collect();
         count.wrong += faults.len();
         self.faults.extend(faults.into_iter().next());

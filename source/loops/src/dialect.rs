@@ -13,7 +13,7 @@ pub enum Dialect {
 
 /// What a compiler accepts, and what it does where OpenACC leaves it a choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Capabilities {
+pub struct DialectRules {
     /// One build serves every `num_gangs` and `num_workers`, which a trial then sets as it runs.
     pub run_time_sizes: bool,
     /// `tile` is right even where a tile is not full.
@@ -46,7 +46,7 @@ pub struct Capabilities {
     pub allocates_at_launch: bool,
 }
 
-const GCC: Capabilities = Capabilities {
+const GCC: DialectRules = DialectRules {
     run_time_sizes: true,
     // GCC 12 skips or overruns iterations. Sizes that divide today may not after the next edit.
     tiles: false,
@@ -68,7 +68,7 @@ const GCC: Capabilities = Capabilities {
 };
 
 /// From NVIDIA's manuals and public logs. None of it was tried with their compilers.
-const NVHPC: Capabilities = Capabilities {
+const NVHPC: DialectRules = DialectRules {
     run_time_sizes: false,
     tiles: true,
     collapses_negative_counts: true,
@@ -87,7 +87,7 @@ const NVHPC: Capabilities = Capabilities {
 };
 
 impl Dialect {
-    pub fn capabilities(self) -> &'static Capabilities {
+    pub fn capabilities(self) -> &'static DialectRules {
         match self {
             Self::Gcc => &GCC,
             Self::Nvhpc => &NVHPC,

@@ -2,7 +2,7 @@
 
 use acctune_source::Edit;
 
-use crate::step::Step;
+use crate::step::SiteStep;
 
 /// Indices into a revision's files, and into that file's regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,7 +19,7 @@ pub struct FileEdit {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Candidate {
-    pub steps: Vec<Step>,
+    pub steps: Vec<SiteStep>,
     /// Insertions at one place keep this order.
     pub edits: Vec<FileEdit>,
     /// Each group of consecutive regions that the edits turn into one. No region is added, and all
@@ -32,10 +32,10 @@ pub struct Candidate {
 impl Candidate {
     /// Unique within its offer, and the same in every run.
     pub fn name(&self) -> String {
-        self.steps.iter().map(Step::name).collect::<Vec<_>>().join("+")
+        self.steps.iter().map(SiteStep::name).collect::<Vec<_>>().join("+")
     }
 
     pub fn moves_data(&self) -> bool {
-        self.steps.iter().any(Step::moves_data)
+        self.steps.iter().any(SiteStep::moves_data)
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the changes that reach beyond one region: where data lives, and which kernels there are.
 //!
 //! Each [`Transformation`] looks at a [`Revision`] of the program, and makes an [`Offer`] for each
-//! [`Site`] where it applies. Applying the chosen [`Candidate`]s gives the next revision, which the
+//! [`OfferedSite`] where it applies. Applying the chosen [`Candidate`]s gives the next revision, which the
 //! next transformation sees. Schedules are tuned on the last one.
 //!
 //! Nothing here starts a process, touches the disk or knows how a candidate is measured.
@@ -20,7 +20,7 @@ mod text;
 mod transformations;
 
 pub use candidate::{Candidate, FileEdit, RegionId};
-pub use offer::{Offer, Site, SiteRefusal, Transformation};
+pub use offer::{Offer, OfferedSite, SiteRefusal, Transformation};
 pub use revision::{Revision, RevisionError};
-pub use step::Step;
+pub use step::SiteStep;
 pub use transformations::TRANSFORMATIONS;

@@ -19,7 +19,7 @@ pub trait Transformation: Sync {
 
 /// What is tuned together: a run of neighbouring regions, or host code with the regions it reaches.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Site {
+pub struct OfferedSite {
     pub file: usize,
     /// Where it starts in the user's own file; see [`Revision::line`].
     pub line: u32,
@@ -29,7 +29,7 @@ pub struct Site {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offer {
-    pub site: Site,
+    pub site: OfferedSite,
     /// Alternatives that are all proven legal, the most promising first. Each costs a run.
     pub candidates: Vec<Candidate>,
     pub refusals: Vec<SiteRefusal>,

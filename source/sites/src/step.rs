@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum SiteStep {
     /// These arrays stay on the device over the statements that start on this line.
     Keep { arrays: Vec<String>, line: u32 },
     /// The updates of these arrays, in the `data` construct on this line, take only what the host uses.
@@ -22,7 +22,7 @@ pub enum Step {
     HoldMemory { file: String, line: u32 },
 }
 
-impl Step {
+impl SiteStep {
     /// A short name that is the same in every run. It is printed, and never parsed.
     pub fn name(&self) -> String {
         match self {
@@ -67,7 +67,7 @@ impl Step {
 }
 
 /// What the step does, as a phrase for a reader.
-impl fmt::Display for Step {
+impl fmt::Display for SiteStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Keep { arrays, line } => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::log::{Kernel, Log, Resources, Timing, same_file, same_function};
+use crate::log::{Log, RemarkedKernel, Resources, Timing, same_file, same_function};
 use crate::remark::{Kind, Remark};
 
 /// The changes to one kernel, or to what a function does outside its kernels.
@@ -37,7 +37,7 @@ pub fn compare(old: &Log, new: &Log) -> Vec<Difference> {
     let mut differences = Vec::new();
     for (before, after) in pairs(&old.kernels, &new.kernels) {
         let Some(kernel) = after.or(before) else { continue };
-        let id = |kernel: Option<&Kernel>| kernel.map(|kernel| kernel.id.clone());
+        let id = |kernel: Option<&RemarkedKernel>| kernel.map(|kernel| kernel.id.clone());
         let changes = match before.zip(after) {
             Some((before, after)) => kernel_changes(before, after, compiled),
             None => vec![Change { what: "kernel", old: id(before), new: id(after) }],
@@ -75,11 +75,11 @@ pub fn compare(old: &Log, new: &Log) -> Vec<Difference> {
 
 /// A function's kernels pair by their order while their number is the same, and else by their line.
 fn pairs<'a>(
-    old: &'a [Kernel],
-    new: &'a [Kernel],
-) -> Vec<(Option<&'a Kernel>, Option<&'a Kernel>)> {
-    let siblings = |all: &[Kernel], of: &Kernel| {
-        let is_sibling = |kernel: &Kernel| {
+    old: &'a [RemarkedKernel],
+    new: &'a [RemarkedKernel],
+) -> Vec<(Option<&'a RemarkedKernel>, Option<&'a RemarkedKernel>)> {
+    let siblings = |all: &[RemarkedKernel], of: &RemarkedKernel| {
+        let is_sibling = |kernel: &RemarkedKernel| {
             same_function(&kernel.function, &of.function)
                 && same_file(kernel.file.as_deref(), of.file.as_deref())
         };
@@ -101,7 +101,7 @@ fn pairs<'a>(
     pairs
 }
 
-fn kernel_changes(old: &Kernel, new: &Kernel, compiled: bool) -> Vec<Change> {
+fn kernel_changes(old: &RemarkedKernel, new: &RemarkedKernel, compiled: bool) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut note = |what, [old, new]: [Option<String>; 2]| {
         if old.is_some() && new.is_some() && old != new {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::log::{Format, Log, Loop, Region};
+use crate::log::{Format, Log, RemarkedLoop, RemarkedRegion};
 use crate::pattern;
 use crate::remark::Remark;
 
 pub(crate) fn read(
     text: &str,
-    region_at: &mut dyn FnMut(&str, u32) -> Option<Region>,
+    region_at: &mut dyn FnMut(&str, u32) -> Option<RemarkedRegion>,
     log: &mut Log,
 ) {
     let located = pattern!(r"^\s*([^:]+):([0-9]+):(?:[0-9]+:)? *(.*)$");
@@ -50,7 +50,9 @@ pub(crate) fn read(
         last = Some((file, index));
         let kernel = &mut log.kernels[index];
         match schedule {
-            Some(levels) => kernel.loops.push(Loop { line, schedule: levels.replace(' ', ", ") }),
+            Some(levels) => {
+                kernel.loops.push(RemarkedLoop { line, schedule: levels.replace(' ', ", ") })
+            }
             None => kernel.remarks.push(Remark::new(Some(file), &kernel.function, line, message)),
         }
     }

@@ -11,7 +11,7 @@ mod remark;
 mod timing;
 
 pub use compare::{Change, Difference, compare};
-pub use log::{Format, Kernel, Log, Loop, Region, Resources, Timing};
+pub use log::{Format, Log, RemarkedKernel, RemarkedLoop, RemarkedRegion, Resources, Timing};
 pub use maps::{MAPS_FLAG, Maps, maps};
 pub use name::{KernelName, Naming};
 pub use remark::{Kind, Remark};

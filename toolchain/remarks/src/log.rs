@@ -13,7 +13,7 @@ use crate::{gcc, minfo, pattern, ptxas, timing};
 pub struct Log {
     /// Empty if nothing was recognised.
     pub formats: BTreeSet<Format>,
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<RemarkedKernel>,
     /// What belongs to no kernel, such as the copies of a data region.
     pub remarks: Vec<Remark>,
 }
@@ -32,7 +32,7 @@ pub enum Format {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Kernel {
+pub struct RemarkedKernel {
     /// `l_` and the line, or the symbol where the log gives no line.
     pub id: String,
     pub file: Option<String>,
@@ -40,7 +40,7 @@ pub struct Kernel {
     pub function: String,
     /// The line by which the compiler knows the kernel; 0 if it gives none.
     pub line: u32,
-    pub loops: Vec<Loop>,
+    pub loops: Vec<RemarkedLoop>,
     pub remarks: Vec<Remark>,
     /// One for each compute capability that it was compiled for.
     pub resources: Vec<Resources>,
@@ -49,7 +49,7 @@ pub struct Kernel {
 
 /// The schedule that a loop was given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Loop {
+pub struct RemarkedLoop {
     pub line: u32,
     /// Such as `gang, vector(128)`, `seq` or `collapsed`.
     pub schedule: String,
@@ -83,7 +83,7 @@ pub struct Timing {
 
 /// The compute region that holds a line of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
+pub struct RemarkedRegion {
     pub function: String,
     pub line: u32,
 }
@@ -95,7 +95,10 @@ impl Log {
     }
 
     /// Reads a log, and asks `region_at` for the region at a file and line that GCC names.
-    pub fn parse_with(text: &str, region_at: &mut dyn FnMut(&str, u32) -> Option<Region>) -> Self {
+    pub fn parse_with(
+        text: &str,
+        region_at: &mut dyn FnMut(&str, u32) -> Option<RemarkedRegion>,
+    ) -> Self {
         // Terminals add colours, and web pages change quotes and spaces.
         let text = pattern!(r"\x1b\[[0-9;]*[mK]")
             .replace_all(text, "")
@@ -119,7 +122,7 @@ impl Log {
         });
         let index = found.unwrap_or_else(|| {
             let (id, function) = (format!("l_{line}"), function.to_owned());
-            self.kernels.push(Kernel { id, function, line, ..Kernel::default() });
+            self.kernels.push(RemarkedKernel { id, function, line, ..RemarkedKernel::default() });
             self.kernels.len() - 1
         });
         let kernel = &mut self.kernels[index];

@@ -3,7 +3,7 @@
 //! A line `function:` opens a block. Its messages start with a line number, or else belong to the
 //! numbered message that they are aligned with. Logs that have lost their indentation work too.
 
-use crate::log::{Format, Log, Loop, Resources, is_source_file};
+use crate::log::{Format, Log, RemarkedLoop, Resources, is_source_file};
 use crate::pattern;
 use crate::remark::{Kind, Remark};
 
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             (schedule(text), last_kernel.and_then(|index| self.log.kernels.get_mut(index)))
         {
             at.kernel = last_kernel;
-            let scheduled = Loop { line: at.line, schedule };
+            let scheduled = RemarkedLoop { line: at.line, schedule };
             if !kernel.loops.contains(&scheduled) {
                 kernel.loops.push(scheduled);
             }

@@ -1,6 +1,6 @@
 //! The `ptxas info` lines that `-gpu=ptxinfo` adds.
 
-use crate::log::{Format, Kernel, Log, Resources};
+use crate::log::{Format, Log, RemarkedKernel, Resources};
 use crate::name::KernelName;
 use crate::pattern;
 
@@ -40,8 +40,11 @@ fn kernel_of(symbol: &str, log: &mut Log) -> Option<usize> {
         (Some(index), _) => index,
         (None, Some(line)) => log.kernel_at(None, &name.function, line),
         (None, None) => {
-            let kernel =
-                Kernel { id: symbol.to_owned(), function: name.function, ..Kernel::default() };
+            let kernel = RemarkedKernel {
+                id: symbol.to_owned(),
+                function: name.function,
+                ..RemarkedKernel::default()
+            };
             log.kernels.push(kernel);
             log.kernels.len() - 1
         }

@@ -12,7 +12,7 @@ const MAX_PARAMETERS: usize = 96;
 
 /// The same order and length as the kernel's `variants`.
 #[derive(Debug, Default)]
-pub struct Facts {
+pub struct VariantFacts {
     pub points: Vec<Point>,
     /// Those of the schedule and of the toolchain.
     pub parameters: Vec<Parameter>,
@@ -43,7 +43,7 @@ pub struct Parameter {
     lookup: HashMap<Value, u32>,
 }
 
-impl Facts {
+impl VariantFacts {
     pub fn of(kernel: &Kernel) -> Self {
         let mut facts = Self::default();
         kernel.variants.iter().enumerate().for_each(|(at, variant)| facts.set(at, variant));

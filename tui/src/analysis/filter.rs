@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use acctune_results::{Kernel, Outcome, Value};
 
-use super::{Facts, Measure, Parameter};
+use super::{Measure, Parameter, VariantFacts};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Subset {
@@ -36,7 +36,7 @@ pub struct Filter {
 
 impl Filter {
     /// Positions in the kernel's `variants`, in order. `front` holds those of the Pareto front.
-    pub fn select(&self, kernel: &Kernel, facts: &Facts, front: &[usize]) -> Vec<usize> {
+    pub fn select(&self, kernel: &Kernel, facts: &VariantFacts, front: &[usize]) -> Vec<usize> {
         let mut kept: Vec<usize> = match self.subset {
             Subset::Front => front.to_vec(),
             _ => (0..facts.points.len()).collect(),
@@ -67,7 +67,7 @@ pub fn short_size(name: &str, value: &Value) -> Option<String> {
 type Test<'a> = Box<dyn Fn(usize) -> bool + 'a>;
 
 /// `None` for a term that is still being typed, which hides nothing.
-fn test<'a>(term: &'a str, kernel: &'a Kernel, facts: &'a Facts) -> Option<Test<'a>> {
+fn test<'a>(term: &'a str, kernel: &'a Kernel, facts: &'a VariantFacts) -> Option<Test<'a>> {
     let Some(at) = term.find(['<', '>', '=']) else {
         return (!term.is_empty()).then(|| word(term, kernel, facts));
     };
@@ -99,7 +99,7 @@ fn test<'a>(term: &'a str, kernel: &'a Kernel, facts: &'a Facts) -> Option<Test<
     }))
 }
 
-fn word<'a>(word: &'a str, kernel: &'a Kernel, facts: &'a Facts) -> Test<'a> {
+fn word<'a>(word: &'a str, kernel: &'a Kernel, facts: &'a VariantFacts) -> Test<'a> {
     let outcomes: Vec<Outcome> =
         Outcome::ALL.into_iter().filter(|outcome| outcome.describe().contains(word)).collect();
     let in_parameters = any_parameter(facts, |parameter, value| {
@@ -114,7 +114,10 @@ fn word<'a>(word: &'a str, kernel: &'a Kernel, facts: &'a Facts) -> Test<'a> {
 }
 
 /// Asks `holds` once for each distinct value, however many variants share it.
-fn any_parameter<'a>(facts: &'a Facts, holds: impl Fn(&Parameter, &Value) -> bool) -> Test<'a> {
+fn any_parameter<'a>(
+    facts: &'a VariantFacts,
+    holds: impl Fn(&Parameter, &Value) -> bool,
+) -> Test<'a> {
     let mut masks: Vec<(&Parameter, Vec<bool>)> = Vec::new();
     for parameter in &facts.parameters {
         let values = parameter.values.iter();

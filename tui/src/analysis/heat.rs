@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Facts, Parameter};
+use super::{Parameter, VariantFacts};
 
 /// A column and a row.
 pub type Place = (usize, usize);
@@ -35,7 +35,7 @@ pub struct Cell {
 }
 
 impl<'a> HeatMap<'a> {
-    pub fn of(facts: &'a Facts, across: usize, down: usize) -> Self {
+    pub fn of(facts: &'a VariantFacts, across: usize, down: usize) -> Self {
         let [across, down] = [across, down].map(|index| Side::of(&facts.parameters[index]));
         let mut map = Self { across, down, cells: BTreeMap::new() };
         for (variant, point) in facts.points.iter().enumerate() {

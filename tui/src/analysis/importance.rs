@@ -1,6 +1,6 @@
 //! Which parameters matter.
 
-use super::Facts;
+use super::VariantFacts;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Importance {
@@ -17,7 +17,7 @@ pub struct Importance {
 /// The share is ω² of a one-way analysis of variance, which gives a parameter no credit for merely
 /// having many values. Parameters that a search varies together share the credit and each gets all
 /// of it, so the shares need not sum to 1.
-pub fn importance(facts: &Facts) -> Vec<Importance> {
+pub fn importance(facts: &VariantFacts) -> Vec<Importance> {
     let timed = facts.points.iter().enumerate().filter(|&(at, _)| !facts.is_unlike(at));
     let logs: Vec<(usize, f64)> =
         timed.filter_map(|(at, point)| Some((at, point.correct_time()?.ln()))).collect();

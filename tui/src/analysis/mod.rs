@@ -7,7 +7,7 @@ mod importance;
 mod measure;
 mod toolchains;
 
-pub use facts::{Facts, Parameter, Point};
+pub use facts::{Parameter, Point, VariantFacts};
 pub use filter::{Filter, Subset, short_size};
 pub use heat::{Cell, HeatMap};
 pub use importance::{Importance, importance};

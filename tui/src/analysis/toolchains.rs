@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Facts;
+use super::VariantFacts;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ToolchainRow {
@@ -15,7 +15,7 @@ pub struct ToolchainRow {
 
 /// The project's own settings first, then the others from the fastest. The first row has the
 /// schedule of the second, so that its time is the one to beat.
-pub fn toolchain_rows(facts: &Facts) -> Vec<ToolchainRow> {
+pub fn toolchain_rows(facts: &VariantFacts) -> Vec<ToolchainRow> {
     let time = |at: usize| facts.points[at].correct_time().unwrap_or(f64::INFINITY);
     let mut groups: BTreeMap<u32, ToolchainRow> = BTreeMap::new();
     for (variant, point) in facts.points.iter().enumerate() {

@@ -3,14 +3,14 @@
 use acctune_results::{BASELINE, Kernel, Variant};
 
 use super::App;
-use crate::analysis::{Facts, HeatMap, Importance, Measure};
+use crate::analysis::{HeatMap, Importance, Measure, VariantFacts};
 
 /// Variants are named by their positions in the kernel's `variants`.
 pub(crate) struct Focus<'a> {
     pub app: &'a App,
     pub index: usize,
     pub kernel: &'a Kernel,
-    pub facts: &'a Facts,
+    pub facts: &'a VariantFacts,
     /// Fastest first.
     pub front: Vec<usize>,
     pub baseline: Option<usize>,

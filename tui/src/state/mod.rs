@@ -10,7 +10,7 @@ mod surface;
 use acctune_results::apply::Choice;
 use acctune_results::{Event, Ledger, Report, Status, Verdict};
 
-use crate::analysis::{Facts, Filter, Measure};
+use crate::analysis::{Filter, Measure, VariantFacts};
 pub(crate) use focus::Focus;
 pub(crate) use picks::PatchRows;
 pub(crate) use surface::{Surface, Target};
@@ -111,7 +111,7 @@ pub(crate) enum Pace {
 pub struct App {
     pub(crate) ledger: Ledger,
     /// One for each kernel.
-    facts: Vec<Facts>,
+    facts: Vec<VariantFacts>,
     pub(crate) link: Link,
     pub(crate) colour: bool,
     pub(crate) pace: Pace,
@@ -140,7 +140,7 @@ pub struct App {
 impl App {
     pub fn new(ledger: Ledger, link: Link, colour: bool) -> Self {
         Self {
-            facts: ledger.report().kernels.iter().map(Facts::of).collect(),
+            facts: ledger.report().kernels.iter().map(VariantFacts::of).collect(),
             ledger,
             link,
             colour,
@@ -204,7 +204,7 @@ impl App {
         self.ledger.apply(event);
         let kernels = &self.ledger.report().kernels;
         let known = self.facts.len();
-        self.facts.extend(kernels[known..].iter().map(Facts::of));
+        self.facts.extend(kernels[known..].iter().map(VariantFacts::of));
         if let Some((kernel, id)) = measured
             && let Some(position) = self.ledger.position(kernel, &id)
         {

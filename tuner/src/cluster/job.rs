@@ -35,7 +35,7 @@ pub struct Job {
 pub enum Work {
     /// Answered by a [`Node`].
     Describe,
-    /// Answered by [`Ran`]. The original is also run, anywhere but at its own place.
+    /// Answered by [`WorkerRun`]. The original is also run, anywhere but at its own place.
     Run { program: Invocation, original: Option<(Invocation, Place)>, patience: Option<Duration> },
     /// Answered by [`Played`].
     Replay { program: Invocation, jobs: Vec<ReplayJob>, patience: Duration },
@@ -67,7 +67,7 @@ pub struct Node {
 
 /// The program's streams travel as the worker's own.
 #[derive(Serialize, Deserialize)]
-pub struct Ran {
+pub struct WorkerRun {
     #[serde(with = "Ending")]
     pub status: Status,
     pub truncated: bool,
@@ -93,7 +93,7 @@ pub struct Invocation {
     folder: Option<OsString>,
 }
 
-impl Ran {
+impl WorkerRun {
     /// The program's own end, given the worker's.
     pub fn finished(&self, worker: Finished) -> Finished {
         let truncated = self.truncated || worker.truncated;

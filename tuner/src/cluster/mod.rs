@@ -14,7 +14,7 @@ use acctune_results::{BASELINE, Device, DeviceKind, Severity};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Slot};
 
 use array::Arrays;
-use job::{Job, Node, Played, Ran, Totals, Work};
+use job::{Job, Node, Played, Totals, Work, WorkerRun};
 use scale::{Firsts, scale_run};
 pub use worker::work;
 
@@ -100,7 +100,7 @@ impl<'a> Slurm<'a> {
     pub fn trace(&self, command: &Command) -> Result<(Finished, RunTrace), Error> {
         let work = Work::Run { program: command.into(), original: None, patience: None };
         let jobs = vec![(self.job(true, Capabilities::UNKNOWN, work), Vec::new())];
-        let (ran, worker) = self.arrays.run::<Ran>(jobs)?.remove(0)?;
+        let (ran, worker) = self.arrays.run::<WorkerRun>(jobs)?.remove(0)?;
         Ok((ran.finished(worker), ran.seen))
     }
 }
@@ -180,8 +180,8 @@ impl Executor for Slurm<'_> {
             let work = Work::Run { program, original, patience };
             jobs.push((self.job(self.machine.is_some() && !*on_host, capabilities, work), slots));
         }
-        let answers = self.arrays.run::<Ran>(jobs)?;
-        let observe = |(whole, answer): (WholeRun, array::Returned<Ran>)| {
+        let answers = self.arrays.run::<WorkerRun>(jobs)?;
+        let observe = |(whole, answer): (WholeRun, array::Returned<WorkerRun>)| {
             let (mut ran, worker) = answer?;
             if self.original.get().is_some_and(|it| scale_run(&mut ran, Totals::of(&it.program))) {
                 self.note_scaling()?;

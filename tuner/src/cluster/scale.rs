@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::job::{Played, Ran, Totals};
+use super::job::{Played, Totals, WorkerRun};
 use crate::decide::ReplayEvent;
 use crate::executor::Place;
 use crate::gpu::RunTrace;
@@ -22,7 +22,7 @@ impl Factor {
 }
 
 /// Says whether the run was made elsewhere, and so was scaled.
-pub fn scale_run(ran: &mut Ran, first: Totals) -> bool {
+pub fn scale_run(ran: &mut WorkerRun, first: Totals) -> bool {
     let Some(here) = ran.original else { return false };
     scale_whole(&mut ran.wall, &mut ran.seen, first, here);
     true

@@ -9,7 +9,7 @@ use acctune_profiler::GpuError;
 use acctune_wire::Setup;
 use serde::Serialize;
 
-use super::job::{self, Answer, Invocation, Job, Node, Played, Ran, Totals, Work};
+use super::job::{self, Answer, Invocation, Job, Node, Played, Totals, Work, WorkerRun};
 use crate::decide::ReplayEvent;
 use crate::executor::{Listener, Place, do_jobs};
 use crate::gpu::RunTrace;
@@ -124,7 +124,7 @@ impl Worker {
         program: &Invocation,
         original: Option<(Invocation, Place)>,
         patience: Option<Duration>,
-    ) -> Result<(Ran, Finished), Error> {
+    ) -> Result<(WorkerRun, Finished), Error> {
         let (finished, seen) = self.run_once(program, patience)?;
         let place = self.place();
         let original = original
@@ -132,7 +132,7 @@ impl Worker {
             .map(|(original, _)| self.time_original(&original, patience))
             .transpose()?;
         let Finished { status, truncated, wall, .. } = finished;
-        Ok((Ran { status, truncated, wall, seen, place, original }, finished))
+        Ok((WorkerRun { status, truncated, wall, seen, place, original }, finished))
     }
 
     fn time_original(

@@ -8,7 +8,7 @@ use acctune_loops::Output;
 use acctune_wire::Stop;
 use serde::{Deserialize, Serialize};
 
-use super::race::Race;
+use super::race::TimingRace;
 use super::screen::Screen;
 use super::task::{Measured, Order};
 use crate::case::{Case, ReplayProof};
@@ -55,7 +55,7 @@ pub struct Briefing {
 #[derive(Serialize, Deserialize)]
 pub enum ReplayTask {
     Screen(Screen),
-    Race(Race),
+    Race(TimingRace),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ const OUT_AT_ONCE: f64 = 1.5;
 pub const SAME: f64 = 0.01;
 
 #[derive(Serialize, Deserialize)]
-pub struct Race {
+pub struct TimingRace {
     runners: Vec<Measured>,
     heat: usize,
     /// Whose turn it is.
@@ -41,7 +41,7 @@ pub fn samples_for(time_ns: u64) -> u32 {
     (HEAT_NS / time_ns.max(1)).clamp(SAMPLES.0, SAMPLES.1) as u32
 }
 
-impl Race {
+impl TimingRace {
     /// Each launch after a variant's first costs it `launch_ns`.
     pub fn new(cases: Vec<Case>, launch_ns: u64) -> Self {
         let runner = |case| Measured { case, measurement: Measurement::default() };

@@ -10,7 +10,7 @@ use acctune_wire::{Stop, hook};
 use super::conditions::Conditions;
 use super::job::{Briefing, ReplayJob, ReplayTask};
 use super::knobs;
-use super::race::Race;
+use super::race::TimingRace;
 use super::screen::{Allowance, Screen};
 use super::tunable::Tunable;
 
@@ -106,7 +106,7 @@ impl Assignment<'_> {
                 tasks.push_back(ReplayTask::Screen(Screen::new(screened, self.allowance)));
             }
             if races {
-                tasks.push_back(ReplayTask::Race(Race::new(raced, conditions.launch_ns)));
+                tasks.push_back(ReplayTask::Race(TimingRace::new(raced, conditions.launch_ns)));
             }
             let (region, scalars_complete) = (tunable.found.index as u32, outputs.scalars_complete);
             let stop = |&entry: &u64| Stop { region, entry, scalars_complete };

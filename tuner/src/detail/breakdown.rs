@@ -47,7 +47,7 @@ pub fn of<'t>(traces: impl Iterator<Item = &'t Trace>, legend: &Legend) -> Optio
     copies.sort_by_key(|row| Reverse(row.time_ns));
 
     let (trace, detail) = traces.iter().max_by_key(|(trace, _)| trace.span_ns())?;
-    let step = |step: &acctune_wire::Step| TimelineStep {
+    let step = |step: &acctune_wire::TimeSlice| TimelineStep {
         times_ns: times(step.times_ns.iter().copied()),
         directive: step
             .directive

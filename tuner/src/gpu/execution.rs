@@ -39,7 +39,7 @@ pub struct Launcher<'a> {
 
 /// What a program did that its owner must act on.
 #[derive(Debug)]
-pub enum Step {
+pub enum ProgramEvent {
     Entered {
         stop: Stop,
         refusal: Option<String>,
@@ -131,7 +131,7 @@ impl<'a> Launcher<'a> {
 impl Execution<'_> {
     /// Serves the program until its owner is needed. Time that we hold it does not count against
     /// `patience`.
-    pub fn next(&mut self, patience: Duration) -> Result<Step, Error> {
+    pub fn next(&mut self, patience: Duration) -> Result<ProgramEvent, Error> {
         let (began, held_before) = (acctune_process::Stopwatch::start(), self.held);
         let patience = acctune_process::time_limit(patience);
         loop {
@@ -143,9 +143,9 @@ impl Execution<'_> {
                 if finished.status == Status::Interrupted {
                     return Err(Error::Interrupted);
                 }
-                return Ok(Step::Ended);
+                return Ok(ProgramEvent::Ended);
             } else if began.elapsed().saturating_sub(self.held - held_before) > patience {
-                return Ok(Step::Silent);
+                return Ok(ProgramEvent::Silent);
             }
         }
     }
@@ -190,8 +190,8 @@ impl Execution<'_> {
         let mut timed_out = false;
         loop {
             match self.next(patience)? {
-                Step::Ended => break,
-                Step::Silent => {
+                ProgramEvent::Ended => break,
+                ProgramEvent::Silent => {
                     timed_out = true;
                     self.child.kill();
                 }
@@ -211,7 +211,10 @@ impl Execution<'_> {
         Ok((finished, RunTrace { traces: self.traces, cut_off, objects: self.objects }))
     }
 
-    fn serve(&mut self, Incoming { peer, message }: Incoming) -> Result<Option<Step>, Error> {
+    fn serve(
+        &mut self,
+        Incoming { peer, message }: Incoming,
+    ) -> Result<Option<ProgramEvent>, Error> {
         let step = match message {
             Some(FromAgent::Hello { rank, problem }) => {
                 self.greet(&peer, rank, problem)?;
@@ -221,10 +224,12 @@ impl Execution<'_> {
                 self.load(&peer, objects)?;
                 None
             }
-            Some(FromAgent::Entered { stop, refusal }) => Some(Step::Entered { stop, refusal }),
-            Some(FromAgent::Ran(ran)) => Some(Step::Ran(ran)),
+            Some(FromAgent::Entered { stop, refusal }) => {
+                Some(ProgramEvent::Entered { stop, refusal })
+            }
+            Some(FromAgent::Ran(ran)) => Some(ProgramEvent::Ran(ran)),
             Some(FromAgent::Counted { symbol, passes, reading }) => {
-                return Ok(Some(Step::Counted { symbol, passes, reading }));
+                return Ok(Some(ProgramEvent::Counted { symbol, passes, reading }));
             }
             Some(FromAgent::Ceilings(ceilings)) => {
                 self.ceilings = Some(ceilings);

@@ -6,7 +6,7 @@ use acctune_cuda::{AssembleError, Assembled};
 use acctune_results::Outcome;
 use acctune_wire::{Ceilings, Ran, Run, Stop, ToAgent};
 
-use super::execution::{Execution, Step};
+use super::execution::{Execution, ProgramEvent};
 use crate::Error;
 use crate::measurement::Measurement;
 
@@ -49,8 +49,10 @@ impl TrialProcess for Execution<'_> {
     fn advance(&mut self, patience: Duration) -> Result<Arrival, Error> {
         self.order(&ToAgent::Leave);
         Ok(Arrival::Never(match self.next(patience) {
-            Ok(Step::Entered { stop, refusal }) => return Ok(Arrival::At(stop, refusal)),
-            Ok(Step::Ended) => format!("the trial never reached the region: {}", self.last_words()),
+            Ok(ProgramEvent::Entered { stop, refusal }) => return Ok(Arrival::At(stop, refusal)),
+            Ok(ProgramEvent::Ended) => {
+                format!("the trial never reached the region: {}", self.last_words())
+            }
             Ok(_) => "the trial took too long to reach the region".into(),
             Err(Error::Assemble(error @ AssembleError::Refused { .. })) => error.to_string(),
             Err(error) => return Err(error),
@@ -65,9 +67,9 @@ impl TrialProcess for Execution<'_> {
     ) -> Result<Result<Ran, Measurement>, Error> {
         self.order(&ToAgent::Run(run));
         Ok(Err(match self.next(patience)? {
-            Step::Ran(Ok(ran)) => return Ok(Ok(ran)),
-            Step::Ran(Err(fault)) => Measurement::failed(Outcome::Crashed, fault),
-            Step::Silent => {
+            ProgramEvent::Ran(Ok(ran)) => return Ok(Ok(ran)),
+            ProgramEvent::Ran(Err(fault)) => Measurement::failed(Outcome::Crashed, fault),
+            ProgramEvent::Silent => {
                 let why = acctune_process::ran_past(patience);
                 Measurement::failed(Outcome::TimedOut, format!("it {why}"))
             }

@@ -7,7 +7,7 @@ use acctune_process::Command;
 use acctune_results::{BASELINE, Severity, format_time};
 use acctune_wire::{Counted, Passes, Reading, Setup};
 
-use crate::gpu::{Launcher, Step};
+use crate::gpu::{Launcher, ProgramEvent};
 use crate::record::Recorder;
 use crate::settings::Caches;
 use crate::survey::Found;
@@ -107,10 +107,12 @@ impl Counting<'_> {
         let mut read = Ok(());
         while read.is_ok() && readings.len() < wanted {
             read = match execution.next(patience)? {
-                Step::Counted { symbol, passes, reading } => {
+                ProgramEvent::Counted { symbol, passes, reading } => {
                     reading.map(|reading| _ = readings.insert((symbol, passes), reading))
                 }
-                Step::Ended => Err(format!("before all were read, {}", execution.last_words())),
+                ProgramEvent::Ended => {
+                    Err(format!("before all were read, {}", execution.last_words()))
+                }
                 _ => Err("the program took too long to reach its kernels".into()),
             };
         }

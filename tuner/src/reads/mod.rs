@@ -28,7 +28,7 @@ const SLOWEST: u32 = 10;
 const MARGIN: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum ReadsVerdict {
     /// In this many launches.
     Same { launches: usize },
     /// Names the region, the array and the entry.
@@ -84,14 +84,14 @@ impl<'a> ReadCheck<'a> {
     }
 
     /// `patched` must be a plain build that has the same kernels as the program to compare with.
-    pub fn judge(&mut self, patched: &mut Slot) -> Result<Verdict, Error> {
+    pub fn judge(&mut self, patched: &mut Slot) -> Result<ReadsVerdict, Error> {
         let mut original = match self.original.take() {
             Some(original) => original,
             None => self.run_original()?,
         };
         let verdict = match &mut original {
             Ok(original) => self.judge_by(original, patched),
-            Err(why) => Ok(Verdict::Unchecked(why.clone())),
+            Err(why) => Ok(ReadsVerdict::Unchecked(why.clone())),
         };
         self.original = Some(original);
         verdict
@@ -115,17 +115,20 @@ impl<'a> ReadCheck<'a> {
             .map_err(Failure::why))
     }
 
-    fn judge_by(&self, original: &mut Original, patched: &mut Slot) -> Result<Verdict, Error> {
+    fn judge_by(&self, original: &mut Original, patched: &mut Slot) -> Result<ReadsVerdict, Error> {
         let reads = match self.run(patched)? {
             Ok(reads) => reads,
-            Err(Failure::Program(why)) => return Ok(Verdict::Differs(why)),
-            Err(Failure::Probes(why)) => return Ok(Verdict::Unchecked(why)),
+            Err(Failure::Program(why)) => return Ok(ReadsVerdict::Differs(why)),
+            Err(Failure::Probes(why)) => return Ok(ReadsVerdict::Unchecked(why)),
         };
         let mut launches = 0;
         for (rank, first) in &original.first.by_rank {
             let (found, compared) = differences(first, reads.of(*rank));
             if let Some(missing) = first.iter().find(|it| !reads.has_kernel(*rank, &it.symbol)) {
-                return Ok(Verdict::Differs(format!("{} is no longer launched", missing.symbol)));
+                return Ok(ReadsVerdict::Differs(format!(
+                    "{} is no longer launched",
+                    missing.symbol
+                )));
             }
             launches += compared;
             let Some(&earliest) = found.first() else { continue };
@@ -133,7 +136,7 @@ impl<'a> ReadCheck<'a> {
                 Some(second) => second,
                 none => match self.run(&mut original.built)? {
                     Ok(second) => none.insert(second),
-                    Err(failure) => return Ok(Verdict::Unchecked(failure.why())),
+                    Err(failure) => return Ok(ReadsVerdict::Unchecked(failure.why())),
                 },
             };
             let (noise, _) = differences(first, second.of(*rank));
@@ -144,7 +147,7 @@ impl<'a> ReadCheck<'a> {
                     let why = format!(
                         "the program as written reads other values in each run, at {region}"
                     );
-                    return Ok(Verdict::Unchecked(why));
+                    return Ok(ReadsVerdict::Unchecked(why));
                 }
                 // If both programs repeat to the last bit, no difference between them is rounding.
                 Finding::WithinRounding
@@ -159,15 +162,15 @@ impl<'a> ReadCheck<'a> {
             };
             let arrays: Vec<_> = found.iter().filter(with_it).map(|it| it.array).collect();
             let names = self.names(original, *rank, &arrays);
-            return Ok(Verdict::Differs(format!(
+            return Ok(ReadsVerdict::Differs(format!(
                 "{} reads other values of `{}` on the device than in the program as written",
                 self.region(&original.first, *rank, &first[misread.launch]),
                 names.join("` and `")
             )));
         }
         Ok(match launches {
-            0 => Verdict::Unchecked("no kernel was seen to read a mapped array".into()),
-            _ => Verdict::Same { launches },
+            0 => ReadsVerdict::Unchecked("no kernel was seen to read a mapped array".into()),
+            _ => ReadsVerdict::Same { launches },
         })
     }
 

@@ -8,7 +8,7 @@ use super::{Planted, project};
 use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::executor::gist;
-use crate::reads::{ReadCheck, Verdict};
+use crate::reads::{ReadCheck, ReadsVerdict};
 use crate::record::Recorder;
 use crate::sources::Sources;
 use crate::{Controls, Error, RunOptions};
@@ -59,16 +59,16 @@ pub fn judge(file: &str, template: &str, agent: &[u8]) -> Result<Vec<Planted>, E
         let overlay = Overlay::from([(file.into(), source(template, Some(letter)))]);
         let verdict = match context.build(words[0], &overlay, &baseline.build_options())? {
             Ok(mut built) => check.judge(&mut built)?,
-            Err(log) => Verdict::Unchecked(gist(&log)),
+            Err(log) => ReadsVerdict::Unchecked(gist(&log)),
         };
         let (outcome, detail) = match verdict {
-            Verdict::Same { launches } => {
+            ReadsVerdict::Same { launches } => {
                 (Some(Outcome::WithinRounding), format!("in {launches} launches"))
             }
-            Verdict::Differs(why) => {
+            ReadsVerdict::Differs(why) => {
                 (words[1..].iter().all(|word| why.contains(word)).then_some(Outcome::Wrong), why)
             }
-            Verdict::Unchecked(why) => (None, why),
+            ReadsVerdict::Unchecked(why) => (None, why),
         };
         let name = format!("{file}, a patch that {}", words[0]);
         Ok(Planted { name, expected: expected.into(), outcome, time_ns: None, detail })

@@ -10,7 +10,7 @@ use crate::contest::{Costs, Failure, Picks, Purpose, Request, Yardstick, picked}
 use crate::context::Context;
 use crate::executor::Observed;
 use crate::patched::{Patched, Runs, costs, runs_to_confirm};
-use crate::reads::{ReadCheck, Verdict};
+use crate::reads::{ReadCheck, ReadsVerdict};
 use crate::sources::{RegionId, Rewrites, Sources};
 use crate::{Error, parallel};
 
@@ -50,7 +50,7 @@ pub struct Passed {
     pub harmful: Vec<(usize, String)>,
 }
 
-pub type Measured = Result<Passed, Failure>;
+pub type MeasuredRound = Result<Passed, Failure>;
 
 /// What a build that holds these candidates is called, in every run.
 fn build_name<'i>(ids: impl IntoIterator<Item = &'i String>) -> String {
@@ -88,10 +88,10 @@ impl<'a> Round<'a> {
 
     /// One slow run of the incumbent would pass for a gain. So it is timed again beside a
     /// confirmation, and beside any gain that fewer launches or copies do not account for.
-    pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
+    pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<MeasuredRound>, Error> {
         let measured = self.build_and_run(requests)?;
         let (picks, before) = (self.no_picks(), self.before().whole);
-        let needs_proof = |(request, result): (&Request, &Measured)| {
+        let needs_proof = |(request, result): (&Request, &MeasuredRound)| {
             let Ok(Passed { costs: Costs { whole: after, .. }, .. }) = result else { return false };
             let does_less =
                 after.launches < before.launches || after.copied_bytes < before.copied_bytes;
@@ -111,7 +111,7 @@ impl<'a> Round<'a> {
     }
 
     /// The builds are made side by side, and their first runs are handed over together.
-    fn build_and_run(&mut self, requests: &[Request]) -> Result<Vec<Measured>, Error> {
+    fn build_and_run(&mut self, requests: &[Request]) -> Result<Vec<MeasuredRound>, Error> {
         let (context, baseline) = (self.context, self.baseline);
         let revised: Vec<_> = requests.iter().map(|request| self.revise(&request.picks)).collect();
         let work = requests.iter().map(|request| self.name(&request.picks)).zip(&revised).collect();
@@ -151,7 +151,7 @@ impl<'a> Round<'a> {
         request: &Request,
         patched: &mut Patched,
         first: &Observed,
-    ) -> Result<Measured, Error> {
+    ) -> Result<MeasuredRound, Error> {
         let mut runs = self.runs.get(&request.picks).cloned().unwrap_or_default();
         patched.judge(first, false, &mut runs);
         if request.purpose == Purpose::Confirm {
@@ -179,10 +179,10 @@ impl<'a> Round<'a> {
 
     fn inspect(&mut self, patched: &mut Patched) -> Result<Result<(), Failure>, Error> {
         let (severity, message) = match self.reads.judge(patched.slot())? {
-            Verdict::Differs(detail) => {
+            ReadsVerdict::Differs(detail) => {
                 return Ok(Err(Failure { outcome: Outcome::Wrong, detail }));
             }
-            Verdict::Same { launches } => {
+            ReadsVerdict::Same { launches } => {
                 let launches = format_count(launches as u64);
                 (
                     Severity::Note,
@@ -191,7 +191,7 @@ impl<'a> Round<'a> {
                     ),
                 )
             }
-            Verdict::Unchecked(why) => (
+            ReadsVerdict::Unchecked(why) => (
                 Severity::Warning,
                 format!(
                     "a change to where data lives was checked by the program's output alone, and not by what kernels read: {why}"

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use acctune_counters::{CounterError, LAYOUTS, METRICS, ONE_PASS, Plan};
+use acctune_counters::{CounterError, CounterPlan, LAYOUTS, METRICS, ONE_PASS};
 use acctune_process::Command;
 use libloading::Library;
 
@@ -52,7 +52,7 @@ fn cupti_accepts_the_metrics_and_only_an_unknown_one_is_dropped() {
     let cupti = unsafe { Library::new(CUDA_13.join("lib/libcupti.so.13")) }.unwrap();
     let cupti = Box::leak(Box::new(cupti));
     // SAFETY: as above.
-    let plan = |chip, metrics: &[_]| unsafe { Plan::new(cupti, chip, metrics) };
+    let plan = |chip, metrics: &[_]| unsafe { CounterPlan::new(cupti, chip, metrics) };
     for chip in [c"GH100", c"GA100", c"GA102", c"AD102", c"TU104", c"GB100"] {
         assert_eq!(plan(chip, ONE_PASS).unwrap().passes(), 1, "{chip:?}");
         let plan = plan(chip, METRICS).unwrap();

@@ -1,6 +1,6 @@
 //! The races that dependence analysis proves, and their cures.
 
-use acctune_loops::analysis::{Access, Analysis, Effect, Site, Storage, Stride, VariableClass};
+use acctune_loops::analysis::{Access, Analysis, Effect, Mention, Storage, Stride, VariableClass};
 use acctune_loops::{Conflict, Dialect, Race, RaceKind};
 use acctune_source::{Edit, Expr, ExprKind, Region, SourceFile, StmtKind};
 
@@ -67,7 +67,7 @@ fn whole_scratch<'a>(
     region: &'a Region,
     analysis: &'a Analysis,
 ) -> impl Iterator<Item = Race> + 'a {
-    let site = |access: &Access| Site {
+    let site = |access: &Access| Mention {
         span: access.span,
         line: file.line_of(access.span.start),
         text: file.text(access.span).into_owned(),

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// A place in the source that a conflict involves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Site {
+pub struct Mention {
     #[serde(skip)]
     pub span: Span,
     pub line: u32,
@@ -22,13 +22,13 @@ pub struct Conflict {
     pub reason: String,
     /// Empty where no variable is involved.
     pub variable: String,
-    pub first: Site,
-    pub second: Option<Site>,
+    pub first: Mention,
+    pub second: Option<Mention>,
 }
 
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = |site: &Site| if site.writes { "written" } else { "read" };
+        let verb = |site: &Mention| if site.writes { "written" } else { "read" };
         let first = &self.first;
         match &self.second {
             Some(second) => write!(

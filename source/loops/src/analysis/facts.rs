@@ -19,7 +19,7 @@ pub struct LoopFacts<'a> {
     pub promise: Promise,
     /// The levels that it has as written, or that a compiler would give it.
     pub grains: Vec<Grain>,
-    pub verdict: Verdict,
+    pub verdict: LoopVerdict,
     /// Each scalar and private array that the loop writes, apart from its own index.
     pub variables: BTreeMap<String, VariableClass>,
     pub(super) atom: Atom,
@@ -50,7 +50,7 @@ impl<'a> LoopFacts<'a> {
             depth,
             promise: Promise::None,
             grains: Vec::new(),
-            verdict: Verdict::Proven,
+            verdict: LoopVerdict::Proven,
             variables: BTreeMap::new(),
             atom,
             range: Range::default(),
@@ -90,13 +90,13 @@ impl<'a> LoopFacts<'a> {
     }
 
     pub fn is_parallel(&self) -> bool {
-        matches!(self.verdict, Verdict::Proven | Verdict::Promised)
+        matches!(self.verdict, LoopVerdict::Proven | LoopVerdict::Promised)
     }
 }
 
 /// Whether a loop may run in parallel.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum LoopVerdict {
     /// No iteration depends on another.
     Proven,
     /// The author says so, and nothing refutes it.
@@ -106,7 +106,7 @@ pub enum Verdict {
     Unknown(Conflict),
 }
 
-impl Verdict {
+impl LoopVerdict {
     pub fn conflict(&self) -> Option<&Conflict> {
         match self {
             Self::Proven | Self::Promised => None,

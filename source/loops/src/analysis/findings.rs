@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use acctune_source::{Span, Stmt};
 
 use super::access::{Access, Call, Effect, common_depth};
-use super::conflict::{Conflict, Site};
+use super::conflict::{Conflict, Mention};
 use super::context::Context;
 use super::facts::LoopFacts;
 use super::stated::Header;
@@ -104,14 +104,14 @@ impl Analysis<'_> {
 }
 
 impl Analysis<'_> {
-    fn site(&self, span: Span, writes: bool) -> Site {
-        Site { span, line: self.line(span), text: excerpt(self.context.file, span), writes }
+    fn site(&self, span: Span, writes: bool) -> Mention {
+        Mention { span, line: self.line(span), text: excerpt(self.context.file, span), writes }
     }
 
     pub fn conflict(&self, reason: &str, first: &Access, second: Option<&Access>) -> Conflict {
         let site = |access: &Access| {
             let site = self.site(access.span, access.writes());
-            if access.is_index { Site { text: access.path.clone(), ..site } } else { site }
+            if access.is_index { Mention { text: access.path.clone(), ..site } } else { site }
         };
         Conflict {
             reason: reason.to_owned(),

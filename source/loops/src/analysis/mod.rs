@@ -51,11 +51,11 @@ mod variables;
 mod verdict;
 
 pub use access::{Access, Call, Effect, Reach, Storage, common_depth};
-pub use conflict::{Conflict, Site};
+pub use conflict::{Conflict, Mention};
 pub use context::Context;
 pub use dependence::Relation;
 pub use ends::Ends;
-pub use facts::{LoopFacts, VariableClass, Verdict};
+pub use facts::{LoopFacts, LoopVerdict, VariableClass};
 pub use findings::Analysis;
 pub use gate::List;
 pub use integers::Interval;

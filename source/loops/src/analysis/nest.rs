@@ -6,7 +6,7 @@ use acctune_source::{Construct, Expr, ExprKind, Loop, Region, Span, Stmt, StmtKi
 
 use super::access::{Access, Effect, Storage};
 use super::conflict::Conflict;
-use super::facts::{LoopFacts, VariableClass, Verdict};
+use super::facts::{LoopFacts, LoopVerdict, VariableClass};
 use super::findings::Analysis;
 use super::stated::Grain;
 use super::syntax::tight_child;
@@ -41,7 +41,7 @@ impl<'a> Nest<'a> {
         let first = first.ok_or_else(|| unfit("a statement is not a counted loop", stmt.span))?;
         let facts = &analysis.loops[first];
         if let Some(conflict) = facts.verdict.conflict() {
-            let proven = matches!(facts.verdict, Verdict::Forbidden(_));
+            let proven = matches!(facts.verdict, LoopVerdict::Forbidden(_));
             return Err(Box::new(Objection { conflict: conflict.clone(), proven }));
         }
         let redundant = analysis.context.region.construct == Construct::Parallel

@@ -3,7 +3,7 @@
 use acctune_source::{Construct, ObstacleKind, Stmt, StmtKind};
 
 use super::access::{Access, Effect, Storage};
-use super::facts::{VariableClass, Verdict};
+use super::facts::{LoopVerdict, VariableClass};
 use super::findings::Analysis;
 use super::race::{Race, RaceKind};
 use super::reduction::Operator;
@@ -46,7 +46,7 @@ impl Analysis<'_> {
     }
 
     fn array_race(&self, id: usize) -> Option<Race> {
-        if !matches!(self.loops[id].verdict, Verdict::Forbidden(_)) {
+        if !matches!(self.loops[id].verdict, LoopVerdict::Forbidden(_)) {
             return None;
         }
         let (write, other) = self.collision(id)?;

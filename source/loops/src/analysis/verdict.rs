@@ -7,25 +7,25 @@ use acctune_source::Construct;
 use super::access::{Access, Call, Effect, Reach, Storage};
 use super::conflict::Conflict;
 use super::dependence::Relation;
-use super::facts::{VariableClass, Verdict};
+use super::facts::{LoopVerdict, VariableClass};
 use super::findings::Analysis;
 use super::poly::Poly;
 use super::stated::Promise;
 use super::values::bit;
 
 impl Analysis<'_> {
-    pub(super) fn judge(&self, id: usize) -> Verdict {
+    pub(super) fn judge(&self, id: usize) -> LoopVerdict {
         let facts = &self.loops[id];
         let (Some(index), true) = (facts.index(), facts.countable) else {
             let reason = "the number of iterations is not known when the loop starts";
-            return Verdict::Unknown(self.obstacle(reason, facts.stmt.span));
+            return LoopVerdict::Unknown(self.obstacle(reason, facts.stmt.span));
         };
         if let Some(span) = facts.left_at {
-            return Verdict::Forbidden(self.obstacle("control may leave the loop early", span));
+            return LoopVerdict::Forbidden(self.obstacle("control may leave the loop early", span));
         }
         let last_value = "its last value is needed after the loop";
         if let Some((write, read)) = self.escape(id, index) {
-            return Verdict::Unknown(self.conflict(last_value, write, read));
+            return LoopVerdict::Unknown(self.conflict(last_value, write, read));
         }
         for (root, class) in &facts.variables {
             let mut writes = self.uses(root).filter(|a| a.writes() && a.loops.contains(&id));
@@ -43,12 +43,16 @@ impl Analysis<'_> {
                 _ => continue,
             };
             let certain = write.effect == Effect::Write && write.guard <= facts.depth + 1;
-            return if certain { Verdict::Forbidden(conflict) } else { Verdict::Unknown(conflict) };
+            return if certain {
+                LoopVerdict::Forbidden(conflict)
+            } else {
+                LoopVerdict::Unknown(conflict)
+            };
         }
         let vouched = self.context.derived && facts.promise == Promise::Independent;
         if let Some((write, other)) = (!vouched).then(|| self.collision(id)).flatten() {
             let reason = "two iterations use the same element";
-            return Verdict::Forbidden(self.conflict(reason, write, Some(other)));
+            return LoopVerdict::Forbidden(self.conflict(reason, write, Some(other)));
         }
         let doubt = match facts.promise {
             Promise::Independent if vouched => None,
@@ -57,9 +61,9 @@ impl Analysis<'_> {
         };
         let unfit = || Some(self.obstacle(facts.unfit?, facts.stmt.span));
         match doubt.or_else(unfit).or_else(|| self.lacks_a_clause(id)) {
-            Some(conflict) => Verdict::Unknown(conflict),
-            None if facts.promise == Promise::Independent => Verdict::Promised,
-            None => Verdict::Proven,
+            Some(conflict) => LoopVerdict::Unknown(conflict),
+            None if facts.promise == Promise::Independent => LoopVerdict::Promised,
+            None => LoopVerdict::Proven,
         }
     }
 

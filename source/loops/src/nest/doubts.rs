@@ -3,7 +3,7 @@
 use acctune_source::{Expr, ExprKind};
 
 use crate::analysis::syntax::same;
-use crate::analysis::{Access, Analysis, Relation, Storage, VariableClass, Verdict};
+use crate::analysis::{Access, Analysis, LoopVerdict, Relation, Storage, VariableClass};
 
 /// An element that a loop names, with the access that it makes.
 pub(crate) type Reference<'a> = (&'a Access, &'a Expr);
@@ -18,7 +18,7 @@ pub(crate) fn doubtful_pairs<'a>(
     let is_settled = |class: &VariableClass| {
         matches!(class, VariableClass::Private | VariableClass::Reduction(_))
     };
-    let is_clear = matches!(facts.verdict, Verdict::Unknown(_))
+    let is_clear = matches!(facts.verdict, LoopVerdict::Unknown(_))
         && facts.runs_to_its_end()
         && analysis.escape(id, facts.index()?).is_none()
         && facts.variables.values().all(is_settled)

@@ -8,7 +8,7 @@ use super::level::Level;
 use super::part::{self, can_reorder, has_gangs, lane_loops};
 use super::recipe::Recipe;
 use super::untouched;
-use crate::analysis::{Analysis, Race, Verdict};
+use crate::analysis::{Analysis, LoopVerdict, Race};
 use crate::nest::draft::{Draft, Frame, Settled};
 use crate::nest::group::describe_loop;
 use crate::nest::layout::{Layout, is_one_nest};
@@ -79,7 +79,7 @@ impl<'a> Planner<'a> {
             Some(Refusal {
                 conflict: facts.verdict.conflict()?.clone(),
                 what: format!("run {} in parallel", describe_loop(analysis, id)),
-                proven: matches!(facts.verdict, Verdict::Forbidden(_)),
+                proven: matches!(facts.verdict, LoopVerdict::Forbidden(_)),
             })
         }));
         all.extend(Findings::of(GROUPS, analysis, &draft).refusals);

@@ -4,7 +4,7 @@ use acctune_source::{Directive, Edit, SourceFile, Span, apply_edits};
 
 use super::{GangName, Item, Style, Temporary, Trip, Wording, starts_line};
 use crate::analysis::Grain;
-use crate::{Capabilities, Dialect, Gangs, OpenSizes, Placement, Sizes, Spread};
+use crate::{Dialect, DialectRules, Gangs, OpenSizes, Placement, Sizes, Spread};
 
 /// A stretch of a structure's text.
 #[derive(Clone, Debug)]
@@ -160,7 +160,7 @@ impl Form {
             (Some(level), Some(gang)) if level.depth == gang.depth => u64::from(size.max(1)),
             _ => 1,
         };
-        let Capabilities { default_lanes, most_constant_gangs: most, .. } = *dialect.capabilities();
+        let DialectRules { default_lanes, most_constant_gangs: most, .. } = *dialect.capabilities();
         let threads = sharing(&placement.worker, sizes.workers.unwrap_or(1))
             * sharing(&placement.vector, vector.unwrap_or(default_lanes));
         let gangs = match (open, sizes.gangs) {

@@ -1,17 +1,17 @@
 //! Which loops are proven parallel, and what their variables are.
 
 use acctune_loops::Dialect;
-use acctune_loops::analysis::{Analysis, Operator, Stride, VariableClass, Verdict};
+use acctune_loops::analysis::{Analysis, LoopVerdict, Operator, Stride, VariableClass};
 
 use crate::support::{Planned, c, fortran, planned};
 
 /// One letter for each loop: Proven, Vouched for, Forbidden or Unknown.
 fn verdicts(planned: &Planned) -> String {
-    let letter = |verdict: &Verdict| match verdict {
-        Verdict::Proven => 'P',
-        Verdict::Promised => 'V',
-        Verdict::Forbidden(_) => 'F',
-        Verdict::Unknown(_) => 'U',
+    let letter = |verdict: &LoopVerdict| match verdict {
+        LoopVerdict::Proven => 'P',
+        LoopVerdict::Promised => 'V',
+        LoopVerdict::Forbidden(_) => 'F',
+        LoopVerdict::Unknown(_) => 'U',
     };
     Analysis::of(&planned.file, 0, Dialect::Gcc)
         .loops

@@ -15,7 +15,7 @@ use super::updates::{Placed, Updates};
 use super::uses::Uses;
 
 /// One array in the directives at a stretch's ends.
-struct Entry {
+struct ListedArray {
     opening: String,
     closing: String,
     copies_in: bool,
@@ -23,7 +23,7 @@ struct Entry {
 }
 
 /// A clause, and the entries that it is for.
-type Choice = (&'static str, fn(&Entry) -> bool);
+type Choice = (&'static str, fn(&ListedArray) -> bool);
 
 const DATA: [Choice; 3] = [
     ("copy", |it| it.copies_out),
@@ -33,8 +33,8 @@ const DATA: [Choice; 3] = [
 const ENTER: [Choice; 2] = [("copyin", |it| it.copies_in), ("create", |it| !it.copies_in)];
 const EXIT: [Choice; 2] = [("copyout", |it| it.copies_out), ("delete", |it| !it.copies_out)];
 
-fn directive(name: &'static str, choices: &[Choice], entries: &[Entry]) -> Line {
-    let text = |entry: &Entry| {
+fn directive(name: &'static str, choices: &[Choice], entries: &[ListedArray]) -> Line {
+    let text = |entry: &ListedArray| {
         if name == "exit data" { entry.closing.clone() } else { entry.opening.clone() }
     };
     let clauses = choices.iter().map(|&(name, fits)| {
@@ -111,7 +111,7 @@ impl<'p> Writer<'_, 'p> {
         is_structured: bool,
         opening: &mut Vec<Line>,
         pointers: &mut BTreeMap<Place, String>,
-    ) -> Vec<Entry> {
+    ) -> Vec<ListedArray> {
         let (facts, stretch) = (self.facts, self.stretch);
         let (speller, effects) =
             (stretch.speller(facts), facts.effects(stretch.procedure, stretch.steps));
@@ -136,7 +136,7 @@ impl<'p> Writer<'_, 'p> {
                     let Some(pointer) = speller.place(name) else { continue };
                     let own = self.patch.new_name(&speller, &pointer);
                     associations.push(format!("{own} => {pointer}"));
-                    entries.push(Entry {
+                    entries.push(ListedArray {
                         opening: own.clone(),
                         closing: own,
                         copies_in: !group.is_scratch,
@@ -171,7 +171,12 @@ impl<'p> Writer<'_, 'p> {
                 let closing = closer
                     .and_then(|it| it.entry(name, section))
                     .unwrap_or_else(|| opening.clone());
-                entries.push(Entry { opening, closing, copies_in: !group.is_scratch, copies_out });
+                entries.push(ListedArray {
+                    opening,
+                    closing,
+                    copies_in: !group.is_scratch,
+                    copies_out,
+                });
             }
         }
         // Mapping a Fortran pointer by its own name would leave its old descriptor on the device.

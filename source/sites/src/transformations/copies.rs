@@ -16,9 +16,9 @@ use crate::data::obstacles::Obstacles;
 use crate::data::patch::{Patch, can_reword};
 use crate::data::spell::Speller;
 use crate::data::stretch::Stretch;
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 
 pub struct Copies;
 
@@ -48,13 +48,13 @@ impl Transformation for Copies {
                 });
                 regions.sort_unstable();
                 regions.dedup();
-                let Some(&Step::NarrowCopy { line, .. }) = steps.first() else { continue };
+                let Some(&SiteStep::NarrowCopy { line, .. }) = steps.first() else { continue };
                 let candidate = Candidate {
                     steps,
                     edits: patch.edits(facts, regions[0]),
                     ..Candidate::default()
                 };
-                let site = Site { file: facts.program.procedure(id).file, line, regions };
+                let site = OfferedSite { file: facts.program.procedure(id).file, line, regions };
                 offers.push(Offer { site, candidates: vec![candidate], refusals: Vec::new() });
             }
             offers
@@ -69,7 +69,7 @@ fn narrow<'p>(
     id: ProcedureId,
     step: &'p HostStep,
     patch: &mut Patch<'p>,
-) -> Vec<Step> {
+) -> Vec<SiteStep> {
     let facts = obstacles.facts;
     let is_plain = |it: &&Operation| {
         (it.is_region() || it.kind == DirectiveKind::Data)
@@ -139,7 +139,7 @@ fn narrow<'p>(
             }
             None => patch.reword(facts, id, directive).added.push((clause, Some(array.clone()))),
         }
-        steps.push(Step::NarrowCopy { array, clause, line });
+        steps.push(SiteStep::NarrowCopy { array, clause, line });
     }
     steps
 }

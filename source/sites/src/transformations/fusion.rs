@@ -13,10 +13,10 @@ use acctune_source::{Construct, Edit, SourceFile};
 use crate::candidate::{Candidate, FileEdit, RegionId};
 use crate::hindrance::Hindrance;
 use crate::neighbours::{Member, lifted, runs};
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
 use crate::shared::SharedLoops;
-use crate::step::Step;
+use crate::step::SiteStep;
 use crate::storage::Storage;
 use crate::text::ranges::cover;
 use crate::text::rename::{Renaming, rename};
@@ -108,7 +108,7 @@ impl Run<'_> {
                     .get(&stretch)
                     .filter(|_| (first == start || last > end) && self.is_tempting(last))
                 {
-                    let what = Step::Fuse { lines: self.lines(stretch) }.to_string();
+                    let what = SiteStep::Fuse { lines: self.lines(stretch) }.to_string();
                     refusals.push(why.refusal(self.revision, self.number, what));
                 }
                 (end, first) = (end.max(last), first + 1);
@@ -116,7 +116,8 @@ impl Run<'_> {
             let candidates = self.candidates((start, end), &legal);
             if !candidates.is_empty() || !refusals.is_empty() {
                 let line = self.lines((start, start))[0];
-                let site = Site { file: self.number, line, regions: self.regions((start, end)) };
+                let site =
+                    OfferedSite { file: self.number, line, regions: self.regions((start, end)) };
                 offers.push(Offer { site, candidates, refusals });
             }
             start = end + 1;
@@ -175,10 +176,10 @@ impl Run<'_> {
             for stretch in stretches {
                 let plain = if scalars { None } else { self.fuse(stretch, false).ok() };
                 let fused = plain.unwrap_or_else(|| legal[&stretch].clone());
-                candidate.steps.push(Step::Fuse { lines: self.lines(stretch) });
+                candidate.steps.push(SiteStep::Fuse { lines: self.lines(stretch) });
                 candidate
                     .steps
-                    .extend(fused.scalars.into_iter().map(|array| Step::Scalarise { array }));
+                    .extend(fused.scalars.into_iter().map(|array| SiteStep::Scalarise { array }));
                 candidate.edits.extend(
                     fused.edits.into_iter().map(|edit| FileEdit { file: self.number, edit }),
                 );
@@ -189,7 +190,8 @@ impl Run<'_> {
                 apart.extend(fused.apart);
             }
             candidate.steps.extend(
-                (!apart.is_empty()).then(|| Step::Apart { arrays: apart.into_iter().collect() }),
+                (!apart.is_empty())
+                    .then(|| SiteStep::Apart { arrays: apart.into_iter().collect() }),
             );
             if !candidates.contains(&candidate) {
                 candidates.push(candidate);

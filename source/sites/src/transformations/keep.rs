@@ -9,9 +9,9 @@ use crate::data::messages::arrivals;
 use crate::data::patch::Patch;
 use crate::data::plan::{Plan, Planner};
 use crate::data::stretch::{Stretch, stretches};
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 
 pub struct Keep;
 
@@ -74,7 +74,7 @@ fn offer_of<'p>(frugal: &Planner<'_, 'p>, plans: Vec<Plan<'p>>) -> Offer {
         .flat_map(|plan| plan.stretch.regions(facts))
         .collect();
     let first = plans.iter().find(|plan| !plan.patch.is_empty()).unwrap_or(&plans[0]);
-    let site = Site {
+    let site = OfferedSite {
         file: first.stretch.at.file,
         line: line(first),
         regions: regions.into_iter().collect(),
@@ -111,7 +111,7 @@ fn offer_of<'p>(frugal: &Planner<'_, 'p>, plans: Vec<Plan<'p>>) -> Offer {
         for plan in plans.into_iter().filter(|plan| !plan.patch.is_empty()) {
             let arrays =
                 plan.kept.iter().flat_map(|names| names.split("`, `")).map(str::to_owned).collect();
-            steps.push(Step::Keep { arrays, line: line(&plan) });
+            steps.push(SiteStep::Keep { arrays, line: line(&plan) });
             patch.append(plan.patch);
         }
         if !steps.is_empty() && candidates.iter().all(|other| other.steps != steps) {

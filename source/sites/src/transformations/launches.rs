@@ -17,9 +17,9 @@ use acctune_source::{
 };
 
 use crate::candidate::{Candidate, FileEdit, RegionId};
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 use crate::text::lines::line_start;
 use crate::text::tokens::{Kind, code, spelling, tokens};
 
@@ -75,11 +75,11 @@ impl Transformation for Launches {
         }
         places.truncate(PLACES_TRIED);
         let Some((_, first, line)) = places.first() else { return Vec::new() };
-        let site = Site { file: first.file, line: *line, regions };
+        let site = OfferedSite { file: first.file, line: *line, regions };
         let candidate = |(_, edit, line): (_, FileEdit, u32)| {
             let file = revision.files[edit.file].path.display().to_string();
             Candidate {
-                steps: vec![Step::HoldMemory { file, line }],
+                steps: vec![SiteStep::HoldMemory { file, line }],
                 edits: vec![edit],
                 ..Candidate::default()
             }

@@ -21,9 +21,9 @@ use crate::data::obstacles::Obstacles;
 use crate::data::patch::{Layer, Line, Patch, can_reword};
 use crate::data::stretch::{Stretch, stretches};
 use crate::data::uses::MOST_VISITS;
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 
 const QUEUE: &str = "1";
 
@@ -103,8 +103,11 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     let general = obstacles.general(stretch, &facts.effects(stretch.procedure, stretch.steps));
     let obstacle =
         general.or_else(|| obstacles.check_hidden(stretch, &arrays).err()).or(waits.obstacle);
-    let mut offer =
-        Offer { site: Site { file, line, regions }, candidates: Vec::new(), refusals: Vec::new() };
+    let mut offer = Offer {
+        site: OfferedSite { file, line, regions },
+        candidates: Vec::new(),
+        refusals: Vec::new(),
+    };
     if let Some(obstacle) = obstacle {
         offer.refusals.push(obstacle.refusal(
             revision,
@@ -132,7 +135,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     patch.after(stretch.procedure, &stretch.steps[0], Layer::Leaving, wait());
     let edits = patch.edits(facts, offer.site.regions[0]);
     offer.candidates.push(Candidate {
-        steps: vec![Step::Queue { line }],
+        steps: vec![SiteStep::Queue { line }],
         edits,
         ..Candidate::default()
     });

@@ -17,9 +17,9 @@ use crate::data::stretch::Stretch;
 use crate::data::transfer::Transfer;
 use crate::data::updates::Placed;
 use crate::data::wording::write_updates;
-use crate::offer::{Offer, Site, Transformation};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 
 pub struct Updates;
 
@@ -114,12 +114,12 @@ fn offer<'p>(planner: &Planner<'_, 'p>, id: ProcedureId, data: &'p HostStep) -> 
     }
     let arrays = groups.iter().map(|group| label(facts, &whole, group)).collect();
     let candidate = Candidate {
-        steps: vec![Step::NarrowUpdates { arrays, line }],
+        steps: vec![SiteStep::NarrowUpdates { arrays, line }],
         edits: patch.edits(facts, regions[0]),
         ..Candidate::default()
     };
     Some(Offer {
-        site: Site { file, line, regions },
+        site: OfferedSite { file, line, regions },
         candidates: vec![candidate],
         refusals: Vec::new(),
     })

@@ -1,4 +1,4 @@
-use acctune_remarks::{Format, Kernel, Kind, Log, Region, Timing, compare};
+use acctune_remarks::{Format, Kind, Log, RemarkedKernel, RemarkedRegion, Timing, compare};
 use proptest::prelude::*;
 
 use crate::{GCC, NVHPC, PGI_OLD, PGI_PASTED};
@@ -12,7 +12,7 @@ fn outline(log: &Log) -> Vec<String> {
     kernels.collect()
 }
 
-fn variables(kernel: &Kernel, kind: Kind) -> Vec<&str> {
+fn variables(kernel: &RemarkedKernel, kind: Kind) -> Vec<&str> {
     let remarks = kernel.remarks.iter().filter(|remark| remark.kind == kind);
     remarks.flat_map(|remark| &remark.variables).map(String::as_str).collect()
 }
@@ -81,7 +81,7 @@ fn gccs_loops_group_by_their_gangs_unless_the_source_tells_better() {
 
     let log = Log::parse_with(GCC, &mut |_, line| {
         let line = [17, 12, 3].into_iter().find(|&start| start <= line)?;
-        Some(Region { function: "blur".into(), line })
+        Some(RemarkedRegion { function: "blur".into(), line })
     });
     let ids: Vec<_> = log.kernels.iter().map(|kernel| kernel.id.as_str()).collect();
     assert_eq!(ids, ["l_3", "l_12", "l_17"]);
