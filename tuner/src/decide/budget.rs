@@ -46,6 +46,9 @@ const WORTH_WHOLE_RUNS: f64 = 0.03;
 
 /// A region with less of its time to gain is at its ceiling, and is searched no further.
 const AT_CEILING: f64 = 0.05;
+/// Without a budget, a region that could gain less than this share of its rivals' time gets one round.
+const MINOR: f64 = 0.002;
+const MINOR_FINALISTS: usize = 2;
 /// Counters cost most of a second, which a region needs this share of a budget to be worth.
 const WORTH_GAUGING: f64 = 0.1;
 
@@ -75,6 +78,8 @@ pub struct Rivals {
     weight: f64,
     /// The share of their time that is left to those that have been measured.
     remaining: f64,
+    /// What they take together, after the gains so far.
+    now_ns: f64,
     slow: bool,
 }
 
@@ -89,15 +94,19 @@ impl Rivals {
         let measured = regions.clone().filter_map(|it| Some((total_ns(it), it.remaining()?)));
         let (before, after) =
             measured.fold((1.0, 1.0), |sum, (time, left)| (sum.0 + time, sum.1 + time * left));
-        let rivals = Self { count, weight: 0.0, remaining: after / before, slow };
-        Self { weight: regions.map(|it| rivals.weight(it)).sum(), ..rivals }
+        let rivals = Self { count, weight: 0.0, remaining: after / before, now_ns: 0.0, slow };
+        let now_ns = regions.clone().map(|it| rivals.now_ns(it)).sum();
+        Self { weight: regions.map(|it| rivals.weight(it)).sum(), now_ns, ..rivals }
+    }
+
+    fn now_ns(&self, region: &RegionSearch) -> f64 {
+        total_ns(region) * region.remaining().unwrap_or(self.remaining)
     }
 
     /// A region's claim on a budget follows what is left to gain there. Small regions get more than
     /// their share, since a few tries find most of it.
     fn weight(&self, region: &RegionSearch) -> f64 {
-        let now = total_ns(region) * region.remaining().unwrap_or(self.remaining);
-        (now * region.headroom().max(AT_CEILING)).max(1.0).sqrt()
+        (self.now_ns(region) * region.headroom().max(AT_CEILING)).max(1.0).sqrt()
     }
 
     pub fn count(&self) -> usize {
@@ -169,6 +178,13 @@ impl Pace {
         now + count * rounds.last_took + confirming <= deadline
     }
 
+    /// Whether so little is left to gain at a region that it only tries what has won elsewhere.
+    pub fn is_minor(&self, region: &RegionSearch, rivals: &Rivals) -> bool {
+        let little = rivals.now_ns(region) * region.headroom() < MINOR * rivals.now_ns;
+        let measured = region.best_ns.is_some() && !region.tunable.named;
+        self.limit == Limit::Usual && self.learns && measured && little
+    }
+
     /// Whether a region takes part in another round of screening.
     pub fn screens(
         &self,
@@ -180,6 +196,7 @@ impl Pace {
         let worthwhile = match self.limit {
             _ if rounds.count == 0 => true,
             _ if self.learns && region.headroom() < AT_CEILING => false,
+            _ if self.is_minor(region, rivals) => false,
             Limit::Points(_) => true,
             Limit::Deadline(_) => self.has_time_for(1 + RACES, rounds, now),
             Limit::Usual => {
@@ -258,6 +275,9 @@ impl Pace {
         rivals: &Rivals,
         last: bool,
     ) -> usize {
+        if self.is_minor(region, rivals) {
+            return MINOR_FINALISTS;
+        }
         let (copies, compiling) = match (last, rounds.qualified) {
             (false, _) => (QUALIFYING, COMPILING),
             (true, true) => (FINALISTS, COMPILING_FINALISTS),

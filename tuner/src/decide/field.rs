@@ -14,12 +14,16 @@ const OUT_OF_REACH: f64 = 2.0;
 /// How many members of the Pareto front join the last race, to have their counters read.
 const OF_FRONT: usize = 3;
 
+pub fn is_out_of_reach(region: &RegionSearch, schedule: &Schedule) -> bool {
+    let reach = region.best_ns.map_or(0.0, |best| best as f64 * OUT_OF_REACH);
+    region.correct.get(schedule).is_some_and(|timed| timed.cost_ns as f64 > reach)
+}
+
 /// The fastest, spread over their builds. The last race also takes some of the Pareto front, and
 /// any other only what has not been raced.
 pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
-    let reach = region.best_ns.map_or(0.0, |best| best as f64 * OUT_OF_REACH);
     let mut ranking = region.ranking();
-    ranking.retain(|(_, timed)| timed.cost_ns as f64 <= reach);
+    ranking.retain(|(schedule, _)| !is_out_of_reach(region, schedule));
     // A screened time is often too long, so it must not compete with a raced one for a place.
     let (screened, raced): (Vec<_>, Vec<_>) =
         ranking.iter().partition(|(_, timed)| timed.evidence == Evidence::Screened);

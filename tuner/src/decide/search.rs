@@ -13,7 +13,7 @@ use super::budget::{Pace, Rivals, Rounds};
 use super::carry::{leaders, like_leaders, with_settings};
 use super::conditions::Conditions;
 use super::deal::{deal, trial_count};
-use super::field::field;
+use super::field::{field, is_out_of_reach};
 use super::region::{Final, RegionSearch};
 use super::ties::{self, FEW_SETTINGS, Standings};
 use super::trial::{Assignment, RegionCopy, Trial};
@@ -242,14 +242,19 @@ impl<'a> Search<'a> {
         let waiting: Vec<_> = self.at(Stage::AwaitingLastRace).collect();
         let rivals = self.rivals(Stage::AwaitingLastRace);
         let favourites = if waiting.is_empty() { Vec::new() } else { self.favourites() };
+        let leaders = if waiting.is_empty() { Vec::new() } else { leaders(&self.regions) };
         let race = |at: usize| {
             let (region, progress) = (&mut self.regions[at], &mut self.progress[at]);
-            if !self.conditions.counters {
+            let is_minor = self.pace.is_minor(region, &rivals);
+            if !self.conditions.counters || is_minor {
                 region.front.clear();
             }
             let count = self.pace.field(region, progress.rounds, &rivals, true);
             let mut schedules = field(region, count, true);
-            for schedule in with_settings(region, &favourites) {
+            let mut borrowed = with_settings(region, &favourites);
+            borrowed.extend(like_leaders(region, if is_minor { &leaders } else { &[] }));
+            borrowed.retain(|it| !is_out_of_reach(region, it));
+            for schedule in borrowed {
                 // A count of variants holds to the last.
                 let allowed = region.correct.contains_key(&schedule) || region.quota > 0;
                 if allowed && !schedules.contains(&schedule) {

@@ -328,6 +328,20 @@ num_gangs = [{ from = 1, to = 100000 }]",
 }
 
 #[test]
+fn a_region_with_next_to_nothing_left_gets_one_round_and_the_others_winners() {
+    let fixture = Fixture::new(2);
+    let tunables = fixture.tunables("version = 1");
+    let trials = |small_ns: u64| {
+        let mut search = search(&tunables, (None, "guided"), 32);
+        let log = serve(&mut search, 32, &|at, _| vec![[900_000, small_ns][at]]);
+        assert!(!search.winners()[1].is_empty());
+        log.tried.iter().filter(|(at, _)| *at == 1).count()
+    };
+    // The floor is 1.5 µs, so the first has 0.1% of the program's time left to gain.
+    assert!(trials(2_400) < trials(3_600));
+}
+
+#[test]
 fn a_copy_that_is_far_behind_loses_its_other_turns() {
     let turns = |allowance| {
         let case = |number| crate::case::Case { number, ..crate::case::Case::original() };

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread::Scope;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use acctune_loops::Schedule;
 use acctune_results::{BASELINE, Event, Evidence, Method, Severity, Toolchain, format_count};
@@ -17,7 +17,7 @@ use crate::decide::{
 };
 use crate::measurement::Measurement;
 use crate::variants::{VariantLog, recorded};
-use crate::{Error, SearchOptions};
+use crate::{Budget, Error, SearchOptions};
 
 /// The share of the progress bar that the search fills.
 const PROGRESS: (f64, f64) = (0.1, 0.9);
@@ -29,6 +29,7 @@ pub struct Driver<'a> {
     baseline: &'a Baseline,
     tunables: &'a [Tunable<'a>],
     conditions: &'a Conditions,
+    deadline: Option<Duration>,
     pub search: Search<'a>,
     /// By region, as is the next.
     logs: Vec<VariantLog>,
@@ -67,6 +68,10 @@ impl<'a> Driver<'a> {
             baseline,
             tunables,
             conditions,
+            deadline: match options.budget {
+                Some(Budget::Time(time)) => Some(time),
+                _ => None,
+            },
             search: Search::new(regions, plan, conditions.clone(), recorder.elapsed()),
             logs: tunables.iter().map(|it| VariantLog::open(context, it.found.index)).collect(),
             assembled: vec![None; tunables.len()],
@@ -109,7 +114,7 @@ impl<'a> Driver<'a> {
     where
         'a: 's,
     {
-        let Self { context, baseline, tunables, conditions, .. } = *self;
+        let Self { context, baseline, tunables, conditions, deadline, .. } = *self;
         let (mut phase, mut since) = (BUILDING, Instant::now());
         loop {
             if !context.controls.proceed()? {
@@ -122,7 +127,14 @@ impl<'a> Driver<'a> {
                         let each = if conditions.queues { trials.len() } else { 1 };
                         for some in trials.chunks(each).map(<[_]>::to_vec) {
                             let outbox = outbox.clone();
-                            let work = Trials { context, baseline, tunables, conditions, outbox };
+                            let work = Trials {
+                                context,
+                                baseline,
+                                tunables,
+                                conditions,
+                                outbox,
+                                deadline,
+                            };
                             self.threads += 1;
                             scope.spawn(move || work.outbox.report(|| work.run(some)));
                         }

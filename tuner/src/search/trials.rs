@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use acctune_loops::Rewritten;
-use acctune_results::Outcome;
+use acctune_results::{Outcome, Severity};
 
 use super::extras::Extras;
 use super::messages::{Message, Outbox};
@@ -26,6 +26,8 @@ pub struct Trials<'a> {
     pub tunables: &'a [Tunable<'a>],
     pub conditions: &'a Conditions,
     pub outbox: Outbox,
+    /// When a budget of time ends, from the start of the run.
+    pub deadline: Option<Duration>,
 }
 
 impl<'a> Trials<'a> {
@@ -170,6 +172,11 @@ impl Listener for Trials<'_> {
         let extras =
             Extras { context, baseline, outbox, region, tunable: &tunables[region], patience };
         match (last, gauges) {
+            (true, _) if self.deadline.is_some_and(|end| context.recorder.elapsed() > end) => {
+                let message = "the budget ended before every kernel had its counters read and \
+                               other CUDA versions tried; a longer --budget allows for that";
+                context.recorder.note("no-toolchains", Severity::Note, None, message)
+            }
             (true, _) => extras.gather(cases, replayer),
             (_, true) => extras.gauge(cases, replayer),
             _ => Ok(()),
