@@ -127,7 +127,7 @@ unsafe extern "C" fn completed(_: Handle, _: u32, buffer: *mut u8, _: usize, val
             }
         }
         if agent.setup.trace {
-            return records::send(decoded);
+            return records::add_from_device(agent, decoded);
         }
         if let Some(replayed) = &mut *lock(&REPLAYED) {
             replayed.extend(decoded.into_iter().filter_map(|record| match record {

@@ -9,6 +9,8 @@ use acctune_wire::{FromAgent, Record, ToAgent, Trace};
 use crate::{Agent, activity, blocks, channel, contained, cuda, events, lock};
 
 const TICK: Duration = Duration::from_millis(50);
+/// CUPTI is asked for its records at one tick in this many, since the program may wait meanwhile.
+const TICKS_TO_A_FLUSH: u64 = 4;
 /// With more than this unsent, the program waits for acctune.
 const MOST_UNSENT: usize = 1 << 16;
 
@@ -21,34 +23,52 @@ pub fn add(record: Record) {
     unsent.push(record);
     if unsent.len() > MOST_UNSENT {
         drop(unsent);
-        send(Vec::new());
+        send();
     }
 }
 
-/// Sends all that waits, and then `more`.
-pub fn send(more: Vec<Record>) {
-    let mut records = std::mem::take(&mut *lock(&UNSENT));
-    records.extend(more);
-    if !records.is_empty() {
-        channel::tell(&FromAgent::Records(records));
+/// Takes what CUPTI delivers. Where there are ticks they send it, so that CUPTI is not kept waiting.
+pub fn add_from_device(agent: &Agent, records: Vec<Record>) {
+    let mut unsent = lock(&UNSENT);
+    unsent.extend(records);
+    if !agent.setup.may_cut || unsent.len() > MOST_UNSENT {
+        drop(unsent);
+        send();
+    }
+}
+
+fn send() {
+    static SENDING: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+    // The two lists change places and keep their memory, so the program's threads meet no new pages.
+    let mut spare = lock(&SENDING);
+    std::mem::swap(&mut *spare, &mut *lock(&UNSENT));
+    if !spare.is_empty() {
+        let message = FromAgent::Records(std::mem::take(&mut spare));
+        channel::tell(&message);
+        if let FromAgent::Records(mut sent) = message {
+            sent.clear();
+            *spare = sent;
+        }
     }
 }
 
 /// Starts the thread that sends records, and asks whether to go on.
 pub fn start_ticking(agent: &'static Agent) {
-    let tick = move || {
+    let tick = move |number: u64| {
         let finished = lock(&FINISHED);
         if *finished {
             return None;
         }
-        activity::flush_complete(agent);
-        send(Vec::new());
+        if number.is_multiple_of(TICKS_TO_A_FLUSH) {
+            activity::flush_complete(agent);
+        }
+        send();
         channel::ask(&FromAgent::Tick)
     };
     let ticker = move || {
-        loop {
+        for number in 1.. {
             std::thread::sleep(TICK);
-            match tick() {
+            match tick(number) {
                 Some(ToAgent::GoOn) => {}
                 Some(_) => return finish(agent),
                 None => return,
@@ -73,7 +93,7 @@ pub fn finish(agent: &Agent) {
         return;
     }
     activity::flush(agent);
-    send(Vec::new());
+    send();
     channel::tell(&FromAgent::Finished(Box::new(Trace {
         startup_ns: activity::startup_ns(),
         sites: events::sites(),

@@ -21,7 +21,7 @@ use sweep::{Kind, Stretch, Sweep};
 use crate::summary::{LARGE_COPY_BYTES, copies};
 
 /// Records come in batches, from the host and the device apart. This many wait to be put in order,
-/// which covers many ticks of the busiest program.
+/// which covers several of the agent's flushes in the busiest program.
 const WINDOW: usize = 200_000;
 
 pub struct Details {
