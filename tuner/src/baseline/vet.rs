@@ -1,10 +1,15 @@
 //! Tells a run that is fit to be measured from one that is not.
 
+use acctune_process::Status;
 use acctune_toolchain::{Project, answer};
 
 use crate::Error;
 use crate::executor::gist;
 use crate::gpu::RunTrace;
+
+/// A Fortran program dies without its usual backtrace when it has run out of stack.
+const STACK_HINT: &str = "\nIf it is Fortran, try `ulimit -s unlimited`: with OpenACC, gfortran \
+                          puts local arrays on the stack";
 
 /// As [`vet`], for a run in a copy of `project`, which may have failed for what the copy lacks.
 pub fn vet_in_copy(
@@ -39,15 +44,17 @@ pub fn vet(run: &answer::Run, seen: Option<&RunTrace>, rank: u32) -> Result<(), 
         } else {
             stderr
         });
-        return Err(if matches!(run.status, acctune_process::Status::Exited(126 | 127)) {
+        return Err(if matches!(run.status, Status::Exited(126 | 127)) {
             Error::Input(format!("the run command does not start; check --run:\n{said}"))
         } else if said.contains("device type nvidia not supported") {
             Error::Lacking(format!(
                 "the program's OpenACC runtime cannot use the GPU; `acctune doctor` says why:\n{said}"
             ))
         } else {
+            let faulted = matches!(run.status, Status::Exited(139) | Status::Signalled(11));
+            let stack = if faulted && !said.contains("Backtrace") { STACK_HINT } else { "" };
             Error::Finding(format!(
-                "the program as written {}; `acctune lint` may show why:\n{said}",
+                "the program as written {}; `acctune lint` may show why:\n{said}{stack}",
                 run.status
             ))
         });
@@ -73,4 +80,15 @@ pub fn vet(run: &answer::Run, seen: Option<&RunTrace>, rank: u32) -> Result<(), 
         });
     }
     Ok(())
+}
+
+#[test]
+fn a_fault_without_a_backtrace_may_be_the_stack() {
+    let said = |script: &str| {
+        let run = acctune_process::Command::shell(script).run().unwrap().into();
+        vet(&run, None, 0).unwrap_err().to_string()
+    };
+    assert!(said("exit 139").contains("ulimit -s"));
+    assert!(!said("echo Backtrace for this error >&2; exit 139").contains("ulimit -s"));
+    assert!(!said("exit 1").contains("ulimit -s"));
 }
