@@ -35,5 +35,5 @@ pub use model::*;
 pub use options::ParseOptions;
 pub use parse::parse;
 pub use project::{Origin, Project};
-pub use select::{Candidate, SelectError, select};
+pub use select::{Candidate, SelectError, select, select_among};
 pub use tree::{LoadError, SourceTree, load};

@@ -56,6 +56,11 @@ type Found = Vec<(usize, usize)>;
 /// The file and region that `name` means: `l_N`, `_N` or `FILE:LINE` for any line inside, a
 /// function, or the name that GCC or NVIDIA's compilers give the kernel.
 pub fn select(files: &[SourceFile], name: &str) -> Result<(usize, usize), SelectError> {
+    select_among(&Vec::from_iter(files), name)
+}
+
+/// The same for files that are not kept side by side.
+pub fn select_among(files: &[&SourceFile], name: &str) -> Result<(usize, usize), SelectError> {
     let name = name.trim();
     let place = place_in(name);
     let in_file = |file: &SourceFile| {
@@ -67,7 +72,7 @@ pub fn select(files: &[SourceFile], name: &str) -> Result<(usize, usize), Select
     };
     let candidates = |found: Found| -> Vec<Candidate> {
         let candidate = |(file, region): (usize, usize)| {
-            let (file, region) = (&files[file], &files[file].regions[region]);
+            let (file, region) = (files[file], &files[file].regions[region]);
             let function = region.function.as_ref().map(|function| function.name.clone());
             Candidate { id: region.id(), file: file.path.clone(), line: region.line, function }
         };
@@ -111,14 +116,14 @@ fn same_file(a: &Path, b: &Path) -> bool {
     b.file_name().is_some() && names(a).zip(names(b)).all(|(a, b)| a == b)
 }
 
-fn matching(files: &[SourceFile], fits: impl Fn(&SourceFile, &Region) -> bool) -> Found {
+fn matching(files: &[&SourceFile], fits: impl Fn(&SourceFile, &Region) -> bool) -> Found {
     let all =
         files.iter().enumerate().flat_map(|(f, file)| (0..file.regions.len()).map(move |r| (f, r)));
-    all.filter(|&(f, r)| fits(&files[f], &files[f].regions[r])).collect()
+    all.filter(|&(f, r)| fits(files[f], &files[f].regions[r])).collect()
 }
 
 /// Regions whose directive is on the line, or else those that hold it.
-fn at_line(files: &[SourceFile], line: u32, fits: impl Fn(&SourceFile, &Region) -> bool) -> Found {
+fn at_line(files: &[&SourceFile], line: u32, fits: impl Fn(&SourceFile, &Region) -> bool) -> Found {
     let exact = matching(files, |file, region| region.line == line && fits(file, region));
     if !exact.is_empty() {
         return exact;
@@ -128,7 +133,7 @@ fn at_line(files: &[SourceFile], line: u32, fits: impl Fn(&SourceFile, &Region) 
     })
 }
 
-fn by_name(files: &[SourceFile], name: &str) -> Found {
+fn by_name(files: &[&SourceFile], name: &str) -> Found {
     let within = |symbol: &str, file: &SourceFile, region: &Region| {
         region
             .function

@@ -98,7 +98,7 @@ impl Locator<'_> {
             let parse = |(index, file): (usize, &SourceFile)| {
                 file.reparse(self.sources.rewritten(index, self.rewrites))
             };
-            self.sources.files.iter().enumerate().map(parse).collect()
+            self.sources.each_file().enumerate().map(parse).collect()
         });
         let (file, region) = acctune_source::select(files, symbol).ok()?;
         self.at(file, files[file].regions[region].line)

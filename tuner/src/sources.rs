@@ -170,8 +170,8 @@ impl Sources {
 
     /// Of several regions, one in a compiled file wins.
     fn select_in(&self, revision: &Revision, name: &str) -> Result<RegionId, SelectError> {
-        let error = match acctune_source::select(&revision.files, name) {
-            Ok((file, region)) => return Ok(RegionId { file, region }),
+        let error = match revision.select(name) {
+            Ok(id) => return Ok(id),
             Err(error) => error,
         };
         let SelectError::Ambiguous { candidates, .. } = &error else { return Err(error) };
@@ -226,7 +226,7 @@ impl Sources {
             let real = self.root.join(&file.path).canonicalize().unwrap_or_default();
             real.strip_prefix(&self.root).unwrap_or(&file.path).to_string_lossy().into_owned()
         };
-        let names: Vec<_> = self.files.iter().map(name).collect();
+        let names: Vec<_> = self.each_file().map(name).collect();
         acctune_results::patch(self.files.iter().enumerate().filter_map(|(index, file)| {
             let old = self.as_written.get(&index).unwrap_or(&file.bytes);
             Some(FileChange { path: &names[index], old, new: overlay.get(&file.path)? })

@@ -120,7 +120,7 @@ fn may_be_built(sources: &Sources, file: usize) -> bool {
     is_header
         || !sources.uncompiled.contains(&file)
         || sources.uncompiled.len() == sources.files.len()
-        || sources.files.iter().any(includes)
+        || sources.each_file().any(includes)
 }
 
 fn describe(origin: &Origin, trace: &RegionTrace, sources: &Sources, baseline: Variant) -> Kernel {

@@ -73,9 +73,9 @@ pub fn run(arguments: Arguments, output: Output) -> anyhow::Result<Exit> {
     let mut revision = Revision::new(vec![file.clone()], dialect);
     if arguments.sites || arguments.kernel.len() > 1 {
         if !arguments.kernel.is_empty() {
-            let named = arguments.kernel.iter().map(|name| select(&revision.files, name));
+            let named = arguments.kernel.iter().map(|name| revision.select(name));
             let named = named.collect::<Result<Vec<_>, _>>()?;
-            revision.restrict_to(named.into_iter().map(|(file, region)| RegionId { file, region }));
+            revision.restrict_to(named);
         }
         let mut listing = SiteListing { sites: sites::find(&revision) };
         if let Some(folder) = &arguments.emit {

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use acctune_loops::{Dialect, Plan};
-use acctune_source::{Edit, Region, SourceFile, apply_edits};
+use acctune_source::{Edit, Region, SelectError, SourceFile, apply_edits, select_among};
 
 use crate::candidate::{Candidate, RegionId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Revision {
-    pub files: Vec<SourceFile>,
+    /// Each is shared with the revisions that leave it alone.
+    pub files: Vec<Arc<SourceFile>>,
     pub dialect: Dialect,
     /// Every file that the build compiles is here, so code that is out of sight is a library's.
     pub is_whole: bool,
@@ -46,6 +48,7 @@ impl Revision {
             regions: (0..file.regions.len()).map(|region| vec![region]).collect(),
         };
         let lineage = files.iter().map(untouched).collect();
+        let files = files.into_iter().map(Arc::new).collect();
         Self { lineage, files, dialect, is_whole: true, ..Self::default() }
     }
 
@@ -56,6 +59,16 @@ impl Revision {
 
     pub fn may_change(&self, id: RegionId) -> bool {
         self.named.as_ref().is_none_or(|named| self.members(id).all(|it| named.contains(&it)))
+    }
+
+    pub fn each_file(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.iter().map(Arc::as_ref)
+    }
+
+    /// The region that a name means, as [`acctune_source::select`] reads it.
+    pub fn select(&self, name: &str) -> Result<RegionId, SelectError> {
+        let (file, region) = select_among(&Vec::from_iter(self.each_file()), name)?;
+        Ok(RegionId { file, region })
     }
 
     pub fn ids(&self) -> impl Iterator<Item = RegionId> {
@@ -130,7 +143,7 @@ impl Revision {
             let starts = (1..=new.lines.count()).map(|line| new.lines.span_of(line).start);
             let lines = offsets_before(&own, starts).map(|at| self.line(file, at)).collect();
             next.lineage[file] = Lineage { lines, regions };
-            next.files[file] = new;
+            next.files[file] = new.into();
         }
         Ok(next)
     }

@@ -25,7 +25,7 @@ impl<'a> Storage<'a> {
     }
 
     fn program(&self) -> &Program {
-        self.program.get_or_init(|| read(&self.revision.files))
+        self.program.get_or_init(|| read(self.revision.each_file()))
     }
 
     /// No statement outside `within` reads a region's array or hands it on, and no doubt concerns it.

@@ -2,12 +2,13 @@
 //! Fortran's final procedures.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use acctune_flow::{ProcedureId, Program};
 use acctune_source::SourceFile;
 
-pub fn procedures(files: &[SourceFile], program: &Program) -> Vec<ProcedureId> {
-    let fortran = files.iter().filter(|file| file.language.is_fortran());
+pub fn procedures(files: &[Arc<SourceFile>], program: &Program) -> Vec<ProcedureId> {
+    let fortran = files.iter().map(Arc::as_ref).filter(|file| file.language.is_fortran());
     let named: BTreeSet<String> = fortran.flat_map(behind_operators).collect();
     let is_implicit = |id: &ProcedureId| {
         let procedure = program.procedure(*id);
