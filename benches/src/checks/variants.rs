@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::Instant;
 
 use acctune_generator::{Campaign, Target as Place};
 
@@ -36,19 +37,17 @@ const FAULTS: [(Source, &str, &str); 4] = [
 ];
 
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
-    for (source, kernel, answer) in FAULTS {
-        bench.attempt(source.name, |bench| fault(bench, source, kernel, answer));
-    }
     let campaign = Campaign {
         acctune: bench.acctune.clone(),
         target: Place::Gpu { flags: GCC_FLAGS.into() },
         seeds: 0..u64::MAX,
         only: String::new(),
-        variants_per_program: 10,
+        variants_per_program: 20,
         enough: RANDOM,
         end: Some(bench.end),
         threads: std::thread::available_parallelism()?.into(),
     };
+    let start = Instant::now();
     let tally = campaign.run()?;
     let written = tally.faults.iter().chain(&tally.invalid).map(|fault| {
         let variant = fault.variant.as_deref().unwrap_or_default();
@@ -59,7 +58,8 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let first = tally.faults.first().map(ToString::to_string).unwrap_or_default();
     let total = tally.total();
     let programs = format!(
-        "of {} programs, and {} more were invalid",
+        "in {:.0} s, of {} programs, and {} more were invalid",
+        start.elapsed().as_secs_f64(),
         total.programs - total.invalid,
         total.invalid
     );
@@ -75,7 +75,11 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         Target::AtMost(0.0),
         &first,
     );
-    planted(bench, campaign)
+    bench.attempt("lost updates", |bench| planted(bench, campaign));
+    for (source, kernel, answer) in FAULTS {
+        bench.attempt(source.name, |bench| fault(bench, source, kernel, answer));
+    }
+    Ok(())
 }
 
 /// The campaign must notice a fault that only a device's own memory shows: a lost update.

@@ -1,6 +1,6 @@
 //! Which launch sizes the device and the compiler take as they are.
 
-use acctune_loops::DialectRules;
+use acctune_loops::{DialectRules, Placement};
 
 /// Threads that run in step.
 pub(super) const WARP: u32 = 32;
@@ -27,16 +27,19 @@ impl Default for DeviceLimits {
 }
 
 impl DeviceLimits {
-    /// Whether a kernel is launched with these sizes, rather than refused or given others.
+    /// Whether a kernel is launched with these sizes, rather than refused, given others or crashed.
     pub(super) fn takes(
         &self,
         compiler: &DialectRules,
+        placement: &Placement,
         workers: Option<u32>,
         vector: Option<u32>,
     ) -> bool {
         // Without a vector loop, each worker is still a whole warp.
         let (workers, vector) = (workers.unwrap_or(1), vector.unwrap_or(WARP));
+        let misaligns = placement.mixes_reductions && !compiler.aligns_mixed_reductions;
         vector % WARP == 0
+            && (vector == WARP || workers == 1 || !misaligns)
             && workers.saturating_mul(vector) <= self.max_threads_per_gang
             && (vector == WARP || compiler.most_wide_workers.is_none_or(|most| workers <= most))
     }

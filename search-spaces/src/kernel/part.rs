@@ -159,7 +159,8 @@ impl PartSpace {
                 let mut workers = options(placement.worker.is_some(), &spec.workers);
                 workers.retain(|&workers| {
                     let threads = workers.unwrap_or(1).saturating_mul(vector.unwrap_or(1));
-                    device.takes(compiler, workers, vector) && has_registers(placement, threads)
+                    device.takes(compiler, placement, workers, vector)
+                        && has_registers(placement, threads)
                 });
                 let together = if compiler.run_time_sizes { usize::MAX } else { 1 };
                 builds.extend(workers.chunks(together).map(|workers| Build {

@@ -182,3 +182,17 @@ fn a_structure_without_points_is_left_out_and_the_others_keep_their_index() {
     assert_eq!(space.structures(), 1);
     assert_eq!(space.schedule(&points(&space)[0]).structure, 1);
 }
+
+#[test]
+fn gcc_gives_wide_vectors_one_worker_where_they_reduce_several_types() {
+    let sizes = |mixes_reductions| {
+        let own = acctune_loops::Placement {
+            mixes_reductions,
+            ..placement("i:gang,worker j:vector", 1.0)
+        };
+        let space =
+            space(vec![own], "num_gangs = [8]\nnum_workers = [4]\nvector_length = [32, 64]");
+        schedules(&space).iter().map(|own| own.sizes.vector.unwrap()).collect::<BTreeSet<_>>()
+    };
+    assert_eq!((sizes(false), sizes(true)), ([32, 64].into(), [32].into()));
+}

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
 use crate::batch::{Builder, Outcome, Target, Version};
 use crate::offered::OfferedVariant;
@@ -41,6 +42,8 @@ struct Progress {
     tally: Tally,
     /// The most variants that the batches under way can add to the tally.
     under_way: usize,
+    /// A thread has ended with an error, so its batch will never come in.
+    failed: bool,
 }
 
 impl Campaign {
@@ -57,7 +60,7 @@ impl Campaign {
             .with_context(|| format!("no pattern's name holds `{}`", self.only))?;
         let folder = tempfile::tempdir()?;
         let builder = Builder::new(self.target.clone(), folder.path())?;
-        let (waiting, seen, hasher, tally, under_way) = Default::default();
+        let (waiting, seen, hasher, tally, under_way, failed) = Default::default();
         let progress = Mutex::new(Progress {
             seeds: self.seeds.clone(),
             waiting,
@@ -65,6 +68,7 @@ impl Campaign {
             hasher,
             tally,
             under_way,
+            failed,
         });
         let work = || {
             while let Some(programs) = self.next_batch(&progress) {
@@ -75,31 +79,43 @@ impl Campaign {
             }
             anyhow::Ok(())
         };
+        let work = || {
+            let outcome = std::panic::catch_unwind(AssertUnwindSafe(work));
+            let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("a pattern is not well formed")));
+            outcome.inspect_err(|_| progress.lock().iter_mut().for_each(|own| own.failed = true))
+        };
         thread::scope(|scope| {
             let threads: Vec<_> = (0..self.threads.max(1)).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().try_for_each(|own| own.join().expect("a pattern is well formed"))
+            threads.into_iter().try_for_each(|own| own.join().expect("panics are caught"))
         })?;
         let mut tally = progress.into_inner().expect("no thread has panicked").tally;
         tally.faults.sort_by_key(|fault| (fault.program.pattern, fault.program.seed));
         Ok(tally)
     }
 
+    /// Waits while the batches under way may be enough, since they often bring fewer than they might.
     fn next_batch(&self, progress: &Mutex<Progress>) -> Option<Vec<Program>> {
-        let progress = &mut *progress.lock().ok()?;
-        let programs = self.next_programs(progress)?;
-        progress.under_way += programs.len() * self.variants_per_program;
-        Some(programs)
+        loop {
+            let mut own = progress.lock().ok()?;
+            let (late, run) =
+                (self.end.is_some_and(|end| Instant::now() > end), own.tally.total().variants);
+            if late || own.failed || run >= self.enough || acctune_process::interrupted() {
+                return None;
+            }
+            if run + own.under_way < self.enough {
+                let programs = self.next_programs(&mut own)?;
+                own.under_way += programs.len() * self.variants_per_program;
+                return Some(programs);
+            }
+            drop(own);
+            thread::sleep(Duration::from_millis(50));
+        }
     }
 
-    fn next_programs(&self, progress: &mut Progress) -> Option<Vec<Program>> {
-        let Progress { seeds, waiting, tally, under_way, .. } = progress;
-        let late = self.end.is_some_and(|end| Instant::now() > end);
-        if late
-            || tally.total().variants + *under_way >= self.enough
-            || acctune_process::interrupted()
-        {
-            return None;
-        }
+    fn next_programs(
+        &self,
+        Progress { seeds, waiting, .. }: &mut Progress,
+    ) -> Option<Vec<Program>> {
         let on_gpu = matches!(self.target, Target::Gpu { .. });
         let programs = seeds.filter_map(|seed| Program::new(seed, &self.only));
         for program in programs.filter_map(|own| if on_gpu { own.for_gpu() } else { Some(own) }) {

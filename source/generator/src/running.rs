@@ -38,9 +38,16 @@ pub fn outcomes(
     if builder.on_gpu {
         // Only what has ended on the host goes to the GPU, and the host's digests do not count.
         others.retain(|&id| outcomes[id].take_if(|own| own.is_ok()).is_some());
+        // With the programs as written first, no variant can be the cause where one of them crashes.
+        others.sort_by_key(|&id| !is_original(versions, id));
         on(Device::Gpu).run_all(&others, &mut outcomes)?;
     }
     Ok(outcomes.into_iter().map(|own| own.unwrap_or(Err("it did not run".into()))).collect())
+}
+
+/// A program as written follows its reference.
+fn is_original(versions: &[Version], id: usize) -> bool {
+    id > 0 && versions[id - 1].is_reference
 }
 
 struct Runner<'r> {
@@ -59,29 +66,30 @@ struct Process {
 
 impl Runner<'_> {
     /// The variants of a program that crashes itself are left out.
-    fn run_all(&self, mut ids: &[usize], outcomes: &mut [Option<Outcome>]) -> anyhow::Result<()> {
+    fn run_all(&self, ids: &[usize], outcomes: &mut [Option<Outcome>]) -> anyhow::Result<()> {
+        let (versions, mut ids) = (self.batch.versions, ids.to_vec());
         while !ids.is_empty() && !acctune_process::interrupted() {
-            let process = self.run(ids)?;
+            let process = self.run(&ids)?;
             if !process.loaded {
-                return self.run_in_halves(ids, &process.ending, outcomes);
+                return self.run_in_halves(&ids, &process.ending, outcomes);
             }
-            let (ended, rest) = ids.split_at(process.digests.len().min(ids.len()));
+            let ended: Vec<_> = ids.drain(..process.digests.len().min(ids.len())).collect();
             for (&id, digests) in ended.iter().zip(process.digests) {
                 outcomes[id] = Some(Ok(digests));
             }
-            let Some(&stopped) = rest.first() else { break };
-            if let Some(culprit) = self.culprit(ended, stopped)? {
+            let Some(&stopped) = ids.first() else { break };
+            let is_variant = |&id: &usize| !versions[id].is_reference && !is_original(versions, id);
+            if ended.iter().chain([&stopped]).any(is_variant)
+                && let Some(culprit) = self.culprit(&ended, stopped)?
+            {
                 let what = format!("it makes the next program fail: that {}", process.ending);
                 outcomes[culprit] = Some(Err(what));
-                ids = rest;
                 continue;
             }
             outcomes[stopped] = Some(Err(format!("it {}", process.ending)));
-            let versions = self.batch.versions;
-            let is_original = stopped > 0 && versions[stopped - 1].is_reference;
             let own = versions[stopped..].iter().take_while(|own| !own.is_reference).count();
-            let end = stopped + if is_original { own.max(1) } else { 1 };
-            ids = &rest[rest.partition_point(|&next| next < end)..];
+            let lost = if is_original(versions, stopped) { own.max(1) } else { 1 };
+            ids.retain(|id| !(stopped..stopped + lost).contains(id));
         }
         Ok(())
     }

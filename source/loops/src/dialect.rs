@@ -38,6 +38,8 @@ pub struct DialectRules {
     pub most_constant_gangs: Option<u32>,
     /// The most workers whose vectors are wider than a warp.
     pub most_wide_workers: Option<u32>,
+    /// Several workers with vectors wider than a warp can reduce variables of different sizes.
+    pub aligns_mixed_reductions: bool,
     /// Threads combine a reduction one at a time, so it costs more the more there are.
     pub serial_reductions: bool,
     /// Each gang takes one block of consecutive iterations, unless `static` says otherwise.
@@ -62,6 +64,8 @@ const GCC: DialectRules = DialectRules {
     most_constant_gangs: Some(u16::MAX as u32),
     // Each takes one of 16 barriers, and GCC keeps one itself.
     most_wide_workers: Some(15),
+    // GCC 12 packs each worker's partial results, so a `long` and an `int` misalign the next `long`.
+    aligns_mixed_reductions: false,
     serial_reductions: true,
     blocked_gangs: true,
     allocates_at_launch: true,
@@ -81,6 +85,7 @@ const NVHPC: DialectRules = DialectRules {
     default_gangs_per_multiprocessor: None,
     most_constant_gangs: None,
     most_wide_workers: None,
+    aligns_mixed_reductions: true,
     serial_reductions: false,
     blocked_gangs: false,
     allocates_at_launch: false,

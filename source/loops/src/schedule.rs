@@ -57,6 +57,8 @@ pub struct Placement {
     pub trip_expressible: bool,
     /// Floating-point operations may run in another order than in the original.
     pub reorders: bool,
+    /// Its lanes may reduce variables of more than one type.
+    pub mixes_reductions: bool,
     /// The only vector length that works, as when the loop calls a vector routine.
     pub forced_vector_length: Option<u32>,
 }

@@ -9,6 +9,7 @@ use super::conflict::Conflict;
 use super::facts::{LoopFacts, LoopVerdict, VariableClass};
 use super::findings::Analysis;
 use super::stated::Grain;
+use super::syntax::declaration_of_more;
 use super::syntax::tight_child;
 
 /// Tightly nested loops, each of which may run its iterations in any order.
@@ -53,6 +54,9 @@ impl<'a> Nest<'a> {
             let write = analysis.inside(first).iter().find(|a| a.root == root && a.writes());
             let reason = "a variable is neither a temporary nor a reduction";
             return Err(unfit(reason, write.map_or(stmt.span, |write| write.span)));
+        }
+        if let Some(span) = declaration_of_more(analysis.context.file, std::slice::from_ref(stmt)) {
+            return Err(unfit("a loop declares more than variables", span));
         }
         let inner = |&outer: &usize| {
             let child = tight_child(analysis.loops[outer].counted()?)?;

@@ -145,6 +145,24 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
+/// The first declaration in these statements that may bring a name which is no variable's: a type, an
+/// enumerator or a function. Uses of such names are not followed, so none of the text may move.
+pub fn declaration_of_more(file: &SourceFile, body: &[Stmt]) -> Option<Span> {
+    let mut found = None;
+    let mut visit = |stmt: &Stmt| {
+        let StmtKind::Declaration(list) = &stmt.kind else { return };
+        let is_plain = list.first().is_some_and(|first| {
+            let specifiers =
+                file.text(Span::new(stmt.span.start, first.span.start.max(stmt.span.start)));
+            // A macro that makes the whole declaration leaves no type to be seen.
+            file.language.is_fortran() || !specifiers.is_empty() && !specifiers.contains('{')
+        });
+        found = found.or((!is_plain).then_some(stmt.span));
+    };
+    body.iter().for_each(|stmt| stmt.walk(&mut visit));
+    found
+}
+
 /// `p` for `p%q` and for `p.q`.
 pub fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)

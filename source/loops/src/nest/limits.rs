@@ -5,6 +5,7 @@ use acctune_source::{
     RoutineLevel, Span, Stmt, StmtKind,
 };
 
+use crate::analysis::syntax::declaration_of_more;
 use crate::analysis::syntax::holds_loop;
 use crate::analysis::{
     Access, Analysis, DATA_CLAUSES, Effect, Grain, Promise, Storage, VariableClass,
@@ -65,11 +66,12 @@ pub(crate) fn conditionals<'a>(analysis: &'a Analysis) -> impl Iterator<Item = S
         .filter(|group| !region.guard.settled.contains(group))
 }
 
-/// Other builds read these lines differently, so the statements must stay as they are: an `#if`
-/// lies among them, or OpenMP directives for a build without OpenACC.
+/// The statements must stay as they are. Other builds read them differently, since an `#if` lies
+/// among them or OpenMP directives for a build without OpenACC; or they declare more than variables.
 pub(crate) fn is_pinned(analysis: &Analysis) -> bool {
     let text = analysis.context.file.slice(analysis.context.region.span);
     conditionals(analysis).next().is_some()
+        || declaration_of_more(analysis.context.file, &analysis.context.region.body).is_some()
         || !analysis.context.region.guard.settled.is_empty()
         || text.windows(4).any(|word| word[0] == b'$' && word[1..].eq_ignore_ascii_case(b"omp"))
 }

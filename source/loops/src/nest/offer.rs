@@ -96,6 +96,7 @@ pub(crate) fn offer(
         reorders: reorders(analysis, |id| {
             swapped || groups.iter().any(|group| group.loops.contains(&id))
         }),
+        mixes_reductions: false,
         forced_vector_length: forced_vector_length(analysis),
     };
     let score = score(analysis, groups, placement.coalescing);

@@ -171,7 +171,8 @@ impl<'a> Planner<'a> {
         self.effort == Effort::Level
     }
 
-    fn push(&mut self, new: Recipe) {
+    fn push(&mut self, mut new: Recipe) {
+        new.mark_mixed_reductions(self.analysis);
         let known = self.recipes.iter().any(|other| other.name() == new.name());
         if self.recipes.len() < MOST_STRUCTURES && !known {
             let context = &self.analysis.context;

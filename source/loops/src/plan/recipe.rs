@@ -7,6 +7,7 @@ use acctune_source::{Region, SourceFile};
 use acctune_steps::{Step, placement_name, structure_name};
 
 use super::revised::Revised;
+use crate::analysis::{Analysis, VariableClass};
 use crate::nest::changes::Rewrite;
 use crate::nest::offer::Built;
 use crate::write::{Form, GangName, Piece, Style};
@@ -58,6 +59,21 @@ impl Recipe {
             });
         }
         self.parts.iter().all(|choices| !choices.is_empty()).then_some(self)
+    }
+
+    /// Sets [`Placement::mixes_reductions`], from all that the region reduces and what a placement adds.
+    pub fn mark_mixed_reductions(&mut self, analysis: &Analysis) {
+        let variables = analysis.loops.iter().flat_map(|facts| &facts.variables);
+        let reduced = variables.filter(|(_, class)| matches!(class, VariableClass::Reduction(_)));
+        // A type that is out of sight is only known to be its own.
+        let types: BTreeSet<_> = reduced
+            .map(|(name, _)| analysis.type_of(name).unwrap_or_else(|| name.clone()))
+            .collect();
+        for (placement, text) in self.parts.iter_mut().flatten() {
+            let added = text.form.temporaries.iter().map(|own| &own.spelling);
+            placement.mixes_reductions = placement.vector.as_ref().is_some_and(|own| own.reduces)
+                && added.chain(&types).collect::<BTreeSet<_>>().len() > 1;
+        }
     }
 
     pub fn name(&self) -> String {

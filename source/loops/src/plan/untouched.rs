@@ -161,6 +161,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         coalescing: coalescing(analysis, &lanes),
         trip_expressible: trip.is_some(),
         reorders: reorders(analysis, |id| !analysis.loops[id].grains.is_empty()),
+        mixes_reductions: false,
         forced_vector_length: forced_vector_length(analysis),
     };
     let old = Box::new(directive.clone());

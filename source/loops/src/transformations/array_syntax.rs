@@ -122,6 +122,7 @@ fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
             coalescing: 1.0,
             trip_expressible: trip.is_some(),
             reorders: false,
+            mixes_reductions: false,
             forced_vector_length: None,
         };
         let form = Form {

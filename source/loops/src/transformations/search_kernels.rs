@@ -84,6 +84,7 @@ fn offer(
         coalescing: coalescing(analysis, &[0]),
         trip_expressible: trip.is_some(),
         reorders: false,
+        mixes_reductions: false,
         forced_vector_length: None,
     };
     let leading: Vec<Item> = levels.iter().map(|level| style.keyword(level).into()).collect();

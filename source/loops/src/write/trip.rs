@@ -1,5 +1,7 @@
 //! Writes the trip count of a gang loop as an expression for the host.
 
+use std::collections::BTreeSet;
+
 use acctune_source::{Loop, Region, SourceFile, Symbol};
 
 use super::Style;
@@ -25,6 +27,7 @@ impl Trip {
         let (mut counts, mut kinded, mut variables) = (Vec::new(), false, Vec::new());
         for counted in nest {
             let step = counted.constant_step().filter(|&step| step != 0)?;
+            let mut unsigned = BTreeSet::new();
             for bound in [&counted.start, &counted.limit] {
                 bound.walk(&mut |part| {
                     let symbol = part.path().and_then(|path| region.symbol(&path));
@@ -32,12 +35,16 @@ impl Trip {
                         |s: &&Symbol| s.declared && s.rank == 0 && (s.dummy || !s.constant);
                     variables
                         .extend(symbol.filter(varies).map(|_| file.text(part.span).into_owned()));
+                    let integer = symbol.filter(varies).and_then(|own| own.integer);
+                    unsigned.extend(integer.map(|own| !own.signed && own.bits >= 32));
                     kinded |= symbol.is_some_and(|s| {
                         s.class == acctune_source::TypeClass::Integer
                             && s.type_spelling.len() > "integer".len()
                     });
                 });
             }
+            // A negative bound would pass for a huge one, and the count for any number.
+            (unsigned.len() < 2).then_some(())?;
             let positive = counted.trip().is_some_and(|trip| trip > 0);
             let offset = i64::from(counted.inclusive);
             let mut count =

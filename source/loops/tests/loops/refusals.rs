@@ -82,9 +82,9 @@ fn a_global_is_not_read_again_after_a_call_that_may_change_it() {
 
 #[test]
 fn every_copy_of_a_split_nest_has_the_declarations_that_it_names() {
-    let declarations = "const int two = 2;\nstatic const double c[2] = {1, 2};\ntypedef float real;\n\
+    let declarations = "const int two = 2;\nstatic const double c[2] = {1, 2};\n\
                         k = x[i];\ndouble (*rows)[k] = 0;";
-    let inner = "for (j = 0; j < 64; j++)\ng[i][j] = (real)two * c[j & 1] + sizeof(*rows);";
+    let inner = "for (j = 0; j < 64; j++)\ng[i][j] = two * c[j & 1] + sizeof(*rows);";
     let nest = format!("for (i = 0; i < n; i++) {{\n{declarations}\na[i] = two;\n{inner}\n}}");
     let planned = c(&format!("#pragma acc parallel loop gang\n{nest}"));
     let split = planned.text(&["i:gang,vector", "i:gang j:vector"]);

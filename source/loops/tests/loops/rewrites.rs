@@ -367,11 +367,52 @@ end program
 
 #[test]
 fn tiles_know_how_few_of_them_there_are() {
-    let planned = planned("nearest.f90", &case("nearest/nearest.f90"));
+    let planned = planned("nearest.f90", case("nearest/nearest.f90"));
     let gangs = |step: &str| {
         let mut all = planned.plan.structures[0].parts[0].placements.iter();
         all.find(|it| it.name.starts_with(step)).unwrap().gang.as_ref().unwrap().trip
     };
     // There are 10,400 probes, and a warp takes 32 × 4 of them.
     assert_eq!([gangs("tiles1024"), gangs("jam4")], [Some(11), Some(82 * 32)]);
+}
+
+#[test]
+fn statements_stay_where_they_are_beside_a_declared_type_or_enumerator() {
+    let moves = |declaration: &str| {
+        let planned = c(&format!(
+            "#define DECLARE(e) enum {{ K = 3 }} e\n#pragma acc parallel loop\nfor (i = 0; i < n; i++) {{\n\
+             {declaration}\nfor (j = 0; j < m; j++) g[i][j] = 1;\na[i] = b[i];\n}}"
+        ));
+        assert!(planned.offers("i:gang j:vector"), "{declaration}");
+        planned.structures().len() > 1
+    };
+    assert!(moves("int e = 1, f = 2;"));
+    for declaration in [
+        "typedef char T;",
+        "enum { K = 3 };",
+        "enum { K = 3 } e = K;",
+        "struct S { char own; } e = {1};",
+        "DECLARE(e);",
+    ] {
+        assert!(!moves(declaration), "{declaration}");
+    }
+}
+
+#[test]
+fn placements_say_whether_their_lanes_reduce_several_types() {
+    let mixes = |second: &str, step: &str| {
+        let planned = c(&format!(
+            "{second} top = 0;\n#pragma acc kernels\nfor (i = 0; i < n; i++) {{\ns += a[i];\n\
+             top += x[i];\n}}\ns += top;"
+        ));
+        let own = planned.plan.structures.iter().find(|own| own.name.contains(step)).unwrap();
+        let mixes =
+            |part: &acctune_loops::Part| part.placements.iter().any(|it| it.mixes_reductions);
+        own.parts.iter().map(mixes).collect::<Vec<_>>()
+    };
+    assert_eq!((mixes("double", "parallel"), mixes("int", "parallel")), (vec![false], vec![true]));
+    assert_eq!(
+        (mixes("double", "pieces"), mixes("int", "pieces")),
+        (vec![false; 2], vec![true; 2])
+    );
 }

@@ -148,3 +148,13 @@ fn a_gang_count_that_gcc_can_fold_stays_within_sixteen_bits() {
             .sized(&["i:gang,vector"], SIZES);
     assert!(text.contains("num_gangs(min(65535, (p + 63)/64))"), "{text}");
 }
+
+#[test]
+fn bounds_of_both_signs_give_no_gang_count() {
+    let derives = |first: &str| {
+        let nest = "#pragma acc parallel loop\nfor (unsigned long k = lo; k < n; k++) a[k] = 0;";
+        let planned = c(&format!("{first} lo = m;\n{nest}"));
+        planned.plan.structures[0].parts[0].placements[0].trip_expressible
+    };
+    assert!(derives("long") && !derives("unsigned long"));
+}

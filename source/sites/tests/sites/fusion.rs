@@ -492,3 +492,11 @@ fn vectors_and_members_are_apart_if_each_has_its_own_storage() {
         assert_refused(&overlapping, "may overlap");
     }
 }
+
+#[test]
+fn a_type_or_an_enumerator_of_one_body_never_reaches_another() {
+    for declaration in ["typedef float T;", "enum { K = 3 } e = K;", "struct S { int own; };"] {
+        let first = format!("{declaration} a[i] = 1;");
+        assert_refused(&pair(["", &first], "", ["", "b[i] = a[i];"]), "more than variables");
+    }
+}
