@@ -1,6 +1,7 @@
 //! What files that refer to each other share while they are parsed.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -19,7 +20,7 @@ pub struct Project {
     pub(crate) setup: Setup,
     /// Those that `modules` are read with.
     module_options: Arc<ParseOptions>,
-    modules: Arc<Mutex<HashMap<PathBuf, ModuleFile>>>,
+    modules: Arc<Mutex<HashMap<OsString, ModuleFile>>>,
 }
 
 /// How a file was parsed, so that a changed copy can be parsed in the same way.
@@ -53,7 +54,7 @@ impl Project {
     pub(crate) fn module_file(&self, name: &str, from: &Path) -> Option<Arc<FortranScopes>> {
         let path = self.setup.library.module(name, from)?;
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = modules.entry(path.clone()).or_default().clone();
+        let slot = modules.entry(path.clone().into()).or_default().clone();
         drop(modules);
         let read = || {
             let bytes =

@@ -184,7 +184,10 @@ impl Library for SourceTree {
     }
 
     fn module(&self, name: &str, from: &Path) -> Option<PathBuf> {
-        nearest(self.modules.get_or_init(|| self.index_modules()).get(name)?.iter(), from)
+        match &self.modules.get_or_init(|| self.index_modules()).get(name)?[..] {
+            [only] => Some(only.clone()),
+            several => nearest(several.iter(), from),
+        }
     }
 
     fn read(&self, path: &Path) -> Option<Vec<u8>> {

@@ -25,7 +25,7 @@ pub use opaque::{is_compound_operator, opaque};
 use skeleton::Skeleton;
 
 /// Enough shapes for a large file, and few enough to keep memory flat over a large tree.
-const CACHED_SHAPES: usize = 2048;
+const CACHED_SHAPES: usize = 8192;
 
 struct Grammar {
     parser: Parser,

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use super::cases;
 use super::declare::type_spec;
 use super::item::Item;
 use super::resolve::Resolver;
 use super::statement::{Block, Form, Statement, assignment};
 use super::unit::FortranFile;
-use crate::gather::{Gatherer, binary, chain};
+use crate::gather::{Gatherer, chain};
 use crate::text::{Kind, Token, Tokens};
 use crate::{
-    BinaryOp, Declarator, Directive, DirectiveKind, Expr, ExprKind, Loop, ObstacleKind, Span, Stmt,
-    StmtKind, limits,
+    Declarator, Directive, DirectiveKind, Expr, ExprKind, Loop, ObstacleKind, Span, Stmt, StmtKind,
+    limits,
 };
 
 /// What a jump may call a loop.
@@ -197,7 +198,7 @@ impl<'a, 'file> FortranRegionLowering<'a, 'file> {
                 .position(|token| token.is("("))
                 .and_then(|open| head.tokens.parenthesised(open));
             let condition = test.map(|(test, _)| match &selector {
-                Some(selector) => self.case_test(selector, test, &names),
+                Some(selector) => cases::test(selector, test, |it| self.gatherer.expr(it, &*names)),
                 None => self.gatherer.expr(test, &*names),
             });
             let body = self.list(pair[0] + 1..pair[1], None);
@@ -208,33 +209,6 @@ impl<'a, 'file> FortranRegionLowering<'a, 'file> {
         }
         self.depth -= arms.len() - 1;
         chain(tested, otherwise)
-    }
-
-    fn case_test(&mut self, selector: &Expr, values: &[Token], names: &Resolver) -> Expr {
-        let mut compare = |op, tokens: &[Token]| {
-            (!tokens.is_empty())
-                .then(|| binary(op, selector.clone(), self.gatherer.expr(tokens, names)))
-        };
-        let entries = values.split_outside(",");
-        let tests = entries.iter().filter(|_| entries.len() < limits::EXPRESSION_DEPTH).filter_map(
-            |entry| match entry.find_outside(":") {
-                Some(colon) => {
-                    let bounds = [
-                        compare(BinaryOp::Ge, &entry[..colon]),
-                        compare(BinaryOp::Le, &entry[colon + 1..]),
-                    ];
-                    bounds
-                        .into_iter()
-                        .flatten()
-                        .reduce(|low, high| binary(BinaryOp::And, low, high))
-                }
-                None => compare(BinaryOp::Eq, entry),
-            },
-        );
-        let any = tests.reduce(|either, or| binary(BinaryOp::Or, either, or));
-        any.unwrap_or_else(|| {
-            binary(BinaryOp::Eq, selector.clone(), crate::expression::opaque(values, true))
-        })
     }
 
     fn do_loop(

@@ -1,5 +1,6 @@
 //! The Fortran front end.
 
+mod cases;
 mod declare;
 mod flow;
 mod form;

@@ -35,7 +35,7 @@ impl Joined {
 
     pub fn lex(&self, fortran: bool) -> Vec<Token> {
         let text = &self.text;
-        let mut tokens = Vec::with_capacity(text.len() / 4);
+        let mut tokens = Vec::with_capacity(text.trim_ascii().len() / 3);
         let mut at = 0;
         while at < text.len() {
             if is_blank(text[at]) {

@@ -52,7 +52,8 @@ impl Token {
     }
 
     pub fn fold_case(&mut self) {
-        if self.kind != Kind::Text && !self.text.contains("$$") {
+        let has_upper = self.text.bytes().any(|byte| byte.is_ascii_uppercase());
+        if self.kind != Kind::Text && has_upper && !self.text.contains("$$") {
             self.text.as_mut_str().make_ascii_lowercase();
         }
     }

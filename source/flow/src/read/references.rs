@@ -34,6 +34,9 @@ const INQUIRIES: &[&str] = &[
 impl Lowering<'_> {
     /// The place of a reference, without a look at its subscripts.
     pub fn place(&self, expr: &Expr) -> Option<Place> {
+        if let Some(name) = expr.as_name().filter(|name| !name.contains(['%', '.'])) {
+            return Some((*self.ids.get(name)?).into());
+        }
         let path = expr.path()?.replace('%', ".");
         let (root, members) = path.split_once('.').map_or((&*path, None), |(a, b)| (a, Some(b)));
         Some(Place { variable: *self.ids.get(root)?, members: members.map(Into::into) })

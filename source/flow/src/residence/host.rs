@@ -42,6 +42,7 @@ impl<'p> Walker<'_, 'p> {
                     let is_pair = |at| matches!(actions.get(at..=at + 1), Some([Action::Read(a), Action::Write(b)]) if a.span == b.span);
                     let is_either = is_pair(at - usize::from(writes && at > 0));
                     match call(reference) {
+                        None if self.may_be_argument(visit.step, reference) => {}
                         None => self.reference(visit, state, reference, writes),
                         Some(call) if call.callee == Callee::Unseen => {
                             if !writes && reference.sure {
@@ -78,6 +79,12 @@ impl<'p> Walker<'_, 'p> {
             self.lose_sight(visit.frame, state, call, !is_library);
         }
         state.is_over |= visit.step.calls().any(|call| self.unported.is_ending(call));
+    }
+
+    /// Without its declaration, `a(:)` in a call may be a function's value or the array itself.
+    fn may_be_argument(&self, step: &Step, reference: &Reference) -> bool {
+        !self.program.symbol(&reference.place).is_some_and(|it| it.declared)
+            && step.calls().any(|call| call.span.contains(reference.span))
     }
 
     fn reference(&mut self, visit: &Visit, state: &mut State, reference: &Reference, writes: bool) {

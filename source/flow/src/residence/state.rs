@@ -3,6 +3,7 @@
 //! Where paths meet, the later event on either of them counts. So a cure on any path silences a
 //! fault, and a fault that only some paths have is kept with the branches that lead to it.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -13,10 +14,12 @@ use crate::place::{Location, Place, VariableId};
 use crate::section::Section;
 use crate::step::Queue;
 
+type Entry<T> = Rc<(Mark, T)>;
+
 /// The last event of one sort for each place. Copies share it until one of them changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table<T> {
-    entries: Rc<BTreeMap<Place, Rc<(Mark, T)>>>,
+    entries: Rc<BTreeMap<Place, Entry<T>>>,
     /// When entries were last dropped.
     forgotten: Tick,
 }
@@ -78,26 +81,47 @@ impl<T: Fact> Table<T> {
 
     fn join(&mut self, other: &Self) {
         if !Rc::ptr_eq(&self.entries, &other.entries) {
-            let (forgotten, own) = (self.forgotten, Rc::make_mut(&mut self.entries));
-            own.retain(|place, it| {
-                it.0.tick > other.forgotten || other.entries.contains_key(place)
-            });
-            for (place, theirs) in other.entries.iter() {
-                match own.get_mut(place) {
-                    Some(ours) if Rc::ptr_eq(ours, theirs) => {}
-                    Some(ours) => *ours = later(ours, theirs),
-                    None if theirs.0.tick > forgotten => {
-                        _ = own.insert(place.clone(), theirs.clone())
-                    }
-                    None => {}
-                }
+            for (place, entry) in self.differences(other) {
+                let own = Rc::make_mut(&mut self.entries);
+                match entry {
+                    Some(entry) => own.insert(place, entry),
+                    None => own.remove(&place),
+                };
             }
         }
         self.forgotten = self.forgotten.max(other.forgotten);
     }
+
+    /// The entries that meeting `other` sets or removes. Two paths share most of theirs.
+    fn differences(&self, other: &Self) -> Vec<(Place, Option<Entry<T>>)> {
+        let (mut ours, mut theirs) =
+            (self.entries.iter().peekable(), other.entries.iter().peekable());
+        let mut changes = Vec::new();
+        loop {
+            let order = match (ours.peek(), theirs.peek()) {
+                (Some(one), Some(two)) if Rc::ptr_eq(one.1, two.1) => Ordering::Equal,
+                (Some(one), Some(two)) => one.0.cmp(two.0),
+                (Some(_), None) => Ordering::Less,
+                _ => Ordering::Greater,
+            };
+            match (ours.next_if(|_| order.is_le()), theirs.next_if(|_| order.is_ge())) {
+                (Some((place, one)), Some((_, two))) if !Rc::ptr_eq(one, two) => {
+                    changes.push((place.clone(), Some(later(one, two))));
+                }
+                (Some((place, one)), None) if one.0.tick <= other.forgotten => {
+                    changes.push((place.clone(), None));
+                }
+                (None, Some((place, two))) if two.0.tick > self.forgotten => {
+                    changes.push((place.clone(), Some(two.clone())));
+                }
+                (None, None) => return changes,
+                _ => {}
+            }
+        }
+    }
 }
 
-fn later<T: Fact>(one: &Rc<(Mark, T)>, other: &Rc<(Mark, T)>) -> Rc<(Mark, T)> {
+fn later<T: Fact>(one: &Entry<T>, other: &Entry<T>) -> Entry<T> {
     let last = if one.0.tick > other.0.tick { one } else { other };
     let on_both = |fact: T| {
         Rc::new((Mark { path: one.0.path.shared_with(&other.0.path), ..last.0.clone() }, fact))

@@ -96,7 +96,8 @@ impl<'p> Walker<'_, 'p> {
             condition,
             taken,
             is_clause: false,
-            is_refused: read.clone().any(|place| self.unported.is_refused(place)),
+            is_refused: read.clone().any(|place| self.unported.is_refused(place))
+                || matches!(&visit.step.kind, StepKind::If { asks, .. } if taken && self.unported.refuses(asks)),
             subscripts: read.clone().filter(is_subscript).map(storage).collect(),
             reads: read.map(storage).collect(),
             confined_to: is_decided.then_some(visit.frame.procedure),

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use acctune_source::DirectiveKind;
 use acctune_source::host::Jump;
+use acctune_source::{DirectiveKind, TypeClass};
 
+use crate::condition::Condition;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::{Procedure, Program};
 use crate::step::{Action, Call, Callee, Step, StepKind};
@@ -19,7 +20,8 @@ pub struct Unported<'p> {
     /// By procedure: it has a directive of its own, other than `wait`.
     is_ported: Vec<bool>,
     /// The options for some value of which this build, and not every build, ends the run.
-    refused: HashSet<Setting<'p>>,
+    /// The value is given where the test names it.
+    refused: HashSet<(Setting<'p>, Option<i64>)>,
 }
 
 /// A variable, or any member of a name.
@@ -77,13 +79,20 @@ impl<'p> Unported<'p> {
         let refuses = |inner: &Step| {
             self.ends_run(inner) && procedure.groups.iter().any(|group| group.contains(inner.span))
         };
-        if matches!(step.kind, StepKind::If { .. })
-            && step.lists().into_iter().flatten().any(refuses)
-        {
-            self.refused.extend(step.actions.iter().filter_map(|action| match action {
-                Action::Read(reference) => Some(setting(&reference.place)),
-                _ => None,
-            }));
+        let StepKind::If { asks, then, otherwise, .. } = &step.kind else { return };
+        let (if_so, if_not) = (then.iter().any(refuses), otherwise.iter().any(refuses));
+        if let Some(values) = asks.equalities().filter(|_| if_so && !if_not) {
+            self.refused.extend(values.into_iter().map(|(it, value)| (setting(it), Some(value))));
+        } else if if_so || if_not {
+            for action in &step.actions {
+                let Action::Read(reference) = action else { continue };
+                self.refused.insert((setting(&reference.place), None));
+                // A flag is often the copy of a member of its name.
+                let variable = self.program.variable(reference.place.variable);
+                if variable.symbol.class == TypeClass::Logical {
+                    self.refused.insert((Setting::Member(&variable.name), None));
+                }
+            }
         }
     }
 
@@ -106,7 +115,13 @@ impl<'p> Unported<'p> {
 
     /// A test of it may lead to code that this build refuses to run.
     pub fn is_refused(&self, place: &Place) -> bool {
-        self.refused.contains(&setting(place))
+        self.refused.contains(&(setting(place), None))
+    }
+
+    /// It holds only for values that this build refuses.
+    pub fn refuses(&self, asks: &Condition) -> bool {
+        let is_refused = |(place, value)| self.refused.contains(&(setting(place), Some(value)));
+        asks.equalities().is_some_and(|values| values.into_iter().all(is_refused))
     }
 
     /// A procedure without directives hands an array of its own to one with them, which a ported

@@ -1,5 +1,6 @@
 //! Schedules that waste the GPU.
 
+use acctune_loops::Dialect;
 use acctune_loops::analysis::{Access, Analysis, Grain, Storage, Stride};
 use acctune_source::{Construct, Region};
 
@@ -9,12 +10,15 @@ use crate::syntax::directives_of;
 
 const WARP: i64 = 32;
 const BLOCK_THREADS: i64 = 1024;
+/// A shorter loop would leave most of a warp idle, and its rows share cache lines anyway.
+const FEWEST_LANES: u64 = 8;
 
 pub fn check(findings: &mut Findings, region: &Region, analysis: &Analysis) {
     sizes(findings, region);
     // Where the schedule is wrong, its speed is beside the point.
     let mut own = findings.list.iter().rev().take_while(|found| region.span.contains(found.span));
-    if !own.any(|found| found.severity == Severity::Error) {
+    let has_lanes = region.construct != Construct::Kernels || findings.dialect != Dialect::Gcc;
+    if has_lanes && !own.any(|found| found.severity == Severity::Error) {
         strides(findings, analysis);
     }
     if region.construct == Construct::Kernels
@@ -87,6 +91,7 @@ fn strides(findings: &mut Findings, analysis: &Analysis) {
         let better = hot(Stride::Wide).find_map(|access| {
             let suits = |&&other: &&usize| {
                 analysis.loops[other].is_parallel()
+                    && analysis.loops[other].trip().is_none_or(|trip| trip >= FEWEST_LANES)
                     && analysis.stride(access, other) == Stride::Unit
             };
             Some((access, analysis.loops[*access.loops.iter().find(suits)?].index()?))

@@ -62,6 +62,19 @@ fn the_cases_have_no_errors_and_only_their_slow_patterns() {
 }
 
 #[test]
+fn lanes_stride_only_where_there_are_lanes_and_a_long_enough_loop_for_them() {
+    let strides = |construct: &str, width: u32| {
+        let text = format!(
+            "void f(int n, double (*restrict a)[{width}]) {{\n#pragma acc {construct} loop independent gang vector copy(a[0:n])\nfor (int i = 0; i < n; i++)\nfor (int j = 0; j < {width}; j++) a[i][j] = 0;\n}}\n"
+        );
+        crate::found_in("a.c", &text).contains(&(3, "strided-vector"))
+    };
+    assert!(strides("parallel", 64));
+    assert!(!strides("parallel", 3));
+    assert!(!strides("kernels", 64));
+}
+
+#[test]
 fn a_pointer_needs_a_section_and_an_array_does_not() {
     let with = |clauses: &str, target: &str| {
         c(&format!("#pragma acc parallel loop {clauses}\nfor (i = 0; i < n; i++) {target} = 1;"))

@@ -4,6 +4,7 @@ mod count;
 mod homes;
 mod outer;
 mod simple;
+mod switch;
 
 use std::ops::Range;
 use std::path::Path;
@@ -15,8 +16,8 @@ use super::syntax::{Node, Shape};
 use super::types::builtin;
 use crate::cpp::split_list;
 use crate::host::{
-    Body, Dormant, DoubtKind, Home, HostCode, HostKind, HostProcedure, HostStmt, Jump, Namer,
-    Standing, openmp,
+    Body, Dormant, DoubtKind, Home, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
+    openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
@@ -332,47 +333,6 @@ impl<'a> CHostLowering<'a> {
         }
         otherwise.remove(0).kind
     }
-
-    /// A jump to each label, and `break` as a jump to the end.
-    fn switch(&mut self, head: &[Token], body: &Node) -> HostKind {
-        let span = self.tokens(&body.tokens).span();
-        let (case, end) =
-            (format!("'case{}", body.tokens.start), format!("'end{}", body.tokens.start));
-        let outer = self.switch_end.replace(end.clone());
-        let condition = self.condition(head);
-        let mut inside = self.body(body);
-        self.switch_end = outer;
-        for stmt in &mut inside {
-            match &mut stmt.kind {
-                HostKind::Label(label) if label == "case" || label == "default" => {
-                    label.clone_from(&case)
-                }
-                _ => {}
-            }
-        }
-        if let Some(nested) = inside.iter().find(|it| holds_case(&it.kind)) {
-            self.obscure(nested.span, "a `case` lies inside another statement");
-        }
-        let jump =
-            |to: &String| vec![part(head.span(), HostKind::Jump(Jump::Goto(Some(to.clone()))))];
-        let choice = HostKind::If { condition, then: jump(&case), otherwise: jump(&end) };
-        inside.insert(0, part(head.span(), choice));
-        inside.push(part(Span::new(span.end, span.end), HostKind::Label(end)));
-        HostKind::Block(inside)
-    }
-}
-
-/// It holds a label that no `switch` has taken for its own.
-fn holds_case(kind: &HostKind) -> bool {
-    let lists: [&[HostStmt]; 2] = match kind {
-        HostKind::Label(label) => return label == "case" || label == "default",
-        HostKind::If { then, otherwise, .. } => [then, otherwise],
-        HostKind::Block(body) | HostKind::Loop { body, .. } | HostKind::Construct(_, body) => {
-            [body, &[]]
-        }
-        _ => return false,
-    };
-    lists.into_iter().flatten().any(|stmt| holds_case(&stmt.kind))
 }
 
 fn part(span: Span, kind: HostKind) -> HostStmt {

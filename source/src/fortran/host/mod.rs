@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::cases;
 use super::item::{self, Item};
 use super::outline;
 use super::scan;
@@ -396,13 +397,7 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             let open = head.tokens.iter().position(|token| token.is("("));
             let test = open.and_then(|open| head.tokens.parenthesised(open));
             let condition = test.map(|(test, _)| match &selector {
-                Some(selector) => {
-                    let kind = ExprKind::Opaque {
-                        names: vec![format!("({})", test.spell())],
-                        writes: false,
-                    };
-                    binary(BinaryOp::Eq, Expr { span: test.span(), kind }, selector.clone())
-                }
+                Some(selector) => self.case(selector, test, &FortranSight::at(self.unit, pair[0])),
                 None => self.expr(test, &FortranSight::at(self.unit, pair[0])),
             });
             let body = self.list(pair[0] + 1..pair[1]);
@@ -419,6 +414,20 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
             otherwise = vec![part(span, HostKind::If { condition, then, otherwise })];
         }
         otherwise.remove(0).kind
+    }
+
+    fn case(&mut self, selector: &Expr, values: &[Token], sight: &FortranSight) -> Expr {
+        let (span, mut are_numbers) = (values.span(), selector.as_name().is_some());
+        let test = cases::test(selector, values, |tokens| {
+            let value = self.namer.expr(tokens, sight);
+            are_numbers &= value.constant().is_some();
+            value
+        });
+        if are_numbers && values.len() < limits::EXPRESSION_DEPTH {
+            return Expr { span, ..test };
+        }
+        let kind = ExprKind::Opaque { names: vec![format!("({})", values.spell())], writes: false };
+        binary(BinaryOp::Eq, selector.clone(), Expr { span, kind })
     }
 
     fn do_loop(&mut self, statement: &Statement, start: usize, last: usize) -> HostKind {
