@@ -12,6 +12,9 @@ pub enum SiteStep {
     NarrowCopy { array: String, clause: &'static str, line: u32 },
     /// The host no longer waits for the regions of the loop on this line until it needs to.
     Queue { line: u32 },
+    /// So many `data` constructs no longer stand around their regions. Unless `maps`, they only said
+    /// that arrays are present.
+    Unnest { constructs: usize, maps: bool },
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
@@ -30,6 +33,7 @@ impl SiteStep {
             Self::NarrowUpdates { arrays, line } => format!("updates-{line}-{}", arrays.join("-")),
             Self::NarrowCopy { array, clause, line } => format!("{clause}-{line}-{array}"),
             Self::Queue { line } => format!("async-{line}"),
+            Self::Unnest { maps, .. } => if *maps { "unnest-all" } else { "unnest-present" }.into(),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
             Self::Apart { .. } => "apart".into(),
@@ -44,6 +48,7 @@ impl SiteStep {
             Self::Keep { .. }
             | Self::NarrowUpdates { .. }
             | Self::NarrowCopy { .. }
+            | Self::Unnest { .. }
             | Self::Queue { .. } => true,
             Self::Fuse { .. }
             | Self::Scalarise { .. }
@@ -60,6 +65,7 @@ impl SiteStep {
             | Self::NarrowUpdates { .. }
             | Self::NarrowCopy { .. }
             | Self::Queue { .. }
+            | Self::Unnest { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. } => false,
         }
@@ -83,6 +89,11 @@ impl fmt::Display for SiteStep {
             }
             Self::Queue { line } => {
                 write!(f, "put the regions of the loop on line {line} on a queue")
+            }
+            Self::Unnest { constructs, maps } => {
+                let plural = if *constructs == 1 { "" } else { "s" };
+                let with = if *maps { "`enter data`, `exit data` and " } else { "" };
+                write!(f, "replace {constructs} `data` construct{plural} with {with}`present` clauses")
             }
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
             Self::HoldMemory { file, line } => {

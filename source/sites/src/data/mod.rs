@@ -1,5 +1,6 @@
 //! What the transformations that move data have in common.
 
+pub mod captures;
 pub mod coherence;
 pub mod episode;
 pub mod facts;

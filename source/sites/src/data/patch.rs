@@ -49,6 +49,8 @@ pub struct Rewording {
     pub moved: BTreeMap<(usize, usize), Option<&'static str>>,
     /// Clauses to add, each with its entry, if it has a list.
     pub added: Vec<(&'static str, Option<String>)>,
+    /// A `data` directive becomes `enter data`.
+    pub enters: bool,
 }
 
 #[derive(Clone, Default)]
@@ -139,6 +141,7 @@ impl<'p> Patch<'p> {
                 .2;
             own.moved.extend(rewording.moved);
             own.added.extend(rewording.added);
+            own.enters |= rewording.enters;
         }
     }
 
@@ -359,7 +362,7 @@ fn reworded(
         }
     }
     rewording.added.iter().for_each(|(name, entry)| add(&mut clauses, name, entry.clone()));
-    if clauses.is_empty() && directive.kind == DirectiveKind::Update {
+    if clauses.is_empty() && matches!(directive.kind, DirectiveKind::Update | DirectiveKind::Data) {
         return remove_directive(file, directive);
     }
     let items = clauses
@@ -370,6 +373,7 @@ fn reworded(
         DirectiveKind::KernelsLoop => "kernels loop",
         DirectiveKind::SerialLoop => "serial loop",
         DirectiveKind::Update => "update",
+        DirectiveKind::Data if rewording.enters => "enter data",
         kind => kind.construct().map_or("data", |construct| construct.name()),
     };
     Wording { name, items: items.collect() }.replace(file, style, directive)

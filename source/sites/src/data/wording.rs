@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use acctune_flow::{Item, Place, ProcedureId, Step};
 
+use super::captures;
 use super::facts::{Facts, Objects};
 use super::group::Group;
 use super::liveness::is_read_after;
@@ -67,7 +68,10 @@ impl<'p> Writer<'_, 'p> {
         let is_one = stretch.steps.len() == 1
             && !placed.waits
             && !placed.updates.iter().any(|it| std::ptr::eq(&it.steps[0], first));
-        let is_structured = exits.is_empty() && stretch.remote.is_none() && (fortran || is_one);
+        let is_structured = exits.is_empty()
+            && stretch.remote.is_none()
+            && (fortran || is_one)
+            && !captures::is_one_set(facts, id, stretch.steps, stretch.at.span);
         let mut opening: Vec<Line> = self.may_be_queued_before().then(wait).into_iter().collect();
         let mut closing: Vec<Line> = placed.waits.then(wait).into_iter().collect();
         let mut pointers = BTreeMap::new();

@@ -5,6 +5,7 @@ mod fusion;
 mod keep;
 mod launches;
 mod queues;
+mod unnest;
 mod updates;
 
 use crate::offer::Transformation;
@@ -16,6 +17,7 @@ pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
     &updates::Updates,
     &copies::Copies,
     &fusion::Fusion,
+    &unnest::Unnest,
     &launches::Launches,
     &queues::Queues,
 ];

@@ -13,6 +13,7 @@ use acctune_source::host::{Jump, Standing};
 use acctune_source::{Construct, DirectiveKind};
 
 use crate::candidate::{Candidate, RegionId};
+use crate::data::captures;
 use crate::data::facts::{Facts, Objects, Obstacle, is_object, with_facts};
 use crate::data::group::Group;
 use crate::data::insert;
@@ -120,10 +121,12 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     let mut patch = Patch::default();
     let wait = || vec![Line::Wait(QUEUE)];
     for &(id, step) in &queued {
-        patch
-            .reword(facts, id, step.operation()?.directive.as_ref()?)
-            .added
-            .push(("async", Some(QUEUE.into())));
+        let added = &mut patch.reword(facts, id, step.operation()?.directive.as_ref()?).added;
+        added.push(("async", Some(QUEUE.into())));
+        // Else the queue would copy these back while the host goes on with them.
+        let (_, region) = captures::regions_in(facts, id, std::slice::from_ref(step))[0];
+        let scalars = captures::captured(region, captures::around(facts, id, step));
+        added.extend(scalars.map(|name| ("firstprivate", Some(name.into()))));
     }
     waits.before.extend(
         stretch.exits(facts).into_iter().map(|exit| ((stretch.procedure, exit.span.start), exit)),
@@ -172,10 +175,11 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
         && operation.items.iter().all(is_resident)
 }
 
-/// The region neither prints nor stops, and calls only procedures that are in sight.
+/// The region neither prints, stops nor sets a scalar of the host, and calls only procedures that are in sight.
 fn only_computes<'p>(facts: &Facts<'p>, id: ProcedureId, region: &'p HostStep) -> bool {
     let steps = std::slice::from_ref(region);
-    let mut is_quiet = facts.effects(id, steps).unseen.is_none();
+    let mut is_quiet = facts.effects(id, steps).unseen.is_none()
+        && !captures::is_one_set(facts, id, steps, captures::around(facts, id, region));
     Stretch::new(facts, id, steps).walk(facts, &mut |id, step| {
         let file = facts.file(id);
         let first = file.slice(step.span).split(|byte| !byte.is_ascii_alphanumeric()).next();

@@ -474,3 +474,32 @@ fn an_array_that_is_named_in_a_way_that_is_not_understood_is_updated_in_whole() 
     assert_eq!(updates_in_cpp("", "std::cout << a;"), ["self(a)", "device(a)"]);
     assert!(updates_in_cpp("", "std::cout << sizeof(a);").is_empty());
 }
+
+/// Inside a `data` construct, GCC would let all threads share `old`.
+#[test]
+fn a_temporary_that_is_declared_in_the_time_loop_stays_private() {
+    let patch = "
+ double a[99];
+ void run(void) {
++    #pragma acc enter data copyin(a)
+     for (int t = 0; t < 9; t++) {
+         double old;
+         #pragma acc parallel loop
+         for (int i = 0; i < 99; i++) { old = a[i]; a[i] = old * old; }
+     }
++    #pragma acc exit data copyout(a)
+ }";
+    assert_patches("data", &[("old.c", patch)]);
+}
+
+#[test]
+fn a_section_whose_length_is_a_negative_constant_is_never_written() {
+    let text = |length: &str| {
+        let text = format!(
+            "void run(double *restrict a) {{\nfor (int t = 0; t < 9; t++) {{
+            #pragma acc parallel loop copy(a[4:{length}])\nfor (int i = 4; i < 6; i++) a[i] = t;\n}}\n}}\n"
+        );
+        offers_of("data", &program("a.c", &text))[0].candidates.len()
+    };
+    assert_eq!([text("6 - 4"), text("4 - 4"), text("4 - 6")], [1, 0, 0]);
+}

@@ -11,3 +11,4 @@ mod queues;
 mod revision;
 mod running;
 mod support;
+mod unnest;

@@ -11,7 +11,7 @@ fn the_host_waits_before_reductions_updates_and_the_loops_end() {
 +    {
      for (int t = 0; t < 9; t++) {
 -        #pragma acc parallel loop
-+        #pragma acc parallel loop async(1)
++        #pragma acc parallel loop async(1) firstprivate(t)
          for (int i = 0; i < 50; i++) b[i] = a[i] + t;
 -        #pragma acc parallel loop
 +        #pragma acc parallel loop async(1)
