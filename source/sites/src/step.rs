@@ -93,7 +93,10 @@ impl fmt::Display for SiteStep {
             Self::Unnest { constructs, maps } => {
                 let plural = if *constructs == 1 { "" } else { "s" };
                 let with = if *maps { "`enter data`, `exit data` and " } else { "" };
-                write!(f, "replace {constructs} `data` construct{plural} with {with}`present` clauses")
+                write!(
+                    f,
+                    "replace {constructs} `data` construct{plural} with {with}`present` clauses"
+                )
             }
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
             Self::HoldMemory { file, line } => {

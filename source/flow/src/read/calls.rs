@@ -204,7 +204,7 @@ impl Lowering<'_> {
         found.into_iter().map(|it| Reference { exact: false, ..it }).collect()
     }
 
-    fn is_scattered(&self, expr: &Expr, reference: &Reference) -> bool {
+    pub fn is_scattered(&self, expr: &Expr, reference: &Reference) -> bool {
         let ExprKind::Index { subscripts, .. } = &expr.kind else {
             return !reference.exact && self.rank(&reference.place) > 0;
         };

@@ -110,7 +110,8 @@ impl Links {
                         && program.procedure(*id).parameters.len() > call.arguments.len()
                         && fitting.iter().all(|(own, _)| own != id)
                 };
-                let is_clear = !candidates.iter().any(may_fit);
+                let is_clear = !candidates.iter().any(may_fit)
+                    && !fitting.iter().any(|own| may_be_elemental(own, &candidates, program));
                 let (before, after) = match <[_; 1]>::try_from(fitting).ok().filter(|_| is_clear) {
                     Some([(id, (arguments, reads))]) => {
                         (call.callee, call.arguments) = (Callee::Procedure(id), arguments);
@@ -210,6 +211,25 @@ impl Links {
         }
         found
     }
+}
+
+/// A Fortran procedure fits an array by its rank, but perhaps not by its kind, and another of the same
+/// generic name takes a scalar there.
+fn may_be_elemental(
+    (id, (arguments, _)): &(ProcedureId, (Vec<Argument>, Vec<Action>)),
+    candidates: &[ProcedureId],
+    program: &Program,
+) -> bool {
+    let parameter = |id: &ProcedureId, at: usize| {
+        program.procedure(*id).parameters.get(at).map(|&it| &*program.variable(it).symbol)
+    };
+    let is_doubtful = |(at, argument): (usize, &Argument)| {
+        let given = argument.references.first().and_then(|it| program.symbol(&it.place));
+        let differs = |(own, given): (&Symbol, &Symbol)| own.rank > 0 && own.type_spelling != given.type_spelling;
+        parameter(id, at).zip(given).is_some_and(differs)
+            && candidates.iter().filter_map(|it| parameter(it, at)).any(|it| it.rank == 0)
+    };
+    program.procedure(*id).language.is_fortran() && arguments.iter().enumerate().any(is_doubtful)
 }
 
 /// The arguments in the order of a procedure's parameters, and the reads of those that go by value.

@@ -251,7 +251,7 @@ impl<'a> Lowering<'a> {
             .step
             .as_ref()
             .is_none_or(|step| self.value(step).is_some_and(|it| it.constant().is_some()));
-        let (start, limit) = (self.value(&count.start), self.value(&count.limit));
+        let (start, limit) = (self.integer(&count.start), self.integer(&count.limit));
         let short = i64::from(!count.inclusive);
         let (low, high) = match step {
             Some(1..) => (start, limit.and_then(|limit| limit.offset(-short))),

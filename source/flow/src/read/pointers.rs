@@ -266,12 +266,15 @@ impl Lowering<'_> {
                 vec![target]
             }
             _ => {
-                let found = if self.fortran {
+                let found: Vec<Reference> = if self.fortran {
                     self.reference(target).into_iter().collect()
                 } else {
                     self.pointees(target)
                 };
                 let is_value = found.is_empty();
+                if self.fortran && found.iter().any(|it| self.is_scattered(target, it)) {
+                    self.program.doubts.gapped.push(own.place.clone());
+                }
                 let is_variable =
                     matches!(target.kind, ExprKind::Index { .. } | ExprKind::Member { .. })
                         || matches!(target.kind, ExprKind::Opaque { .. })

@@ -67,6 +67,9 @@ impl Lowering<'_> {
                 Some(value)
             }
             ExprKind::Call { name, arguments, intrinsic } => {
+                // Keywords are not kept, and `kind=` would be taken for a dimension.
+                let has_kind = |text: &[u8]| text.windows(4).any(|it| it.eq_ignore_ascii_case(b"kind"));
+                (arguments.len() < 2 || !has_kind(self.source.slice(expr.span))).then_some(())?;
                 self.function(name, arguments, *intrinsic)
             }
             _ => None,
@@ -85,7 +88,6 @@ impl Lowering<'_> {
         };
         let (array, rest) = arguments.split_first()?;
         let place = array.as_name().and(self.place(array)).filter(|place| self.rank(place) > 0)?;
-        // A second argument could also be `kind=`, which is no dimension of any array of its rank.
         let dimension = match rest {
             [] => None,
             [Expr { kind: ExprKind::Int(dimension @ 1..4), .. }] => Some(*dimension as u8),

@@ -11,7 +11,11 @@ use acctune_source::{Construct, DirectiveKind, Region, Span, Symbol};
 use super::facts::Facts;
 
 /// The regions that stand among these steps, in their own text.
-pub fn regions_in<'p>(facts: &Facts<'p>, id: ProcedureId, steps: &'p [Step]) -> Vec<(&'p Step, &'p Region)> {
+pub fn regions_in<'p>(
+    facts: &Facts<'p>,
+    id: ProcedureId,
+    steps: &'p [Step],
+) -> Vec<(&'p Step, &'p Region)> {
     let mut found = Vec::new();
     for step in steps {
         step.walk(&mut |it| {
@@ -47,7 +51,8 @@ pub fn captured(region: &Region, span: Span) -> impl Iterator<Item = &str> {
 pub fn is_one_set<'p>(facts: &Facts<'p>, id: ProcedureId, steps: &'p [Step], span: Span) -> bool {
     regions_in(facts, id, steps).into_iter().any(|(step, region)| {
         let changes = &facts.effects(id, std::slice::from_ref(step)).changes;
-        let is_set = |name| changes.iter().any(|it| facts.program.variable(it.variable).name == name);
+        let is_set =
+            |name| changes.iter().any(|it| facts.program.variable(it.variable).name == name);
         captured(region, span).any(is_set)
     })
 }

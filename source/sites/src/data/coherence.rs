@@ -90,7 +90,7 @@ impl<'p> Analysis<'p> for Proof<'_, 'p> {
             let scattered = step
                 .calls()
                 .flat_map(|call| &call.arguments)
-                .filter(|it| it.scattered)
+                .filter(|it| facts.is_scattered(it))
                 .flat_map(|it| &it.references);
             if scattered.into_iter().any(|it| self.is_hit(visit, &it.place))
                 || step.calls().next().is_some()

@@ -148,7 +148,7 @@ impl<'p> Episodes<'_, 'p> {
                     || !self.facts.file(callee).directives.is_empty();
                 let is_element = |(&parameter, argument): (&VariableId, &Argument)| {
                     let is_array = self.facts.is_array(&parameter.into());
-                    argument.scattered
+                    self.facts.is_scattered(argument)
                         || argument.references.iter().any(|it| {
                             !is_array && self.facts.is_array(&it.place) && self.is_kept(&it.place)
                         })

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use acctune_flow::{
-    Aliases, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step, Summaries,
+    Aliases, Argument, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step, Summaries,
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
@@ -150,6 +150,21 @@ impl<'p> Facts<'p> {
     pub fn objects(&self, place: &Place) -> Rc<Objects> {
         let mut known = self.objects.borrow_mut();
         known.entry(place.clone()).or_insert_with(|| self.aliases.objects(place).into()).clone()
+    }
+
+    /// Its elements may not be adjacent, so that no clause can name it, and a callee may get a copy.
+    pub fn has_gaps(&self, place: &Place) -> bool {
+        let is_same = |one: &Place, other: &Place| match one.last_member() {
+            Some(member) => other.last_member() == Some(member),
+            None => one == other,
+        };
+        let gapped = &self.program.doubts.gapped;
+        !gapped.is_empty()
+            && self.aliases.origins(place).iter().any(|own| gapped.iter().any(|it| is_same(it, own)))
+    }
+
+    pub fn is_scattered(&self, argument: &Argument) -> bool {
+        argument.scattered || argument.references.iter().any(|it| self.has_gaps(&it.place))
     }
 
     /// The place may share storage with one of these objects.

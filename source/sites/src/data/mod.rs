@@ -2,6 +2,7 @@
 
 pub mod captures;
 pub mod coherence;
+pub mod empty;
 pub mod episode;
 pub mod facts;
 pub mod group;

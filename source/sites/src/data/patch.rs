@@ -49,8 +49,6 @@ pub struct Rewording {
     pub moved: BTreeMap<(usize, usize), Option<&'static str>>,
     /// Clauses to add, each with its entry, if it has a list.
     pub added: Vec<(&'static str, Option<String>)>,
-    /// A `data` directive becomes `enter data`.
-    pub enters: bool,
 }
 
 #[derive(Clone, Default)]
@@ -141,7 +139,6 @@ impl<'p> Patch<'p> {
                 .2;
             own.moved.extend(rewording.moved);
             own.added.extend(rewording.added);
-            own.enters |= rewording.enters;
         }
     }
 
@@ -373,7 +370,6 @@ fn reworded(
         DirectiveKind::KernelsLoop => "kernels loop",
         DirectiveKind::SerialLoop => "serial loop",
         DirectiveKind::Update => "update",
-        DirectiveKind::Data if rewording.enters => "enter data",
         kind => kind.construct().map_or("data", |construct| construct.name()),
     };
     Wording { name, items: items.collect() }.replace(file, style, directive)

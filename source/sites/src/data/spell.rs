@@ -226,7 +226,14 @@ impl Speller<'_, '_> {
 
     /// The entry for a place, in the author's own words where a clause of this procedure has them.
     pub fn entry(&self, place: &Place, section: &Section) -> Option<String> {
-        let own = self.section(&self.place(place)?, self.facts.symbol(place)?.rank, section)?;
+        // GCC takes no variable of unknown type or rank in a clause.
+        let is_plain = |it: &&Symbol| {
+            !(self.fortran() && it.type_spelling.starts_with("class"))
+                && !it.register
+                && it.extents.iter().all(|extent| extent.text.replace(' ', "") != "..")
+        };
+        let rank = self.facts.symbol(place).filter(is_plain)?.rank;
+        let own = self.section(&self.place(place)?, rank, section)?;
         if self.fortran() && section.0.len() > 1 {
             return Some(own);
         }

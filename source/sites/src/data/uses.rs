@@ -111,7 +111,7 @@ impl<'p> Walk<'_, 'p> {
         for call in step.calls() {
             let Callee::Procedure(procedure) = call.callee else { continue };
             let scattered =
-                call.arguments.iter().filter(|it| it.scattered).flat_map(|it| &it.references);
+                call.arguments.iter().filter(|it| self.facts.is_scattered(it)).flat_map(|it| &it.references);
             for group in scattered.flat_map(|it| self.hit(frame, &it.place)).collect::<Vec<_>>() {
                 let at = program.procedure(frame.procedure).at(call.span);
                 self.refuse(

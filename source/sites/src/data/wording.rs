@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use acctune_flow::{Item, Place, ProcedureId, Step};
+use acctune_flow::{Item, Place, ProcedureId, Section, Step};
 
 use super::captures;
+use super::empty::{doubtful_lengths, may_be_empty_part, suits_present};
 use super::facts::{Facts, Objects};
 use super::group::Group;
 use super::liveness::is_read_after;
@@ -16,12 +17,16 @@ use super::updates::{Placed, Updates};
 use super::uses::Uses;
 
 /// One array in the directives at a stretch's ends.
-struct ListedArray {
-    opening: String,
-    closing: String,
-    copies_in: bool,
-    copies_out: bool,
+pub struct ListedArray {
+    pub opening: Spelt,
+    pub closing: Spelt,
+    pub copies_in: bool,
+    pub copies_out: bool,
 }
+
+/// A clause's entry, and the conditions under which it is not empty, where that matters.
+#[derive(Clone)]
+pub struct Spelt(pub String, pub Vec<String>);
 
 /// A clause, and the entries that it is for.
 type Choice = (&'static str, fn(&ListedArray) -> bool);
@@ -34,14 +39,36 @@ const DATA: [Choice; 3] = [
 const ENTER: [Choice; 2] = [("copyin", |it| it.copies_in), ("create", |it| !it.copies_in)];
 const EXIT: [Choice; 2] = [("copyout", |it| it.copies_out), ("delete", |it| !it.copies_out)];
 
-fn directive(name: &'static str, choices: &[Choice], entries: &[ListedArray]) -> Line {
-    let text = |entry: &ListedArray| {
-        if name == "exit data" { entry.closing.clone() } else { entry.opening.clone() }
+/// One directive for each set of conditions. A construct needs none.
+fn directives(name: &'static str, choices: &[Choice], entries: &[ListedArray]) -> Vec<Line> {
+    let mut by_conditions: BTreeMap<&[String], Vec<(&ListedArray, &String)>> = BTreeMap::new();
+    for entry in entries {
+        let Spelt(text, conditions) =
+            if name == "exit data" { &entry.closing } else { &entry.opening };
+        let conditions = if name == "data" { &[] } else { &conditions[..] };
+        by_conditions.entry(conditions).or_default().push((entry, text));
+    }
+    let directive = |(conditions, own): (&[String], Vec<(&ListedArray, &String)>)| {
+        let list = |fits: fn(&ListedArray) -> bool| {
+            own.iter().filter(|it| fits(it.0)).map(|it| it.1.clone()).collect()
+        };
+        let clauses = choices.iter().map(|&(name, fits)| (name, list(fits)));
+        let clauses = clauses.chain([("if", conditions.to_vec())]);
+        Line::Directive(name, clauses.filter(|(_, list)| !list.is_empty()).collect())
     };
-    let clauses = choices.iter().map(|&(name, fits)| {
-        (name, entries.iter().filter(|it| fits(it)).map(text).collect::<Vec<_>>())
-    });
-    Line::Directive(name, clauses.filter(|(_, list)| !list.is_empty()).collect())
+    by_conditions.into_iter().map(directive).collect()
+}
+
+/// `enter data`, and `exit data`.
+pub fn enter_and_exit(entries: &[ListedArray]) -> [Vec<Line>; 2] {
+    [directives("enter data", &ENTER, entries), directives("exit data", &EXIT, entries)]
+}
+
+/// The conditions that `enter data` and `exit data` need for a section.
+pub fn conditions(speller: &Speller, section: &Section) -> Vec<String> {
+    let lengths =
+        doubtful_lengths(speller.facts, section).into_iter().filter(|_| !speller.fortran());
+    lengths.filter_map(|length| speller.is_positive(&length)).collect()
 }
 
 const ASSOCIATE: &str = "associate";
@@ -78,11 +105,12 @@ impl<'p> Writer<'_, 'p> {
         let entries = self.entries(is_structured, &mut opening, &mut pointers);
         let associates = fortran && opening.iter().any(|line| matches!(line, Line::Code(_)));
         if is_structured {
-            opening.push(directive("data", &DATA, &entries));
+            opening.extend(directives("data", &DATA, &entries));
             closing.extend(fortran.then(|| Line::Directive("end data", Vec::new())));
         } else {
-            opening.push(directive("enter data", &ENTER, &entries));
-            closing.push(directive("exit data", &EXIT, &entries));
+            let [enter, exit] = enter_and_exit(&entries);
+            opening.extend(enter);
+            closing.extend(exit);
         }
         let layer = Layer::Stretch(stretch.at.span.len());
         if let Some(Remote { opener, closer }) = stretch.remote {
@@ -141,13 +169,14 @@ impl<'p> Writer<'_, 'p> {
                     let own = self.patch.new_name(&speller, &pointer);
                     associations.push(format!("{own} => {pointer}"));
                     entries.push(ListedArray {
-                        opening: own.clone(),
-                        closing: own,
+                        opening: Spelt(own.clone(), Vec::new()),
+                        closing: Spelt(own, Vec::new()),
                         copies_in: !group.is_scratch,
                         copies_out,
                     });
                     continue;
                 }
+                let spelt = |speller: &Speller, text| Spelt(text, conditions(speller, section));
                 let is_vector = facts.symbol(name).is_some_and(|it| it.allocatable);
                 let entry = match needs_pointer(facts, stretch.procedure, name)
                     .then(|| self.patch.pointer_to(&speller, name))
@@ -164,16 +193,17 @@ impl<'p> Writer<'_, 'p> {
                             opening.push(Line::Code(format!(
                                 "const auto {pointer}_size = {vector}.size();"
                             )));
-                            Some(format!("{pointer}[0:{pointer}_size]"))
+                            let condition = format!("{pointer}_size > 0");
+                            Some(Spelt(format!("{pointer}[0:{pointer}_size]"), vec![condition]))
                         } else {
-                            speller.section(&pointer, 1, section)
+                            speller.section(&pointer, 1, section).map(|it| spelt(&speller, it))
                         }
                     }
-                    None => speller.entry(name, section),
+                    None => speller.entry(name, section).map(|it| spelt(&speller, it)),
                 };
                 let Some(opening) = entry else { continue };
                 let closing = closer
-                    .and_then(|it| it.entry(name, section))
+                    .and_then(|it| Some(spelt(&it, it.entry(name, section)?)))
                     .unwrap_or_else(|| opening.clone());
                 entries.push(ListedArray {
                     opening,
@@ -231,6 +261,7 @@ impl<'p> Writer<'_, 'p> {
             // For a member, the clause also maps and attaches the pointer in its structure.
             if is_kept
                 && item.reference.place.members.is_none()
+                && suits_present(facts, facts.file(id).language.is_fortran(), &item.reference)
                 && can_reword(facts.file(id), directive)
                 && directive.clauses[written.0].modifier.is_none()
             {
@@ -271,9 +302,14 @@ pub fn write_updates<'p>(
             );
             let Some(entry) = entry else { continue };
             let is_mapped =
-                updates.transfers.iter().all(|(_, it)| it.place != *place || it.is_mapped);
+                updates.transfers.iter().all(|(_, it)| it.place != *place || it.is_mapped)
+                    && !(speller.fortran() && may_be_empty_part(facts, place, section));
+            let mut counts = guards.clone();
+            counts.extend(
+                doubtful_lengths(facts, section).into_iter().filter(|it| !guards.contains(it)),
+            );
             let guards: Vec<String> =
-                guards.iter().filter_map(|guard| speller.is_positive(guard)).collect();
+                counts.iter().filter_map(|it| speller.is_positive(it)).collect();
             let is_alike = |it: &Directive| it.0 == is_mapped && it.1 == guards;
             if directives.iter().any(|it| is_alike(it) && it.2.iter().any(|(_, own)| *own == entry))
             {

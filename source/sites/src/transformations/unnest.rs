@@ -6,21 +6,23 @@
 
 use std::collections::BTreeSet;
 
-use acctune_flow::{Item, Operation, ProcedureId, Role, Step as HostStep, StepKind};
+use acctune_flow::{Item, Operation, ProcedureId, Role, Step, StepKind};
 use acctune_source::host::Standing;
 use acctune_source::{Construct, Directive, DirectiveKind, Region, TypeClass};
 
 use crate::candidate::{Candidate, RegionId};
 use crate::data::captures::{self, regions_in};
+use crate::data::empty::suits_present;
 use crate::data::facts::{Facts, with_facts};
 use crate::data::messages::arrivals;
 use crate::data::obstacles::Obstacles;
-use crate::data::patch::{Layer, Line, Patch, can_reword};
+use crate::data::patch::{Layer, Patch, can_reword};
 use crate::data::spell::Speller;
 use crate::data::stretch::Stretch;
-use crate::offer::{Offer, Site, Transformation};
+use crate::data::wording::{ListedArray, Spelt, conditions, enter_and_exit};
+use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
-use crate::step::Step;
+use crate::step::SiteStep;
 
 pub struct Unnest;
 
@@ -49,8 +51,13 @@ impl Transformation for Unnest {
             let arrivals = arrivals(facts);
             let obstacles = Obstacles { facts, arrivals: &arrivals };
             let mut all = Vec::new();
-            for id in facts.program.ids().filter(|&id| facts.program.procedure(id).obscure.is_none()) {
-                facts.program.procedure(id).walk(&mut |step| all.extend(unnest(&obstacles, id, step)));
+            for id in
+                facts.program.ids().filter(|&id| facts.program.procedure(id).obscure.is_none())
+            {
+                facts
+                    .program
+                    .procedure(id)
+                    .walk(&mut |step| all.extend(unnest(&obstacles, id, step)));
             }
             offer(facts, &all).into_iter().collect()
         })
@@ -59,9 +66,11 @@ impl Transformation for Unnest {
 
 /// One construct gains too little to be measured, so all of a program's are one site.
 fn offer<'p>(facts: &Facts<'p>, all: &[Unnested<'p>]) -> Option<Offer> {
-    let regions: BTreeSet<RegionId> = all.iter().flat_map(|it| it.regions.iter().copied()).collect();
+    let regions: BTreeSet<RegionId> =
+        all.iter().flat_map(|it| it.regions.iter().copied()).collect();
     let busiest = all.iter().min_by_key(|it| std::cmp::Reverse(it.regions.len()))?;
-    let site = Site { file: busiest.file, line: busiest.line, regions: regions.into_iter().collect() };
+    let site =
+        OfferedSite { file: busiest.file, line: busiest.line, regions: regions.into_iter().collect() };
     let candidate = |maps: bool| {
         all.iter().find(|it| it.maps == maps)?;
         let (mut patch, mut constructs) = (Patch::default(), 0);
@@ -69,20 +78,28 @@ fn offer<'p>(facts: &Facts<'p>, all: &[Unnested<'p>]) -> Option<Offer> {
             patch.append(own.patch.clone());
             constructs += 1;
         }
-        let steps = vec![Step::Unnest { constructs, maps }];
-        Some(Candidate { steps, edits: patch.edits(facts, site.regions[0]), ..Candidate::default() })
+        let steps = vec![SiteStep::Unnest { constructs, maps }];
+        Some(Candidate {
+            steps,
+            edits: patch.edits(facts, site.regions[0]),
+            ..Candidate::default()
+        })
     };
     let candidates = [false, true].into_iter().filter_map(candidate).collect();
     Some(Offer { site, candidates, refusals: Vec::new() })
 }
 
-fn unnest<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep) -> Option<Unnested<'p>> {
+fn unnest<'p>(
+    obstacles: &Obstacles<'_, 'p>,
+    id: ProcedureId,
+    data: &'p Step,
+) -> Option<Unnested<'p>> {
     let (facts, file) = (obstacles.facts, obstacles.facts.file(id));
     let StepKind::Construct(operation, body) = &data.kind else { return None };
     let directive = operation.directive.as_ref().filter(|it| it.kind == DirectiveKind::Data)?;
     let (inside, whole) = (regions_in(facts, id, body), std::slice::from_ref(data));
     let maps = operation.items.iter().any(|it| it.role.maps());
-    let pays = |(_, region): &(&HostStep, &Region)| {
+    let pays = |(_, region): &(&Step, &Region)| {
         captures::captured(region, data.span).next().is_some()
             || file.language.is_fortran() && region.construct != Construct::Kernels
     };
@@ -99,28 +116,42 @@ fn unnest<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep
     let mut patch = Patch::default();
     for (step, region) in inside {
         let own = step.operation()?.directive.as_ref()?;
-        for item in operation.items.iter().filter(|it| is_expected(facts, id, data, (step, region), it)) {
+        for item in
+            operation.items.iter().filter(|it| is_expected(facts, id, data, (step, region), it))
+        {
             let speller = Speller { facts, procedure: id, offset: step.span.start };
-            speller.entry(&item.reference.place, &item.reference.section).filter(|_| can_reword(file, own))?;
-            patch.reword(facts, id, own).added.push(("present", Some(entry(directive, item)?)));
+            speller
+                .entry(&item.reference.place, &item.reference.section)
+                .filter(|_| can_reword(file, own))?;
+            let is_found =
+                !item.role.maps() || suits_present(facts, speller.fortran(), &item.reference);
+            let clause = if is_found { "present" } else { "copy" };
+            patch.reword(facts, id, own).added.push((clause, Some(entry(directive, item)?)));
         }
     }
-    let (mut copied, mut deleted) = (Vec::new(), Vec::new());
+    let (speller, mut entries) = (stretch.speller(facts), Vec::new());
     for item in &operation.items {
-        let clause = item.role.maps().then(|| if item.role.copies_in() { "copyin" } else { "create" });
-        let list = if item.role.copies_out() { &mut copied } else { &mut deleted };
-        list.extend(clause.and(entry(directive, item)));
-        patch.reword(facts, id, directive).moved.insert(item.written?, clause);
+        let spelt = Spelt(entry(directive, item)?, conditions(&speller, &item.reference.section));
+        let (copies_in, copies_out) = (item.role.copies_in(), item.role.copies_out());
+        entries.extend(item.role.maps().then(|| ListedArray {
+            opening: spelt.clone(),
+            closing: spelt,
+            copies_in,
+            copies_out,
+        }));
+        patch.reword(facts, id, directive).moved.insert(item.written?, None);
     }
-    patch.reword(facts, id, directive).enters = true;
     if file.language.is_fortran() {
         let is_end = |it: &&Directive| it.is_end && it.span.end == data.span.end;
-        patch.reword(facts, id, file.directives.iter().find(is_end).filter(|it| can_reword(file, it))?);
+        patch.reword(
+            facts,
+            id,
+            file.directives.iter().find(is_end).filter(|it| can_reword(file, it))?,
+        );
     }
-    let mut clauses = vec![("copyout", copied), ("delete", deleted)];
-    clauses.retain(|(_, entries)| !entries.is_empty());
-    let closing = maps.then_some(Line::Directive("exit data", clauses));
-    patch.after(id, data, Layer::Stretch(data.span.len()), closing.into_iter().collect());
+    let ([enter, exit], layer) = (enter_and_exit(&entries), Layer::Stretch(data.span.len()));
+    patch.before(id, data, layer, enter);
+    patch.after(id, data, layer, exit);
     let line = facts.revision.line(stretch.at.file, data.span.start);
     Some(Unnested { patch, maps, file: stretch.at.file, line, regions })
 }
@@ -132,7 +163,12 @@ fn entry(directive: &Directive, item: &Item) -> Option<String> {
 
 /// The construct only maps arrays of numbers, which mean the same all through it, and nothing inside
 /// takes them off the device.
-fn is_plain<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>, operation: &Operation, directive: &Directive) -> bool {
+fn is_plain<'p>(
+    facts: &Facts<'p>,
+    stretch: &Stretch<'p>,
+    operation: &Operation,
+    directive: &Directive,
+) -> bool {
     let (id, program) = (stretch.procedure, facts.program);
     let effects = facts.effects(id, stretch.steps);
     let is_fixed = |item: &Item| {
@@ -167,14 +203,20 @@ fn is_plain<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>, operation: &Operation,
 }
 
 /// The region uses the item's array, for which neither it nor a construct further in has a clause.
-fn is_expected(facts: &Facts, id: ProcedureId, data: &HostStep, (step, region): (&HostStep, &Region), item: &Item) -> bool {
+fn is_expected(
+    facts: &Facts,
+    id: ProcedureId,
+    data: &Step,
+    (step, region): (&Step, &Region),
+    item: &Item,
+) -> bool {
     let (procedure, place) = (facts.program.procedure(id), &item.reference.place);
     let is_used = |(own, name): &(_, String)| {
         *own == place.variable && region.symbol(name).is_some_and(|it| !it.declared_inside)
     };
     let around = procedure.steps_around(step.span).into_iter();
     let inner = around.filter(|it| data.span.contains(it.span) && !std::ptr::eq(*it, data));
-    let mut items = inner.filter_map(HostStep::operation).flat_map(|it| &it.items);
+    let mut items = inner.filter_map(Step::operation).flat_map(|it| &it.items);
     procedure.names.iter().any(is_used)
         && !items.any(|it| it.written.is_some() && it.reference.place.variable == place.variable)
 }

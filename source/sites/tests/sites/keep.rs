@@ -79,7 +79,7 @@ fn swapped_pointers_are_copied_back_before_an_early_exit() {
  #include <stdlib.h>
  static int solve(double *u, double *v, int n) {
      int step;
-+    #pragma acc enter data copyin(u[0:n], v[0:n])
++    #pragma acc enter data copyin(u[0:n], v[0:n]) if(n > 0)
      for (step = 0; step < 9; step++) {
 -        #pragma acc parallel loop copyin(u[0:n]) copy(v[0:n])
 +        #pragma acc parallel loop present(u[0:n], v[0:n])
@@ -87,11 +87,11 @@ fn swapped_pointers_are_copied_back_before_an_early_exit() {
          double *old = u; u = v; v = old;
 +        #pragma acc update self(u[n-1:1])
          if (u[n - 1] > 4) {
-+            #pragma acc exit data copyout(u[0:n], v[0:n])
++            #pragma acc exit data copyout(u[0:n], v[0:n]) if(n > 0)
              return step;
          }
      }
-+    #pragma acc exit data copyout(u[0:n], v[0:n])
++    #pragma acc exit data copyout(u[0:n], v[0:n]) if(n > 0)
      return step;
  }
  int main(void) {
@@ -279,7 +279,7 @@ fn arrays_that_only_another_file_can_name_enter_and_exit_there() {
  void start(int size) {
      n = size;
      u = calloc(n, sizeof *u);
-+    #pragma acc enter data copyin(u[0:n])
++    #pragma acc enter data copyin(u[0:n]) if(n > 0)
  }
  void step(void) {
 -    #pragma acc parallel loop copy(u[0:n])
@@ -291,7 +291,7 @@ fn arrays_that_only_another_file_can_name_enter_and_exit_there() {
      printf("%f\n", u[2]);
  }
  void finish(void) {
-+    #pragma acc exit data copyout(u[0:n])
++    #pragma acc exit data copyout(u[0:n]) if(n > 0)
      printf("%f\n", u[3]);
      free(u);
  }"#;
@@ -502,4 +502,32 @@ fn a_section_whose_length_is_a_negative_constant_is_never_written() {
         offers_of("data", &program("a.c", &text))[0].candidates.len()
     };
     assert_eq!([text("6 - 4"), text("4 - 4"), text("4 - 6")], [1, 0, 0]);
+}
+
+#[test]
+fn a_section_that_may_be_empty_is_never_updated_or_called_present() {
+    let patch = "
+ subroutine twice(x, y, n)
+   real :: x(n), y(99)
++  !$acc data copy(x, y)
+   do k = 1, 9
+     !$acc parallel loop copy(x, y(1:n))
+     do i = 1, n
+       x(i) = x(i) + y(i)
+       y(i) = k
+     end do
++    !$acc update self(x) if_present
++    !$acc update self(y(1:n)) if(n > 0)
+     print *, x, y(1:n)
+   end do
++  !$acc end data
+ end subroutine";
+    assert_patches("data", &[("twice.f90", patch)]);
+}
+
+#[test]
+fn a_polymorphic_pointer_is_updated_by_its_targets_name() {
+    let text = "program p\nreal, target :: a(9)\nclass(*), pointer :: q(:)\nq => a\ndo k = 1, 5\n!$acc kernels
+        a = k\n!$acc end kernels\nselect type (q)\ntype is (real)\nprint *, q(2)\nend select\nend do\nend\n";
+    assert!(patched("data", &[("a.f90", text.into())])[0].contains("update self(a)"));
 }

@@ -10,5 +10,6 @@ mod patches;
 mod queues;
 mod revision;
 mod running;
+mod subscripts;
 mod support;
 mod unnest;

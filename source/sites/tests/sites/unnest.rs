@@ -37,13 +37,13 @@ fn a_construct_that_copies_becomes_enter_and_exit() {
      int n = 9;
      double *a = calloc(n, sizeof *a), *b = calloc(n, sizeof *b);
 -    #pragma acc data copy(a[0:n]) create(b[0:n])
-+    #pragma acc enter data copyin(a[0:n]) create(b[0:n])
++    #pragma acc enter data copyin(a[0:n]) create(b[0:n]) if(n > 0)
      for (int t = 0; t < 5; t++) {
 -        #pragma acc parallel loop
 +        #pragma acc parallel loop present(a[0:n], b[0:n])
          for (int i = 0; i < n; i++) a[i] += b[i] = t;
      }
-+    #pragma acc exit data copyout(a[0:n]) delete(b[0:n])
++    #pragma acc exit data copyout(a[0:n]) delete(b[0:n]) if(n > 0)
      printf("%f\n", a[3]);
  }"#;
     assert_patch("unnest", "steps.c", patch);

@@ -315,7 +315,7 @@ impl<'p> Machine<'p> {
             let (clause, list) = (rest[at - 1].as_str(), enclosed(&rest[at..]));
             for entry in pieces(list.0, ",")
                 .into_iter()
-                .filter(|_| !matches!(clause, "if" | "async" | "wait"))
+                .filter(|_| !matches!(clause, "if" | "async" | "wait" | "firstprivate"))
             {
                 entries.push((clause, self.section(entry, names)?));
             }
@@ -341,6 +341,8 @@ impl<'p> Machine<'p> {
         for (clause, (array, range)) in entries.clone() {
             match &*words[0] {
                 "update" if has("if_present") && !self.device.contains_key(&array) => {}
+                // GCC's runtime stops at these.
+                "update" | "enter" if range.is_empty() => return Err("a section is empty".into()),
                 "update" => self.copy(array, range, clause == "device")?,
                 "exit" => self.unmap(clause, array, range)?,
                 _ => self.map(clause, array, range)?,

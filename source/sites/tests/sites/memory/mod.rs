@@ -14,8 +14,8 @@ use crate::patches::patched;
 use machine::run;
 use programs::{Kind, generate};
 
-/// The lengths of the arrays. The smallest makes some loops empty.
-const SIZES: [i64; 2] = [3, 7];
+/// The lengths of the arrays. The smaller two give some loops a negative count, or none.
+const SIZES: [i64; 3] = [3, 4, 7];
 
 /// `ACCTUNE_SEEDS` asks for more programs.
 fn seeds() -> u64 {
@@ -61,8 +61,9 @@ fn check(kind: Kind, transformations: &[&str]) -> Vec<u64> {
 
 #[test]
 fn regions_and_the_host_read_the_same_once_data_is_kept() {
-    let changed = check(Kind::Copying, &["data", "copies", "async"]);
-    assert!(changed[0] > seeds() * 3 / 4 && changed[2] > seeds() / 8, "{changed:?}");
+    let changed = check(Kind::Copying, &["data", "copies", "unnest", "async"]);
+    assert!(changed[0] > seeds() * 3 / 4, "{changed:?}");
+    assert!(changed[2] > seeds() / 8 && changed[3] > seeds() / 8, "{changed:?}");
 }
 
 #[test]

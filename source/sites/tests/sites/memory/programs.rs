@@ -144,6 +144,7 @@ allocate(a(0:n-1), b(0:n-1), c(0:n-1), g(0:n-1))",
                     self.either("old = a;\na = b;\nb = old;", "")
                 }
                 9 if self.kind == Kind::Copying => self.jump(),
+                10 if self.procedure == PROCEDURES && !self.fortran => self.through_pointer(),
                 _ => self.host(),
             }
         }
@@ -230,6 +231,15 @@ allocate(a(0:n-1), b(0:n-1), c(0:n-1), g(0:n-1))",
         if self.kind == Kind::Updating && self.random.random_bool(0.97) {
             self.directive(format!("update {clause}({})", self.all(array)));
         }
+    }
+
+    /// The host uses an array under a second name.
+    fn through_pointer(&mut self) {
+        let ([array, _], element) = (self.arrays(), ELEMENTS.choose(self.random).unwrap());
+        self.statement(format!("old = {array}"));
+        self.update("self", array);
+        self.statement(format!("old[{element}] = old[1] + 1"));
+        self.update("device", array);
     }
 
     fn host(&mut self) {
