@@ -124,6 +124,16 @@ impl Value {
         }
     }
 
+    /// Working it out may divide by zero.
+    pub fn may_fail(&self) -> bool {
+        self.0.iter().flat_map(|(atoms, _)| atoms).any(|atom| match atom {
+            Atom::Quotient(left, right) | Atom::Remainder(left, right) => {
+                left.may_fail() || right.constant().is_none_or(|it| it == 0)
+            }
+            _ => false,
+        })
+    }
+
     /// Whether it depends on a place that `is_meant` accepts.
     pub fn mentions(&self, is_meant: &mut dyn FnMut(&Place) -> bool) -> bool {
         self.0.iter().flat_map(|(atoms, _)| atoms).any(|atom| match atom {

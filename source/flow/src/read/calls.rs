@@ -91,6 +91,11 @@ impl Lowering<'_> {
         }
     }
 
+    /// Fortran's `(a)` and `+a` are values, though they leave no trace in an expression.
+    pub fn is_temporary(&self, expr: &Expr) -> bool {
+        self.fortran && matches!(self.source.slice(expr.span), [b'(' | b'+', ..])
+    }
+
     fn is_fortran_pointer(&self, expr: &Expr) -> bool {
         let is_named = matches!(expr.kind, ExprKind::Name { .. } | ExprKind::Member { .. });
         is_named
@@ -137,6 +142,10 @@ impl Lowering<'_> {
             let references = self.pointees(expr);
             self.passes_address = false;
             return (Argument { references, value, pointer_address, ..Argument::default() }, false);
+        }
+        if self.is_temporary(expr) {
+            self.read(expr);
+            return (Argument { value, literal, ..Argument::default() }, false);
         }
         let function = match &expr.kind {
             ExprKind::Index { base, .. } if self.may_be_function(base) => Some(base),

@@ -225,7 +225,9 @@ fn may_be_elemental(
     };
     let is_doubtful = |(at, argument): (usize, &Argument)| {
         let given = argument.references.first().and_then(|it| program.symbol(&it.place));
-        let differs = |(own, given): (&Symbol, &Symbol)| own.rank > 0 && own.type_spelling != given.type_spelling;
+        let differs = |(own, given): (&Symbol, &Symbol)| {
+            own.rank > 0 && own.type_spelling != given.type_spelling
+        };
         parameter(id, at).zip(given).is_some_and(differs)
             && candidates.iter().filter_map(|it| parameter(it, at)).any(|it| it.rank == 0)
     };

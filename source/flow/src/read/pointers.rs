@@ -253,6 +253,7 @@ impl Lowering<'_> {
             || !own.exact && subscripts(pointer) == 0;
         let bare = without_casts(target);
         let targets = match &bare.kind {
+            _ if self.is_temporary(target) => return self.read(target),
             ExprKind::Int(0) => vec![Target::Null],
             ExprKind::Name { name, .. } if matches!(name.as_str(), "NULL" | "nullptr") => {
                 vec![Target::Null]

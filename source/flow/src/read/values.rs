@@ -68,7 +68,8 @@ impl Lowering<'_> {
             }
             ExprKind::Call { name, arguments, intrinsic } => {
                 // Keywords are not kept, and `kind=` would be taken for a dimension.
-                let has_kind = |text: &[u8]| text.windows(4).any(|it| it.eq_ignore_ascii_case(b"kind"));
+                let has_kind =
+                    |text: &[u8]| text.windows(4).any(|it| it.eq_ignore_ascii_case(b"kind"));
                 (arguments.len() < 2 || !has_kind(self.source.slice(expr.span))).then_some(())?;
                 self.function(name, arguments, *intrinsic)
             }

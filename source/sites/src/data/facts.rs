@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use acctune_flow::{
-    Aliases, Argument, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step, Summaries,
+    Aliases, Argument, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step,
+    Summaries,
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
@@ -160,7 +161,11 @@ impl<'p> Facts<'p> {
         };
         let gapped = &self.program.doubts.gapped;
         !gapped.is_empty()
-            && self.aliases.origins(place).iter().any(|own| gapped.iter().any(|it| is_same(it, own)))
+            && self
+                .aliases
+                .origins(place)
+                .iter()
+                .any(|own| gapped.iter().any(|it| is_same(it, own)))
     }
 
     pub fn is_scattered(&self, argument: &Argument) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{
-    Action, Atom, Binding, Callee, Effect, Effects, Inquiry, Location, Mode, Object, Place, Range,
-    Section, Step, Target, Value,
+    Action, Atom, Binding, Callee, Effect, Effects, Inquiry, Location, Mode, Object, Place,
+    Procedure, Range, Section, Step, Target, Value,
 };
 use acctune_source::{Extent, TypeClass};
 
@@ -467,6 +467,10 @@ impl Naming<'_, '_> {
         let is_associated = symbol.aliased && !facts.aliases.bindings(name).is_empty();
         if symbol.aliased && !is_associated {
             return refuse("shares its storage with other names");
+        } else if is_in_frame(facts, name) {
+            return refuse(
+                "is shared with a contained procedure, so GCC's regions here map all such variables as one",
+            );
         } else if symbol.optional && !unconditional {
             return refuse("may be absent");
         } else if speller.place(name).is_none() {
@@ -489,6 +493,9 @@ impl Naming<'_, '_> {
         let is_usable = |section: &Section| {
             section.0.first().is_some_and(|it| it.length().is_some())
                 && speller.entry(name, section).is_some()
+                && !section
+                    .values()
+                    .any(|it| facts.program.folded(it).is_none_or(|it| it.may_fail()))
                 && !section
                     .values()
                     .any(|value| value.mentions(&mut |it| self.effects.may_change(it)))
@@ -545,6 +552,24 @@ impl Naming<'_, '_> {
         };
         self.lengths.is_start(dummy) && self.facts.aliases.origins(dummy).iter().all(takes_shape)
     }
+}
+
+/// gfortran keeps a procedure's local variables that its contained procedures use in one structure.
+/// The procedure's own regions map all of that, and fail if a part of it is on the device.
+fn is_in_frame(facts: &Facts, place: &Place) -> bool {
+    let (program, variable) = (facts.program, facts.program.variable(place.variable));
+    let is_local = |_: &_| !variable.symbol.saved && !variable.symbol.dummy;
+    let Some(owner) = variable.owner.filter(is_local).map(|it| program.procedure(it)) else {
+        return false;
+    };
+    let shares = |it: &Procedure| {
+        it.file == owner.file
+            && it.function.host.as_ref() == Some(&owner.function.name)
+            && it.names.iter().any(|own| own.0 == place.variable)
+    };
+    let mut launches = false;
+    owner.walk(&mut |step| launches |= step.is_region());
+    launches && program.procedures.iter().any(shares)
 }
 
 /// The section for all of an array whose own name tells its length.

@@ -223,6 +223,16 @@ impl<'p> Patch<'p> {
         }
         edits.sort_by_key(|(order, it)| (it.file, it.edit.span, *order));
         let mut edits: Vec<FileEdit> = edits.into_iter().map(|(_, edit)| edit).collect();
+        // Two statements on one line both ask for the blanks between them.
+        edits.dedup_by(|next, first| {
+            let is_shared = (next.file, next.edit.span) == (first.file, first.edit.span)
+                && !next.edit.span.is_empty();
+            if is_shared {
+                first.edit.text.truncate(first.edit.text.trim_ascii_end().len());
+                first.edit.text.append(&mut next.edit.text);
+            }
+            is_shared
+        });
         for (procedure, directive, rewording) in self.rewordings.values() {
             let (file, style, _) = style_at(facts, *procedure, directive.span.start, model);
             edits.push(FileEdit {

@@ -228,8 +228,7 @@ impl Speller<'_, '_> {
     pub fn entry(&self, place: &Place, section: &Section) -> Option<String> {
         // GCC takes no variable of unknown type or rank in a clause.
         let is_plain = |it: &&Symbol| {
-            !(self.fortran() && it.type_spelling.starts_with("class"))
-                && !it.register
+            !(it.register || self.fortran() && it.type_spelling.starts_with("class"))
                 && it.extents.iter().all(|extent| extent.text.replace(' ', "") != "..")
         };
         let rank = self.facts.symbol(place).filter(is_plain)?.rank;

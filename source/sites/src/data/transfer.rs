@@ -29,16 +29,6 @@ pub struct Transfer {
     pub is_whole: bool,
 }
 
-/// It divides by a variable.
-fn may_fail(value: &Value) -> bool {
-    value.terms().iter().flat_map(|(atoms, _)| atoms).any(|atom| match atom {
-        Atom::Quotient(left, right) | Atom::Remainder(left, right) => {
-            may_fail(left) || right.constant().is_none_or(|it| it == 0)
-        }
-        _ => false,
-    })
-}
-
 /// Host code that uses a group, on one path of calls.
 pub struct Use<'a, 'p> {
     pub facts: &'a Facts<'p>,
@@ -209,7 +199,7 @@ impl Use<'_, '_> {
             .symbol(&touch.place)
             .filter(|it| touch.sure && touch.section.0.len() <= it.rank)?;
         // A clause is worked out even if its `if` is false, where the loop would have made no pass.
-        (touch.trips.is_empty() || !touch.section.values().any(may_fail)).then_some(())?;
+        (touch.trips.is_empty() || !touch.section.values().any(Value::may_fail)).then_some(())?;
         let mut ranges: Vec<Range> =
             (0..symbol.rank).map(|dimension| touch.section.range(dimension)).collect();
         if fortran {

@@ -110,8 +110,11 @@ impl<'p> Walk<'_, 'p> {
         around.in_loop |= matches!(step.kind, StepKind::Loop { .. });
         for call in step.calls() {
             let Callee::Procedure(procedure) = call.callee else { continue };
-            let scattered =
-                call.arguments.iter().filter(|it| self.facts.is_scattered(it)).flat_map(|it| &it.references);
+            let scattered = call
+                .arguments
+                .iter()
+                .filter(|it| self.facts.is_scattered(it))
+                .flat_map(|it| &it.references);
             for group in scattered.flat_map(|it| self.hit(frame, &it.place)).collect::<Vec<_>>() {
                 let at = program.procedure(frame.procedure).at(call.span);
                 self.refuse(

@@ -69,8 +69,11 @@ fn offer<'p>(facts: &Facts<'p>, all: &[Unnested<'p>]) -> Option<Offer> {
     let regions: BTreeSet<RegionId> =
         all.iter().flat_map(|it| it.regions.iter().copied()).collect();
     let busiest = all.iter().min_by_key(|it| std::cmp::Reverse(it.regions.len()))?;
-    let site =
-        OfferedSite { file: busiest.file, line: busiest.line, regions: regions.into_iter().collect() };
+    let site = OfferedSite {
+        file: busiest.file,
+        line: busiest.line,
+        regions: regions.into_iter().collect(),
+    };
     let candidate = |maps: bool| {
         all.iter().find(|it| it.maps == maps)?;
         let (mut patch, mut constructs) = (Patch::default(), 0);

@@ -531,3 +531,23 @@ fn a_polymorphic_pointer_is_updated_by_its_targets_name() {
         a = k\n!$acc end kernels\nselect type (q)\ntype is (real)\nprint *, q(2)\nend select\nend do\nend\n";
     assert!(patched("data", &[("a.f90", text.into())])[0].contains("update self(a)"));
 }
+
+#[test]
+fn c_statements_on_one_line_get_lines_of_their_own() {
+    let patch = "
+ double a[9], b[9];
+ void run(void) {
++    #pragma acc data copy(b, a)
+     for (int t = 0; t < 9; t++) {
+         #pragma acc parallel loop
+         for (int i = 0; i < 9; i++) a[i] = b[i] = t;
+-        a[0] = 1; b[0] = b[1];
++        a[0] = 1;
++        #pragma acc update device(a[0:1])
++        #pragma acc update self(b[1:1])
++        b[0] = b[1];
++        #pragma acc update device(b[0:1])
+     }
+ }";
+    assert_patches("data", &[("line.c", patch)]);
+}

@@ -101,3 +101,22 @@ fn uses_that_no_statement_shows_are_in_the_way() {
     );
     assert!(refusal("a.cpp", &text("a[i] = t;\nchar line[a[0]];")).contains("declared bounds"));
 }
+
+#[test]
+fn a_section_that_divides_is_not_worked_out_before_its_loop() {
+    let text = "void f(double *a, int n, int m) {\nfor (int t = 0; t < m; t++) {
+        #pragma acc parallel loop copy(a[0:n/m])\nfor (int i = 0; i < n / m; i++) a[i] += 1;\n}\n}\n";
+    assert!(refusal("a.c", text).contains("has sections that change"));
+}
+
+#[test]
+fn an_array_that_gfortran_keeps_in_a_frame_is_left_alone() {
+    let text = |attribute: &str| {
+        format!(
+            "program p\nreal{attribute} :: a(9)\ndo k = 1, 9\n!$acc kernels\na = k\n!$acc end kernels\nend do\ncall show()
+            contains\nsubroutine show()\nprint *, a\nend subroutine\nend\n"
+        )
+    };
+    assert!(refusal("a.f90", &text("")).contains("shared with a contained procedure"));
+    assert_eq!(offers_of("data", &program("a.f90", &text(", save")))[0].candidates.len(), 1);
+}

@@ -38,7 +38,10 @@ fn an_index_that_changes_under_another_name_is_not_known() {
 
 #[test]
 fn only_whole_numbers_that_do_not_wrap_give_a_section() {
-    assert_eq!(in_c("", "unsigned char k;", "for (int j = 0; j < 1; j++) { k = t + 256; a[k] = 1; }"), WHOLE);
+    assert_eq!(
+        in_c("", "unsigned char k;", "for (int j = 0; j < 1; j++) { k = t + 256; a[k] = 1; }"),
+        WHOLE
+    );
     assert_eq!(in_c("", "real m = 2.5;", "for (int j = 0; j < m; j++) a[j] = 1;"), WHOLE);
     assert_eq!(in_fortran("", "", "a(size(a, kind=2) - k) = 1"), WHOLE);
 }
