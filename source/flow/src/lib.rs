@@ -33,7 +33,7 @@ pub use follow::{Analysis, Frame, Visit, follow};
 pub use place::{Location, Place, ProcedureId, VariableId};
 pub use program::{Procedure, Program, Variable};
 pub use read::{Reader, read};
-pub use residence::{Hazard, HazardKind, User, hazards};
+pub use residence::{Hazard, HazardKind, User, hazards, refused_regions};
 pub use section::{IsNatural, Range, Section};
 pub use step::*;
 pub use summary::Summaries;

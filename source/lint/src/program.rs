@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use acctune_flow::{Hazard, Item, Location, Program, Range, Reader, hazards};
+use acctune_flow::{Hazard, Item, Location, Program, Range, Reader, hazards, refused_regions};
 use acctune_source::{LineIndex, SourceFile, Span};
 
 use crate::constants;
@@ -24,6 +24,8 @@ pub struct ProgramFaults {
 #[derive(Default)]
 pub(crate) struct FileFaults {
     pub hazards: Vec<Hazard>,
+    /// The regions that this build never runs on the device.
+    pub refused: Vec<Span>,
     /// The sections that span several rows of an array of pointers, with its name.
     pub scattered: Vec<(Span, String)>,
     /// The scalar parameters that may be given a constant, by where their procedure starts, and
@@ -44,6 +46,9 @@ impl ProgramReader {
         let mut by_file: HashMap<PathBuf, FileFaults> = HashMap::new();
         for hazard in hazards(&program, is_whole) {
             by_file.entry(files[hazard.at.file].0.clone()).or_default().hazards.push(hazard);
+        }
+        for region in refused_regions(&program) {
+            by_file.entry(files[region.file].0.clone()).or_default().refused.push(region.span);
         }
         for procedure in program.procedures.iter().filter(|it| !it.language.is_fortran()) {
             procedure.walk(&mut |step| {

@@ -76,9 +76,7 @@ impl<'p> Unported<'p> {
     }
 
     fn note_refusal(&mut self, procedure: &Procedure, step: &'p Step) {
-        let refuses = |inner: &Step| {
-            self.ends_run(inner) && procedure.groups.iter().any(|group| group.contains(inner.span))
-        };
+        let refuses = |inner: &Step| self.is_refusal(procedure, inner);
         let StepKind::If { asks, then, otherwise, .. } = &step.kind else { return };
         let (if_so, if_not) = (then.iter().any(refuses), otherwise.iter().any(refuses));
         if let Some(values) = asks.equalities().filter(|_| if_so && !if_not) {
@@ -94,6 +92,11 @@ impl<'p> Unported<'p> {
                 }
             }
         }
+    }
+
+    /// It ends the run in this build, and not in every build.
+    pub fn is_refusal(&self, procedure: &Procedure, step: &Step) -> bool {
+        self.ends_run(step) && procedure.groups.iter().any(|group| group.contains(step.span))
     }
 
     fn ends_run(&self, step: &Step) -> bool {

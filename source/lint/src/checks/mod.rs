@@ -74,6 +74,7 @@ impl Draft {
     pub fn complete(&self, program: &ProgramFaults, file: &SourceFile) -> Vec<Finding> {
         let mut findings = Findings { file, dialect: self.dialect, list: self.list.clone() };
         self.unchanged.iter().for_each(|region| region.check(&mut findings, program));
+        races::excuse(&mut findings, program);
         residence::check(&mut findings, program);
         allow::apply(&mut findings);
         findings.finish()

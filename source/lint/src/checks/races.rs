@@ -4,8 +4,9 @@ use acctune_loops::analysis::{Access, Analysis, Effect, Mention, Storage, Stride
 use acctune_loops::{Conflict, Dialect, Race, RaceKind};
 use acctune_source::{Edit, Expr, ExprKind, Region, SourceFile, StmtKind};
 
-use crate::code::Code;
+use crate::code::{Code, Severity};
 use crate::edits::{add_clause, remove_variable};
+use crate::program::ProgramFaults;
 use crate::report::Findings;
 use crate::syntax::{governing, is_partitioned, lists};
 
@@ -46,6 +47,28 @@ pub fn check(findings: &mut Findings, index: usize, analysis: &Analysis) {
                 .label(second.span, verb(second.writes)),
             _ => finding.label(first.span, verb(first.writes)),
         };
+    }
+}
+
+/// A race cannot happen in a region that this build never runs on the device.
+pub fn excuse(findings: &mut Findings, program: &ProgramFaults) {
+    use Code::*;
+    let Some(own) = program.in_file(findings.file) else { return };
+    for finding in &mut findings.list {
+        let is_race = matches!(
+            finding.code,
+            CarriedDependence
+                | MissingReduction
+                | SharedReduction
+                | SharedScalar
+                | SharedScratch
+                | HiddenValue
+                | SiblingGangs
+        );
+        if is_race && own.refused.iter().any(|region| region.contains(finding.span)) {
+            finding.severity = Severity::Note;
+            finding.message += "; this build stops before it runs the region on the device";
+        }
     }
 }
 

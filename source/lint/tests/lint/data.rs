@@ -112,3 +112,31 @@ fn a_constant_that_kernels_copies_back_is_named_with_its_call() {
     assert_eq!(messages("-2.0 * 3"), [expected]);
     assert_eq!(messages("2.0 * x"), [""; 0]);
 }
+
+#[test]
+fn a_race_is_only_a_note_where_this_build_never_runs_the_region_on_the_device() {
+    let severity = |before: &str, clause: &str| {
+        let text = format!(
+            "subroutine s(a, n, there, other)\nreal :: a(n)\nlogical :: there, other\n{before}\n!$acc parallel loop {clause}\ndo i = 2, n\na(i) = a(i - 1)\nend do\nend\n"
+        );
+        let [finding] = &lint(&read("a.F90", &text), Gcc)[..] else { panic!("{text}") };
+        finding.severity
+    };
+    let refusal = "#ifdef _OPENACC\nif (there) stop 'not ported'\n#endif";
+    assert_eq!(severity(refusal, "if(there)"), Severity::Note);
+    assert_eq!(severity("#ifdef _OPENACC\nstop\n#endif", ""), Severity::Note);
+    assert_eq!(severity(refusal, ""), Severity::Error);
+    let option = |refused: u32| {
+        let text = format!(
+            "subroutine s(a, n)\nreal :: a(n)\n#ifdef _OPENACC\nif (n == {refused}) stop\n#endif\nif (n == 9) then\n!$acc parallel loop\ndo i = 2, n\na(i) = a(i - 1)\nend do\nend if\nend\n"
+        );
+        lint(&read("a.F90", &text), Gcc)[0].severity
+    };
+    assert_eq!([option(9), option(8)], [Severity::Note, Severity::Error]);
+    assert_eq!(severity(refusal, "if(other)"), Severity::Error);
+    assert_eq!(severity(&format!("{refusal}\nthere = other"), "if(there)"), Severity::Error);
+    assert_eq!(
+        severity(&format!("if (other) then\n{refusal}\nend if"), "if(there)"),
+        Severity::Error
+    );
+}
