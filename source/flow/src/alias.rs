@@ -152,6 +152,12 @@ impl<'p> Aliases<'p> {
                 for (&parameter, argument) in
                     program.procedure(callee).parameters.iter().zip(&call.arguments)
                 {
+                    let is_pointer = program.variable(parameter).symbol.pointer;
+                    if is_pointer && argument.references.is_empty() && !caller.language.is_fortran()
+                    {
+                        let (pointer, at) = (parameter.into(), caller.at(call.span));
+                        self.add(Binding { pointer, target: Target::Null, at, path: 0 });
+                    }
                     for given in &argument.references {
                         let starts = given.section.0.iter().all(|it| {
                             it.last.is_none()

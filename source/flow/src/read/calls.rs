@@ -143,7 +143,9 @@ impl Lowering<'_> {
             self.passes_address = false;
             return (Argument { references, value, pointer_address, ..Argument::default() }, false);
         }
-        if self.is_temporary(expr) {
+        if !self.fortran && matches!(without_casts(expr).as_name(), Some("NULL" | "nullptr")) {
+            return (Argument::default(), false);
+        } else if self.is_temporary(expr) {
             self.read(expr);
             return (Argument { value, literal, ..Argument::default() }, false);
         }
@@ -217,6 +219,9 @@ impl Lowering<'_> {
         let ExprKind::Index { subscripts, .. } = &expr.kind else {
             return !reference.exact && self.rank(&reference.place) > 0;
         };
+        if self.place(expr).as_ref() != Some(&reference.place) {
+            return true;
+        }
         let is_list = |it: &Expr| {
             self.place(it).is_some_and(|place| self.rank(&place) > 0) && it.as_name().is_some()
         };

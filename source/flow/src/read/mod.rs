@@ -1,5 +1,6 @@
 //! From source files to a [`Program`]: each file's host code is lowered, and then calls are linked.
 
+mod allocation;
 mod calls;
 mod conditions;
 mod doubts;

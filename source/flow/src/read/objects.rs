@@ -1,4 +1,4 @@
-//! Assignments to structures and to variables of unknown type, which may keep addresses.
+//! What a variable gets from its declaration, and what an object may keep of a value that it is given.
 
 use acctune_source::{Expr, ExprKind, Language, Symbol, TypeClass};
 
@@ -37,6 +37,95 @@ impl Lowering<'_> {
             _ => {
                 self.not_understood(value, true);
                 self.actions.push(Action::Point(place, Target::Unknown));
+            }
+        }
+    }
+
+    /// A C or C++ variable comes to life.
+    pub fn declare(&mut self, variable: &Expr, values: &[Expr], constructed: bool) {
+        let (Some(place), Some(symbol)) = (self.place(variable), self.symbol_of(variable).cloned())
+        else {
+            return values.iter().for_each(|value| self.not_followed(value));
+        };
+        match values {
+            [] => {}
+            // It gets that value only once.
+            [value]
+                if symbol.saved
+                    && symbol.rank == 0
+                    && !symbol.constant
+                    && !symbol.reference
+                    && !constructed
+                    && !matches!(symbol.class, TypeClass::Derived | TypeClass::Unknown) =>
+            {
+                self.read(value)
+            }
+            [value] if symbol.reference => {
+                let Some(target) = self.reference(value) else {
+                    self.not_followed(value);
+                    return self.actions.push(Action::Point(place, Target::Unknown));
+                };
+                if self.is_holder(value) && self.vector(value).is_none() {
+                    self.lose(target.place.clone(), value.span);
+                    self.lose(place.clone(), value.span);
+                }
+                let is_whole = target.exact && target.section.0.is_empty();
+                if let Some(like) = self
+                    .program
+                    .symbol(&target.place)
+                    .filter(|_| is_whole && symbol.type_spelling == "auto")
+                {
+                    let like = Symbol {
+                        reference: true,
+                        dummy: false,
+                        global: false,
+                        saved: false,
+                        ..like.clone()
+                    };
+                    self.program.variables[place.variable.0].symbol = like.into();
+                }
+                let target = if is_whole {
+                    Target::Same(target.place)
+                } else {
+                    Target::Within(target.place)
+                };
+                self.actions.push(Action::Point(place, target));
+            }
+            [first, ..]
+                if symbol.allocatable
+                    && constructed
+                    && self.vector(first).is_none()
+                    && !self.holds_address(first) =>
+            {
+                values.iter().for_each(|value| self.read(value));
+                let length = self.value(first);
+                let target = self.fresh(length, true);
+                self.actions.push(Action::Point(place, target));
+            }
+            [Expr { kind: ExprKind::List(_), .. }]
+                if symbol.rank > 0 && !self.holds_address(&values[0]) && !symbol.allocatable =>
+            {
+                self.read(&values[0]);
+                self.write(variable);
+            }
+            [value]
+                if !constructed
+                    || symbol.allocatable
+                    || symbol.class != TypeClass::Derived
+                        && self.vector(value).is_none()
+                        && (!is_foreign(&symbol)
+                            || self.in_region
+                            || self.holds_address(value)) =>
+            {
+                self.assign(variable, false, value)
+            }
+            _ if symbol.class == TypeClass::Unknown && symbol.rank == 0 && !is_foreign(&symbol) => {
+                values.iter().for_each(|value| self.read_text(value));
+                self.write(variable);
+            }
+            _ => {
+                let arguments = [variable].into_iter().chain(values).map(|it| (None, it)).collect();
+                self.call(&symbol.type_spelling, arguments, None, variable.span);
             }
         }
     }

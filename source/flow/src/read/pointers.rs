@@ -1,19 +1,14 @@
-//! Where pointers and allocatables come to lead.
+//! Where pointers come to lead.
 
 use acctune_source::host::Home;
 use acctune_source::{BinaryOp, Expr, ExprKind, Span, Symbol, TypeClass};
 
-use super::library::elements;
 use super::lower::Lowering;
-use crate::doubts::is_foreign;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Variable;
 use crate::section::{Range, Section};
 use crate::step::{Action, Reference, Target};
-use crate::value::{Atom, Inquiry, Value};
-
-/// Fortran's functions that work on each element by itself, so that the result has their shape.
-const ELEMENTAL: &str = "abs cos dble exp log max merge min mod real sign sin sqrt tanh";
+use crate::value::Value;
 
 pub fn without_casts(expr: &Expr) -> &Expr {
     match &expr.kind {
@@ -31,7 +26,7 @@ fn subscripts(expr: &Expr) -> usize {
 }
 
 impl Lowering<'_> {
-    fn symbol_of(&self, expr: &Expr) -> Option<&Symbol> {
+    pub fn symbol_of(&self, expr: &Expr) -> Option<&Symbol> {
         self.program.symbol(&self.place(expr)?)
     }
 
@@ -119,7 +114,11 @@ impl Lowering<'_> {
             }
             ExprKind::Conditional { condition, then, otherwise } => {
                 self.compare(condition);
-                self.perhaps(|this| [this.pointees(then), this.pointees(otherwise)].concat())
+                let arms = self.perhaps(|this| [this.pointees(then), this.pointees(otherwise)]);
+                let null = arms.iter().any(Vec::is_empty).then(|| self.nameless(address.span));
+                self.actions
+                    .extend(null.iter().map(|it| Action::Point(it.place.clone(), Target::Null)));
+                arms.into_iter().flatten().chain(null).collect()
             }
             ExprKind::List(items) => {
                 let inside = items.iter().flat_map(|item| self.pointees(item));
@@ -203,7 +202,7 @@ impl Lowering<'_> {
         Reference { exact: false, ..own }
     }
 
-    fn is_indirect(&self, place: &Place) -> bool {
+    pub fn is_indirect(&self, place: &Place) -> bool {
         let symbol = self.program.symbol(place);
         symbol.is_some_and(|it| {
             it.rank == 2 && it.extents.iter().all(|extent| extent.text.is_empty())
@@ -343,206 +342,5 @@ impl Lowering<'_> {
     pub fn is_view(&self, expr: &Expr) -> bool {
         matches!(&expr.kind, ExprKind::Call { name, .. } if name == "data" || name.ends_with("begin") || name.ends_with("end"))
             && self.holds_address(expr)
-    }
-
-    /// What one of C's allocating functions returns.
-    fn allocation(
-        &mut self,
-        pointer: &Place,
-        name: &str,
-        arguments: &[Expr],
-        is_part: bool,
-    ) -> Option<Target> {
-        let sizes = match name {
-            _ if self.fortran => return None,
-            "malloc" | "calloc" | "new" => arguments,
-            "realloc" | "aligned_alloc" | "memalign" => arguments.get(1..)?,
-            "acc_malloc" => {
-                arguments.iter().for_each(|size| self.read(size));
-                return Some(Target::Device);
-            }
-            _ => return None,
-        };
-        if name == "realloc" {
-            let old = self.pointees(&arguments[0]);
-            self.actions.extend(
-                old.into_iter().flat_map(|it| [Action::Read(it.clone()), Action::Free(it.place)]),
-            );
-        }
-        sizes.iter().for_each(|size| self.read(size));
-        let size = sizes
-            .iter()
-            .try_fold(Value::from(1), |product, size| product.times(&self.value(size)?));
-        let length =
-            if name == "new" { size } else { size.and_then(|bytes| self.length(pointer, &bytes)) };
-        Some(self.fresh(length.filter(|_| !is_part), true))
-    }
-
-    /// How many of its elements, or rows, a pointer's type gets out of so many bytes.
-    pub fn length(&self, pointer: &Place, bytes: &Value) -> Option<Value> {
-        let symbol = self.program.symbol(pointer)?;
-        let atoms = bytes.terms().iter().flat_map(|(atoms, _)| atoms);
-        let written = atoms.into_iter().find_map(|atom| match atom {
-            Atom::Bytes(name) => Some(name.to_string()),
-            _ => None,
-        });
-        match symbol.rank {
-            _ if symbol.type_spelling.is_empty() => elements(bytes, &written?),
-            2.. if !self.is_indirect(pointer) => {
-                elements(bytes, &format!("{}[]", symbol.type_spelling))
-            }
-            // The bytes may be a variable, whose value is put in later.
-            _ => bytes.quotient(&Atom::Bytes(symbol.type_spelling.as_str().into()).into()),
-        }
-    }
-
-    pub fn fresh(&mut self, length: Option<Value>, sure: bool) -> Target {
-        let last = length.and_then(|length| length.offset(-1));
-        let shape = Section(vec![Range { first: Some(0.into()), last }]);
-        self.note_sizes(&shape);
-        Target::Fresh { shape, sure }
-    }
-
-    /// A C or C++ variable comes to life.
-    pub fn declare(&mut self, variable: &Expr, values: &[Expr], constructed: bool) {
-        let (Some(place), Some(symbol)) = (self.place(variable), self.symbol_of(variable).cloned())
-        else {
-            return values.iter().for_each(|value| self.not_followed(value));
-        };
-        match values {
-            [] => {}
-            // It gets that value only once.
-            [value]
-                if symbol.saved
-                    && symbol.rank == 0
-                    && !symbol.constant
-                    && !symbol.reference
-                    && !constructed
-                    && !matches!(symbol.class, TypeClass::Derived | TypeClass::Unknown) =>
-            {
-                self.read(value)
-            }
-            [value] if symbol.reference => {
-                let Some(target) = self.reference(value) else {
-                    self.not_followed(value);
-                    return self.actions.push(Action::Point(place, Target::Unknown));
-                };
-                if self.is_holder(value) && self.vector(value).is_none() {
-                    self.lose(target.place.clone(), value.span);
-                    self.lose(place.clone(), value.span);
-                }
-                let is_whole = target.exact && target.section.0.is_empty();
-                if let Some(like) = self
-                    .program
-                    .symbol(&target.place)
-                    .filter(|_| is_whole && symbol.type_spelling == "auto")
-                {
-                    let like = Symbol {
-                        reference: true,
-                        dummy: false,
-                        global: false,
-                        saved: false,
-                        ..like.clone()
-                    };
-                    self.program.variables[place.variable.0].symbol = like.into();
-                }
-                let target = if is_whole {
-                    Target::Same(target.place)
-                } else {
-                    Target::Within(target.place)
-                };
-                self.actions.push(Action::Point(place, target));
-            }
-            [first, ..]
-                if symbol.allocatable
-                    && constructed
-                    && self.vector(first).is_none()
-                    && !self.holds_address(first) =>
-            {
-                values.iter().for_each(|value| self.read(value));
-                let length = self.value(first);
-                let target = self.fresh(length, true);
-                self.actions.push(Action::Point(place, target));
-            }
-            [Expr { kind: ExprKind::List(_), .. }]
-                if symbol.rank > 0 && !self.holds_address(&values[0]) && !symbol.allocatable =>
-            {
-                self.read(&values[0]);
-                self.write(variable);
-            }
-            [value]
-                if !constructed
-                    || symbol.allocatable
-                    || symbol.class != TypeClass::Derived
-                        && self.vector(value).is_none()
-                        && (!is_foreign(&symbol)
-                            || self.in_region
-                            || self.holds_address(value)) =>
-            {
-                self.assign(variable, false, value)
-            }
-            _ if symbol.class == TypeClass::Unknown && symbol.rank == 0 && !is_foreign(&symbol) => {
-                values.iter().for_each(|value| self.read_text(value));
-                self.write(variable);
-            }
-            _ => {
-                let arguments = [variable].into_iter().chain(values).map(|it| (None, it)).collect();
-                self.call(&symbol.type_spelling, arguments, None, variable.span);
-            }
-        }
-    }
-
-    /// An assignment to a whole allocatable or vector, which takes the shape of an array value.
-    pub fn reallocate(&mut self, target: &Place, value: &Expr) {
-        let mut like = Vec::new();
-        let is_plain = self.shape_givers(value, &mut like);
-        if is_plain && (like.is_empty() || like.contains(target)) {
-            return;
-        }
-        let bounds = |source: &Place| {
-            let end = |inquiry, dimension| {
-                Some(Atom::Inquiry(inquiry, source.clone(), Some(dimension)).into())
-            };
-            let range = |dimension| Range {
-                first: end(Inquiry::Lower, dimension),
-                last: end(Inquiry::Upper, dimension),
-            };
-            Section((1..=self.rank(source) as u8).map(range).collect())
-        };
-        let shape = like.first().filter(|_| is_plain).map(bounds).unwrap_or_default();
-        self.actions.push(Action::Point(target.clone(), Target::Fresh { shape, sure: false }));
-    }
-
-    /// Adds the whole arrays whose shape a value has. Returns whether nothing else may give it one.
-    fn shape_givers(&self, value: &Expr, like: &mut Vec<Place>) -> bool {
-        match &value.kind {
-            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) => true,
-            ExprKind::Name { .. } | ExprKind::Member { .. } => {
-                let Some(symbol) = self.symbol_of(value).filter(|it| it.declared) else {
-                    return false;
-                };
-                like.extend(self.place(value).filter(|_| symbol.rank > 0));
-                true
-            }
-            ExprKind::Index { subscripts, .. } => {
-                let mut inner = Vec::new();
-                self.symbol_of(value).is_some_and(|it| it.rank > 0)
-                    && subscripts.iter().all(|it| self.shape_givers(it, &mut inner))
-                    && inner.is_empty()
-            }
-            ExprKind::Call { name, arguments, intrinsic: true } => {
-                let is_scalar = matches!(name.as_str(), "sum" | "maxval" | "minval" | "size")
-                    && arguments.len() == 1;
-                is_scalar
-                    || ELEMENTAL.split(' ').any(|it| it == name)
-                        && arguments.iter().all(|it| self.shape_givers(it, like))
-            }
-            ExprKind::Unary { .. } | ExprKind::Binary { .. } => {
-                let plain: Vec<bool> =
-                    value.children().into_iter().map(|it| self.shape_givers(it, like)).collect();
-                plain.iter().all(|&plain| plain)
-            }
-            _ => false,
-        }
     }
 }

@@ -96,8 +96,10 @@ impl Lowering<'_> {
             ExprKind::Member { base, .. } => {
                 let owner = self.reference(base)?;
                 let place = self.place(expr)?;
-                let is_element =
-                    !owner.section.0.is_empty() && !matches!(base.kind, ExprKind::Deref(_));
+                // Fortran's `p%x` is that member of every element.
+                let is_element = !owner.section.0.is_empty()
+                    && !matches!(base.kind, ExprKind::Deref(_))
+                    || self.fortran && self.rank(&owner.place) > 0;
                 let is_apart =
                     self.program.symbol(&place).is_none_or(|it| it.pointer || it.allocatable);
                 if !is_element {

@@ -17,6 +17,11 @@ pub fn doubtful_lengths(facts: &Facts, section: &Section) -> Vec<Value> {
     section.0.iter().filter_map(|range| range.length()).filter(|it| !is_positive(it)).collect()
 }
 
+/// A length may even be negative, where the program never gets to the clause that it comes from.
+pub fn may_be_negative(facts: &Facts, section: &Section) -> bool {
+    doubtful_lengths(facts, section).iter().any(|length| !facts.program.is_natural(length))
+}
+
 /// A Fortran section may be empty by a bound that it does not state, while its array is not.
 pub fn may_be_empty_part(facts: &Facts, place: &Place, section: &Section) -> bool {
     let is_part = |it: &Place| {

@@ -6,9 +6,10 @@ use acctune_flow::Place;
 
 use super::episode::{Closed, Episodes};
 use super::facts::{Facts, Objects, Obstacle};
-use super::group::{Group, Naming, groups};
+use super::group::{Group, groups};
 use super::lengths::Lengths;
 use super::messages::Arrival;
+use super::naming::Naming;
 use super::obstacles::Obstacles;
 use super::patch::Patch;
 use super::spell::{Speller, needs_pointer};

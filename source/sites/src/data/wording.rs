@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use acctune_flow::{Item, Place, ProcedureId, Section, Step};
 
 use super::captures;
-use super::empty::{doubtful_lengths, may_be_empty_part, suits_present};
+use super::empty::{doubtful_lengths, may_be_empty_part, may_be_negative, suits_present};
 use super::facts::{Facts, Objects};
 use super::group::Group;
 use super::liveness::is_read_after;
@@ -66,8 +66,8 @@ pub fn enter_and_exit(entries: &[ListedArray]) -> [Vec<Line>; 2] {
 
 /// The conditions that `enter data` and `exit data` need for a section.
 pub fn conditions(speller: &Speller, section: &Section) -> Vec<String> {
-    let lengths =
-        doubtful_lengths(speller.facts, section).into_iter().filter(|_| !speller.fortran());
+    let matters = !speller.fortran() || may_be_negative(speller.facts, section);
+    let lengths = doubtful_lengths(speller.facts, section).into_iter().filter(|_| matters);
     lengths.filter_map(|length| speller.is_positive(&length)).collect()
 }
 
@@ -98,6 +98,12 @@ impl<'p> Writer<'_, 'p> {
         let is_structured = exits.is_empty()
             && stretch.remote.is_none()
             && (fortran || is_one)
+            && !self
+                .groups
+                .iter()
+                .filter(|it| !it.is_total)
+                .flat_map(|it| &it.names)
+                .any(|it| may_be_negative(facts, &it.1))
             && !captures::is_one_set(facts, id, stretch.steps, stretch.at.span);
         let mut opening: Vec<Line> = self.may_be_queued_before().then(wait).into_iter().collect();
         let mut closing: Vec<Line> = placed.waits.then(wait).into_iter().collect();

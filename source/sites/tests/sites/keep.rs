@@ -551,3 +551,18 @@ fn c_statements_on_one_line_get_lines_of_their_own() {
  }";
     assert_patches("data", &[("line.c", patch)]);
 }
+
+#[test]
+fn a_length_that_only_the_loop_shows_to_be_positive_is_tested() {
+    let patch = "
+ void relax(double *p, int n, int steps) {
++    #pragma acc enter data copyin(p[1:n-2]) if(n > 2)
+     for (int t = 0; t < steps; t++) {
+-        #pragma acc parallel loop copy(p[1:n-2])
++        #pragma acc parallel loop present(p[1:n-2])
+         for (int i = 1; i < n - 1; i++) p[i] += i;
+     }
++    #pragma acc exit data copyout(p[1:n-2]) if(n > 2)
+ }";
+    assert_patches("data", &[("relax.c", patch)]);
+}

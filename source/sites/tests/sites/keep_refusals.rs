@@ -120,3 +120,47 @@ fn an_array_that_gfortran_keeps_in_a_frame_is_left_alone() {
     assert!(refusal("a.f90", &text("")).contains("shared with a contained procedure"));
     assert_eq!(offers_of("data", &program("a.f90", &text(", save")))[0].candidates.len(), 1);
 }
+
+#[test]
+fn a_length_behind_a_pointer_that_may_be_null_is_not_read_before_its_loop() {
+    let text = |given: &str| {
+        format!(
+            "struct spec {{ int n; }};\nvoid f(struct spec *s, double *a, int m) {{\nfor (int t = 0; t < m; t++) {{
+            #pragma acc parallel loop copy(a[0:s->n])\nfor (int i = 0; i < 4; i++) a[i] += 1;\n}}\n}}
+            void g(struct spec *s, double *a, int m) {{ f({given}, a, m); }}\n"
+        )
+    };
+    for given in ["NULL", "m ? s : NULL"] {
+        assert!(refusal("a.c", &text(given)).contains("has sections that change"));
+    }
+    assert_eq!(offers_of("data", &program("a.c", &text("s")))[0].candidates.len(), 1);
+}
+
+#[test]
+fn a_member_of_every_element_is_a_section_with_gaps() {
+    let text = "subroutine f(x)\nreal :: x(9)\n!$acc kernels\nx = 1\n!$acc end kernels\nend
+        program p\ntype t\nreal :: x, v\nend type\ntype(t) :: all(9)\ndo k = 1, 9\n!$acc parallel loop
+        do i = 1, 9\nall(i)%x = all(i)%v\nend do\ncall f(all%v)\nend do\nend\n";
+    assert!(refusal("a.f90", text).contains("a section with gaps is passed on"));
+}
+
+#[test]
+fn a_pointer_that_only_some_paths_follow_must_lead_somewhere_on_all() {
+    let text = |start: &str| {
+        format!(
+            "int main(int use) {{\n{start}\nfor (int t = 0; t < 9; t++) {{\nif (use) {{
+            #pragma acc parallel loop copy(a[0:9])\nfor (int i = 0; i < 9; i++) a[i] = t;\n}}\n}}\nfree(a);\n}}\n"
+        )
+    };
+    let fresh = "malloc(9 * sizeof(double));";
+    for start in [
+        format!("double *a = {fresh} if (!use) free(a);"),
+        format!("double *a; if (use) a = {fresh}"),
+    ] {
+        assert!(
+            refusal("a.c", &text(&start)).contains("may lead to nothing on the others (line 2)")
+        );
+    }
+    let sound = text(&format!("double *a = NULL; if (use) a = {fresh}"));
+    assert_eq!(offers_of("data", &program("a.c", &sound))[0].candidates.len(), 1);
+}

@@ -92,3 +92,11 @@ fn a_runtime_that_pools_its_memory_gets_no_offer() {
     revision.dialect = Dialect::Nvhpc;
     assert_eq!(offers_of("launches", &revision), []);
 }
+
+#[test]
+fn a_macro_named_block_is_left_unexpanded() {
+    let text = format!("#define BLOCK 4\n{FIXED}");
+    let revision = program("p.F", &text);
+    let changed = text_after(&revision, &offers_of("launches", &revision)[0].candidates[..1]);
+    assert_eq!(printed("p.F", &changed), printed("p.F", &text));
+}

@@ -1,6 +1,7 @@
 //! From the functions of a C or C++ file to the model of host code.
 
 mod count;
+mod expression;
 mod homes;
 mod outer;
 mod simple;
