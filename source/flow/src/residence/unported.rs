@@ -8,7 +8,7 @@ use acctune_source::{DirectiveKind, TypeClass};
 use crate::condition::Condition;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::{Procedure, Program};
-use crate::step::{Action, Call, Callee, Step, StepKind};
+use crate::step::{Action, Call, Callee, Item, Role, Step, StepKind};
 
 /// What projects call the procedure that reports an error and stops.
 const ENDING: [&str; 5] = ["finish", "abort", "fatal", "die", "abor1"];
@@ -19,6 +19,8 @@ pub struct Unported<'p> {
     ends: Vec<bool>,
     /// By procedure: it has a directive of its own, other than `wait`.
     is_ported: Vec<bool>,
+    /// By variable: a directive needs it on the device, under this name or a callee's.
+    is_needed: Vec<bool>,
     /// The options for some value of which this build, and not every build, ends the run.
     /// The value is given where the test names it.
     refused: HashSet<(Setting<'p>, Option<i64>)>,
@@ -39,6 +41,35 @@ fn any_step(procedure: &Procedure, is_it: impl Fn(&Step) -> bool) -> bool {
     let mut found = false;
     procedure.walk(&mut |step| found |= is_it(step));
     found
+}
+
+fn needed(program: &Program) -> Vec<bool> {
+    let (mut pending, mut handed) = (Vec::new(), Vec::new());
+    for procedure in program.procedures.iter().filter(|it| it.has_directives) {
+        procedure.walk(&mut |step| {
+            let items = step.operation().into_iter().flat_map(|operation| &operation.items);
+            let needs = |item: &&Item| {
+                use Role::{DeviceAddress, Present, UpdateDevice, UpdateHost};
+                matches!(item.role, Present | UpdateHost | UpdateDevice | DeviceAddress)
+            };
+            pending.extend(items.filter(needs).map(|item| item.reference.place.variable));
+            for call in step.calls() {
+                let Callee::Procedure(id) = call.callee else { continue };
+                for (&own, given) in program.procedure(id).parameters.iter().zip(&call.arguments) {
+                    handed.extend(given.references.iter().map(|it| (own, it.place.variable)));
+                }
+            }
+        });
+    }
+    handed.sort_unstable();
+    let mut is_needed = vec![false; program.variables.len()];
+    while let Some(next) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[next.0], true) {
+            let own = handed[handed.partition_point(|it| it.0 < next)..].iter();
+            pending.extend(own.take_while(|it| it.0 == next).map(|it| it.1));
+        }
+    }
+    is_needed
 }
 
 impl<'p> Unported<'p> {
@@ -67,6 +98,7 @@ impl<'p> Unported<'p> {
             program,
             ends: program.procedures.iter().zip(blind).map(ends).collect(),
             is_ported: program.procedures.iter().map(is_ported).collect(),
+            is_needed: needed(program),
             refused: HashSet::new(),
         };
         for procedure in program.procedures.iter().filter(|it| !it.groups.is_empty()) {
@@ -127,18 +159,19 @@ impl<'p> Unported<'p> {
         asks.equalities().is_some_and(|values| values.into_iter().all(is_refused))
     }
 
-    /// A procedure without directives hands an array of its own to one with them, which a ported
-    /// procedure also calls. That is how a code keeps a route for the host beside that for the GPU.
+    /// A procedure without directives hands an array of its own to one that needs it on the device,
+    /// and that a ported procedure also calls. That is how a code keeps a route for the host beside that for the GPU.
     pub fn is_host_route(&self, caller: ProcedureId, call: &Call, callee: ProcedureId) -> bool {
         let program = self.program;
         let is_own_array = |place: &Place| {
             let variable = program.variable(place.variable);
             variable.owner == Some(caller) && !variable.symbol.dummy && variable.symbol.rank > 0
         };
-        let mut given = call.arguments.iter().flat_map(|argument| &argument.references);
         let callee = program.procedure(callee);
+        let pairs = callee.parameters.iter().zip(&call.arguments);
+        let mut given =
+            pairs.filter(|(own, _)| self.is_needed[own.0]).flat_map(|it| &it.1.references);
         !self.is_ported[caller.0]
-            && callee.has_directives
             && given.any(|it| is_own_array(&it.place))
             && callee.callers.iter().any(|(other, _)| self.is_ported[other.0])
     }
