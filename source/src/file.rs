@@ -1,7 +1,9 @@
 //! A parsed file.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::model::{
     Directive, Function, InactiveRegion, Language, LineIndex, Region, Routine, Span,
@@ -28,6 +30,8 @@ pub struct SourceFile {
     pub routines: Vec<Routine>,
     /// The functions, subroutines and main programs that are defined here, in file order.
     pub functions: Vec<Function>,
+    /// Every name that is a macro somewhere in it, by its own doing, a header's or an option's.
+    pub macros: Arc<HashSet<String>>,
     pub diagnostics: Vec<Diagnostic>,
     pub origin: Origin,
 }

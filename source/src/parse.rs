@@ -58,6 +58,7 @@ impl Project {
             directives: found.directives,
             routines: found.routines,
             functions: found.functions,
+            macros: found.layout.macros.into(),
             diagnostics,
             origin: Origin { project: self.clone(), path: path.to_owned() },
             lines,

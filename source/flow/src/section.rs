@@ -80,15 +80,6 @@ impl Section {
         })
     }
 
-    /// The two are proven to share no element.
-    pub fn is_apart_from(&self, other: &Section, is_natural: IsNatural) -> bool {
-        let precedes = |low: &Range, high: &Range| {
-            let after = low.last.as_ref().and_then(|last| last.offset(1));
-            after.zip(high.first.as_ref()).is_some_and(|(a, b)| at_most(&a, b, is_natural))
-        };
-        self.0.iter().zip(&other.0).any(|(a, b)| precedes(a, b) || precedes(b, a))
-    }
-
     /// The smallest section that is proven to hold both.
     pub fn hull(&self, other: &Section, is_natural: IsNatural) -> Section {
         let ordered = |a: &Option<Value>, b: &Option<Value>| {

@@ -30,6 +30,8 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
 const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize-undefined-trap-on-error \
     -fsanitize=bounds,null,integer-divide-by-zero -fcheck=bounds";
 
+const FORTRAN_FLAGS: [&str; 2] = ["-cpp", "-ffree-line-length-none"];
+
 /// Ample for a compilation or a run on a machine that is busy with other work.
 pub const DEADLINE: Duration = Duration::from_secs(900);
 
@@ -161,7 +163,8 @@ impl<'b> Batch<'b> {
         let command = command
             .args(self.builder.flags.split_whitespace())
             .args(["-w", "-fdiagnostics-plain-output"]);
-        let command = command.args(self.language.is_fortran().then_some("-ffree-line-length-none"));
+        let command =
+            command.args(self.language.is_fortran().then_some(FORTRAN_FLAGS).into_iter().flatten());
         let command =
             command.arg(name).arg(&self.builder.driver).args(["-rdynamic", "-o", "batch", "-lm"]);
         self.built.borrow_mut().clear();

@@ -38,15 +38,15 @@ static FOR: LazyLock<Regex> = LazyLock::new(|| {
 });
 static DO: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?:\w+: *)?do (\w+) = ([^!]+)$"));
 
-/// The index of a loop, and a call that gives another of its values.
+/// The index of a loop, and a call that gives another of its values. No macro is spelt `Int`.
 fn other_value(header: &str, fortran: bool) -> Option<(String, String)> {
     if fortran {
         let parts = DO.captures(header)?;
         let (index, mut range) = (&parts[1], split_outside(parts.get(2)?.as_str()));
         range.resize(3, "1");
         let long: Vec<_> =
-            [index].into_iter().chain(range).map(|own| format!("int({own}, 8)")).collect();
-        return Some((index.into(), format!("int(shuffled({}), kind({index}))", long.join(", "))));
+            [index].into_iter().chain(range).map(|own| format!("Int({own}, 8)")).collect();
+        return Some((index.into(), format!("Int(shuffled({}), kind({index}))", long.join(", "))));
     }
     let parts = FOR.captures(header).filter(|parts| parts[1] == parts[3])?;
     let (index, first, test, limit, change) =
@@ -114,7 +114,7 @@ pub fn shuffled(text: &str, fortran: bool) -> String {
         let is_set =
             |name: &&str| all[..at].iter().any(|own| own.text.contains(&format!("{name} =")));
         match line.gang_variable().filter(is_set) {
-            Some(name) if fortran => result += &format!("call check_gangs(int({name}, 8))\n"),
+            Some(name) if fortran => result += &format!("call check_gangs(Int({name}, 8))\n"),
             Some(name) => result += &format!("check_gangs({name});\n"),
             None => {}
         }

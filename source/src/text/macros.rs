@@ -67,6 +67,10 @@ impl Macros {
         self.table.remove(name);
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.table.keys().map(CompactString::as_str)
+    }
+
     pub fn is_defined(&self, name: &str) -> bool {
         self.table.contains_key(name)
     }

@@ -22,6 +22,8 @@ pub struct Layout {
     pub openmp: Vec<(Span, String)>,
     /// The arguments that macros drop, as one for debugging does. Only host code is read for them.
     pub dropped: Vec<Span>,
+    /// Every name that is a macro somewhere in the file.
+    pub macros: HashSet<String>,
     /// The place, the cause and the next step.
     pub faults: Vec<(Span, String, String)>,
     /// The file is a fypp template.
@@ -122,7 +124,11 @@ impl<'a> Preprocessor<'a> {
                 self.next_branch(command, rest, span)
             }
             "define" if live => self.macros.define(line.lex(self.fortran).from(2)),
-            "undef" if live => self.macros.undefine(rest.word(0)),
+            "undef" if live => {
+                let name = rest.word(0);
+                self.layout.macros.extend(self.macros.is_defined(name).then(|| name.to_owned()));
+                self.macros.undefine(name);
+            }
             "pragma" if live && rest.word(0) == "once" => {
                 self.once.extend(self.files.last().map(|(path, _)| path.clone()));
             }
@@ -257,6 +263,7 @@ impl<'a> Preprocessor<'a> {
             let message = "macros expand beyond the limit, so later ones stay unexpanded";
             self.fault(Span::default(), message, "run the preprocessor first, or split the file");
         }
+        self.layout.macros.extend(self.macros.names().map(str::to_owned));
         self.layout
     }
 }

@@ -17,11 +17,6 @@ impl Version {
     pub const fn new(major: u32, minor: u32) -> Self {
         Self { major, minor }
     }
-
-    /// From the number that `cuDriverGetVersion` gives, such as 12080.
-    pub const fn from_driver(number: u32) -> Self {
-        Self::new(number / 1000, number % 1000 / 10)
-    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

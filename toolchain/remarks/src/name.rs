@@ -99,11 +99,6 @@ impl KernelName {
             })
         })
     }
-
-    /// Whether it lies in a Fortran main program, whose own name the symbol leaves out.
-    pub fn is_main_program(&self) -> bool {
-        matches!(self.function.as_str(), "MAIN__" | "MAIN_")
-    }
 }
 
 /// Splits `_8layers_c_pool` into `layers_c` and `pool`.

@@ -181,7 +181,9 @@ impl Analysis<'_> {
 
     /// The program gives this Fortran intrinsic no meaning of its own.
     pub fn may_call(&self, intrinsic: &str) -> bool {
-        !self.context.fortran() || self.context.symbol(intrinsic).is_none()
+        !self.context.fortran()
+            || self.context.symbol(intrinsic).is_none()
+                && !self.context.file.macros.contains(intrinsic)
     }
 
     /// The type of the number at `path`, as a declaration just before the region must spell it.
@@ -235,6 +237,7 @@ impl Analysis<'_> {
             let bytes = &self.context.file.bytes;
             let mut words = bytes.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
             self.context.symbol(name).is_some()
+                || self.context.file.macros.contains(name)
                 || words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
         };
         // Fortran allows names of 63 characters.

@@ -163,6 +163,11 @@ pub fn declaration_of_more(file: &SourceFile, body: &[Stmt]) -> Option<Span> {
     found
 }
 
+/// A name of the program's own, or a macro, hides this Fortran intrinsic.
+pub fn is_hidden(file: &SourceFile, region: &Region, intrinsic: &str) -> bool {
+    region.symbol(intrinsic).is_some() || file.macros.contains(intrinsic)
+}
+
 /// `p` for `p%q` and for `p.q`.
 pub fn root_of(path: &str) -> &str {
     path.split(['%', '.']).next().unwrap_or(path)

@@ -29,6 +29,24 @@ pub(crate) const LOOP_CLAUSES: [&str; 10] = [
 const CONSTRUCT_CLAUSES: [&str; 8] =
     ["num_gangs", "num_workers", "vector_length", "firstprivate", "async", "wait", "if", "default"];
 
+/// The words that a schedule may add to a directive. C expands a macro of such a name there too.
+const SCHEDULE_WORDS: [&str; 14] = [
+    "parallel",
+    "loop",
+    "gang",
+    "worker",
+    "vector",
+    "seq",
+    "collapse",
+    "tile",
+    "private",
+    "firstprivate",
+    "reduction",
+    "num_gangs",
+    "num_workers",
+    "vector_length",
+];
+
 /// Why no text may change.
 pub(crate) fn against_any_change(analysis: &Analysis) -> Vec<String> {
     let region = analysis.context.region;
@@ -47,6 +65,11 @@ pub(crate) fn against_any_change(analysis: &Analysis) -> Vec<String> {
     if region.directive.has("device_type") {
         reasons.push("`device_type` gives it a schedule for each kind of device".into());
     }
+    let is_macro =
+        |word: &&str| !analysis.context.fortran() && analysis.context.file.macros.contains(*word);
+    let hidden = SCHEDULE_WORDS.into_iter().find(is_macro);
+    reasons
+        .extend(hidden.map(|word| format!("a macro hides OpenACC's `{word}`; rename the macro")));
     reasons.extend(analysis.context.stated.faults.iter().cloned());
     reasons
 }

@@ -6,7 +6,7 @@ use acctune_source::{Expr, Loop, Region, SourceFile, Span};
 
 use super::count::Count;
 use crate::analysis::Ends;
-use crate::analysis::syntax::{bounds, is_real, operands};
+use crate::analysis::syntax::{bounds, is_hidden, is_real, operands};
 
 pub(crate) struct Clamp<'a> {
     pub file: &'a SourceFile,
@@ -69,7 +69,8 @@ impl Clamp<'_> {
         let tight = self.file.slice(Span::new(spans[0].end, spans[1].start)) == b",";
         let upper_case = header.contains("DO") && !header.contains("do");
         let call = |name: &str, arguments: &[&str]| {
-            let name = if upper_case { name.to_ascii_uppercase() } else { name.to_owned() };
+            let upper = name.to_ascii_uppercase();
+            let name = if upper_case && !self.file.macros.contains(&upper) { &upper } else { name };
             format!("{name}({})", arguments.join(if tight { "," } else { ", " }))
         };
         self.larger([(Some(lower), &floor), (Some(upper), &last)], &call)
@@ -93,7 +94,7 @@ impl Clamp<'_> {
         call: &dyn Fn(&str, &[&str]) -> String,
     ) -> Option<String> {
         let call = |name, arguments: &[&str]| {
-            self.region.symbol(name).is_none().then(|| call(name, arguments))
+            (!is_hidden(self.file, self.region, name)).then(|| call(name, arguments))
         };
         if [lower, upper].into_iter().flatten().any(|end| is_real(end, self.region)) {
             return None;

@@ -1,5 +1,8 @@
 //! The habits of a file's author: case, spacing, width and continuation lines.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use acctune_source::{Language, Region, SourceFile, Span};
 
 use super::lines::{room, words};
@@ -17,6 +20,7 @@ pub struct Style {
     /// What starts a continuation line, after the indentation.
     pub continuation: String,
     pub upper_case: bool,
+    pub macros: Arc<HashSet<String>>,
     /// What separates the names in a clause.
     pub comma: &'static str,
     /// The column that new lines stay within.
@@ -78,6 +82,7 @@ impl Style {
             closer: file.directive_closer(directive),
             queue_clauses_from: region.guard.queue_clauses_from.map(|at| (directive.span, at)),
             upper_case: !file.slice(directive.name_span).iter().any(u8::is_ascii_lowercase),
+            macros: file.macros.clone(),
             comma: if tight { "," } else { ", " },
             width,
             margin: flush.then(String::new),
@@ -96,8 +101,20 @@ impl Style {
         sentinel.starts_with('#') || sentinel.get(1..) == Some("$acc")
     }
 
-    pub fn keyword(&self, word: &str) -> String {
-        if self.upper_case { word.to_ascii_uppercase() } else { word.to_owned() }
+    /// In the file's case. Fortran gets another case for a word that the preprocessor would replace.
+    pub fn keyword(&self, text: &str) -> String {
+        let text = if self.upper_case { text.to_ascii_uppercase() } else { text.to_owned() };
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let spared = |piece: &str| {
+            let is_macro = |own: &str| self.macros.contains(own.trim_end_matches(|c| !is_word(c)));
+            if !self.fortran() || !piece.is_ascii() || !is_macro(piece) {
+                return piece.to_owned();
+            }
+            let (lower, upper) = (piece.to_ascii_lowercase(), piece.to_ascii_uppercase());
+            let mixed = format!("{}{}", &upper[..1], &lower[1..]);
+            [lower, upper].into_iter().find(|own| !is_macro(own)).unwrap_or(mixed)
+        };
+        text.split_inclusive(|c| !is_word(c)).map(spared).collect()
     }
 
     /// `name(argument)`.

@@ -6,6 +6,7 @@ use acctune_source::{Loop, Region, SourceFile, Symbol};
 
 use super::Style;
 use super::count::{Count, grouped};
+use crate::analysis::syntax::is_hidden;
 
 /// The product of the trip counts of collapsed loops.
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ impl Trip {
     /// `None` where it cannot be written. The host must be able to evaluate the bounds.
     pub fn of(file: &SourceFile, region: &Region, nest: &[&Loop]) -> Option<Self> {
         let fortran = file.language.is_fortran();
-        if fortran && ["max", "min", "int"].iter().any(|name| region.symbol(name).is_some()) {
+        if fortran && ["max", "min", "int"].iter().any(|name| is_hidden(file, region, name)) {
             return None;
         }
         let (mut counts, mut kinded, mut variables) = (Vec::new(), false, Vec::new());

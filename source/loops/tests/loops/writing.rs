@@ -158,3 +158,20 @@ fn bounds_of_both_signs_give_no_gang_count() {
     };
     assert!(derives("long") && !derives("unsigned long"));
 }
+
+#[test]
+fn no_macro_replaces_a_word_that_a_schedule_adds() {
+    let program = "#define VECTOR 1\n#define vector 2\n#define NUM_GANGS 3\n#define MAX 4\n\
+        PROGRAM P\nINTEGER :: A(9), N = 9\n!$ACC PARALLEL LOOP\nDO I = 1, N\nA(I) = VECTOR\nEND DO\n\
+        PRINT '(I0)', SUM(A)\nEND\n#undef NUM_GANGS\n";
+    let own = planned("t.F90", program);
+    let nest = own.sized(&["i:gang,vector"], SIZES);
+    let span = own.file.regions[0].span;
+    let patched = format!("{}{nest}{}", &program[..span.start], &program[span.end..]);
+    assert_eq!(run("t.F90", patched.as_bytes(), &[]), "9\n", "{patched}");
+
+    let own = c(
+        "#define vector_length 128\n#pragma acc parallel loop\nfor (i = 0; i < n; i++) a[i] = 0;",
+    );
+    assert!(own.structures().is_empty() && own.plan.held_back[0].contains("`vector_length`"));
+}

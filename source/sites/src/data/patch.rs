@@ -268,6 +268,7 @@ fn style_at<'p>(
         line_end: file.line_end,
         language: file.language,
         closer: "",
+        macros: file.macros.clone(),
         ..Style::of(other, region)
     };
     let sentinel =

@@ -203,15 +203,11 @@ fn lines(file: &SourceFile, style: &Style, directive: &Directive) -> String {
         };
         let inner = format!("{indent}{}", style.step);
         let declaration = style.keyword(&format!("integer, save :: {name}(4)"));
-        // `BLOCK` is a common name for a macro, and the preprocessor heeds case.
-        let block = style.keyword("block");
-        let is_taken = file.bytes.windows(block.len()).any(|it| it == block.as_bytes());
-        let block = if is_taken { "Block".into() } else { block };
         format!("{mark} {first}{end}{mark} {second}{end}")
-            + &style.statement(indent, &block)
+            + &style.statement(indent, &style.keyword("block"))
             + &style.statement(&inner, &declaration)
             + &enter(&inner)
-            + &style.statement(indent, &format!("{} {block}", style.keyword("end")))
+            + &style.statement(indent, &style.keyword("end block"))
     } else {
         // Without OpenACC the array would be unused, which some builds take for an error.
         format!("#ifdef _OPENACC{end}{indent}/* {first}{end}{indent}   {second} */{end}")

@@ -96,7 +96,7 @@ fn the_cupti_chosen_has_the_drivers_major_version_and_never_a_newer_one() {
 #[test]
 fn an_assembler_suits_only_the_gpus_that_it_knows_and_drivers_as_new_as_itself() {
     let of = |major, minor| Assembler { version: Version::new(major, minor), path: PathBuf::new() };
-    let driver = Version::from_driver(13000);
+    let driver = Version::new(13, 0);
     assert!(of(11, 8).suits(driver, (9, 0)));
     assert!(!of(11, 7).suits(driver, (9, 0)));
     assert!(!of(13, 0).suits(driver, (7, 0)));

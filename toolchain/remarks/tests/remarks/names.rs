@@ -53,7 +53,7 @@ fn a_function_is_recognised_however_the_compiler_spells_it() {
     assert!(name("_ZN1n1fEPfi$_omp_fn$0").is_in("n::f"));
     assert!(!name("remix_17_gpu").is_in("mix"));
     assert!(!name("re_mix$_omp_fn$0").is_in("mix"));
-    assert!(name("MAIN__$_omp_fn$0").is_main_program());
+    assert_eq!(name("MAIN__$_omp_fn$0").function, "MAIN__");
 }
 
 proptest! {
