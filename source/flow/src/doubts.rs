@@ -15,8 +15,8 @@ pub struct Doubts {
     pub lost: Vec<(Place, Location)>,
     /// Variables that stand for several of one name.
     pub confused: HashSet<VariableId>,
-    /// Fortran's pointers and associated names that may stand for elements with gaps between them.
-    pub gapped: Vec<Place>,
+    /// The Fortran sections with gaps that a pointer or an associated name is set to.
+    pub gapped: Vec<Location>,
     /// The arrays and structures that a procedure reads to work out a declaration.
     pub in_bounds: Vec<(ProcedureId, Place)>,
     /// The functions that one calls for that.

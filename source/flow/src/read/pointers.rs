@@ -273,7 +273,7 @@ impl Lowering<'_> {
                 };
                 let is_value = found.is_empty();
                 if self.fortran && found.iter().any(|it| self.is_scattered(target, it)) {
-                    self.program.doubts.gapped.push(own.place.clone());
+                    self.program.doubts.gapped.push(self.here(target.span));
                 }
                 let is_variable =
                     matches!(target.kind, ExprKind::Index { .. } | ExprKind::Member { .. })

@@ -6,7 +6,7 @@
 //! bounds of a `parallel loop` are such scalars.
 
 use acctune_flow::{ProcedureId, Step};
-use acctune_source::{Construct, DirectiveKind, Region, Span, Symbol};
+use acctune_source::{Construct, DirectiveKind, Region, Span, Stmt, Symbol};
 
 use super::facts::Facts;
 
@@ -45,6 +45,21 @@ pub fn captured(region: &Region, span: Span) -> impl Iterator<Item = &str> {
             && !named.any(|it| it.name == name)
     };
     region.symbols.iter().filter(move |it| is_captured(it.0, it.1)).map(|it| it.0.as_str())
+}
+
+/// gfortran keeps the bounds of this region's loops in temporaries, which no clause can name.
+pub fn has_temporaries(facts: &Facts, id: ProcedureId, step: &Step, region: &Region) -> bool {
+    let collapsed =
+        region.directive.clause("collapse").and_then(|it| it.values.first()?.constant());
+    let depth =
+        if region.directive.has("tile") { usize::MAX } else { collapsed.unwrap_or(1) as usize };
+    let first = region.body.first().and_then(Stmt::as_loop);
+    let loops = std::iter::successors(first, |outer| outer.body.first()?.as_loop()).take(depth);
+    let mut bounds = loops.flat_map(|it| [&it.start, &it.limit].into_iter().chain(&it.step));
+    facts.file(id).language.is_fortran()
+        && region.directive.kind.is_combined()
+        && !around(facts, id, step).is_empty()
+        && bounds.any(|it| it.constant().is_none())
 }
 
 /// A region among the steps sets such a scalar, so that the construct changes what it computes.

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use acctune_flow::{
-    Aliases, Argument, Effects, Location, Object, Place, ProcedureId, Program, Reader, Step,
-    Summaries,
+    Aliases, Argument, Binding, Effects, Location, Object, Place, ProcedureId, Program, Reader,
+    Step, Summaries, Target,
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
@@ -155,17 +155,18 @@ impl<'p> Facts<'p> {
 
     /// Its elements may not be adjacent, so that no clause can name it, and a callee may get a copy.
     pub fn has_gaps(&self, place: &Place) -> bool {
-        let is_same = |one: &Place, other: &Place| match one.last_member() {
-            Some(member) => other.last_member() == Some(member),
-            None => one == other,
-        };
         let gapped = &self.program.doubts.gapped;
+        let makes_gaps = |binding: &Binding| {
+            gapped.iter().any(|it| it.file == binding.at.file && binding.at.span.contains(it.span))
+                && matches!(binding.target, Target::Within(_))
+        };
         !gapped.is_empty()
             && self
                 .aliases
                 .origins(place)
                 .iter()
-                .any(|own| gapped.iter().any(|it| is_same(it, own)))
+                .flat_map(|it| self.aliases.bindings(it))
+                .any(makes_gaps)
     }
 
     pub fn is_scattered(&self, argument: &Argument) -> bool {

@@ -442,11 +442,11 @@ fn may_be_missing(facts: &Facts, place: &Place) -> bool {
             && facts.aliases.origins(&place.variable.into()).iter().any(is_passed_null)
 }
 
-/// gfortran keeps a procedure's local variables that its contained procedures use in one structure.
+/// gfortran keeps the variables of a procedure that its contained procedures use in one structure.
 /// The procedure's own regions map all of that, and fail if a part of it is on the device.
 fn is_in_frame(facts: &Facts, place: &Place) -> bool {
     let (program, variable) = (facts.program, facts.program.variable(place.variable));
-    let is_local = |_: &_| !variable.symbol.saved && !variable.symbol.dummy;
+    let is_local = |_: &_| !variable.symbol.saved;
     let Some(owner) = variable.owner.filter(is_local).map(|it| program.procedure(it)) else {
         return false;
     };

@@ -178,7 +178,10 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
 /// The region neither prints, stops nor sets a scalar of the host, and calls only procedures that are in sight.
 fn only_computes<'p>(facts: &Facts<'p>, id: ProcedureId, region: &'p HostStep) -> bool {
     let steps = std::slice::from_ref(region);
+    let copies_back = |(step, own)| captures::has_temporaries(facts, id, step, own);
     let mut is_quiet = facts.effects(id, steps).unseen.is_none()
+        && !(facts.revision.dialect.capabilities().allocates_at_launch
+            && captures::regions_in(facts, id, steps).into_iter().any(copies_back))
         && !captures::is_one_set(facts, id, steps, captures::around(facts, id, region));
     Stretch::new(facts, id, steps).walk(facts, &mut |id, step| {
         let file = facts.file(id);

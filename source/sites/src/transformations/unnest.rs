@@ -119,6 +119,9 @@ fn unnest<'p>(
     let mut patch = Patch::default();
     for (step, region) in inside {
         let own = step.operation()?.directive.as_ref()?;
+        // Under `default(none)`, only the construct lets it use such scalars.
+        (!own.has("default") || captures::captured(region, data.span).next().is_none())
+            .then_some(())?;
         for item in
             operation.items.iter().filter(|it| is_expected(facts, id, data, (step, region), it))
         {

@@ -118,6 +118,8 @@ fn an_array_that_gfortran_keeps_in_a_frame_is_left_alone() {
         )
     };
     assert!(refusal("a.f90", &text("")).contains("shared with a contained procedure"));
+    let given = text("").replace("program p", "subroutine p(a)");
+    assert!(refusal("a.f90", &given).contains("shared with a contained procedure"));
     assert_eq!(offers_of("data", &program("a.f90", &text(", save")))[0].candidates.len(), 1);
 }
 

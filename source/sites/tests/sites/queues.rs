@@ -1,4 +1,4 @@
-use crate::patches::{assert_patch, assert_patches};
+use crate::patches::{assert_patch, assert_patches, patched};
 
 #[test]
 fn the_host_waits_before_reductions_updates_and_the_loops_end() {
@@ -52,4 +52,14 @@ fn regions_that_copy_or_that_hand_back_scalars_stay_off_the_queue() {
    !$acc end data
  end program";
     assert_patches("async", &[("copying.f90", unchanged)]);
+}
+
+#[test]
+fn a_region_whose_bounds_gfortran_copies_back_is_queued_only_once_it_is_unnested() {
+    let text =
+        "program p\nreal :: a(9)\nread *, n\n!$acc data copy(a)\ndo k = 1, 9\n!$acc parallel loop
+        do i = 1, n\na(i) = k\nend do\nend do\n!$acc end data\nend\n";
+    let queued = |text: &str| patched("async", &[("a.f90", text.into())])[0].contains("async(1)");
+    assert!(!queued(text) && queued(&text.replace("1, n", "1, 9")));
+    assert!(queued(&patched("unnest", &[("a.f90", text.into())])[0]));
 }

@@ -55,6 +55,9 @@ fn no_division_is_moved_out_of_a_loop_that_may_make_no_pass() {
 fn a_pointer_with_gaps_is_never_named() {
     let pointer = |section: &str| format!("real(8), pointer :: q(:)\nq => a({section})");
     assert_eq!(in_fortran("", &pointer("2:16:3"), "q = 1"), WHOLE);
+    let aim = "contains\nsubroutine aim(to, x)\nreal(8), pointer :: to(:)\nreal(8), target :: x(:)
+        to => x(2:16:3)\nend subroutine";
+    assert_eq!(in_fortran(aim, "real(8), pointer :: q(:)\ncall aim(q, a)", "q = 1"), WHOLE);
     assert_eq!(in_fortran("", &pointer("2:6"), "q = 1").last().unwrap(), "device(q) if_present");
 }
 

@@ -61,4 +61,6 @@ fn a_construct_stays_where_its_end_or_its_scalars_would_change() {
         assert_patches("unnest", &[("a.c", &text(host, "a[i] = t;"))]);
     }
     assert_patches("unnest", &[("a.c", &text("", "a[i] = x = t;"))]);
+    let strict = text("", "a[i] = t;").replace("loop", "loop default(none) firstprivate(n)");
+    assert_patches("unnest", &[("a.c", &strict)]);
 }
