@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use acctune_source::{Symbol, TypeClass};
+
 use crate::place::Place;
 
 /// Larger polynomials count as unknown, which keeps substitution cheap.
@@ -30,6 +32,11 @@ pub enum Inquiry {
     Size,
     Lower,
     Upper,
+}
+
+/// An integer that takes an `int`'s value without wrapping.
+pub fn is_wide(symbol: &Symbol) -> bool {
+    symbol.class == TypeClass::Integer && symbol.integer.is_none_or(|it| it.bits >= 32)
 }
 
 impl From<i64> for Value {

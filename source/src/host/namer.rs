@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::model::{Body, Doubt, DoubtKind, Home, HostDirective, HostVariable};
-use super::opaque::methods;
 use crate::clauses::RawDirective;
 use crate::gather::binary;
 use crate::names::{self, Meaning, Names};
-use crate::text::{Joined, Token, Tokens, kept_number};
+use crate::text::{Joined, Kind, Token, Tokens, kept_number};
 use crate::{BinaryOp, Expr, ExprKind, MemberAccess, Span, Symbol, TypeClass, expression};
 
 pub enum Residency {
@@ -244,4 +243,11 @@ fn number(value: i64) -> Expr {
 fn section(lower: Option<Expr>, upper: Option<Expr>) -> Expr {
     let (lower, upper) = (lower.map(Box::new), upper.map(Box::new));
     Expr { span: Span::default(), kind: ExprKind::Section { lower, upper, stride: None } }
+}
+
+/// The members that the text may call. Fortran's are named `%binding`.
+fn methods(tokens: &[Token], fortran: bool) -> impl Iterator<Item = String> {
+    let is_call = |three: &&[Token]| three[0].kind == Kind::Member && three[2].is("(");
+    let mark = if fortran { "%" } else { "" };
+    tokens.windows(3).filter(is_call).map(move |three| format!("{mark}{}", three[1].text))
 }

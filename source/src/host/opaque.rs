@@ -66,10 +66,3 @@ impl Namer {
 fn assigns(operator: &str) -> bool {
     operator.strip_suffix('=').is_some_and(|op| op.is_empty() || is_compound_operator(op))
 }
-
-/// The members that the text may call. Fortran's are named `%binding`.
-pub(super) fn methods(tokens: &[Token], fortran: bool) -> impl Iterator<Item = String> {
-    let is_call = |three: &&[Token]| three[0].kind == Kind::Member && three[2].is("(");
-    let mark = if fortran { "%" } else { "" };
-    tokens.windows(3).filter(is_call).map(move |three| format!("{mark}{}", three[1].text))
-}

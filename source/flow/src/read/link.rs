@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use acctune_source::{Language, Symbol, TypeClass};
 
 use super::doubts::Doubted;
-use super::lower::is_wide;
 use super::unlinked::{Style, Unlinked};
 use super::unseen::OutOfSight;
 use crate::doubts::is_foreign;
@@ -13,6 +12,7 @@ use crate::place::{Location, ProcedureId};
 use crate::program::{Procedure, Program};
 use crate::section::Section;
 use crate::step::{Action, Argument, Call, Callee, Reference, Step, StepKind};
+use crate::value::is_wide;
 
 #[derive(Default)]
 pub struct Links {

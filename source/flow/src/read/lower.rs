@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use acctune_source::host::{Body, Count, HostKind, HostStmt, Standing};
-use acctune_source::{Expr, ExprKind, SourceFile, Span, Symbol, TypeClass};
+use acctune_source::{Expr, ExprKind, SourceFile, Span, TypeClass};
 
 use super::link::Links;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Program;
 use crate::section::Section;
 use crate::step::{Action, Counter, Operation, Reference, Step, StepKind, Target};
-use crate::value::Value;
+use crate::value::{Value, is_wide};
 
 pub struct Lowering<'a> {
     pub source: &'a SourceFile,
@@ -37,11 +37,6 @@ pub struct Lowering<'a> {
     pub values: HashSet<Value>,
     /// Where the present list of statements ends.
     list_end: usize,
-}
-
-/// An integer that takes an `int`'s value without wrapping.
-pub fn is_wide(symbol: &Symbol) -> bool {
-    symbol.class == TypeClass::Integer && symbol.integer.is_none_or(|it| it.bits >= 32)
 }
 
 impl<'a> Lowering<'a> {
