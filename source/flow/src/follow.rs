@@ -6,7 +6,7 @@ use acctune_source::host::Jump;
 
 use crate::place::{Location, Place, ProcedureId};
 use crate::program::Program;
-use crate::step::{Call, Callee, Step, StepKind};
+use crate::step::{Call, Callee, HostStep, StepKind};
 
 /// A procedure, and the calls that led to it.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Frame<'_> {
 #[derive(Clone, Copy)]
 pub struct Visit<'a, 'p> {
     pub frame: &'a Frame<'a>,
-    pub step: &'p Step,
+    pub step: &'p HostStep,
     pub at: Location,
     /// The state has settled. Each step is visited so once for each chain of calls that leads to
     /// it, and that is the time to report.
@@ -80,7 +80,7 @@ pub trait Analysis<'p> {
 pub fn follow<'p, A: Analysis<'p>>(
     program: &'p Program,
     procedure: ProcedureId,
-    steps: &'p [Step],
+    steps: &'p [HostStep],
     analysis: &mut A,
     state: A::State,
 ) -> Option<A::State> {
@@ -113,14 +113,15 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
     fn body(
         &mut self,
         frame: &Frame,
-        steps: &'p [Step],
+        steps: &'p [HostStep],
         state: A::State,
         settled: bool,
     ) -> Option<A::State> {
         let mut jumps =
             Jumps { exits: Vec::new(), cycles: Vec::new(), returns: None, gotos: HashMap::new() };
         let mut has_goto = false;
-        let mut note = |step: &Step| has_goto |= matches!(step.kind, StepKind::Jump(Jump::Goto(_)));
+        let mut note =
+            |step: &HostStep| has_goto |= matches!(step.kind, StepKind::Jump(Jump::Goto(_)));
         steps.iter().for_each(|step| step.walk(&mut note));
         for _ in 0..if has_goto { A::MOST_PASSES } else { 0 } {
             let before = jumps.gotos.clone();
@@ -139,7 +140,7 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
     fn list(
         &mut self,
         frame: &Frame,
-        steps: &'p [Step],
+        steps: &'p [HostStep],
         mut state: Option<A::State>,
         jumps: &mut Jumps<A::State>,
         settled: bool,
@@ -246,7 +247,7 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
     fn repeat(
         &mut self,
         visit: &Visit<'_, 'p>,
-        body: &'p [Step],
+        body: &'p [HostStep],
         mut top: A::State,
         mut inside: A::State,
         jumps: &mut Jumps<A::State>,

@@ -9,7 +9,7 @@ use acctune_source::{Function, Language, Span, Symbol};
 use crate::doubts::Doubts;
 use crate::place::{Location, Place, ProcedureId, VariableId};
 use crate::section::Section;
-use crate::step::{Callee, Step, StepKind};
+use crate::step::{Callee, HostStep, StepKind};
 use crate::value::{Atom, Value};
 
 /// Made by [`read`](crate::read). It keeps nothing of the files but spans.
@@ -18,7 +18,7 @@ pub struct Program {
     pub procedures: Vec<Procedure>,
     pub variables: Vec<Variable>,
     /// What stands outside all procedures, with its file: `declare`, and C's initialisers.
-    pub outer: Vec<(usize, Step)>,
+    pub outer: Vec<(usize, HostStep)>,
     pub doubts: Doubts,
     /// Some subscript or size is computed in a wider type than `int`.
     pub widens: bool,
@@ -37,7 +37,7 @@ pub struct Procedure {
     /// The first of a C++ method is `this`.
     pub parameters: Vec<VariableId>,
     pub result: Option<VariableId>,
-    pub body: Vec<Step>,
+    pub body: Vec<HostStep>,
     /// Every variable that it names, with its name here.
     pub names: Vec<(VariableId, String)>,
     /// The procedure and the span of each call of it.
@@ -85,13 +85,13 @@ impl Procedure {
         self.function.is_program || !self.language.is_fortran() && self.function.name == "main"
     }
 
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Step)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a HostStep)) {
         self.body.iter().for_each(|step| step.walk(visit));
     }
 
     /// The steps that hold `span`, outermost first.
-    pub fn steps_around(&self, span: Span) -> Vec<&Step> {
-        let holds = |step: &&Step| step.span.contains(span);
+    pub fn steps_around(&self, span: Span) -> Vec<&HostStep> {
+        let holds = |step: &&HostStep| step.span.contains(span);
         let outermost = self.body.iter().find(holds);
         std::iter::successors(outermost, |step| step.lists().into_iter().flatten().find(holds))
             .collect()
@@ -158,16 +158,21 @@ impl Program {
     }
 
     /// The step or one inside it is a directive, or calls a procedure that has one.
-    pub fn has_directives(&self, step: &Step) -> bool {
+    pub fn has_directives(&self, step: &HostStep) -> bool {
         self.reaches(step, |step| step.operation().is_some(), |callee| callee.has_directives)
     }
 
     /// The same for compute regions.
-    pub fn has_regions(&self, step: &Step) -> bool {
-        self.reaches(step, Step::is_region, |callee| callee.has_regions)
+    pub fn has_regions(&self, step: &HostStep) -> bool {
+        self.reaches(step, HostStep::is_region, |callee| callee.has_regions)
     }
 
-    fn reaches(&self, step: &Step, is_it: fn(&Step) -> bool, has: fn(&Procedure) -> bool) -> bool {
+    fn reaches(
+        &self,
+        step: &HostStep,
+        is_it: fn(&HostStep) -> bool,
+        has: fn(&Procedure) -> bool,
+    ) -> bool {
         is_it(step)
             || self.callees(step).any(|id| has(self.procedure(id)))
             || !matches!(step.kind, StepKind::Simple)
@@ -175,7 +180,7 @@ impl Program {
     }
 
     /// The procedures in sight that the step itself calls.
-    pub fn callees<'a>(&self, step: &'a Step) -> impl Iterator<Item = ProcedureId> + use<'a> {
+    pub fn callees<'a>(&self, step: &'a HostStep) -> impl Iterator<Item = ProcedureId> + use<'a> {
         step.calls().filter_map(|call| match call.callee {
             Callee::Procedure(id) => Some(id),
             _ => None,

@@ -9,7 +9,7 @@ use crate::section::Section;
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
+pub struct HostStep {
     pub span: Span,
     /// Whether text may be put around it.
     pub standing: Standing,
@@ -22,23 +22,23 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq)]
 pub enum StepKind {
     Simple,
-    Block(Vec<Step>),
+    Block(Vec<HostStep>),
     If {
         /// Equal for two conditions that are written alike in one procedure.
         condition: u64,
         asks: Condition,
-        then: Vec<Step>,
-        otherwise: Vec<Step>,
+        then: Vec<HostStep>,
+        otherwise: Vec<HostStep>,
     },
     Loop {
         counter: Option<Box<Counter>>,
-        body: Vec<Step>,
+        body: Vec<HostStep>,
     },
     Jump(Jump),
     Label(String),
     /// A compute region, whose body runs on the device, or `data` or `host_data`. Directives inside
     /// a region leave no step.
-    Construct(Box<Operation>, Vec<Step>),
+    Construct(Box<Operation>, Vec<HostStep>),
     /// `enter data`, `exit data`, `update`, `wait`, `declare`, or a call of the runtime library.
     Directive(Box<Operation>),
 }
@@ -240,9 +240,9 @@ impl Operation {
     }
 }
 
-impl Step {
+impl HostStep {
     /// The lists of steps directly inside this one.
-    pub fn lists(&self) -> [&[Step]; 2] {
+    pub fn lists(&self) -> [&[HostStep]; 2] {
         match &self.kind {
             StepKind::If { then, otherwise, .. } => [then, otherwise],
             StepKind::Block(body) | StepKind::Loop { body, .. } | StepKind::Construct(_, body) => {
@@ -253,7 +253,7 @@ impl Step {
     }
 
     /// Visits this step and then all inside it, in source order.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Step)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a HostStep)) {
         visit(self);
         self.lists().into_iter().flatten().for_each(|inner| inner.walk(visit));
     }
@@ -278,7 +278,7 @@ impl Step {
     }
 
     /// The jumps inside it that may lead out of it, each with the loops that it leaves beyond it.
-    pub fn exits(&self) -> Vec<(&Step, Jump)> {
+    pub fn exits(&self) -> Vec<(&HostStep, Jump)> {
         let mut labels = Vec::new();
         self.walk(&mut |step| {
             if let StepKind::Label(label) = &step.kind {
@@ -291,7 +291,7 @@ impl Step {
         exits
     }
 
-    fn add_exits<'a>(&'a self, loops: u32, exits: &mut Vec<(&'a Step, Jump)>) {
+    fn add_exits<'a>(&'a self, loops: u32, exits: &mut Vec<(&'a HostStep, Jump)>) {
         match &self.kind {
             StepKind::Jump(Jump::Exit(levels) | Jump::Cycle(levels)) if *levels <= loops => {}
             StepKind::Jump(Jump::Exit(levels)) => exits.push((self, Jump::Exit(levels - loops))),

@@ -8,7 +8,7 @@ use acctune_source::{Language, Symbol, TypeClass};
 use crate::doubts::Loose;
 use crate::place::{Location, Place, ProcedureId, VariableId};
 use crate::program::{Procedure, Program};
-use crate::step::{Action, Call, Callee, Step, StepKind, Target};
+use crate::step::{Action, Call, Callee, HostStep, StepKind, Target};
 
 /// What can only be looked up in the whole program.
 #[derive(Default)]
@@ -105,7 +105,7 @@ fn pointed_at<'p>(program: &'p Program) -> Vec<&'p Place> {
     let mut found = Vec::new();
     let mut kept: HashSet<VariableId> = HashSet::new();
     let mut calls: Vec<(&Call, ProcedureId)> = Vec::new();
-    let mut note = |fortran: bool, step: &'p Step| {
+    let mut note = |fortran: bool, step: &'p HostStep| {
         for action in &step.actions {
             match action {
                 Action::Point(_, Target::Same(target) | Target::Within(target)) => {

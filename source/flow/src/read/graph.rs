@@ -2,14 +2,14 @@
 
 use crate::place::ProcedureId;
 use crate::program::{Procedure, Program};
-use crate::step::Step;
+use crate::step::HostStep;
 
 /// Analyses follow calls by recursion, so chains of calls are cut at this length.
 const DEEPEST_CALL: usize = 48;
 
 pub fn complete(program: &mut Program) {
     spread(program, |step| step.operation().is_some(), |it| &mut it.has_directives);
-    spread(program, Step::is_region, |it| &mut it.has_regions);
+    spread(program, HostStep::is_region, |it| &mut it.has_regions);
     let callees: Vec<Vec<ProcedureId>> = program.ids().map(|id| callees(program, id)).collect();
     // `None` while a procedure's calls are being followed.
     let mut heights: Vec<Option<Option<usize>>> = vec![None; callees.len()];
@@ -51,7 +51,11 @@ fn callees(program: &Program, id: ProcedureId) -> Vec<ProcedureId> {
 }
 
 /// Sets a flag on each procedure that holds such a step, and on all that lead to one.
-fn spread(program: &mut Program, is_it: fn(&Step) -> bool, flag: fn(&mut Procedure) -> &mut bool) {
+fn spread(
+    program: &mut Program,
+    is_it: fn(&HostStep) -> bool,
+    flag: fn(&mut Procedure) -> &mut bool,
+) {
     let holds = |id: &ProcedureId| {
         let mut found = false;
         program.procedure(*id).walk(&mut |step| found |= is_it(step));

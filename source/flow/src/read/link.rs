@@ -11,7 +11,7 @@ use crate::doubts::is_foreign;
 use crate::place::{Location, ProcedureId};
 use crate::program::{Procedure, Program};
 use crate::section::Section;
-use crate::step::{Action, Argument, Call, Callee, Reference, Step, StepKind};
+use crate::step::{Action, Argument, Call, Callee, HostStep, Reference, StepKind};
 use crate::value::is_wide;
 
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl Links {
 
     fn link_steps(
         &mut self,
-        steps: &mut [Step],
+        steps: &mut [HostStep],
         caller: &Caller,
         by_name: &HashMap<String, Vec<ProcedureId>>,
         program: &mut Program,
@@ -335,7 +335,7 @@ fn arranged(
 }
 
 /// Visits each step of a list and all inside them.
-fn walk_mut(steps: &mut [Step], visit: &mut impl FnMut(&mut Step)) {
+fn walk_mut(steps: &mut [HostStep], visit: &mut impl FnMut(&mut HostStep)) {
     for step in steps {
         visit(step);
         match &mut step.kind {

@@ -10,7 +10,7 @@ use super::link::Links;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Program;
 use crate::section::Section;
-use crate::step::{Action, Counter, Operation, Reference, Step, StepKind, Target};
+use crate::step::{Action, Counter, HostStep, Operation, Reference, StepKind, Target};
 use crate::value::{Value, is_wide};
 
 pub struct Lowering<'a> {
@@ -68,7 +68,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `owners` gives the file's procedures by their keys.
-    pub fn run(mut self, owners: &HashMap<usize, ProcedureId>) -> Vec<Step> {
+    pub fn run(mut self, owners: &HashMap<usize, ProcedureId>) -> Vec<HostStep> {
         for (path, symbol) in &self.body.members {
             let path = path.replace('%', ".");
             let Some((root, members)) = path.split_once('.') else { continue };
@@ -102,7 +102,7 @@ impl<'a> Lowering<'a> {
         steps
     }
 
-    pub fn list(&mut self, statements: &[HostStmt]) -> Vec<Step> {
+    pub fn list(&mut self, statements: &[HostStmt]) -> Vec<HostStep> {
         let end = statements.last().map_or(0, |last| last.span.end);
         let is_own_scope = statements.iter().any(|stmt| stmt.standing != Standing::Part)
             || statements.iter().any(|stmt| !matches!(stmt.kind, HostKind::Declare { .. }));
@@ -123,15 +123,16 @@ impl<'a> Lowering<'a> {
         steps
     }
 
-    fn step(&mut self, stmt: &HostStmt) -> Step {
+    fn step(&mut self, stmt: &HostStmt) -> HostStep {
         self.own_actions(&stmt.kind, stmt.span);
         let mut actions = std::mem::take(&mut self.actions);
         let mut operations = std::mem::take(&mut self.operations);
         let kind = match &stmt.kind {
             HostKind::Block(inside) => {
                 let steps = self.list(inside);
-                let is_piece =
-                    |step: &Step| step.standing == Standing::Part && step.kind == StepKind::Simple;
+                let is_piece = |step: &HostStep| {
+                    step.standing == Standing::Part && step.kind == StepKind::Simple
+                };
                 if steps.iter().all(is_piece) {
                     actions.extend(steps.into_iter().flat_map(|step| step.actions));
                     StepKind::Simple
@@ -176,16 +177,20 @@ impl<'a> Lowering<'a> {
             _ => StepKind::Simple,
         };
         actions.shrink_to_fit();
-        let step = Step { span: stmt.span, standing: stmt.standing, actions, kind };
+        let step = HostStep { span: stmt.span, standing: stmt.standing, actions, kind };
         if operations.is_empty() {
             return step;
         }
-        let piece =
-            |kind| Step { span: stmt.span, standing: Standing::Part, actions: Vec::new(), kind };
-        let mut pieces: Vec<Step> =
+        let piece = |kind| HostStep {
+            span: stmt.span,
+            standing: Standing::Part,
+            actions: Vec::new(),
+            kind,
+        };
+        let mut pieces: Vec<HostStep> =
             operations.into_iter().map(|it| piece(StepKind::Directive(it.into()))).collect();
-        pieces.push(Step { standing: Standing::Part, ..step });
-        Step { standing: stmt.standing, ..piece(StepKind::Block(pieces)) }
+        pieces.push(HostStep { standing: Standing::Part, ..step });
+        HostStep { standing: stmt.standing, ..piece(StepKind::Block(pieces)) }
     }
 
     fn own_actions(&mut self, kind: &HostKind, span: Span) {

@@ -5,7 +5,7 @@ use acctune_source::{DirectiveKind, Expr, TypeClass};
 
 use super::lower::Lowering;
 use crate::place::Place;
-use crate::step::{Action, Item, Operation, Queue, Reference, Role, Step};
+use crate::step::{Action, HostStep, Item, Operation, Queue, Reference, Role};
 
 fn role(kind: DirectiveKind, clause: &str) -> Role {
     match clause {
@@ -113,7 +113,7 @@ impl Lowering<'_> {
         own: &HostDirective,
         body: &[HostStmt],
         actions: &mut Vec<Action>,
-    ) -> (Operation, Vec<Step>) {
+    ) -> (Operation, Vec<HostStep>) {
         let mut operation = self.operation(own, actions);
         if !operation.is_region() {
             return (operation, self.list(body));

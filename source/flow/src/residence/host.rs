@@ -13,7 +13,7 @@ use crate::effect::{Effect, Mode, Side};
 use crate::follow::{Frame, Visit};
 use crate::place::{Location, Place, ProcedureId};
 use crate::section::Section;
-use crate::step::{Action, Call, Callee, Reference, Step, Target};
+use crate::step::{Action, Call, Callee, HostStep, Reference, Target};
 
 /// Parts of the names of library procedures that fill their buffers, and of those that only read them.
 const FILLING: [&str; 8] =
@@ -82,7 +82,7 @@ impl<'p> Walker<'_, 'p> {
     }
 
     /// Without its declaration, `a(:)` in a call may be a function's value or the array itself.
-    fn may_be_argument(&self, step: &Step, reference: &Reference) -> bool {
+    fn may_be_argument(&self, step: &HostStep, reference: &Reference) -> bool {
         !self.program.symbol(&reference.place).is_some_and(|it| it.declared)
             && step.calls().any(|call| call.span.contains(reference.span))
     }
@@ -179,7 +179,7 @@ impl<'p> Walker<'_, 'p> {
     }
 
     /// The effects of a step that is not walked through, without those that cannot matter.
-    pub fn effects_of(&mut self, procedure: ProcedureId, step: &'p Step) -> Rc<[Effect]> {
+    pub fn effects_of(&mut self, procedure: ProcedureId, step: &'p HostStep) -> Rc<[Effect]> {
         let (program, summaries) = (self.program, self.summaries);
         let find = || {
             let list = summaries.of_steps(procedure, std::slice::from_ref(step)).list;

@@ -7,7 +7,7 @@ use super::unported::Unported;
 use crate::condition::Condition;
 use crate::place::{Location, Place};
 use crate::program::{Procedure, Program};
-use crate::step::{Action, Callee, Step, StepKind};
+use crate::step::{Action, Callee, HostStep, StepKind};
 
 /// Those that follow an end under `#if`, or that hang on the test which leads to one.
 pub fn refused_regions(program: &Program) -> Vec<Location> {
@@ -30,7 +30,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// No run gets here with one of `excluded` holding, and with `is_over` none at all.
-    fn list(&mut self, steps: &'a [Step], mut excluded: Vec<&'a Condition>, mut is_over: bool) {
+    fn list(&mut self, steps: &'a [HostStep], mut excluded: Vec<&'a Condition>, mut is_over: bool) {
         for step in steps {
             if is_over || !excluded.is_empty() {
                 step.walk(&mut |inner| {
@@ -49,7 +49,7 @@ impl<'a> Search<'a> {
                     self.list(otherwise, excluded.clone(), is_over);
                 }
             }
-            let ends = |step: &Step| self.unported.is_refusal(self.procedure, step);
+            let ends = |step: &HostStep| self.unported.is_refusal(self.procedure, step);
             is_over |= ends(step);
             if let StepKind::If { asks: asks @ Condition::Nonzero(_), then, .. } = &step.kind
                 && then.first().is_some_and(ends)
@@ -59,7 +59,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn may_change(&self, step: &Step, test: &Condition) -> bool {
+    fn may_change(&self, step: &HostStep, test: &Condition) -> bool {
         let Condition::Nonzero(value) = test else { return true };
         let is_tested = |place: &Place| value.mentions(&mut |it| it.overlaps(place));
         let is_outer = value.mentions(&mut |it| self.program.variable(it.variable).is_static());

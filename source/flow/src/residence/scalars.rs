@@ -4,7 +4,7 @@ use acctune_source::host::Jump;
 
 use crate::place::{ProcedureId, VariableId};
 use crate::program::Program;
-use crate::step::{Action, Callee, Step, StepKind, Target};
+use crate::step::{Action, Callee, HostStep, StepKind, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Changes {
@@ -56,7 +56,7 @@ impl Scalars {
         &mut self,
         program: &Program,
         procedure: ProcedureId,
-        step: &Step,
+        step: &HostStep,
         repeats: bool,
         handed: &mut Vec<(VariableId, VariableId)>,
     ) {

@@ -11,10 +11,10 @@ use super::walker::{Walker, passed};
 use crate::effect::Side;
 use crate::follow::{Analysis, Frame, Visit};
 use crate::place::{Place, ProcedureId, VariableId};
-use crate::step::{Action, Operation, Reference, Step, StepKind};
+use crate::step::{Action, HostStep, Operation, Reference, StepKind};
 
 /// It only reads and writes, as do all the steps inside it.
-fn is_plain(step: &Step) -> bool {
+fn is_plain(step: &HostStep) -> bool {
     let is_access =
         |it: &Action| matches!(it, Action::Read(_) | Action::Write(_) | Action::Set(..));
     step.operation().is_none()

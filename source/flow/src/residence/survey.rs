@@ -8,7 +8,7 @@ use acctune_source::host::Home;
 use super::scalars::Scalars;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::Program;
-use crate::step::{Action, Callee, Role, Step, Target};
+use crate::step::{Action, Callee, HostStep, Role, Target};
 
 pub struct Survey<'p> {
     program: &'p Program,
@@ -66,7 +66,7 @@ impl<'p> Survey<'p> {
         survey
     }
 
-    fn note(&mut self, procedure: Option<ProcedureId>, step: &'p Step) {
+    fn note(&mut self, procedure: Option<ProcedureId>, step: &'p HostStep) {
         for item in step.operation().into_iter().flat_map(|operation| &operation.items) {
             self.shared[item.reference.place.variable.0] = true;
             let maps = item.role.maps() || matches!(item.role, Role::Other | Role::Present);

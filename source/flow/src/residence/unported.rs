@@ -8,7 +8,7 @@ use acctune_source::{DirectiveKind, TypeClass};
 use crate::condition::Condition;
 use crate::place::{Place, ProcedureId, VariableId};
 use crate::program::{Procedure, Program};
-use crate::step::{Action, Call, Callee, Item, Role, Step, StepKind};
+use crate::step::{Action, Call, Callee, HostStep, Item, Role, StepKind};
 
 /// What projects call the procedure that reports an error and stops.
 const ENDING: [&str; 5] = ["finish", "abort", "fatal", "die", "abor1"];
@@ -37,7 +37,7 @@ fn setting(place: &Place) -> Setting<'_> {
     place.last_member().map_or(Setting::Variable(place.variable), Setting::Member)
 }
 
-fn any_step(procedure: &Procedure, is_it: impl Fn(&Step) -> bool) -> bool {
+fn any_step(procedure: &Procedure, is_it: impl Fn(&HostStep) -> bool) -> bool {
     let mut found = false;
     procedure.walk(&mut |step| found |= is_it(step));
     found
@@ -75,10 +75,10 @@ fn needed(program: &Program) -> Vec<bool> {
 impl<'p> Unported<'p> {
     /// `blind` says which procedures lead to code that is out of sight.
     pub fn of(program: &'p Program, blind: &[bool]) -> Self {
-        let is_stop = |step: &Step| step.kind == StepKind::Jump(Jump::Stop);
+        let is_stop = |step: &HostStep| step.kind == StepKind::Jump(Jump::Stop);
         let ends = |(procedure, &is_blind): (&Procedure, &bool)| {
             let may_leave =
-                |step: &Step| matches!(step.kind, StepKind::Jump(Jump::Return | Jump::Goto(_)));
+                |step: &HostStep| matches!(step.kind, StepKind::Jump(Jump::Return | Jump::Goto(_)));
             let stop = procedure.body.iter().find(|step| match &step.kind {
                 StepKind::Block(inside) => inside.iter().any(is_stop),
                 _ => is_stop(step),
@@ -92,7 +92,8 @@ impl<'p> Unported<'p> {
                 !any_step(procedure, |it| may_leave(it) && it.span.start < stop.span.start)
             }) || is_named && has_message() && (is_blind || any_step(procedure, is_stop))
         };
-        let moves = |step: &Step| step.operation().is_some_and(|it| it.kind != DirectiveKind::Wait);
+        let moves =
+            |step: &HostStep| step.operation().is_some_and(|it| it.kind != DirectiveKind::Wait);
         let is_ported = |it| any_step(it, moves);
         let mut unported = Self {
             program,
@@ -107,8 +108,8 @@ impl<'p> Unported<'p> {
         unported
     }
 
-    fn note_refusal(&mut self, procedure: &Procedure, step: &'p Step) {
-        let refuses = |inner: &Step| self.is_refusal(procedure, inner);
+    fn note_refusal(&mut self, procedure: &Procedure, step: &'p HostStep) {
+        let refuses = |inner: &HostStep| self.is_refusal(procedure, inner);
         let StepKind::If { asks, then, otherwise, .. } = &step.kind else { return };
         let (if_so, if_not) = (then.iter().any(refuses), otherwise.iter().any(refuses));
         if let Some(values) = asks.equalities().filter(|_| if_so && !if_not) {
@@ -127,11 +128,11 @@ impl<'p> Unported<'p> {
     }
 
     /// It ends the run in this build, and not in every build.
-    pub fn is_refusal(&self, procedure: &Procedure, step: &Step) -> bool {
+    pub fn is_refusal(&self, procedure: &Procedure, step: &HostStep) -> bool {
         self.ends_run(step) && procedure.groups.iter().any(|group| group.contains(step.span))
     }
 
-    fn ends_run(&self, step: &Step) -> bool {
+    fn ends_run(&self, step: &HostStep) -> bool {
         match &step.kind {
             StepKind::Jump(jump) => *jump == Jump::Stop,
             StepKind::Block(inside) => inside.iter().any(|it| self.ends_run(it)),

@@ -17,7 +17,7 @@ use crate::follow::{Frame, Visit};
 use crate::place::{Location, Place};
 use crate::program::Program;
 use crate::section::Section;
-use crate::step::{Argument, Reference, Role, Step};
+use crate::step::{Argument, HostStep, Reference, Role};
 use crate::summary::Summaries;
 use crate::value::{Atom, Value};
 
@@ -66,9 +66,9 @@ pub struct Walker<'a, 'p> {
     /// When the last loop over each index ended.
     pub retired: HashMap<Place, Tick>,
     /// When each `if` was last tested, and its outcome where that is known.
-    pub forks: HashMap<*const Step, (Tick, Option<bool>)>,
-    pub opened: HashMap<*const Step, Vec<Opened>>,
-    pub effects: HashMap<*const Step, Rc<[Effect]>>,
+    pub forks: HashMap<*const HostStep, (Tick, Option<bool>)>,
+    pub opened: HashMap<*const HostStep, Vec<Opened>>,
+    pub effects: HashMap<*const HostStep, Rc<[Effect]>>,
     /// The state's path and number of loops at each call that is under way.
     pub calls: Vec<(super::path::Path, usize)>,
 }

@@ -13,7 +13,7 @@ use crate::effect::{Binding, Effect, Effects, Mode, Side};
 use crate::place::{Location, Place, ProcedureId};
 use crate::program::Program;
 use crate::section::Section;
-use crate::step::{Action, Callee, Operation, Reference, Step, StepKind, Target};
+use crate::step::{Action, Callee, HostStep, Operation, Reference, StepKind, Target};
 use sequence::Sequence;
 
 /// A procedure that touches more than this counts as out of sight for its global variables, which
@@ -43,19 +43,19 @@ impl<'p> Summaries<'p> {
     }
 
     /// Of consecutive steps of a procedure, outside all regions.
-    pub fn of_steps(&self, procedure: ProcedureId, steps: &[Step]) -> Effects {
+    pub fn of_steps(&self, procedure: ProcedureId, steps: &[HostStep]) -> Effects {
         closure::closed(self.program, self.list(steps, self.on_host(procedure)))
     }
 
     /// Of a step's own actions and calls, without the steps inside it.
-    pub fn of_actions(&self, procedure: ProcedureId, step: &Step) -> Effects {
+    pub fn of_actions(&self, procedure: ProcedureId, step: &HostStep) -> Effects {
         let mut sequence = Sequence::new(self.program);
         self.actions(step, self.on_host(procedure), &mut sequence);
         closure::closed(self.program, sequence.effects)
     }
 
     /// Of a step that stands outside all procedures.
-    pub fn of_outer(&self, file: usize, step: &Step) -> Effects {
+    pub fn of_outer(&self, file: usize, step: &HostStep) -> Effects {
         self.list(std::slice::from_ref(step), Setting { file, side: Side::Host })
     }
 
@@ -77,9 +77,9 @@ impl<'p> Summaries<'p> {
         })
     }
 
-    fn list(&self, steps: &[Step], setting: Setting) -> Effects {
+    fn list(&self, steps: &[HostStep], setting: Setting) -> Effects {
         let mut sequence = Sequence::new(self.program);
-        let is_label = |step: &Step| matches!(step.kind, StepKind::Label(_));
+        let is_label = |step: &HostStep| matches!(step.kind, StepKind::Label(_));
         let mut has_goto = false;
         let has_label = steps.iter().any(is_label);
         for step in steps.iter().filter(|_| has_label) {
@@ -98,13 +98,14 @@ impl<'p> Summaries<'p> {
         }
     }
 
-    fn step(&self, step: &Step, setting: Setting, sequence: &mut Sequence<'p>) {
+    fn step(&self, step: &HostStep, setting: Setting, sequence: &mut Sequence<'p>) {
         if let StepKind::Loop { counter, body } = &step.kind {
             let mut pass = Sequence::new(self.program);
             let header = if counter.is_some() { &mut *sequence } else { &mut pass };
             self.actions(step, setting, header);
             pass.append(self.list(body, setting), true);
-            let leaves = |step: &Step| step.exits().iter().any(|(_, jump)| *jump != Jump::Cycle(1));
+            let leaves =
+                |step: &HostStep| step.exits().iter().any(|(_, jump)| *jump != Jump::Cycle(1));
             let finishes = !body.iter().any(leaves);
             sequence.append(
                 loops::repeated(self.program, pass.effects, counter.as_deref(), finishes),
@@ -138,7 +139,7 @@ impl<'p> Summaries<'p> {
         inside.into_iter().for_each(|effects| sequence.append(effects, sure));
     }
 
-    fn actions(&self, step: &Step, setting: Setting, sequence: &mut Sequence<'p>) {
+    fn actions(&self, step: &HostStep, setting: Setting, sequence: &mut Sequence<'p>) {
         let here = |span| Location { file: setting.file, span };
         let actions = &step.actions;
         let mut next_value = None;

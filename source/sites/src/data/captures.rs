@@ -5,7 +5,7 @@
 //! It copies it to the device and back, and all threads share it. gfortran's own temporaries for the
 //! bounds of a `parallel loop` are such scalars.
 
-use acctune_flow::{ProcedureId, Step};
+use acctune_flow::{HostStep, ProcedureId};
 use acctune_source::{Construct, DirectiveKind, Region, Span, Stmt, Symbol};
 
 use super::facts::Facts;
@@ -14,8 +14,8 @@ use super::facts::Facts;
 pub fn regions_in<'p>(
     facts: &Facts<'p>,
     id: ProcedureId,
-    steps: &'p [Step],
-) -> Vec<(&'p Step, &'p Region)> {
+    steps: &'p [HostStep],
+) -> Vec<(&'p HostStep, &'p Region)> {
     let mut found = Vec::new();
     for step in steps {
         step.walk(&mut |it| {
@@ -27,8 +27,8 @@ pub fn regions_in<'p>(
 }
 
 /// The outermost `data` construct around a step, or an empty span.
-pub fn around(facts: &Facts, id: ProcedureId, step: &Step) -> Span {
-    let is_data = |it: &&Step| it.operation().is_some_and(|it| it.kind == DirectiveKind::Data);
+pub fn around(facts: &Facts, id: ProcedureId, step: &HostStep) -> Span {
+    let is_data = |it: &&HostStep| it.operation().is_some_and(|it| it.kind == DirectiveKind::Data);
     let outermost = facts.program.procedure(id).steps_around(step.span).into_iter().find(is_data);
     outermost.map(|it| it.span).unwrap_or_default()
 }
@@ -48,7 +48,7 @@ pub fn captured(region: &Region, span: Span) -> impl Iterator<Item = &str> {
 }
 
 /// gfortran keeps the bounds of this region's loops in temporaries, which no clause can name.
-pub fn has_temporaries(facts: &Facts, id: ProcedureId, step: &Step, region: &Region) -> bool {
+pub fn has_temporaries(facts: &Facts, id: ProcedureId, step: &HostStep, region: &Region) -> bool {
     let collapsed =
         region.directive.clause("collapse").and_then(|it| it.values.first()?.constant());
     let depth =
@@ -63,7 +63,12 @@ pub fn has_temporaries(facts: &Facts, id: ProcedureId, step: &Step, region: &Reg
 }
 
 /// A region among the steps sets such a scalar, so that the construct changes what it computes.
-pub fn is_one_set<'p>(facts: &Facts<'p>, id: ProcedureId, steps: &'p [Step], span: Span) -> bool {
+pub fn is_one_set<'p>(
+    facts: &Facts<'p>,
+    id: ProcedureId,
+    steps: &'p [HostStep],
+    span: Span,
+) -> bool {
     regions_in(facts, id, steps).into_iter().any(|(step, region)| {
         let changes = &facts.effects(id, std::slice::from_ref(step)).changes;
         let is_set =

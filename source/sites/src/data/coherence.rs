@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use acctune_flow::{
-    Action, Analysis, Callee, Effects, Item, Mode, Operation, Place, ProcedureId, Role, Side, Step,
-    StepKind, Visit, follow,
+    Action, Analysis, Callee, Effects, HostStep, Item, Mode, Operation, Place, ProcedureId, Role,
+    Side, StepKind, Visit, follow,
 };
 use acctune_source::DirectiveKind;
 
@@ -28,14 +28,14 @@ pub struct Stale {
 }
 
 /// The author's updates of a group, each of all of it.
-pub type AuthorsUpdates<'p> = Vec<(ProcedureId, &'p Step, &'p Item)>;
+pub type AuthorsUpdates<'p> = Vec<(ProcedureId, &'p HostStep, &'p Item)>;
 
 struct Proof<'a, 'p> {
     facts: &'a Facts<'p>,
     lengths: &'a Lengths<'a, 'p>,
     stretch: &'a Stretch<'p>,
     group: &'a Group,
-    updates: BTreeMap<(ProcedureId, usize), (&'p Step, &'p Item)>,
+    updates: BTreeMap<(ProcedureId, usize), (&'p HostStep, &'p Item)>,
     obstacle: Option<Obstacle>,
     visits: usize,
 }
@@ -80,7 +80,7 @@ impl<'p> Analysis<'p> for Proof<'_, 'p> {
             facts.program.has_directives(step) && !step.is_region() && self.obstacle.is_none();
         if is_entered {
             let actions = step.actions.iter().filter(|it| !matches!(it, Action::Call(call) if matches!(call.callee, Callee::Procedure(id) if facts.program.procedure(id).obscure.is_none())));
-            let own = Step {
+            let own = HostStep {
                 span: step.span,
                 standing: step.standing,
                 actions: actions.cloned().collect(),

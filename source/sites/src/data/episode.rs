@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use acctune_flow::{
-    Action, Argument, Callee, Effect, Mode, Place, ProcedureId, Side, Step, StepKind, VariableId,
+    Action, Argument, Callee, Effect, HostStep, Mode, Place, ProcedureId, Side, StepKind,
+    VariableId,
 };
 use acctune_source::host::Standing;
 
@@ -18,7 +19,7 @@ pub enum Part<'p> {
     /// It has directives, or updates are better put inside it.
     Entered,
     /// It starts this episode.
-    Starts(&'p [Step]),
+    Starts(&'p [HostStep]),
     /// It belongs to the episode of an earlier step.
     Follows,
 }
@@ -26,7 +27,7 @@ pub enum Part<'p> {
 /// Host code that has to get its updates from outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Closed {
-    Step(*const Step),
+    Step(*const HostStep),
     Procedure(ProcedureId),
 }
 
@@ -40,7 +41,7 @@ pub struct Episodes<'a, 'p> {
 
 impl<'p> Episodes<'_, 'p> {
     /// The part of every step that may be visited.
-    pub fn cut(&self) -> HashMap<*const Step, Part<'p>> {
+    pub fn cut(&self) -> HashMap<*const HostStep, Part<'p>> {
         let mut parts = HashMap::new();
         for (id, steps) in self.stretch.bodies(self.facts) {
             self.list(id, steps, &mut parts);
@@ -48,7 +49,12 @@ impl<'p> Episodes<'_, 'p> {
         parts
     }
 
-    fn list(&self, id: ProcedureId, steps: &'p [Step], parts: &mut HashMap<*const Step, Part<'p>>) {
+    fn list(
+        &self,
+        id: ProcedureId,
+        steps: &'p [HostStep],
+        parts: &mut HashMap<*const HostStep, Part<'p>>,
+    ) {
         let mut at = 0;
         while let Some(step) = steps.get(at) {
             let length = self.message_length(&steps[at..]);
@@ -66,15 +72,16 @@ impl<'p> Episodes<'_, 'p> {
                 end += self.message_length(&steps[end..]).unwrap_or(1);
             }
             parts.insert(step, Part::Starts(&steps[at..end]));
-            parts
-                .extend(steps[at + 1..end].iter().map(|step| (step as *const Step, Part::Follows)));
+            parts.extend(
+                steps[at + 1..end].iter().map(|step| (step as *const HostStep, Part::Follows)),
+            );
             at = end;
         }
     }
 
     /// How many steps it takes until the messages that the first starts to receive have arrived, if
     /// only plain host code lies between.
-    fn message_length(&self, steps: &[Step]) -> Option<usize> {
+    fn message_length(&self, steps: &[HostStep]) -> Option<usize> {
         let mut length = 1;
         let mut receives = false;
         loop {
@@ -96,7 +103,7 @@ impl<'p> Episodes<'_, 'p> {
             }
             length = needed;
         }
-        let is_plain = |step: &Step| {
+        let is_plain = |step: &HostStep| {
             !self.facts.program.has_directives(step)
                 && step.exits().is_empty()
                 && !matches!(step.kind, StepKind::Label(_))
@@ -109,7 +116,7 @@ impl<'p> Episodes<'_, 'p> {
         self.groups.iter().any(|group| !group.is_scratch && group.is_hit(self.facts, place))
     }
 
-    fn touches(&self, id: ProcedureId, step: &'p Step) -> bool {
+    fn touches(&self, id: ProcedureId, step: &'p HostStep) -> bool {
         let effects = self.facts.effects(id, std::slice::from_ref(step));
         effects.unseen.is_some() && self.groups.iter().any(|group| group.is_exposed)
             || effects.list.iter().any(|it| is_host_use(it) && self.is_kept(&it.place))
@@ -119,7 +126,7 @@ impl<'p> Episodes<'_, 'p> {
                 .any(|it| it.ends.iter().any(|end| holds(step, end)) && self.is_kept(it.buffer))
     }
 
-    fn is_entered(&self, id: ProcedureId, step: &'p Step) -> bool {
+    fn is_entered(&self, id: ProcedureId, step: &'p HostStep) -> bool {
         let program = self.facts.program;
         if program.has_directives(step) {
             return true;
@@ -165,8 +172,8 @@ impl<'p> Episodes<'_, 'p> {
     }
 
     /// Two neighbours write the same array, so that one update can follow both, or share a Fortran line.
-    fn joins(&self, id: ProcedureId, one: &'p Step, other: &'p Step) -> bool {
-        let written = |step: &'p Step| -> BTreeSet<Place> {
+    fn joins(&self, id: ProcedureId, one: &'p HostStep, other: &'p HostStep) -> bool {
+        let written = |step: &'p HostStep| -> BTreeSet<Place> {
             let effects = self.facts.effects(id, std::slice::from_ref(step));
             effects
                 .on(Side::Host, Mode::Write)
@@ -174,7 +181,7 @@ impl<'p> Episodes<'_, 'p> {
                 .filter(|it| self.facts.is_array(it) && self.is_kept(it))
                 .collect()
         };
-        let is_plain = |step: &'p Step| {
+        let is_plain = |step: &'p HostStep| {
             step.standing == Standing::Listed
                 && step.exits().is_empty()
                 && !self.is_entered(id, step)
@@ -193,7 +200,7 @@ pub fn is_host_use(effect: &Effect) -> bool {
 }
 
 /// `inner` is the step, or lies inside it.
-pub fn holds(step: &Step, inner: &Step) -> bool {
+pub fn holds(step: &HostStep, inner: &HostStep) -> bool {
     let mut found = false;
     if step.span.contains(inner.span) {
         step.walk(&mut |it| found |= std::ptr::eq(it, inner));

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use acctune_flow::{
-    Aliases, Argument, Binding, Effects, Location, Object, Place, ProcedureId, Program, Reader,
-    Step, Summaries, Target,
+    Aliases, Argument, Binding, Effects, HostStep, Location, Object, Place, ProcedureId, Program,
+    Reader, Summaries, Target,
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
@@ -59,7 +59,7 @@ pub struct Facts<'p> {
     /// A directive that no step stands for, as in a lambda, and whether it is a compute region.
     pub stray: Option<(Location, bool)>,
     objects: RefCell<HashMap<Place, Rc<Objects>>>,
-    effects: RefCell<HashMap<(*const Step, usize), Rc<Effects>>>,
+    effects: RefCell<HashMap<(*const HostStep, usize), Rc<Effects>>>,
 }
 
 /// A source that the build leaves out may define the same procedures again.
@@ -125,7 +125,7 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
 impl<'p> Facts<'p> {
     fn named_by(&self, kinds: &[DirectiveKind]) -> Objects {
         let mut objects = Objects::new();
-        let mut note = |step: &Step| {
+        let mut note = |step: &HostStep| {
             let operation = step.operation().filter(|it| kinds.contains(&it.kind));
             for item in operation.into_iter().flat_map(|operation| &operation.items) {
                 objects.extend(self.objects(&item.reference.place).iter().cloned());
@@ -184,14 +184,14 @@ impl<'p> Facts<'p> {
     }
 
     /// Of consecutive steps of the program.
-    pub fn effects(&self, procedure: ProcedureId, steps: &'p [Step]) -> Rc<Effects> {
+    pub fn effects(&self, procedure: ProcedureId, steps: &'p [HostStep]) -> Rc<Effects> {
         let mut known = self.effects.borrow_mut();
         let new = || self.summaries.of_steps(procedure, steps).into();
         known.entry((steps.as_ptr(), steps.len())).or_insert_with(new).clone()
     }
 
     /// The procedures that these steps lead to, directly or not.
-    pub fn reached(&self, steps: &[Step]) -> BTreeSet<ProcedureId> {
+    pub fn reached(&self, steps: &[HostStep]) -> BTreeSet<ProcedureId> {
         let (mut found, mut pending) = (BTreeSet::new(), Vec::new());
         steps.iter().for_each(|step| step.walk(&mut |it| pending.extend(self.program.callees(it))));
         while let Some(id) = pending.pop() {
@@ -208,7 +208,7 @@ impl<'p> Facts<'p> {
     }
 }
 
-pub fn span_of(steps: &[Step]) -> Span {
+pub fn span_of(steps: &[HostStep]) -> Span {
     steps.iter().map(|step| step.span).reduce(Span::to).unwrap_or_default()
 }
 

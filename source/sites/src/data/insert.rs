@@ -1,6 +1,6 @@
 //! Puts lines before and after statements, with the braces or the block `if` that this takes.
 
-use acctune_flow::{ProcedureId, Step, StepKind};
+use acctune_flow::{HostStep, ProcedureId, StepKind};
 use acctune_loops::write::{Style, owns_lines, room, starts_line};
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{Edit, Language, SourceFile, Span};
@@ -10,9 +10,9 @@ use crate::text::lines::line_start;
 use crate::text::tokens::{Kind, tokens};
 
 /// The statement that a piece such as the jump of `return x` belongs to.
-pub fn statement_of<'p>(facts: &Facts<'p>, id: ProcedureId, piece: &'p Step) -> &'p Step {
+pub fn statement_of<'p>(facts: &Facts<'p>, id: ProcedureId, piece: &'p HostStep) -> &'p HostStep {
     let around = facts.program.procedure(id).steps_around(piece.span);
-    let is_whole = |step: &&Step| {
+    let is_whole = |step: &&HostStep| {
         step.standing != Standing::Part
             && matches!(step.kind, StepKind::Block(_) | StepKind::Jump(_))
             && step.lists()[0]
@@ -26,26 +26,26 @@ pub fn statement_of<'p>(facts: &Facts<'p>, id: ProcedureId, piece: &'p Step) -> 
 fn neighbours<'p>(
     facts: &Facts<'p>,
     id: ProcedureId,
-    step: &Step,
-) -> (Option<&'p Step>, Option<&'p Step>) {
+    step: &HostStep,
+) -> (Option<&'p HostStep>, Option<&'p HostStep>) {
     let procedure = facts.program.procedure(id);
-    let before = |list: &'p [Step]| {
+    let before = |list: &'p [HostStep]| {
         list.iter()
             .position(|it| std::ptr::eq(it, step))
             .map(|at| at.checked_sub(1).map(|at| &list[at]))
     };
     let inside =
-        |parent: &'p Step| Some((Some(parent), parent.lists().into_iter().find_map(before)?));
+        |parent: &'p HostStep| Some((Some(parent), parent.lists().into_iter().find_map(before)?));
     let nested = procedure.steps_around(step.span).into_iter().find_map(inside);
     nested.unwrap_or_else(|| (None, before(&procedure.body).flatten()))
 }
 
-fn follows_label(facts: &Facts, id: ProcedureId, step: &Step) -> bool {
+fn follows_label(facts: &Facts, id: ProcedureId, step: &HostStep) -> bool {
     neighbours(facts, id, step).1.is_some_and(|before| matches!(before.kind, StepKind::Label(_)))
 }
 
 /// Lines can go before the first of these steps and after the last.
-pub fn check(facts: &Facts, id: ProcedureId, steps: &[Step]) -> Result<(), &'static str> {
+pub fn check(facts: &Facts, id: ProcedureId, steps: &[HostStep]) -> Result<(), &'static str> {
     let (file, span) = (facts.file(id), span_of(steps));
     let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return Ok(()) };
     let parent = neighbours(facts, id, first).0;
@@ -96,7 +96,7 @@ fn is_within_one_branch(file: &SourceFile, span: Span) -> bool {
 }
 
 /// What lies between the condition of a one-line `if` and its action, if that can become ` then`.
-fn gap(file: &SourceFile, parent: &Step, action: &Step) -> Option<Span> {
+fn gap(file: &SourceFile, parent: &HostStep, action: &HostStep) -> Option<Span> {
     let head = tokens(file, Span::new(parent.span.start, action.span.start));
     let close = head.iter().rposition(|token| file.slice(token.span) == b")")?;
     let end = head[close].span.end;
@@ -124,7 +124,7 @@ pub struct Around<'a> {
 pub fn edits(
     facts: &Facts,
     id: ProcedureId,
-    step: &Step,
+    step: &HostStep,
     style: &Style,
     around: &Around,
 ) -> [Vec<Edit>; 2] {
@@ -204,7 +204,7 @@ pub fn edits(
     ]
 }
 
-fn declares(facts: &Facts, id: ProcedureId, step: &Step) -> bool {
+fn declares(facts: &Facts, id: ProcedureId, step: &HostStep) -> bool {
     let scopes = facts
         .program
         .procedure(id)
@@ -217,7 +217,7 @@ fn declares(facts: &Facts, id: ProcedureId, step: &Step) -> bool {
 }
 
 /// The indentation of a step's code, which its directive or label may not have.
-fn code_indent(file: &SourceFile, step: &Step) -> String {
+fn code_indent(file: &SourceFile, step: &HostStep) -> String {
     let first = step
         .operation()
         .and(step.lists()[0].first())

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use acctune_flow::{
-    Action, Atom, Callee, Inquiry, Mode, Place, ProcedureId, Range, Section, Step, StepKind,
+    Action, Atom, Callee, HostStep, Inquiry, Mode, Place, ProcedureId, Range, Section, StepKind,
     Target, Value, VariableId,
 };
 
@@ -95,7 +95,7 @@ impl<'a, 'p> Lengths<'a, 'p> {
         }
     }
 
-    fn note(&mut self, procedure: ProcedureId, steps: &[Step], in_loop: bool, in_branch: bool) {
+    fn note(&mut self, procedure: ProcedureId, steps: &[HostStep], in_loop: bool, in_branch: bool) {
         let program = self.facts.program;
         for step in steps {
             let in_loop = in_loop || matches!(step.kind, StepKind::Loop { .. });

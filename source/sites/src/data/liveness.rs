@@ -1,6 +1,8 @@
 //! Whether anything may read an array after a stretch.
 
-use acctune_flow::{Callee, Effect, Effects, Mode, Object, Procedure, ProcedureId, Step, StepKind};
+use acctune_flow::{
+    Callee, Effect, Effects, HostStep, Mode, Object, Procedure, ProcedureId, StepKind,
+};
 use acctune_source::host::Jump;
 use acctune_source::{Language, Span};
 
@@ -53,14 +55,14 @@ pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) 
     let is_result = procedure.result.is_some_and(|result| group.is_hit(facts, &result.into()));
     let mut jumps = false;
     procedure.walk(&mut |step| jumps |= matches!(&step.kind, StepKind::Jump(Jump::Goto(to)) if !to.as_ref().is_some_and(|it| it.starts_with('\''))));
-    let is_loop = |it: &&Step| matches!(it.kind, StepKind::Loop { .. }) && it.span != span;
+    let is_loop = |it: &&HostStep| matches!(it.kind, StepKind::Loop { .. }) && it.span != span;
     let again = procedure.steps_around(span).into_iter().find(is_loop);
     let from = again.map_or(span.end, |it| it.span.start);
     let is_dormant = |(at, _): &(Span, Vec<String>)| at.start >= from;
     if !dies || is_result || jumps || procedure.dormant.iter().any(is_dormant) {
         return true;
     }
-    let reads = |steps: &[Step]| {
+    let reads = |steps: &[HostStep]| {
         let Effects { list, unseen, .. } = facts.summaries.of_steps(id, steps);
         unseen.is_some() && group.is_exposed
             || list.iter().any(|it| {
@@ -72,7 +74,7 @@ pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) 
             })
     };
     let after =
-        |list: &[Step]| reads(&list[list.partition_point(|step| step.span.start < span.end)..]);
+        |list: &[HostStep]| reads(&list[list.partition_point(|step| step.span.start < span.end)..]);
     let around = procedure.steps_around(span).into_iter().filter(|step| step.span != span);
     after(&procedure.body)
         || around.into_iter().any(|step| match step.kind {

@@ -1,6 +1,6 @@
 //! Messages that arrive while the program goes on, as those of `MPI_Irecv` do.
 
-use acctune_flow::{Call, Callee, Library, Location, Place, ProcedureId, Step};
+use acctune_flow::{Call, Callee, HostStep, Library, Location, Place, ProcedureId};
 
 use super::facts::Facts;
 
@@ -8,9 +8,9 @@ use super::facts::Facts;
 pub struct Arrival<'p> {
     pub procedure: ProcedureId,
     pub buffer: &'p Place,
-    pub start: &'p Step,
+    pub start: &'p HostStep,
     /// The later steps of the procedure that may complete it. With none, it may go on for ever.
-    pub ends: Vec<&'p Step>,
+    pub ends: Vec<&'p HostStep>,
     pub at: Location,
 }
 
@@ -18,7 +18,7 @@ pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
     let mut arrivals = Vec::new();
     for id in facts.program.ids() {
         let procedure = facts.program.procedure(id);
-        let mut calls: Vec<(&Step, &Call)> = Vec::new();
+        let mut calls: Vec<(&HostStep, &Call)> = Vec::new();
         procedure.walk(&mut |step| calls.extend(step.calls().map(|call| (step, call))));
         let given = |call: &'p Call, at: usize| {
             call.arguments.get(at).into_iter().flat_map(|it| &it.references).map(|it| &it.place)
@@ -27,7 +27,7 @@ pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
         for (position, &(start, call)) in calls.iter().enumerate() {
             let (buffers, ends): (Vec<_>, _) = match call.callee {
                 Callee::Library(Library::Starts { buffer, request, writes: true }) => {
-                    let completes = |(_, other): &&(&Step, &'p Call)| {
+                    let completes = |(_, other): &&(&HostStep, &'p Call)| {
                         other.callee == Callee::Library(Library::Completes)
                             && all(other).any(|it| given(call, request).any(|own| own == it))
                     };

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{
-    Action, Binding, Callee, Effect, Effects, Location, Mode, Place, Procedure, Range, Section,
-    Step, Target, Value,
+    Action, Binding, Callee, Effect, Effects, HostStep, Location, Mode, Place, Procedure, Range,
+    Section, Target, Value,
 };
 
 use super::facts::{Facts, Obstacle};
@@ -232,8 +232,8 @@ impl Naming<'_, '_> {
             return true;
         }
         let mut is_permutation = true;
-        let mut check = |list: &[Step]| {
-            let only_sets = |step: &Step| {
+        let mut check = |list: &[HostStep]| {
+            let only_sets = |step: &HostStep| {
                 !step.actions.is_empty()
                     && step.lists() == [&[], &[]]
                     && step.actions.iter().all(|it| {
@@ -263,7 +263,7 @@ impl Naming<'_, '_> {
     /// Applies a step's own pointer assignments to what each pointer stood for at first.
     fn trade(
         &self,
-        step: &Step,
+        step: &HostStep,
         rename: &dyn Fn(&Place) -> Place,
         now: &mut BTreeMap<Place, Option<Place>>,
         depth: usize,

@@ -1,6 +1,6 @@
 //! What stands against keeping data over a stretch, apart from its directives and its updates.
 
-use acctune_flow::{Effects, Location, Mode, Step, StepKind};
+use acctune_flow::{Effects, HostStep, Location, Mode, StepKind};
 use acctune_source::host::Jump;
 
 use super::facts::{Facts, Obstacle};
@@ -89,7 +89,7 @@ impl<'p> Obstacles<'_, 'p> {
                 ));
             }
         });
-        let unplaceable = |exit: &&Step| {
+        let unplaceable = |exit: &&HostStep| {
             let effects = facts.summaries.of_steps(stretch.procedure, std::slice::from_ref(*exit));
             program.has_directives(exit)
                 || insert::check(facts, stretch.procedure, std::slice::from_ref(*exit)).is_err()
@@ -105,7 +105,7 @@ impl<'p> Obstacles<'_, 'p> {
     /// The group can be named wherever the stretch ends.
     pub fn check_end(&self, stretch: &Stretch<'p>, group: &Group) -> Result<(), Obstacle> {
         let facts = self.facts;
-        let at = |step: &Step| facts.program.procedure(stretch.procedure).at(step.span);
+        let at = |step: &HostStep| facts.program.procedure(stretch.procedure).at(step.span);
         if !group.is_steady {
             return Err(Obstacle::new(
                 group.at,

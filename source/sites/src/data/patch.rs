@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_flow::{Place, ProcedureId, Step};
+use acctune_flow::{HostStep, Place, ProcedureId};
 use acctune_loops::write::{Item, Style, Wording, remove_directive};
 use acctune_source::{
     Clause, Directive, DirectiveKind, Edit, Language, Region, SourceFile, Span, is_known_clause,
@@ -36,7 +36,7 @@ pub enum Layer {
 #[derive(Clone)]
 struct Insertion<'p> {
     procedure: ProcedureId,
-    step: &'p Step,
+    step: &'p HostStep,
     after: bool,
     layer: Layer,
     lines: Vec<Line>,
@@ -86,7 +86,7 @@ impl<'p> Patch<'p> {
     pub fn before(
         &mut self,
         procedure: ProcedureId,
-        step: &'p Step,
+        step: &'p HostStep,
         layer: Layer,
         lines: Vec<Line>,
     ) {
@@ -102,7 +102,7 @@ impl<'p> Patch<'p> {
     pub fn after(
         &mut self,
         procedure: ProcedureId,
-        step: &'p Step,
+        step: &'p HostStep,
         layer: Layer,
         lines: Vec<Line>,
     ) {
@@ -189,7 +189,7 @@ impl<'p> Patch<'p> {
 
     /// `model` is a region whose directive shows the author's habits, for files that have none.
     pub fn edits(&self, facts: &Facts<'p>, model: RegionId) -> Vec<FileEdit> {
-        let mut by_step: BTreeMap<*const Step, Vec<&Insertion>> = BTreeMap::new();
+        let mut by_step: BTreeMap<*const HostStep, Vec<&Insertion>> = BTreeMap::new();
         self.insertions.iter().for_each(|it| by_step.entry(it.step).or_default().push(it));
         let mut edits = Vec::new();
         for mut own in by_step.into_values() {

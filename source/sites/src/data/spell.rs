@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use acctune_flow::{
-    Action, Atom, Inquiry, Item, Place, ProcedureId, Range, Section, Step, StepKind, Value,
+    Action, Atom, HostStep, Inquiry, Item, Place, ProcedureId, Range, Section, StepKind, Value,
     VariableId,
 };
 use acctune_source::host::Home;
@@ -41,7 +41,7 @@ impl Speller<'_, '_> {
         }
         // The index of a C `for`, or a name of `associate`.
         let around = procedure.steps_around(Span::new(self.offset, self.offset + 1));
-        let opens = |step: &&Step| match &step.kind {
+        let opens = |step: &&HostStep| match &step.kind {
             StepKind::Loop { counter, .. } => {
                 counter.as_ref().is_some_and(|it| it.index.variable == id)
             }

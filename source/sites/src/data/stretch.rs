@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use acctune_flow::{Action, Call, Callee, Location, ProcedureId, Step, StepKind};
+use acctune_flow::{Action, Call, Callee, HostStep, Location, ProcedureId, StepKind};
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{DirectiveKind, Span};
 
@@ -16,7 +16,7 @@ use crate::candidate::RegionId;
 #[derive(Clone)]
 pub struct Stretch<'p> {
     pub procedure: ProcedureId,
-    pub steps: &'p [Step],
+    pub steps: &'p [HostStep],
     pub at: Location,
     /// The procedures that it leads to.
     pub reached: BTreeSet<ProcedureId>,
@@ -56,10 +56,10 @@ pub fn stretches<'p>(facts: &Facts<'p>) -> Vec<Stretch<'p>> {
 fn add_stretches<'p>(
     facts: &Facts<'p>,
     id: ProcedureId,
-    list: &'p [Step],
+    list: &'p [HostStep],
     found: &mut Vec<Stretch<'p>>,
 ) {
-    let launches = |step: &Step| facts.program.has_regions(step);
+    let launches = |step: &HostStep| facts.program.has_regions(step);
     let (Some(first), Some(last)) =
         (list.iter().position(launches), list.iter().rposition(launches))
     else {
@@ -74,7 +74,7 @@ fn add_stretches<'p>(
         found.extend(remote_stretches(facts, id, list, first, last));
     }
     for step in list[first..=last].iter().filter(|step| launches(step) && !step.is_region()) {
-        let is_loop = |step: &Step| matches!(step.kind, StepKind::Loop { .. });
+        let is_loop = |step: &HostStep| matches!(step.kind, StepKind::Loop { .. });
         // A C `for` that does not count is a block of its first part and the loop.
         let is_for = matches!(&step.kind, StepKind::Block(pieces) if pieces.last().is_some_and(|it| is_loop(it) && it.span == step.span));
         if is_for || is_loop(step) && step.standing != Standing::Part {
@@ -89,7 +89,7 @@ fn add_stretches<'p>(
 fn remote_stretches<'p>(
     facts: &Facts<'p>,
     id: ProcedureId,
-    list: &'p [Step],
+    list: &'p [HostStep],
     first: usize,
     last: usize,
 ) -> Vec<Stretch<'p>> {
@@ -127,7 +127,7 @@ fn remote_stretches<'p>(
                 .procedure(*callee)
                 .body
                 .iter()
-                .flat_map(Step::exits)
+                .flat_map(HostStep::exits)
                 .all(|(_, jump)| jump == Jump::Stop)
         };
         let (before, opener) =
@@ -150,7 +150,7 @@ fn remote_stretches<'p>(
 }
 
 impl<'p> Stretch<'p> {
-    pub fn new(facts: &Facts<'p>, procedure: ProcedureId, steps: &'p [Step]) -> Self {
+    pub fn new(facts: &Facts<'p>, procedure: ProcedureId, steps: &'p [HostStep]) -> Self {
         let at = facts.program.procedure(procedure).at(span_of(steps));
         let reached = facts.reached(steps);
         let mut exclusive = reached.clone();
@@ -171,12 +171,12 @@ impl<'p> Stretch<'p> {
     }
 
     /// Its own steps, and the bodies of the procedures that it leads to.
-    pub fn bodies(&self, facts: &Facts<'p>) -> Vec<(ProcedureId, &'p [Step])> {
+    pub fn bodies(&self, facts: &Facts<'p>) -> Vec<(ProcedureId, &'p [HostStep])> {
         let called = self.reached.iter().map(|&id| (id, &facts.program.procedure(id).body[..]));
         [(self.procedure, self.steps)].into_iter().chain(called).collect()
     }
 
-    pub fn walk(&self, facts: &Facts<'p>, visit: &mut impl FnMut(ProcedureId, &'p Step)) {
+    pub fn walk(&self, facts: &Facts<'p>, visit: &mut impl FnMut(ProcedureId, &'p HostStep)) {
         for (id, steps) in self.bodies(facts) {
             steps.iter().for_each(|step| step.walk(&mut |inner| visit(id, inner)));
         }
@@ -194,7 +194,7 @@ impl<'p> Stretch<'p> {
     }
 
     /// The statements that leave the stretch before its end.
-    pub fn exits(&self, facts: &Facts<'p>) -> Vec<&'p Step> {
+    pub fn exits(&self, facts: &Facts<'p>) -> Vec<&'p HostStep> {
         let mut labels = Vec::new();
         self.steps.iter().for_each(|step| {
             step.walk(&mut |it| {
@@ -204,10 +204,10 @@ impl<'p> Stretch<'p> {
                 })
             })
         });
-        let leaves = |(_, jump): &(&Step, Jump)| {
+        let leaves = |(_, jump): &(&HostStep, Jump)| {
             *jump != Jump::Stop && !matches!(jump, Jump::Goto(Some(to)) if labels.contains(&to))
         };
-        let exits = self.steps.iter().flat_map(Step::exits).filter(leaves);
+        let exits = self.steps.iter().flat_map(HostStep::exits).filter(leaves);
         exits.map(|(jump, _)| insert::statement_of(facts, self.procedure, jump)).collect()
     }
 
@@ -241,7 +241,7 @@ impl<'p> Stretch<'p> {
             let procedure = facts.program.procedure(id);
             let around = procedure.steps_around(span).into_iter().filter(|step| step.span != span);
             for data in
-                around.filter_map(Step::operation).filter(|it| it.kind == DirectiveKind::Data)
+                around.filter_map(HostStep::operation).filter(|it| it.kind == DirectiveKind::Data)
             {
                 held.extend(
                     data.items

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use acctune_flow::{
-    Action, Analysis, Callee, Effect, Effects, Frame, Mode, Place, ProcedureId, Queue, Section,
-    Side, Step, StepKind, Target, Visit, follow,
+    Action, Analysis, Callee, Effect, Effects, Frame, HostStep, Mode, Place, ProcedureId, Queue,
+    Section, Side, StepKind, Target, Visit, follow,
 };
 use acctune_source::TypeClass;
 use acctune_source::host::Jump;
@@ -26,13 +26,13 @@ use super::transfer::{Transfer, Use};
 #[derive(Clone)]
 pub struct Updates<'p> {
     pub procedure: ProcedureId,
-    pub steps: &'p [Step],
+    pub steps: &'p [HostStep],
     /// Each with its group.
     pub transfers: Vec<(usize, Transfer)>,
     /// Where the updates to the host are repeated, since a loop's condition needs them again.
-    pub again_after: Option<&'p Step>,
+    pub again_after: Option<&'p HostStep>,
     /// The early exits before which the updates to the device are needed too.
-    pub exits: Vec<&'p Step>,
+    pub exits: Vec<&'p HostStep>,
     /// A queue may still be at work on one of the arrays.
     pub waits: bool,
 }
@@ -64,10 +64,10 @@ pub struct State {
 struct Placer<'a, 'p> {
     episodes: &'a Episodes<'a, 'p>,
     lengths: &'a Lengths<'a, 'p>,
-    parts: HashMap<*const Step, Part<'p>>,
+    parts: HashMap<*const HostStep, Part<'p>>,
     updates: BTreeMap<(ProcedureId, usize, usize), Updates<'p>>,
     /// For each episode, the places that stand for something unmapped on some path to it.
-    unmapped: BTreeSet<(*const Step, Place)>,
+    unmapped: BTreeSet<(*const HostStep, Place)>,
     /// The procedures that run inside episodes, where the device's copy may be out of date.
     inside: BTreeSet<ProcedureId>,
     blind: Vec<(usize, Obstacle)>,
@@ -128,7 +128,7 @@ impl<'p> Analysis<'p> for Placer<'_, 'p> {
 
     fn enter(&mut self, visit: &Visit<'_, 'p>, state: &mut State) -> bool {
         let (facts, id, step) = (self.episodes.facts, visit.frame.procedure, visit.step);
-        match self.parts.get(&(step as *const Step)).copied() {
+        match self.parts.get(&(step as *const HostStep)).copied() {
             _ if self.failure.is_some() => false,
             Some(Part::Follows) | None => false,
             Some(Part::Starts(steps)) => {
@@ -154,12 +154,12 @@ impl<'p> Analysis<'p> for Placer<'_, 'p> {
 
 impl<'p> Placer<'_, 'p> {
     /// What the host does in a step itself, without the procedures and steps that are followed.
-    fn own_effects(&self, id: ProcedureId, step: &'p Step) -> Effects {
+    fn own_effects(&self, id: ProcedureId, step: &'p HostStep) -> Effects {
         let facts = self.episodes.facts;
         let is_followed = |action: &&Action| matches!(action, Action::Call(call) if matches!(call.callee, Callee::Procedure(id) if facts.program.procedure(id).obscure.is_none()));
         let actions = step.actions.iter().filter(|it| !is_followed(it)).cloned().collect();
         let own =
-            Step { span: step.span, standing: step.standing, actions, kind: StepKind::Simple };
+            HostStep { span: step.span, standing: step.standing, actions, kind: StepKind::Simple };
         let mut effects = facts.summaries.of_actions(id, &own);
         effects.changes.extend(facts.summaries.of_actions(id, step).changes);
         if step.is_region() {
@@ -215,8 +215,8 @@ impl<'p> Placer<'_, 'p> {
 
     fn fail(&mut self, visit: &Visit<'_, 'p>, group: usize, obstacle: Obstacle) {
         let program = self.episodes.facts.program;
-        let is_optional = |step: &&Step| {
-            matches!(self.parts.get(&(*step as *const Step)), Some(Part::Entered))
+        let is_optional = |step: &&HostStep| {
+            matches!(self.parts.get(&(*step as *const HostStep)), Some(Part::Entered))
                 && !program.has_directives(step)
         };
         let (mut frame, mut span) = (visit.frame, visit.step.span);
@@ -237,11 +237,11 @@ impl<'p> Placer<'_, 'p> {
     fn with_arrivals(
         &mut self,
         visit: &Visit<'_, 'p>,
-        steps: &'p [Step],
+        steps: &'p [HostStep],
         effects: &mut Rc<Effects>,
         is_whole: bool,
     ) {
-        let has = |inner: &Step| {
+        let has = |inner: &HostStep| {
             steps
                 .iter()
                 .any(|step| if is_whole { holds(step, inner) } else { std::ptr::eq(step, inner) })
@@ -290,7 +290,7 @@ impl<'p> Placer<'_, 'p> {
     fn episode(
         &mut self,
         visit: &Visit<'_, 'p>,
-        steps: &'p [Step],
+        steps: &'p [HostStep],
         mut effects: Rc<Effects>,
         state: &mut State,
     ) {
@@ -388,7 +388,7 @@ impl<'p> Placer<'_, 'p> {
     fn record(
         &mut self,
         visit: &Visit<'_, 'p>,
-        steps: &'p [Step],
+        steps: &'p [HostStep],
         group: usize,
         transfers: Vec<Transfer>,
         waits: bool,
@@ -398,19 +398,19 @@ impl<'p> Placer<'_, 'p> {
         let is_header = matches!(self.parts.get(&steps.as_ptr()), Some(Part::Entered));
         let again_after =
             if is_header { self.check_header(visit, group, &transfers)? } else { None };
-        let is_exit = |(_, jump): &(&Step, Jump)| *jump != Jump::Stop;
+        let is_exit = |(_, jump): &(&HostStep, Jump)| *jump != Jump::Stop;
         let exits =
-            steps.iter().filter(|_| sends && !is_header).flat_map(Step::exits).filter(is_exit);
-        let exits: Vec<&Step> =
+            steps.iter().filter(|_| sends && !is_header).flat_map(HostStep::exits).filter(is_exit);
+        let exits: Vec<&HostStep> =
             exits.map(|(jump, _)| insert::statement_of(facts, id, jump)).collect();
-        let can_spell = |step: &&Step| {
+        let can_spell = |step: &&HostStep| {
             let speller = Speller { facts, procedure: id, offset: step.span.start };
             transfers
                 .iter()
                 .all(|it| speller.entry(&it.place, &it.section).is_some() && it.guards.is_empty())
         };
         // What `return f(a)` does would come after the update.
-        let does_more = |exit: &&Step| {
+        let does_more = |exit: &&HostStep| {
             let effects = facts.summaries.of_steps(id, std::slice::from_ref(*exit));
             effects.unseen.is_some()
                 || effects.on(Side::Host, Mode::Write).any(|it| facts.is_array(&it.place))
@@ -460,14 +460,14 @@ impl<'p> Placer<'_, 'p> {
         visit: &Visit<'_, 'p>,
         group: usize,
         transfers: &[Transfer],
-    ) -> Result<Option<&'p Step>, &'static str> {
+    ) -> Result<Option<&'p HostStep>, &'static str> {
         let (facts, step) = (self.episodes.facts, visit.step);
         let is_own = |place: &Place| self.hit(visit.frame, place).contains(&group);
         let mut after_call = false;
         for action in &step.actions {
             match action {
                 Action::Call(call) => {
-                    let call = Step {
+                    let call = HostStep {
                         actions: vec![Action::Call(call.clone())],
                         kind: StepKind::Simple,
                         span: step.span,
@@ -497,7 +497,7 @@ impl<'p> Placer<'_, 'p> {
             }
             StepKind::Loop { body, .. } => {
                 let cycles =
-                    body.iter().flat_map(Step::exits).any(|(_, jump)| jump == Jump::Cycle(1));
+                    body.iter().flat_map(HostStep::exits).any(|(_, jump)| jump == Jump::Cycle(1));
                 let changes = facts.effects(visit.frame.procedure, std::slice::from_ref(step));
                 let moves = |it: &Transfer| {
                     it.section
@@ -514,10 +514,10 @@ impl<'p> Placer<'_, 'p> {
 }
 
 /// A declaration at this offset is among the steps. A `for` spans its first part without holding it.
-fn declares(steps: &[Step], offset: usize) -> bool {
+fn declares(steps: &[HostStep], offset: usize) -> bool {
     let mut found = false;
     let mut note =
-        |it: &Step| found |= it.kind == StepKind::Simple && it.span.range().contains(&offset);
+        |it: &HostStep| found |= it.kind == StepKind::Simple && it.span.range().contains(&offset);
     steps.iter().for_each(|step| step.walk(&mut note));
     found
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use acctune_flow::{
-    Callee, Frame, Item, Mode, Operation, Place, ProcedureId, Role, Side, Step, StepKind,
+    Callee, Frame, HostStep, Item, Mode, Operation, Place, ProcedureId, Role, Side, StepKind,
 };
 use acctune_source::DirectiveKind;
 
@@ -27,7 +27,7 @@ pub struct Uses<'p> {
     /// The most of its names that one directive has.
     pub together: usize,
     /// Each clause's entry, and the name that it stands for on one path to it.
-    pub entries: Vec<(ProcedureId, &'p Step, &'p Item, Place)>,
+    pub entries: Vec<(ProcedureId, &'p HostStep, &'p Item, Place)>,
     /// A clause that copies it, and one that only creates it.
     kinds: [Option<Obstacle>; 2],
 }
@@ -67,7 +67,7 @@ pub fn uses<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>, groups: &[Group]) -> V
 
 /// How many groups the directive with the most of them has, and which.
 pub fn busiest(all: &[Uses]) -> Vec<usize> {
-    let mut by_step: HashMap<*const Step, BTreeSet<usize>> = HashMap::new();
+    let mut by_step: HashMap<*const HostStep, BTreeSet<usize>> = HashMap::new();
     for (group, uses) in all.iter().enumerate() {
         uses.entries.iter().for_each(|entry| _ = by_step.entry(entry.1).or_default().insert(group));
     }
@@ -91,7 +91,7 @@ impl<'p> Walk<'_, 'p> {
             .collect()
     }
 
-    fn list(&mut self, frame: &Frame, steps: &'p [Step], mut around: Around) {
+    fn list(&mut self, frame: &Frame, steps: &'p [HostStep], mut around: Around) {
         let program = self.facts.program;
         for step in steps {
             self.visits += 1;
@@ -105,7 +105,7 @@ impl<'p> Walk<'_, 'p> {
         }
     }
 
-    fn step(&mut self, frame: &Frame, step: &'p Step, mut around: Around) {
+    fn step(&mut self, frame: &Frame, step: &'p HostStep, mut around: Around) {
         let program = self.facts.program;
         around.in_loop |= matches!(step.kind, StepKind::Loop { .. });
         for call in step.calls() {
@@ -151,7 +151,7 @@ impl<'p> Walk<'_, 'p> {
     fn operation(
         &mut self,
         frame: &Frame,
-        step: &'p Step,
+        step: &'p HostStep,
         operation: &'p Operation,
         around: &Around,
     ) {
@@ -235,7 +235,7 @@ impl<'p> Walk<'_, 'p> {
     }
 
     /// Checks what happens to a group inside a construct that copies it.
-    fn inside(&mut self, frame: &Frame, step: &'p Step, operation: &Operation, group: usize) {
+    fn inside(&mut self, frame: &Frame, step: &'p HostStep, operation: &Operation, group: usize) {
         let (facts, own) = (self.facts, &self.groups[group]);
         let effects = facts.effects(frame.procedure, std::slice::from_ref(step));
         if let Some(at) = effects.unseen.filter(|_| own.is_exposed && !operation.is_region()) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_flow::{Location, Mode, Place, Step, StepKind, Target};
+use acctune_flow::{HostStep, Location, Mode, Place, StepKind, Target};
 
 use super::facts::Facts;
 use super::stretch::Stretch;
@@ -18,7 +18,7 @@ fn freed_before(facts: &Facts, stretch: &Stretch, pointer: &Place) -> Option<Loc
     let (mut seen, mut pending) = (BTreeSet::new(), vec![(stretch.procedure, stretch.at.span)]);
     while let Some((id, span)) = pending.pop() {
         let procedure = facts.program.procedure(id);
-        let is_loop = |it: &&Step| matches!(it.kind, StepKind::Loop { .. }) && it.span != span;
+        let is_loop = |it: &&HostStep| matches!(it.kind, StepKind::Loop { .. }) && it.span != span;
         let end = procedure
             .steps_around(span)
             .into_iter()
@@ -54,7 +54,7 @@ fn perhaps_unset(facts: &Facts, stretch: &Stretch, pointer: &Place) -> Option<Lo
         let is_local = !variable.is_static() && !variable.symbol.dummy && origin.members.is_none();
         let owner = facts.program.procedure(variable.owner.filter(|_| is_local)?);
         let is_in_branch = |at: Location| {
-            let is_apart = |it: &&Step| {
+            let is_apart = |it: &&HostStep| {
                 matches!(&it.kind, StepKind::If { otherwise, .. } if otherwise.is_empty())
                     && !(at.file == stretch.at.file && it.span.contains(stretch.at.span))
                     && variable.scope.is_none_or(|scope| !it.span.contains(scope))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_flow::{Item, Place, ProcedureId, Section, Step};
+use acctune_flow::{HostStep, Item, Place, ProcedureId, Section};
 
 use super::captures;
 use super::empty::{doubtful_lengths, may_be_empty_part, may_be_negative, suits_present};
@@ -243,7 +243,7 @@ impl<'p> Writer<'_, 'p> {
         let groups = self.groups;
         let kept: Objects = groups.iter().flat_map(|group| group.objects.iter().cloned()).collect();
         let facts = self.facts;
-        let mut entries: BTreeMap<*const Item, (ProcedureId, &Step, &Item)> = BTreeMap::new();
+        let mut entries: BTreeMap<*const Item, (ProcedureId, &HostStep, &Item)> = BTreeMap::new();
         entries.extend(
             uses.iter()
                 .flat_map(|it| &it.entries)

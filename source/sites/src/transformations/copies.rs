@@ -1,8 +1,8 @@
 //! Narrows `copy` to `copyin`, `copyout` or `create` where nothing needs the other direction.
 
 use acctune_flow::{
-    Effect, Effects, Item, Mode, Operation, ProcedureId, Role, Section, Side, Step as HostStep,
-    StepKind, Value,
+    Effect, Effects, HostStep, Item, Mode, Operation, ProcedureId, Role, Section, Side, StepKind,
+    Value,
 };
 use acctune_source::{DirectiveKind, TypeClass};
 

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use acctune_flow::{
-    Action, Analysis, Call, Callee, Effects, Item, Operation, ProcedureId, Role, Side,
-    Step as HostStep, StepKind, Visit, follow,
+    Action, Analysis, Call, Callee, Effects, HostStep, Item, Operation, ProcedureId, Role, Side,
+    StepKind, Visit, follow,
 };
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{Construct, DirectiveKind};

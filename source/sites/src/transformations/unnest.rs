@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_flow::{Item, Operation, ProcedureId, Role, Step, StepKind};
+use acctune_flow::{HostStep, Item, Operation, ProcedureId, Role, StepKind};
 use acctune_source::host::Standing;
 use acctune_source::{Construct, Directive, DirectiveKind, Region, TypeClass};
 
@@ -95,14 +95,14 @@ fn offer<'p>(facts: &Facts<'p>, all: &[Unnested<'p>]) -> Option<Offer> {
 fn unnest<'p>(
     obstacles: &Obstacles<'_, 'p>,
     id: ProcedureId,
-    data: &'p Step,
+    data: &'p HostStep,
 ) -> Option<Unnested<'p>> {
     let (facts, file) = (obstacles.facts, obstacles.facts.file(id));
     let StepKind::Construct(operation, body) = &data.kind else { return None };
     let directive = operation.directive.as_ref().filter(|it| it.kind == DirectiveKind::Data)?;
     let (inside, whole) = (regions_in(facts, id, body), std::slice::from_ref(data));
     let maps = operation.items.iter().any(|it| it.role.maps());
-    let pays = |(_, region): &(&Step, &Region)| {
+    let pays = |(_, region): &(&HostStep, &Region)| {
         captures::captured(region, data.span).next().is_some()
             || file.language.is_fortran() && region.construct != Construct::Kernels
     };
@@ -212,8 +212,8 @@ fn is_plain<'p>(
 fn is_expected(
     facts: &Facts,
     id: ProcedureId,
-    data: &Step,
-    (step, region): (&Step, &Region),
+    data: &HostStep,
+    (step, region): (&HostStep, &Region),
     item: &Item,
 ) -> bool {
     let (procedure, place) = (facts.program.procedure(id), &item.reference.place);
@@ -222,7 +222,7 @@ fn is_expected(
     };
     let around = procedure.steps_around(step.span).into_iter();
     let inner = around.filter(|it| data.span.contains(it.span) && !std::ptr::eq(*it, data));
-    let mut items = inner.filter_map(Step::operation).flat_map(|it| &it.items);
+    let mut items = inner.filter_map(HostStep::operation).flat_map(|it| &it.items);
     procedure.names.iter().any(is_used)
         && !items.any(|it| it.written.is_some() && it.reference.place.variable == place.variable)
 }

@@ -1,6 +1,6 @@
 //! Narrows the author's updates of whole arrays to what the host uses, and drops those it does not need.
 
-use acctune_flow::{Item, Mode, ProcedureId, Role, Side, Step as HostStep, StepKind};
+use acctune_flow::{HostStep, Item, Mode, ProcedureId, Role, Side, StepKind};
 use acctune_source::DirectiveKind;
 
 use crate::candidate::Candidate;
