@@ -10,8 +10,8 @@ use acctune_source::SourceFile;
 
 use super::reading::Reader;
 
-/// Each thread holds one parsed file, so this also bounds memory.
-const MOST_THREADS: usize = 8;
+/// Each thread holds one parsed file and its own cache of expressions, about 35 MB on a large code.
+const MOST_THREADS: usize = 4;
 
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
