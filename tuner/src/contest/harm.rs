@@ -1,6 +1,7 @@
 //! Which changes make the program slower on an input that they were not chosen on.
 
-use super::{Costs, Picks, Yardstick, picked};
+use super::picks::{Costs, Picks, picked};
+use super::saving::Yardstick;
 
 /// The entrants to blame, if the whole program lost time between `before` and `after`.
 pub fn harmful(yardstick: Yardstick, picks: &Picks, before: &Costs, after: &Costs) -> Vec<usize> {

@@ -5,6 +5,7 @@
 //! makes requests and hears what came of them: it knows no process, clock or file.
 
 mod harm;
+mod picks;
 mod saving;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod tests;
 use acctune_results::{Cost, Outcome, is_tie};
 
 pub use harm::harmful;
+pub use picks::{Costs, Picks, picked};
 pub use saving::Yardstick;
 use saving::added_bytes;
 
@@ -22,9 +24,6 @@ const DISPENSABLE: f64 = 0.02;
 const BEYOND_DOUBT: f64 = 0.25;
 /// An entrant with less of the kernel time gets no second try, which would cost a build and a run.
 const WORTH_ANOTHER_TRY: f64 = 0.1;
-
-/// For each entrant, which of its alternatives a build holds.
-pub type Picks = Vec<Option<usize>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -40,14 +39,6 @@ pub enum Purpose {
 pub struct Request {
     pub picks: Picks,
     pub purpose: Purpose,
-}
-
-/// What a build that gave the right answer cost.
-#[derive(Clone, Debug, Default)]
-pub struct Costs {
-    pub whole: Cost,
-    /// One for each entrant.
-    pub each: Vec<Cost>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -364,9 +355,4 @@ impl Contest {
         picked.iter().for_each(|&(entrant, alternative)| picks[entrant] = Some(alternative));
         picks
     }
-}
-
-/// Each entrant that has a pick, with that pick.
-pub fn picked(picks: &Picks) -> impl Iterator<Item = (usize, usize)> {
-    picks.iter().enumerate().filter_map(|(entrant, pick)| Some((entrant, (*pick)?)))
 }

@@ -49,6 +49,10 @@ const AT_CEILING: f64 = 0.05;
 /// Without a budget, a region that could gain less than this share of its rivals' time gets one round.
 const MINOR: f64 = 0.002;
 const MINOR_FINALISTS: usize = 2;
+/// A region with this share of the effort gets a short round of polishing, if its last round took
+/// the best time below this share of what it was.
+const WORTH_POLISHING: f64 = 0.25;
+const STILL_GAINING: f64 = 0.97;
 /// Counters cost most of a second, which a region needs this share of a budget to be worth.
 const WORTH_GAUGING: f64 = 0.1;
 
@@ -70,6 +74,8 @@ pub struct Rounds {
     pub qualified: bool,
     /// The leader's distance from its ceiling has been measured.
     pub gauged: bool,
+    /// The best time when the last round of screening began.
+    pub earlier_best_ns: Option<u64>,
 }
 
 /// The regions that a round's effort is shared among.
@@ -206,6 +212,16 @@ impl Pace {
             }
         };
         worthwhile && region.has_more()
+    }
+
+    /// Whether the screening ends on a new leader, whose neighbours have had no turn.
+    pub fn polishes(&self, region: &RegionSearch, rounds: Rounds, rivals: &Rivals) -> bool {
+        let times = region.best_ns.zip(rounds.earlier_best_ns);
+        let gained =
+            times.is_some_and(|(now, before)| (now as f64) < STILL_GAINING * before as f64);
+        let is_cheap = self.conditions.run_time_sizes && !rivals.slow;
+        let is_major = rivals.share(region) >= WORTH_POLISHING;
+        self.limit == Limit::Usual && self.learns && is_cheap && is_major && gained
     }
 
     /// Whether the round that begins should measure how near the region is to its ceiling. Without a

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use acctune_loops::{Gangs, Schedule};
+use acctune_loops::{Gangs, Schedule, Sizes};
 use acctune_results::{Evidence, Outcome, Report, Variant};
 use acctune_spaces::Point;
 use acctune_strategies::{Observation, Request, Strategy, UnknownStrategy};
@@ -18,6 +18,8 @@ use crate::case::{Case, ReplayProof};
 
 /// How many of an earlier run's best schedules are tried first.
 const WARM_START: usize = 12;
+
+const MOST_WORKERS: u32 = 32;
 
 /// About the least that any kernel takes on the device.
 const SHORTEST_KERNEL_NS: u64 = 1500;
@@ -167,6 +169,26 @@ impl<'a> RegionSearch<'a> {
             Some(schedule).filter(|it| gangs > 0 && self.may_try(it))
         };
         [1, 2].into_iter().filter_map(with).collect()
+    }
+
+    /// Hands out the fastest schedule with every other worker count, one part at a time. All of
+    /// these run in one compiled copy.
+    pub fn around_leader(&mut self) -> Vec<Point> {
+        let Some((leader, _)) = self.ranking().into_iter().next() else { return Vec::new() };
+        let mut near = Vec::new();
+        for (at, part) in leader.parts.iter().enumerate() {
+            for workers in (1..=MOST_WORKERS).filter(|_| part.sizes.workers.is_some()) {
+                for gangs in [part.sizes.gangs, Gangs::PerTrip(1)] {
+                    let mut schedule = leader.clone();
+                    schedule.parts[at].sizes =
+                        Sizes { gangs, workers: Some(workers), ..part.sizes };
+                    near.extend(self.may_try(&schedule).then_some(schedule));
+                }
+            }
+        }
+        self.seeds.clear();
+        near.iter().for_each(|schedule| self.suggest(schedule));
+        self.ask(Request::any(self.seeds.len()))
     }
 
     /// The share of its time as written that an entry takes at best so far.

@@ -210,7 +210,13 @@ impl<'a> Search<'a> {
                 let open = self.conditions.run_time_sizes;
                 copies = RegionCopy::screening(region.tunable, open, &points);
                 allowance = pace.allowance(region, rivals, now);
-                rounds.count += 1;
+                (rounds.count, rounds.earlier_best_ns) = (rounds.count + 1, region.best_ns);
+            }
+            if copies.is_empty() && !self.stopped && pace.polishes(region, *rounds, rivals) {
+                let points = region.around_leader();
+                copies = RegionCopy::screening(region.tunable, true, &points);
+                allowance = pace.allowance(region, rivals, now);
+                rounds.earlier_best_ns = None;
             }
             if copies.is_empty() {
                 *stage = Stage::AwaitingLastRace;

@@ -342,6 +342,28 @@ fn a_region_with_next_to_nothing_left_gets_one_round_and_the_others_winners() {
 }
 
 #[test]
+fn a_leader_that_comes_late_is_still_tried_with_every_worker_count() {
+    let fixture = Fixture::new(1);
+    let tunables = fixture.tunables("version = 1\nplacement = 'i*j:gang,worker,vector'");
+    let mut search = search(&tunables, (None, "guided"), 32);
+    // Each new schedule beats all before it, so every round ends on a new leader.
+    let order = std::cell::RefCell::new(Vec::<Schedule>::new());
+    let log = serve(&mut search, 32, &|_, it| {
+        let mut order = order.borrow_mut();
+        let place = order.iter().position(|own| own == it).unwrap_or_else(|| {
+            order.push(it.clone());
+            order.len() - 1
+        });
+        vec![900_000 - 1000 * place as u64]
+    });
+    let last = sizes(order.borrow().last().unwrap());
+    let tried: Vec<_> = log.tried.iter().map(|(_, it)| sizes(it)).collect();
+    let wanted = |workers| Sizes { workers: Some(workers), gangs: Gangs::PerTrip(1), ..last };
+    let fitting = [2, 3, 4, 6, 8, 12].into_iter().filter(|it| it * last.vector.unwrap() <= 1024);
+    assert!(fitting.map(wanted).all(|it| tried.contains(&it)), "{last:?}");
+}
+
+#[test]
 fn a_copy_that_is_far_behind_loses_its_other_turns() {
     let turns = |allowance| {
         let case = |number| crate::case::Case { number, ..crate::case::Case::original() };
