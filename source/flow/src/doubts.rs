@@ -17,6 +17,8 @@ pub struct Doubts {
     pub confused: HashSet<VariableId>,
     /// The Fortran sections with gaps that a pointer or an associated name is set to.
     pub gapped: Vec<Location>,
+    /// The Fortran dummies that each call may give their type's default values.
+    pub reset: HashSet<VariableId>,
     /// The arrays and structures that a procedure reads to work out a declaration.
     pub in_bounds: Vec<(ProcedureId, Place)>,
     /// The functions that one calls for that.

@@ -65,6 +65,14 @@ impl Place {
         self.contains(other) || other.contains(self)
     }
 
+    /// `a` and `a.b` for `a.b.c`.
+    pub fn structures(&self) -> Vec<Place> {
+        let Some(path) = &self.members else { return Vec::new() };
+        let inner = path.match_indices('.').map(|(at, _)| Some(path[..at].into()));
+        let paths = [None].into_iter().chain(inner);
+        paths.map(|members| Place { variable: self.variable, members }).collect()
+    }
+
     pub fn last_member(&self) -> Option<&str> {
         self.members.as_ref()?.rsplit('.').next()
     }

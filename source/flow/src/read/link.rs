@@ -234,7 +234,7 @@ fn may_be_elemental(
     program.procedure(*id).language.is_fortran() && arguments.iter().enumerate().any(is_doubtful)
 }
 
-/// The arguments in the order of a procedure's parameters, and the reads of those that go by value.
+/// The arguments in the order of a procedure's parameters, and what the call itself reads and writes.
 /// `None` if they do not fit it.
 fn arranged(
     call: &Call,
@@ -294,6 +294,11 @@ fn arranged(
             let elements =
                 argument.references.iter().filter(is_element).filter(|_| parameter.by_value);
             reads.extend(elements.map(|it| Action::Read(Reference { sure: false, ..it.clone() })));
+            if program.doubts.reset.contains(&callee.parameters[at]) {
+                let perhaps =
+                    |it: &Reference| Reference { sure: false, exact: false, ..it.clone() };
+                reads.extend(argument.references.iter().map(perhaps).map(Action::Write));
+            }
             continue;
         }
         // Each side has to take it for an address, and for one of the same depth.

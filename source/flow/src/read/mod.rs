@@ -5,6 +5,7 @@ mod calls;
 mod conditions;
 mod doubts;
 mod graph;
+mod intents;
 mod library;
 mod link;
 mod lower;
@@ -97,7 +98,15 @@ impl Reader {
             // A dummy procedure is no variable, but keeps its place among the parameters.
             let parameters =
                 own.parameters.iter().map(|key| id(key).unwrap_or_else(|| self.nameless()));
-            let parameters = parameters.collect();
+            let parameters: Vec<VariableId> = parameters.collect();
+            let is_reset = |id: &&VariableId| {
+                intents::may_be_reset(
+                    source,
+                    own.function.span,
+                    &self.program.variables[id.0].symbol,
+                )
+            };
+            self.program.doubts.reset.extend(parameters.iter().filter(is_reset));
             self.links.is_static.push(own.is_static);
             self.program.procedures.push(Procedure {
                 file,

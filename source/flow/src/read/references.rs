@@ -100,8 +100,10 @@ impl Lowering<'_> {
                 let is_element = !owner.section.0.is_empty()
                     && !matches!(base.kind, ExprKind::Deref(_))
                     || self.fortran && self.rank(&owner.place) > 0;
-                let is_apart =
-                    self.program.symbol(&place).is_none_or(|it| it.pointer || it.allocatable);
+                let is_complex = self.fortran
+                    && self.symbol_of(base).is_some_and(|it| it.class == TypeClass::Complex);
+                let is_apart = !is_complex
+                    && self.program.symbol(&place).is_none_or(|it| it.pointer || it.allocatable);
                 if !is_element {
                     self.whole(place, expr.span)
                 } else if is_apart {

@@ -59,6 +59,7 @@ pub struct Facts<'p> {
     /// A directive that no step stands for, as in a lambda, and whether it is a compute region.
     pub stray: Option<(Location, bool)>,
     objects: RefCell<HashMap<Place, Rc<Objects>>>,
+    enclosing: RefCell<HashMap<Place, Rc<Objects>>>,
     effects: RefCell<HashMap<(*const HostStep, usize), Rc<Effects>>>,
 }
 
@@ -114,6 +115,7 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
         threads: Threads::of(&program),
         stray: stray(revision, &program),
         objects: RefCell::default(),
+        enclosing: RefCell::default(),
         effects: RefCell::default(),
     };
     facts.entered = facts.named_by(&[DirectiveKind::EnterData, DirectiveKind::Declare]);
@@ -153,6 +155,27 @@ impl<'p> Facts<'p> {
         known.entry(place.clone()).or_insert_with(|| self.aliases.objects(place).into()).clone()
     }
 
+    /// What the structures around a place may be part of, as the array is for `p.x` after `P &p = all[3]`.
+    pub fn enclosing(&self, place: &Place) -> Rc<Objects> {
+        if let Some(known) = self.enclosing.borrow().get(place) {
+            return known.clone();
+        }
+        let is_inline = |it: &Place| {
+            it == place || self.symbol(it).is_none_or(|it| !it.pointer && !it.allocatable)
+        };
+        let leads_on = |it: &Place| {
+            self.symbol(it).is_none_or(|it| {
+                it.rank > 0 || it.pointer || it.reference || it.aliased || it.dummy
+            })
+        };
+        let origins = self.aliases.origins(place).into_iter().filter(is_inline);
+        let structures = origins.flat_map(|it| it.structures()).filter(leads_on);
+        let found: Rc<Objects> =
+            Rc::new(structures.flat_map(|it| Objects::clone(&self.objects(&it))).collect());
+        self.enclosing.borrow_mut().insert(place.clone(), found.clone());
+        found
+    }
+
     /// Its elements may not be adjacent, so that no clause can name it, and a callee may get a copy.
     pub fn has_gaps(&self, place: &Place) -> bool {
         let gapped = &self.program.doubts.gapped;
@@ -160,13 +183,25 @@ impl<'p> Facts<'p> {
             gapped.iter().any(|it| it.file == binding.at.file && binding.at.span.contains(it.span))
                 && matches!(binding.target, Target::Within(_))
         };
-        !gapped.is_empty()
-            && self
-                .aliases
-                .origins(place)
-                .iter()
-                .flat_map(|it| self.aliases.bindings(it))
-                .any(makes_gaps)
+        // Such a Fortran dummy gets a section as it is, and a pointer to it outlives the call.
+        let takes_section = |origin: &Place| {
+            let keeps_gaps = |it: &Symbol| {
+                it.dummy
+                    && (it.target || it.pointer)
+                    && it.extents.iter().any(|it| it.text.ends_with(':'))
+            };
+            origin != place
+                && self.symbol(origin).is_some_and(keeps_gaps)
+                && self
+                    .aliases
+                    .bindings(origin)
+                    .iter()
+                    .any(|it| matches!(it.target, Target::Within(_)))
+        };
+        let origins = self.aliases.origins(place);
+        origins
+            .iter()
+            .any(|it| takes_section(it) || self.aliases.bindings(it).iter().any(makes_gaps))
     }
 
     pub fn is_scattered(&self, argument: &Argument) -> bool {

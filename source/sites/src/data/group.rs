@@ -51,6 +51,7 @@ impl Group {
             || place.members.is_some()
                 && facts.is_array(&root)
                 && facts.overlaps(&root, &self.objects)
+            || self.encloses(facts, place)
             || structure.is_none()
                 && place.members.is_none()
                 && facts.is_array(place)
@@ -58,6 +59,21 @@ impl Group {
             || structure.is_some_and(|it| {
                 self.places.iter().any(holds) || self.holders.contains(type_name(&it.type_spelling))
             })
+    }
+
+    /// The place may be a member of one of the group's elements.
+    fn encloses(&self, facts: &Facts, place: &Place) -> bool {
+        let around = facts.enclosing(place);
+        let has_members = |own: &Place| {
+            facts.symbol(own).is_none_or(|it| {
+                matches!(it.class, TypeClass::Derived | TypeClass::Complex | TypeClass::Unknown)
+            })
+        };
+        around.intersection(&self.objects).any(|it| *it != Object::Unknown)
+            || !around.is_empty()
+                && self.places.iter().any(has_members)
+                && (facts.aliases.may_overlap(&around, &self.objects)
+                    || self.is_exposed && around.contains(&Object::Unknown))
     }
 
     /// Works out `holders`, `owners` and `is_exposed` from its places and objects.

@@ -5,6 +5,7 @@ pub mod coherence;
 pub mod empty;
 pub mod episode;
 pub mod facts;
+mod frames;
 pub mod group;
 mod hidden;
 mod implicit;

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{
-    Action, Binding, Callee, Effect, Effects, HostStep, Location, Mode, Place, Procedure, Range,
-    Section, Target, Value,
+    Action, Binding, Callee, Effect, Effects, HostStep, Location, Mode, Place, Range, Section,
+    Target, Value,
 };
 
 use super::facts::{Facts, Obstacle};
+use super::frames::{self, is_in_frame};
 use super::group::{Group, whole};
 use super::lengths::Lengths;
 use super::spell::Speller;
@@ -341,9 +342,7 @@ impl Naming<'_, '_> {
         if symbol.aliased && !is_associated {
             return refuse("shares its storage with other names");
         } else if is_in_frame(facts, name) {
-            return refuse(
-                "is shared with a contained procedure, so GCC's regions here map all such variables as one",
-            );
+            return refuse(frames::SHARED);
         } else if symbol.optional && !unconditional
             || name.members.is_some() && may_be_missing(facts, name)
         {
@@ -440,22 +439,4 @@ fn may_be_missing(facts: &Facts, place: &Place) -> bool {
     facts.program.variable(place.variable).symbol.optional
         || place.members.is_some()
             && facts.aliases.origins(&place.variable.into()).iter().any(is_passed_null)
-}
-
-/// gfortran keeps the variables of a procedure that its contained procedures use in one structure.
-/// The procedure's own regions map all of that, and fail if a part of it is on the device.
-fn is_in_frame(facts: &Facts, place: &Place) -> bool {
-    let (program, variable) = (facts.program, facts.program.variable(place.variable));
-    let is_local = |_: &_| !variable.symbol.saved;
-    let Some(owner) = variable.owner.filter(is_local).map(|it| program.procedure(it)) else {
-        return false;
-    };
-    let shares = |it: &Procedure| {
-        it.file == owner.file
-            && it.function.host.as_ref() == Some(&owner.function.name)
-            && it.names.iter().any(|own| own.0 == place.variable)
-    };
-    let mut launches = false;
-    owner.walk(&mut |step| launches |= step.is_region());
-    launches && program.procedures.iter().any(shares)
 }

@@ -6,6 +6,7 @@ use acctune_flow::Place;
 
 use super::episode::{Closed, Episodes};
 use super::facts::{Facts, Objects, Obstacle};
+use super::frames;
 use super::group::{Group, groups};
 use super::lengths::Lengths;
 use super::messages::Arrival;
@@ -176,6 +177,7 @@ impl<'p> Planner<'_, 'p> {
             let checked = general.clone().or(uses.obstacle.clone()).or(pinned).map_or(Ok(()), Err);
             let checked = checked
                 .and_then(|()| naming.check_stays(&group))
+                .and_then(|()| frames::check(facts, stretch, &group))
                 .and_then(|()| obstacles.check_hidden(stretch, &group));
             let together =
                 uses.together >= group.places.iter().filter(|it| !naming.is_inner(it)).count();

@@ -1,6 +1,8 @@
 //! Which part of an array to update for what the host does with it, and under which name.
 
-use acctune_flow::{Atom, Effect, Effects, Frame, Mode, Place, Range, Section, Target, Value};
+use acctune_flow::{
+    Atom, Effect, Effects, Frame, Mode, Object, Place, Range, Section, Target, Value,
+};
 
 use super::facts::Facts;
 use super::group::{Group, whole};
@@ -129,6 +131,9 @@ impl Use<'_, '_> {
         facts.overlaps(&outer, &group.objects).then_some(())?;
         let name = self.mapped_name(&outer);
         let is_mapped = name.is_some() && group.is_steady || group.places.contains(&outer);
+        // A Fortran pointer that was set out of sight may have gaps.
+        let is_traced = !facts.objects(&outer).contains(&Object::Unknown);
+        (is_mapped || is_traced || !self.speller.fortran()).then_some(())?;
         // A vector is updated through a pointer that the author already has, if there is one.
         let is_vector = !self.speller.fortran() && facts.symbol(&touch.place)?.allocatable;
         let pointer = name

@@ -1,3 +1,4 @@
+mod elements;
 mod fusion;
 mod fusion_property;
 mod hidden;
