@@ -11,7 +11,7 @@ use acctune_results::{DeviceKind, PATCH_FILE, REPORT_FILE, Report};
 use anyhow::{Context, ensure};
 use tempfile::TempDir;
 
-use crate::cases::{Case, Source};
+use crate::cases::{CASES, Case, Source};
 use crate::score::Score;
 
 pub const GCC_FLAGS: &str = "-O2 -g1 -fopenacc -foffload=nvptx-none -no-pie \
@@ -23,7 +23,8 @@ const COMMAND_DEADLINE: Duration = Duration::from_secs(300);
 
 pub struct Bench {
     pub score: Score,
-    pub cases: Vec<Case>,
+    /// The cases and programs that `--case` names. None means all.
+    only: Vec<String>,
     /// What Kernel Tuner took, if it has run.
     pub peer_seconds: Option<f64>,
     pub acctune: PathBuf,
@@ -55,11 +56,11 @@ pub struct Tuned {
 }
 
 impl Bench {
-    pub fn new(acctune: PathBuf, cases: Vec<Case>, end: Instant) -> anyhow::Result<Self> {
+    pub fn new(acctune: PathBuf, only: Vec<String>, end: Instant) -> anyhow::Result<Self> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         Ok(Self {
             score: Score::new(),
-            cases,
+            only,
             peer_seconds: None,
             acctune,
             environment: Vec::new(),
@@ -92,10 +93,16 @@ impl Bench {
         }
     }
 
+    pub fn wants(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|own| own == name)
+    }
+
     /// Attempts `work` on each case.
     pub fn each_case(&mut self, work: impl Fn(&mut Self, Case) -> anyhow::Result<()>) {
-        for case in self.cases.clone() {
-            self.attempt(case.name, |bench| work(bench, case));
+        for case in CASES {
+            if self.wants(case.name) {
+                self.attempt(case.name, |bench| work(bench, case));
+            }
         }
     }
 
@@ -165,6 +172,18 @@ impl Bench {
         };
         let command = self.command(project, compiler).args(GCC_FLAGS.split_whitespace());
         self.run(&command.args([project.source.name, "-o", "app", "-lm"])).map(drop)
+    }
+
+    /// Replaces each old text of a project's source by the new one, and compiles it again.
+    pub fn rebuild_with(&mut self, project: &Project, changes: &[[&str; 2]]) -> anyhow::Result<()> {
+        let path = project.folder.join(project.source.name);
+        let mut text = fs::read_to_string(&path)?;
+        for [old, new] in changes {
+            ensure!(text.contains(old), "{} no longer holds `{old}`", path.display());
+            text = text.replace(old, new);
+        }
+        fs::write(path, text)?;
+        self.build(project)
     }
 
     /// Runs `./app`, and gives what it prints.

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, ValueEnum};
 
 use bench::Bench;
@@ -34,12 +35,16 @@ struct Arguments {
     /// Where to leave results.json, and benches.tar.gz with every report and log
     #[arg(long, value_name = "DIR", default_value = "acctune.out/benches")]
     out: PathBuf,
-    /// Use only this case in the checks that go through the cases; repeatable
-    #[arg(long = "case", value_name = "NAME", value_parser = CASES.map(|case| case.name))]
+    /// Use only this case or program in the checks that go through several; repeatable
+    #[arg(long = "case", value_name = "NAME", value_parser = names())]
     cases: Vec<String>,
     /// Stop after this long, and count the checks that are left as missed
     #[arg(long, value_name = "SECONDS", default_value_t = 3600)]
     deadline: u32,
+}
+
+fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CASES.iter().map(|case| case.name).chain(checks::program_names()))
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<bool> {
@@ -49,11 +54,8 @@ fn run(arguments: Arguments) -> anyhow::Result<bool> {
     fs::create_dir_all(&arguments.out)
         .with_context(|| format!("cannot create {}", arguments.out.display()))?;
     acctune_process::install_interrupt_handler()?;
-    let is_wanted =
-        |name: &str| arguments.cases.is_empty() || arguments.cases.iter().any(|c| c == name);
-    let cases = CASES.into_iter().filter(|case| is_wanted(case.name)).collect();
     let end = Instant::now() + Duration::from_secs(arguments.deadline.into());
-    let mut bench = Bench::new(acctune, cases, end)?;
+    let mut bench = Bench::new(acctune, arguments.cases, end)?;
     let checks =
         if arguments.checks.is_empty() { Check::value_variants() } else { &arguments.checks };
     for check in checks {

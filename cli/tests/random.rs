@@ -6,9 +6,18 @@ use acctune_generator::{Campaign, Program, Target};
 
 #[test]
 fn every_variant_of_a_random_program_is_right() {
+    check(Target::Host);
+}
+
+#[test]
+fn every_variant_is_right_on_a_device_with_its_own_memory() {
+    check(Target::Apart);
+}
+
+fn check(target: Target) {
     let campaign = Campaign {
         acctune: env!("CARGO_BIN_EXE_acctune").into(),
-        target: Target::Host,
+        target,
         seeds: 0..6 * Program::patterns().count() as u64,
         only: String::new(),
         variants_per_program: 4,

@@ -1,8 +1,6 @@
 //! Tunes each case with the defaults, and judges the patch in a build of its own.
 
-use std::fs;
-
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use crate::answers;
 use crate::bench::{Bench, Project};
@@ -72,14 +70,10 @@ fn check_small_sizes(
     bench: &mut Bench,
     name: &str,
     projects: [&Project; 2],
-    [old, new]: [&str; 2],
+    change: [&str; 2],
 ) -> anyhow::Result<()> {
     for project in projects {
-        let path = project.folder.join(project.source.name);
-        let text = fs::read_to_string(&path)?;
-        ensure!(text.contains(old), "{} no longer holds `{old}`", path.display());
-        fs::write(path, text.replace(old, new))?;
-        bench.build(project)?;
+        bench.rebuild_with(project, &[change])?;
     }
     for size in SMALL_SIZES {
         let [expected, found] = projects.map(|project| {

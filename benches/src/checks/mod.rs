@@ -18,6 +18,8 @@ mod span;
 mod toolchains;
 mod variants;
 
+pub use programs::names as program_names;
+
 use crate::bench::Bench;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]

@@ -19,6 +19,8 @@ struct Program {
     target: f64,
     /// Arguments that give another problem than the one that is tuned.
     other_input: &'static str,
+    /// The old and new texts that change that problem further, where no argument can.
+    other_text: &'static [[&'static str; 2]],
 }
 
 macro_rules! program {
@@ -35,28 +37,44 @@ macro_rules! program {
             },
             target: $target,
             other_input: $other_input,
+            other_text: &[],
         }
     };
 }
 
+const FUSED: [Program; 2] =
+    [program!("chain", ".f90", 1.0, "one more"), program!("tides", ".cpp", 1.0, "one more")];
+const KEPT: [Program; 2] = [
+    program!("plate", ".c", 1.1, "901 330"),
+    Program {
+        other_text: &[["ny = 1000", "ny = 700"], ["step = 1, 200", "step = 1, 130"]],
+        ..program!("waves", ".f90", 1.1, "1 2 3")
+    },
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FUSED.iter().chain(&KEPT).map(|program| program.name)
+}
+
 pub fn fusion(bench: &mut Bench) -> anyhow::Result<()> {
-    each(
-        bench,
-        &[program!("chain", ".f90", 1.0, "one more"), program!("tides", ".cpp", 1.0, "one more")],
-    )
+    each(bench, &FUSED)
 }
 
 pub fn data(bench: &mut Bench) -> anyhow::Result<()> {
-    each(bench, &[program!("plate", ".c", 1.1, "901 330"), program!("waves", ".f90", 1.1, "1 2 3")])
+    each(bench, &KEPT)
 }
 
 fn each(bench: &mut Bench, programs: &[Program]) -> anyhow::Result<()> {
-    programs.iter().for_each(|program| bench.attempt(program.name, |bench| check(bench, program)));
+    for program in programs {
+        if bench.wants(program.name) {
+            bench.attempt(program.name, |bench| check(bench, program));
+        }
+    }
     Ok(())
 }
 
 fn check(bench: &mut Bench, program: &Program) -> anyhow::Result<()> {
-    let Program { name, source, reference, target, other_input } = *program;
+    let Program { name, source, reference, target, other_input, other_text } = *program;
     let project = bench.project(name, source)?;
     let tuned = bench.tune(&project, "--all")?;
     crate::reasons::check(&mut bench.score, name, &tuned.report);
@@ -70,6 +88,11 @@ fn check(bench: &mut Bench, program: &Program) -> anyhow::Result<()> {
     bench.build(&reference)?;
     for (subject, input) in [(name.to_owned(), ""), (format!("{name}, another input"), other_input)]
     {
+        if !input.is_empty() && !other_text.is_empty() {
+            for own in [&project, &patched, &reference] {
+                bench.rebuild_with(own, other_text)?;
+            }
+        }
         let (expected, found) = (answer(bench, &project, input)?, answer(bench, &patched, input)?);
         let detail = if expected == found {
             String::new()

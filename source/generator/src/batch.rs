@@ -12,6 +12,7 @@ use anyhow::{anyhow, bail, ensure};
 use regex::Regex;
 use tempfile::TempDir;
 
+use crate::apart;
 use crate::costs::Costs;
 use crate::lines::regex;
 use crate::program::Language;
@@ -30,6 +31,8 @@ const HOST_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize=address,undefin
 const TRAPPING_FLAGS: &str = "-fopenacc -foffload=disable -fsanitize-undefined-trap-on-error \
     -fsanitize=bounds,null,integer-divide-by-zero -fcheck=bounds";
 
+const APART_FLAGS: &str = "-O1 -fopenacc -foffload=disable -pipe";
+
 const FORTRAN_FLAGS: [&str; 2] = ["-cpp", "-ffree-line-length-none"];
 
 /// Ample for a compilation or a run on a machine that is busy with other work.
@@ -44,6 +47,8 @@ static ERROR: LazyLock<Regex> =
 pub enum Target {
     /// On one thread, under GCC's sanitizers, in three orders of iterations.
     Host,
+    /// On one thread, but under GCC's real runtime and with the memory and queues of `apart.c`.
+    Apart,
     /// Built with these flags, which make GCC offload.
     Gpu { flags: String },
 }
@@ -63,9 +68,11 @@ pub type Outcome = Result<String, String>;
 #[derive(Clone)]
 pub struct Builder {
     flags: String,
-    pub on_gpu: bool,
+    pub on_device: bool,
     pub costs: Arc<Costs>,
     pub driver: PathBuf,
+    /// The folder with the plugin that stands in for a GPU's, if one does.
+    pub stand_in: Option<PathBuf>,
 }
 
 impl Builder {
@@ -78,16 +85,18 @@ impl Builder {
             .deadline(DEADLINE)
             .run()?;
         ensure!(built.success(), "gcc cannot compile the driver: {}", built.tail(6));
-        let (flags, on_gpu) = match target {
-            Target::Host => (HOST_FLAGS.to_owned(), false),
-            Target::Gpu { flags } => (flags, true),
+        let (flags, on_device, stand_in) = match target {
+            Target::Host => (HOST_FLAGS.to_owned(), false, None),
+            Target::Apart => (APART_FLAGS.to_owned(), true, Some(apart::build(folder)?)),
+            Target::Gpu { flags } => (flags, true, None),
         };
-        Ok(Self { flags, on_gpu, driver: folder.join("driver.o"), costs: Arc::default() })
+        let driver = folder.join("driver.o");
+        Ok(Self { flags, on_device, driver, stand_in, costs: Arc::default() })
     }
 
     /// One for the host, to keep from a GPU the programs that are wrong themselves.
     pub fn for_screening(&self) -> Self {
-        Self { flags: TRAPPING_FLAGS.to_owned(), on_gpu: false, ..self.clone() }
+        Self { flags: TRAPPING_FLAGS.to_owned(), on_device: false, ..self.clone() }
     }
 }
 

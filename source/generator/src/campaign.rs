@@ -116,9 +116,11 @@ impl Campaign {
         &self,
         Progress { seeds, waiting, .. }: &mut Progress,
     ) -> Option<Vec<Program>> {
-        let on_gpu = matches!(self.target, Target::Gpu { .. });
+        let on_device = !matches!(self.target, Target::Host);
         let programs = seeds.filter_map(|seed| Program::new(seed, &self.only));
-        for program in programs.filter_map(|own| if on_gpu { own.for_gpu() } else { Some(own) }) {
+        for program in
+            programs.filter_map(|own| if on_device { own.for_device() } else { Some(own) })
+        {
             let language = program.language;
             waiting.entry(language).or_default().push(program);
             if waiting[&language].len() == PROGRAMS_PER_BATCH {
@@ -154,7 +156,7 @@ impl Campaign {
             offers.extend((!variants.is_empty()).then_some((program, variants)));
         }
         let offered: usize = offers.iter().map(|(_, variants)| variants.len()).sum();
-        if builder.on_gpu {
+        if builder.on_device {
             let alone: Vec<_> =
                 offers.iter().map(|(program, _)| (program.clone(), Vec::new())).collect();
             let Some(outcomes) = run(&builder.for_screening(), language, &alone)? else {
@@ -188,7 +190,7 @@ fn run(
         let texts = variants.iter().map(|variant| &variant.text);
         for (place, text) in [&program.text; 2].into_iter().chain(texts).enumerate() {
             let is_reference = place == 0;
-            let in_order = is_reference || builder.on_gpu;
+            let in_order = is_reference || builder.on_device;
             let mut text = if in_order { text.clone() } else { shuffle::shuffled(text, fortran) };
             if is_reference || program.nvhpc {
                 text = lines::sequential(&text, fortran);

@@ -38,6 +38,9 @@ struct Arguments {
     /// Run on the GPU, with these flags for GCC
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     gpu: Option<String>,
+    /// Run on the CPU, but with the device's memory apart from the host's, and with queues
+    #[arg(long, conflicts_with = "gpu")]
+    apart: bool,
     /// As the run goes, write DIR/tally.txt, wrong variants under DIR/wrong, and invalid programs under DIR/invalid
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -61,9 +64,10 @@ fn save(tally: &Tally, out: &Path, saved: &mut [usize; 2]) -> io::Result<()> {
 
 fn run(arguments: Arguments) -> anyhow::Result<bool> {
     acctune_process::install_interrupt_handler()?;
+    let on_cpu = if arguments.apart { Target::Apart } else { Target::Host };
     let campaign = Campaign {
         acctune: std::path::absolute(arguments.acctune)?,
-        target: arguments.gpu.map_or(Target::Host, |flags| Target::Gpu { flags }),
+        target: arguments.gpu.map_or(on_cpu, |flags| Target::Gpu { flags }),
         seeds: arguments.seeds,
         only: arguments.only,
         variants_per_program: arguments.each.max(1),

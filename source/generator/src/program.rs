@@ -105,7 +105,7 @@ impl Program {
     }
 
     /// The program as a GPU can run it, if it can.
-    pub fn for_gpu(mut self) -> Option<Self> {
+    pub fn for_device(mut self) -> Option<Self> {
         self.setting("target").all(|own| own != "host").then_some(())?;
         if !self.language.is_fortran() {
             self.text.insert_str(self.text.rfind("\n}\n")?, "\n  }");

@@ -5,6 +5,7 @@ use std::sync::{Condvar, Mutex};
 use acctune_process::Command;
 use anyhow::bail;
 
+use crate::apart;
 use crate::batch::{Batch, Builder, DEADLINE, Outcome, Version, first_complaint};
 use crate::program::Language;
 
@@ -16,7 +17,8 @@ static GPU_PLACE_FREED: Condvar = Condvar::new();
 #[derive(Clone, Copy, PartialEq)]
 enum Device {
     Host,
-    Gpu,
+    /// The GPU, or its stand-in.
+    Target,
 }
 
 /// Each version's digests on the builder's target.
@@ -35,12 +37,12 @@ pub fn outcomes(
     let reference = |id: usize| versions[..id].iter().rposition(|own| own.is_reference);
     others.retain(|&id| reference(id).is_some_and(|own| matches!(outcomes[own], Some(Ok(_)))));
     on(Device::Host).run_all(&others, &mut outcomes)?;
-    if builder.on_gpu {
+    if builder.on_device {
         // Only what has ended on the host goes to the GPU, and the host's digests do not count.
         others.retain(|&id| outcomes[id].take_if(|own| own.is_ok()).is_some());
         // With the programs as written first, no variant can be the cause where one of them crashes.
         others.sort_by_key(|&id| !is_original(versions, id));
-        on(Device::Gpu).run_all(&others, &mut outcomes)?;
+        on(Device::Target).run_all(&others, &mut outcomes)?;
     }
     Ok(outcomes.into_iter().map(|own| own.unwrap_or(Err("it did not run".into()))).collect())
 }
@@ -137,7 +139,7 @@ impl Runner<'_> {
 
     fn run(&self, ids: &[usize]) -> anyhow::Result<Process> {
         let Batch { builder, versions, .. } = self.batch;
-        let shuffles = !builder.on_gpu;
+        let shuffles = !builder.on_device;
         let argument = |&id: &usize| match versions[id].huge.as_ref().filter(|_| shuffles) {
             Some(huge) => format!("{id}:{huge}"),
             None => id.to_string(),
@@ -146,14 +148,18 @@ impl Runner<'_> {
         let command = Command::new(self.batch.program_with(ids)?).arg(&builder.driver);
         let command = command.arg(if shuffles { "3" } else { "1" }).args(ids.iter().map(argument));
         let command = command.env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0").deadline(DEADLINE);
-        let finished = match self.device {
-            Device::Host => {
+        let finished = match (self.device, &builder.stand_in) {
+            (Device::Host, _) => {
                 // Without the second setting, GCC's runtime starts CUDA even to run on the host.
                 let command =
                     command.env("ACC_DEVICE_TYPE", "host").env("OMP_TARGET_OFFLOAD", "disabled");
                 builder.costs.of("running on the host", || command.run())?
             }
-            Device::Gpu => {
+            (Device::Target, Some(folder)) => {
+                let command = apart::on_it(command, folder);
+                builder.costs.of("running apart from the host", || command.run())?
+            }
+            (Device::Target, None) => {
                 let command = command.env("ACC_DEVICE_TYPE", "nvidia");
                 with_a_gpu_place(|| builder.costs.of("running on the GPU", || command.run()))?
             }

@@ -7,6 +7,10 @@ use acctune_generator::{Campaign, Target};
 
 /// What is found when each variant is the program after this `sed` script.
 fn found(only: &str, seeds: u64, script: &str) -> String {
+    found_on(Target::Host, only, seeds, script)
+}
+
+fn found_on(target: Target, only: &str, seeds: u64, script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let acctune = folder.path().join("acctune");
     // Its arguments start with `variants FILE --dialect D --emit DIR`.
@@ -17,7 +21,7 @@ fn found(only: &str, seeds: u64, script: &str) -> String {
     fs::set_permissions(&acctune, fs::Permissions::from_mode(0o755)).unwrap();
     let campaign = Campaign {
         acctune,
-        target: Target::Host,
+        target,
         seeds: 0..seeds,
         only: only.into(),
         variants_per_program: 1,
@@ -35,4 +39,14 @@ fn each_way_of_being_wrong_is_found() {
     assert!(found("overlaps.c", 2, "s/i < n/i < n + 2000/").contains("exited with status 1"));
     assert!(found("overlaps.c", 2, "s/i < n/i < nn/").contains("does not compile"));
     assert!(found("nests.f90", 12, "s/ private.t, r, w.//").contains("threads would share"));
+}
+
+#[test]
+fn a_memory_apart_shows_lost_updates_and_waits() {
+    let (lost, queued) = ("/acc update/d", "s/(acc update self.p.)/\\1 async/");
+    assert_eq!(found("updates.c", 4, lost), "");
+    assert_eq!(found_on(Target::Apart, "updates.c", 4, ""), "");
+    for script in [lost, queued] {
+        assert!(found_on(Target::Apart, "updates.c", 4, script).contains("its answer differs"));
+    }
 }
