@@ -60,7 +60,11 @@ impl Project {
             functions: found.functions,
             macros: found.layout.macros.into(),
             diagnostics,
-            origin: Origin { project: self.clone(), path: path.to_owned() },
+            origin: Origin {
+                project: self.clone(),
+                path: path.to_owned(),
+                scopes: Default::default(),
+            },
             lines,
             bytes,
         }
@@ -70,8 +74,20 @@ impl Project {
 impl SourceFile {
     /// Parses a changed text of this file with the same options, headers and modules.
     pub fn reparse(&self, bytes: Vec<u8>) -> SourceFile {
-        let Origin { project, path } = &self.origin;
-        SourceFile { path: self.path.clone(), ..project.parse(path, bytes) }
+        let Origin { project, path, .. } = &self.origin;
+        SourceFile {
+            path: self.path.clone(),
+            origin: self.origin.clone(),
+            ..project.parse(path, bytes)
+        }
+    }
+
+    /// The word stands in the file, is a macro, or comes into a Fortran procedure by `use` or `include`.
+    pub fn has_name(&self, name: &str) -> bool {
+        let mut words = self.bytes.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
+            || self.macros.contains(name)
+            || self.language.is_fortran() && fortran::declares(self, &name.to_ascii_lowercase())
     }
 
     /// `text`, a changed copy of a region, with the conditions of the region's guard around each
@@ -110,7 +126,7 @@ impl SourceFile {
 
     /// This file as it would be with one more macro defined.
     pub fn with_macro(&self, name: &str) -> SourceFile {
-        let Origin { project, path } = &self.origin;
+        let Origin { project, path, .. } = &self.origin;
         let mut project = project.clone();
         Arc::make_mut(&mut project.setup.options).define(name);
         SourceFile { path: self.path.clone(), ..project.parse(path, self.bytes.clone()) }

@@ -28,6 +28,8 @@ pub struct Project {
 pub struct Origin {
     pub(crate) project: Project,
     pub(crate) path: PathBuf,
+    /// A Fortran file's scopes, once a new name has been checked against them.
+    pub(crate) scopes: OnceLock<Arc<FortranScopes>>,
 }
 
 impl fmt::Debug for Origin {

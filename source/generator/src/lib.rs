@@ -3,7 +3,7 @@
 //! It knows acctune only by its command line and reads variants only as text, so it shares no
 //! mistake with the analysis. `README.md` says how to add a pattern.
 
-mod apart;
+pub mod apart;
 mod batch;
 mod campaign;
 mod choices;

@@ -46,6 +46,12 @@ pub struct DialectRules {
     pub blocked_gangs: bool,
     /// Its runtime asks the driver for device memory at every launch, and frees it afterwards.
     pub allocates_at_launch: bool,
+    /// A procedure's regions can map the variables that it shares with those it contains.
+    pub maps_shared_locals: bool,
+    /// It can launch a kernel that has no effect.
+    pub launches_idle_kernels: bool,
+    /// Its runtime can hold two Fortran arrays of no elements at once, and a component of none.
+    pub maps_empty_arrays: bool,
 }
 
 const GCC: DialectRules = DialectRules {
@@ -69,6 +75,11 @@ const GCC: DialectRules = DialectRules {
     serial_reductions: true,
     blocked_gangs: true,
     allocates_at_launch: true,
+    // gfortran 12 keeps them in one structure, and maps that as well. Stores are then lost, or it stops.
+    maps_shared_locals: false,
+    // GCC 12 drops the arguments of such a launch as unused, and its runtime then maps rubbish.
+    launches_idle_kernels: false,
+    maps_empty_arrays: false,
 };
 
 /// From NVIDIA's manuals and public logs. None of it was tried with their compilers.
@@ -89,6 +100,9 @@ const NVHPC: DialectRules = DialectRules {
     serial_reductions: false,
     blocked_gangs: false,
     allocates_at_launch: false,
+    maps_shared_locals: true,
+    launches_idle_kernels: true,
+    maps_empty_arrays: true,
 };
 
 impl Dialect {

@@ -224,7 +224,16 @@ impl CScopes {
         };
         let (type_spelling, extents) = (element.spell(), vec![extent]);
         let integer = Integer::of_c(&type_spelling).or_else(|| named()?.integer);
-        Some(Symbol { class, type_spelling, integer, rank: 1, extents, ..Symbol::default() })
+        let (rank, standard_array) = (1, true);
+        Some(Symbol {
+            class,
+            type_spelling,
+            integer,
+            rank,
+            extents,
+            standard_array,
+            ..Symbol::default()
+        })
     }
 
     /// The type that `auto` takes from a small number, a container's size, or sums and products
@@ -353,6 +362,11 @@ impl CScopes {
             symbol.extents.extend(alias.extents.iter().cloned());
             symbol.pointer |= alias.pointer || is_parameter && alias.rank > 0;
             symbol.restrict |= alias.restrict;
+            symbol.standard_array = alias.standard_array;
+            // A variable of the alias's own type could not stand in for an element.
+            if alias.read_only || alias.volatile || alias.rank > 0 && !alias.standard_array {
+                symbol.type_spelling.clone_from(&alias.type_spelling);
+            }
         }
         symbol.rank = symbol.extents.len();
         while let Some(after) = skip_attribute(tokens, at) {

@@ -151,8 +151,14 @@ impl<'a> COutline<'a> {
             self.scopes.insert(class, CName::Alias(Arc::new(symbol), Some(class.into())));
             self.scopes.open();
             self.classes += 1;
+            let hides = |own: &Token| own.is("private") || own.is("protected");
+            let is_restricted =
+                tokens[start].is("class") || tokens[start..inside.end].iter().any(hides);
             self.read(inside, Some(class), depth + 1);
             self.classes -= 1;
+            if is_restricted {
+                self.scopes.restrict();
+            }
             self.scopes.close_as_type(class, false);
         }
         semicolon + usize::from(tokens.word(semicolon) != "#acc" || semicolon == start)

@@ -57,6 +57,15 @@ impl CScopes {
         self.nested.pop();
     }
 
+    /// Marks the innermost scope's variables as members that not all code may name.
+    pub fn restrict(&mut self) {
+        for entry in self.nested.last_mut().into_iter().flat_map(HashMap::values_mut) {
+            if let CName::Variable(symbol, _) = entry {
+                Arc::make_mut(symbol).restricted = true;
+            }
+        }
+    }
+
     /// Closes the innermost scope and keeps it as a type's members.
     pub fn close_as_type(&mut self, tag: &str, overlapping: bool) {
         let mut members = self.nested.pop().unwrap_or_default();

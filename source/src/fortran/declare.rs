@@ -74,7 +74,7 @@ impl Scope {
             }
             "enumerator" => self.declare_typed(tokens, TypeClass::Integer, 1),
             "private" if list.is_empty() => {
-                self.private_by_default = self.kind == ScopeKind::Module
+                self.private_by_default = matches!(self.kind, ScopeKind::Module | ScopeKind::Type)
             }
             "save" if list.is_empty() => self.saves_all = true,
             "private" => self.private.extend(entities(list).map(|entity| entity[0].text.clone())),

@@ -5,6 +5,7 @@ mod declare;
 mod flow;
 mod form;
 mod host;
+mod imported;
 mod item;
 mod kind;
 mod lower;
@@ -30,6 +31,7 @@ use crate::{
 };
 pub use form::{has_sentinel, looks_free};
 pub use host::host_code;
+pub use imported::declares;
 use item::Item;
 use lower::FortranRegionLowering;
 pub use modules::read_modules;
@@ -93,8 +95,9 @@ impl FortranFile<'_> {
                 region.data_constructs =
                     data.iter().take(limits::STATEMENT_DEPTH).cloned().collect();
                 region.function = procedure.and_then(|scope| self.function(scope));
-                region.declaration_point =
-                    procedure.and_then(|scope| self.declaration_point(scope, region.span));
+                region.declaration_point = self
+                    .declaring_scope(at)
+                    .and_then(|own| self.declaration_point(own, region.span));
                 by_procedure
                     .entry(procedure.unwrap_or(0))
                     .or_default()
@@ -195,6 +198,17 @@ impl FortranFile<'_> {
             },
             last,
         ))
+    }
+
+    /// The innermost `block` around an item, or else its procedure. Only there are all the kinds
+    /// in sight that the item may name.
+    fn declaring_scope(&self, at: usize) -> Option<usize> {
+        let is_block = |first: usize| {
+            self.items[first].statement().is_some_and(|own| own.form == Form::Open(Block::Scope))
+        };
+        let mut around = self.scopes.outward(self.scope_of[at]);
+        let (found, _) = around.find(|(_, own)| own.is_unit() || is_block(own.items.start))?;
+        Some(found)
     }
 
     fn declaration_point(&self, procedure: usize, region: Span) -> Option<usize> {

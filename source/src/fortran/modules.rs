@@ -9,11 +9,15 @@ use crate::setup::Setup;
 
 /// Reads only what other files can see.
 pub fn read_modules(path: &Path, bytes: &[u8], setup: &Setup) -> FortranScopes {
-    let items =
-        scan::scan(path, bytes, &LineIndex::new(&[]), setup.language(path, bytes), setup).items;
-    let mut scopes = outline::outline(path, &items).scopes;
+    let mut scopes = read_scopes(path, bytes, setup);
     for scope in scopes.all.iter_mut().filter(|scope| scope.is_unit()) {
         *scope = Scope { parent: scope.parent, ..Scope::default() };
     }
     scopes
+}
+
+pub fn read_scopes(path: &Path, bytes: &[u8], setup: &Setup) -> FortranScopes {
+    let items =
+        scan::scan(path, bytes, &LineIndex::new(&[]), setup.language(path, bytes), setup).items;
+    outline::outline(path, &items).scopes
 }

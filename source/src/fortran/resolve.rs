@@ -55,6 +55,10 @@ impl<'a> Resolver<'a> {
         Self { depth: self.depth + 1, ..Self::new(self.project, home.file.clone(), home.scope) }
     }
 
+    pub fn sees(&self, name: &str) -> bool {
+        self.find(name, &mut Search::default()).is_some()
+    }
+
     fn find(&self, name: &str, search: &mut Search) -> Option<DeclaredAt> {
         for (at, scope) in
             self.file.outward(self.scope).filter(|(_, scope)| scope.kind != ScopeKind::Type)
@@ -178,6 +182,7 @@ impl<'a> Resolver<'a> {
         }
         symbol.integer = inner.integer(&symbol.type_spelling);
         symbol.on_device |= scope.on_device.contains(&home.name);
+        symbol.restricted = scope.kind == ScopeKind::Type && !scope.exports(&home.name);
         symbol.in_namelist = scope.listed.contains(&home.name);
         symbol.global |= scope.kind == ScopeKind::Module;
         symbol.saved |= scope.saves_all && !symbol.dummy;

@@ -80,6 +80,7 @@ impl Statement {
             .flatten()
             .map(|token| token.text.to_string());
         if fixed {
+            join_names(&mut tokens);
             separate_do(&mut tokens);
         }
         let form = assignment(&tokens).map(Form::Assignment).unwrap_or_else(|| {
@@ -126,6 +127,48 @@ fn separate_keywords(tokens: &mut Vec<Token>) {
     for (first, seconds) in JOINED {
         if tokens.word(0).strip_prefix(first).is_some_and(|rest| seconds.contains(&rest)) {
             return split_first(tokens, 0, first.len(), Kind::Name);
+        }
+    }
+}
+
+/// The words that another word may follow, at the start of a statement or after a parenthesis.
+const LEADING: &str = "abstract allocatable assign asynchronous attributes automatic bind block byte \
+    call case character class common complex contiguous cycle data dimension do double doublecomplex \
+    doubleprecision elemental else elseif elsewhere end endassociate endblock endblockdata enddo \
+    endfile endforall endfunction endif endinterface endmodule endprocedure endprogram endselect \
+    endsubmodule endsubroutine endtype endwhere entry enumerator error exit external final flush \
+    function go goto implicit import impure in integer interface intrinsic logical module \
+    non_recursive optional pause pointer precision print private procedure program protected public \
+    pure rank read real record recursive return rewind backspace save select static stop subroutine \
+    target then to type use value volatile blockdata";
+
+/// Fixed form allows blanks inside a name, and a line break too.
+fn join_names(tokens: &mut Vec<Token>) {
+    // The first word of `total mass = 1` is no keyword, whatever it is. That of `do 10 i = 1, n` is.
+    let is_word =
+        |token: &Token| token.text.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+    let head = tokens.iter().take_while(|token| is_word(token)).count().max(1) - 1;
+    let assigns = (0..=head).any(|at| assignment(tokens.from(at)).is_some())
+        && tokens.find_outside(",").is_none();
+    let mut at = 0;
+    while at + 1 < tokens.len() {
+        let (own, next) = (&tokens[at], &tokens[at + 1]);
+        let is_operand = at > 0 && tokens[at - 1].kind != Kind::Number && {
+            let before = &tokens[at - 1];
+            !(before.is_name() || before.is(")") || before.is("("))
+        };
+        let is_keyword =
+            LEADING.split(' ').any(|word| own.is(word)) && (!is_operand || own.is("double"));
+        if own.is_name()
+            && is_word(next)
+            && !next.text.is_empty()
+            && (!is_keyword || assigns && at == 0)
+        {
+            let rest = tokens.remove(at + 1);
+            tokens[at].text.push_str(&rest.text);
+            tokens[at].span = tokens[at].span.to(rest.span);
+        } else {
+            at += 1;
         }
     }
 }

@@ -64,7 +64,7 @@ impl FortranFile<'_> {
         // Contained procedures, and names that `associate` stands for, read out of the trace's sight.
         let is_hidden =
             |at: usize, form: Form| at >= own_end || form == Form::Open(Block::Associate);
-        let mut hidden: HashSet<&str> = HashSet::new();
+        let (mut hidden, mut contained) = (HashSet::<&str>::new(), HashSet::<&str>::new());
         for at in scope.items.clone() {
             let Some(statement) = self.items[at].statement().filter(|s| is_hidden(at, s.form))
             else {
@@ -76,13 +76,17 @@ impl FortranFile<'_> {
                 inner.any(|inner| inner.declared.contains_key(*name))
             };
             let names = statement.tokens.roots().map(|(_, name)| name.text.as_str());
-            hidden.extend(names.filter(|name| !is_its_own(name)));
+            for name in names.filter(|name| !is_its_own(name)) {
+                hidden.insert(name);
+                contained.extend((at >= own_end).then_some(name));
+            }
         }
         for &(region, last) in ends {
             for (name, symbol) in &mut regions[region].symbols {
                 let around = || self.scopes.outward(procedure).map(|(_, scope)| scope);
                 symbol.captured = hidden.contains(name.as_str())
                     || around().any(|scope| scope.captured.contains(name.as_str()));
+                symbol.shared_inward = contained.contains(name.as_str());
                 symbol.in_namelist |= around().any(|scope| scope.listed.contains(name.as_str()));
                 let escapes = symbol.dummy
                     || symbol.global

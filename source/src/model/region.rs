@@ -31,7 +31,7 @@ pub struct Region {
     /// The `data` constructs around the region in its function, outermost first.
     pub data_constructs: Vec<Directive>,
     /// In Fortran, the start of the line before which a declaration may be added to the enclosing
-    /// procedure.
+    /// procedure or `block`.
     pub declaration_point: Option<usize>,
     pub obstacles: Vec<Obstacle>,
     pub guard: Guard,

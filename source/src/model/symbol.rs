@@ -100,6 +100,10 @@ pub struct Symbol {
     /// A C++ object or a name of unknown type that is subscripted. It counts as a `pointer`, though
     /// its elements may lie inside it.
     pub object: bool,
+    /// A `std::array`, or an array of them. A clause can name it only in whole.
+    pub standard_array: bool,
+    /// A member that only its own class or module may be allowed to name.
+    pub restricted: bool,
     /// A C++ reference.
     pub reference: bool,
     pub restrict: bool,
@@ -139,6 +143,8 @@ pub struct Symbol {
     /// A Fortran statement function or contained procedure in sight names it, or it comes from
     /// outside the body of the C++ lambda that holds the region.
     pub captured: bool,
+    /// The region's Fortran procedure contains another that names it.
+    pub shared_inward: bool,
     /// C code of its function stores its address, or binds a reference to it.
     pub pointed_at: bool,
     /// A `declare` directive, in whichever file, gives it a place on the device.

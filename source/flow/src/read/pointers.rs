@@ -74,10 +74,25 @@ impl Lowering<'_> {
             .symbol_of(without_casts(value))
             .or_else(|| self.symbol_of(value.children().first()?));
         let type_spelling = element.map(|it| it.type_spelling.clone()).unwrap_or_default();
+        // An iterator, or a class that is out of sight, only acts as a pointer.
+        let mut object = symbol.type_spelling != "auto";
+        value.walk(&mut |part| {
+            object |= match &part.kind {
+                ExprKind::Call { name, .. } => self.is_view(part) && name != "data",
+                _ => self.symbol_of(part).is_some_and(|it| it.object && !it.allocatable),
+            }
+        });
         if let Some(place) = self.place(target).filter(|place| place.members.is_none()) {
             let own =
                 std::sync::Arc::make_mut(&mut self.program.variables[place.variable.0].symbol);
-            *own = Symbol { rank: 1, pointer: true, constant: false, type_spelling, ..own.clone() };
+            *own = Symbol {
+                rank: 1,
+                pointer: true,
+                constant: false,
+                type_spelling,
+                object,
+                ..own.clone()
+            };
         }
         true
     }

@@ -10,7 +10,7 @@ use super::findings::Analysis;
 use super::header::Header;
 use super::reduction::Operator;
 use super::stated::Promise;
-use super::syntax::{prefixes, words};
+use super::syntax::{prefixes, unused_name, words};
 
 /// The kind of clause that is to list a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +103,7 @@ impl Analysis<'_> {
             !may_be_member
                 && !symbol.volatile
                 && !assumed
+                && (list == List::Private || !self.is_in_frame(root))
                 && match list {
                     List::Private => is_copied,
                     List::Reduction(operator) => {
@@ -121,6 +122,14 @@ impl Analysis<'_> {
             return name.or_else(|| Some(root.to_owned()));
         }
         name.filter(|_| context.symbol(root).is_none_or(suits))
+    }
+
+    /// The compiler keeps the variable with the others that contained procedures use, where a new
+    /// way of mapping it would go wrong.
+    pub fn is_in_frame(&self, root: &str) -> bool {
+        let is_local = |s: &Symbol| s.shared_inward && !(s.global || s.saved || s.constant);
+        !self.context.dialect.capabilities().maps_shared_locals
+            && self.context.symbol(root).is_some_and(is_local)
     }
 
     fn may_reduce(&self, symbol: &Symbol, operator: Operator) -> bool {
@@ -205,14 +214,19 @@ impl Analysis<'_> {
             if !named || is_local && !inside {
                 return Some(spelling.clone());
             }
-            let nameable = !inside && parts[..parts.len() - 1].iter().all(|part| part.rank == 0);
+            // The name of an `associate` is not yet in sight among the declarations.
+            let nameable = !inside
+                && !parts[0].aliased
+                && parts[..parts.len() - 1].iter().all(|part| part.rank == 0);
             return (nameable && self.may_call("kind")).then(|| format!("{stem}(kind({path}))"));
         }
         let keywords = ["float", "double", "long", "_Complex", "complex"];
         let is_builtin = Integer::of_c(spelling).is_some() && !spelling.ends_with("_t")
             || spelling.split(' ').all(|word| keywords.contains(&word));
-        let text = context.file.text(context.region.span);
-        let redefined = words(&text).any(|word| word == "typedef" || word == "using");
+        let function = context.region.function.as_ref().map(|own| own.span);
+        let text = context.file.text(function.unwrap_or(context.region.span));
+        let redefined = (words(&text).zip(words(&text).skip(1)))
+            .any(|(word, next)| word == "typedef" || word == "using" && next != "namespace");
         if is_builtin
             || !redefined && (context.file.language == Language::C || is_local && symbol.rank == 0)
         {
@@ -233,18 +247,8 @@ impl Analysis<'_> {
 
     /// `stem`, with a number if the file or anything that the region sees has that name already.
     pub fn fresh_name(&self, stem: &str) -> String {
-        let is_used = |name: &String| {
-            let bytes = &self.context.file.bytes;
-            let mut words = bytes.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-            self.context.symbol(name).is_some()
-                || self.context.file.macros.contains(name)
-                || words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-        };
-        // Fortran allows names of 63 characters.
-        let short: String = stem.chars().skip(stem.chars().count().saturating_sub(56)).collect();
-        let stem = short.trim_start_matches(|c: char| !c.is_alphabetic());
-        let mut names = [stem.to_owned()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
-        names.find(|name| !is_used(name)).unwrap_or_default()
+        let context = &self.context;
+        unused_name(stem, |name| context.symbol(name).is_some() || context.file.has_name(name))
     }
 
     /// Where the line that holds `offset` ends, or else the line that closes a C comment left open

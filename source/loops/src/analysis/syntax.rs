@@ -223,3 +223,12 @@ pub fn inner_subscripts(expr: &Expr) -> Vec<&Expr> {
         _ => Vec::new(),
     }
 }
+
+/// `stem`, with a number if that is needed to make it a name that is not used.
+pub fn unused_name(stem: &str, is_used: impl Fn(&str) -> bool) -> String {
+    // Fortran allows names of 63 characters.
+    let short: String = stem.chars().skip(stem.chars().count().saturating_sub(56)).collect();
+    let stem = short.trim_start_matches(|c: char| !c.is_alphabetic());
+    let mut names = [stem.to_owned()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
+    names.find(|name| !is_used(name)).unwrap_or_default()
+}

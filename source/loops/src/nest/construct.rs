@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_source::{Clause, Construct};
+use acctune_source::{Clause, Construct, Variable};
 
 use super::clauses::{Needs, spelled};
 use super::draft::{Draft, Frame};
@@ -51,14 +51,15 @@ pub(crate) fn items(
             && frame == Frame::Wrapped
             && !matches!(name, "deviceptr" | "attach" | "no_create")
         {
-            let members = clause
-                .variables
-                .iter()
-                .filter(|v| v.name != root_of(&v.name) && used.contains(root_of(&v.name)));
-            let members: Vec<_> = members.map(|variable| variable.text.as_str()).collect();
-            if !members.is_empty() && !style.fortran() {
-                items.push(style.clause("present", members.join(style.comma)).into());
-            }
+            let is_meant = |v: &&Variable| {
+                let root = root_of(&v.name);
+                (used.contains(root) || mentions(analysis, root)) && needs_repeating(analysis, v)
+            };
+            let parts = clause.variables.iter().filter(is_meant).map(|own| own.text.as_str());
+            let parts = parts.collect::<Vec<_>>().join(style.comma);
+            // In Fortran, `present` stops at a section of no elements, where the others do not.
+            let again = if style.fortran() { name } else { "present" };
+            items.extend((!parts.is_empty()).then(|| style.clause(again, parts).into()));
         }
     }
     let mut lists: [(&str, Vec<String>); 4] =
@@ -101,6 +102,19 @@ pub(crate) fn items(
         items.push(style.clause(name, spelled(analysis, roots).join(style.comma)).into());
     }
     items
+}
+
+/// A kernel with no clause of its own would look for all of the array or structure, or for a
+/// pointer's first element, and that may not be what was mapped.
+fn needs_repeating(analysis: &Analysis, part: &Variable) -> bool {
+    let starts_at_pointer = || {
+        let section = part.text.replace(' ', "");
+        let section = section.strip_prefix(&part.name).unwrap_or_default();
+        !analysis.context.fortran()
+            && analysis.context.symbol(&part.name).is_some_and(|own| own.pointer)
+            && (section.starts_with("[0:") || section.starts_with("[:"))
+    };
+    part.name != root_of(&part.name) || part.has_section && !starts_at_pointer()
 }
 
 fn is_none(default: &Clause) -> bool {

@@ -54,6 +54,13 @@ impl Layout {
         if !explicit && written.is_empty() && read.is_empty() {
             return Ok(None);
         }
+        if let Some(root) =
+            analysis.context.stated.mapped.iter().find(|it| analysis.is_in_frame(it))
+        {
+            return Err(format!(
+                "a contained procedure shares `{root}`, so GCC takes no `data` construct for it"
+            ));
+        }
         if directive.has("async") {
             return Err(
                 "it is `async`, and a `data` construct around its kernels would not wait for them"

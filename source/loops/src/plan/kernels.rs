@@ -1,6 +1,7 @@
 //! The structures of a region that is cut into several kernels.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use acctune_steps::Step;
 
@@ -9,6 +10,7 @@ use super::recipe::Recipe;
 use crate::analysis::Analysis;
 use crate::nest::changes::{Fission, derive};
 use crate::nest::draft::{Draft, Frame};
+use crate::nest::idle::may_not_launch;
 use crate::nest::layout::Layout;
 use crate::nest::offer::Built;
 use crate::nest::surround::shared_roots;
@@ -75,16 +77,16 @@ impl<'a> Cut<'a> {
         all
     }
 
-    /// The `data` directive around the kernels, if they need one. `Err` says why none would do.
+    /// The `data` directive around the kernels, if they need one. `Err` says why they cannot stand apart.
     pub fn wrapper(&self, choice: &Choice) -> Result<Option<Wording>, String> {
         let mut uses = Vec::new();
         for ((stretch, nest), fission) in self.layout.stretches.iter().zip(&self.nests).zip(choice)
         {
             let roots = match fission {
-                None => vec![shared_roots(nest)],
+                None => vec![used_by(nest)?],
                 Some(fission) => (fission.copies.iter())
-                    .map(|copy| shared_roots(&derive(nest, &copy.body, nest.live.clone())))
-                    .collect(),
+                    .map(|copy| used_by(&derive(nest, &copy.body, nest.live.clone())))
+                    .collect::<Result<_, _>>()?,
             };
             if stretch.repeated || stretch.several {
                 uses.extend(roots.clone());
@@ -134,6 +136,17 @@ impl<'a> Cut<'a> {
         steps.extend(choice.iter().flatten().map(|fission| fission.step.clone()));
         let pieces = layout.pieces(analysis, self.draft.style, wrapper, contents);
         Ok(Recipe::new(steps, pieces, parts, layout.stretches.iter().all(|own| !own.nested)))
+    }
+}
+
+/// The shared variables of a kernel. `Err` where the compiler could not launch it.
+fn used_by(kernel: &Analysis) -> Result<BTreeSet<String>, String> {
+    match kernel.body.first() {
+        Some(first) if may_not_launch(kernel) => Err(format!(
+            "line {} may have no effect, and GCC cannot launch such a kernel",
+            kernel.line(first.span)
+        )),
+        _ => Ok(shared_roots(kernel)),
     }
 }
 

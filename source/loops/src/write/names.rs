@@ -1,5 +1,6 @@
 //! Names for the variables that rewrites add.
 
+use crate::analysis::syntax::unused_name;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,26 +17,8 @@ pub struct Temporary {
 impl Temporary {
     /// Named `name`, with a number added if the file has that word already.
     pub fn new(file: &SourceFile, name: &str, spelling: &str, length: Option<u32>) -> Self {
-        let is_used = |name: &String| {
-            let mut words = file.bytes.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-            words.any(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-        };
-        // Fortran allows names of 63 characters.
-        let stem: String = name
-            .chars()
-            .rev()
-            .take(56)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .skip_while(|c| !c.is_alphabetic())
-            .collect();
-        let mut names = [stem.clone()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
-        Self {
-            name: names.find(|name| !is_used(name)).unwrap_or_default(),
-            spelling: spelling.to_owned(),
-            length,
-        }
+        let name = unused_name(name, |own| file.has_name(own));
+        Self { name, spelling: spelling.to_owned(), length }
     }
 }
 

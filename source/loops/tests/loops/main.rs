@@ -5,6 +5,7 @@ mod collapse;
 mod dependences;
 mod faults;
 mod gang_names;
+mod gcc_faults;
 mod guards;
 mod hidden;
 mod outputs;

@@ -10,8 +10,8 @@ use acctune_flow::{
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
-use super::implicit;
 use super::threads::Threads;
+use super::{closed, implicit};
 use crate::offer::SiteRefusal;
 use crate::revision::Revision;
 
@@ -56,6 +56,8 @@ pub struct Facts<'p> {
     /// The procedures that may run where no statement calls them.
     pub implicit: Vec<ProcedureId>,
     pub threads: Threads,
+    /// The procedures that take no directive.
+    pub closed: BTreeSet<ProcedureId>,
     /// A directive that no step stands for, as in a lambda, and whether it is a compute region.
     pub stray: Option<(Location, bool)>,
     objects: RefCell<HashMap<Place, Rc<Objects>>>,
@@ -113,6 +115,7 @@ pub fn with_facts<T>(revision: &Revision, ask: impl FnOnce(&Facts) -> T) -> T {
         managed: Objects::new(),
         implicit: implicit::procedures(&revision.files, &program),
         threads: Threads::of(&program),
+        closed: closed::procedures(&revision.files, &program),
         stray: stray(revision, &program),
         objects: RefCell::default(),
         enclosing: RefCell::default(),

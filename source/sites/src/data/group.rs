@@ -30,6 +30,8 @@ pub struct Group {
     pub is_written: bool,
     /// Every region only creates it, so that the host's copy has nothing to do with the device's.
     pub is_scratch: bool,
+    /// It is kept only if it has elements.
+    pub is_guarded: bool,
     /// Code out of sight can reach it without being handed it.
     pub is_exposed: bool,
     /// The first clause.

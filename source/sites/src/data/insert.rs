@@ -5,6 +5,7 @@ use acctune_loops::write::{Style, owns_lines, room, starts_line};
 use acctune_source::host::{Jump, Standing};
 use acctune_source::{Edit, Language, SourceFile, Span};
 
+use super::closed::CLOSED;
 use super::facts::{Facts, span_of};
 use crate::text::lines::line_start;
 use crate::text::tokens::{Kind, tokens};
@@ -51,6 +52,8 @@ pub fn check(facts: &Facts, id: ProcedureId, steps: &[HostStep]) -> Result<(), &
     let parent = neighbours(facts, id, first).0;
     if first.standing == Standing::Part || last.standing == Standing::Part {
         return Err("no directive can stand beside the statement that uses it");
+    } else if facts.closed.contains(&id) {
+        return Err(CLOSED);
     } else if !is_within_one_branch(file, span) {
         return Err("an `#if` group crosses the statements that use it");
     } else if facts.threads.may_run(id, facts.program.procedure(id).at(span)) {

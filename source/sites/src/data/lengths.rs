@@ -6,7 +6,9 @@ use acctune_flow::{
     Action, Atom, Callee, HostStep, Inquiry, Mode, Place, ProcedureId, Range, Section, StepKind,
     Target, Value, VariableId,
 };
+use acctune_source::Symbol;
 
+use super::empty::is_positive;
 use super::facts::Facts;
 
 const DEEPEST_DEFINITION: usize = 8;
@@ -277,6 +279,17 @@ impl<'a, 'p> Lengths<'a, 'p> {
         shapes.is_some_and(|(own, other)| {
             !own.is_empty() && !other.is_empty() && own.iter().chain(&other).all(|it| *it == own[0])
         })
+    }
+
+    /// A Fortran array is not known to have an element.
+    pub fn may_be_empty(&self, array: &Place) -> bool {
+        let is_sized =
+            |it: &Symbol| it.extents.iter().all(|it| it.size.is_some_and(|size| size > 0));
+        let has_elements = |all: Vec<Vec<Value>>| {
+            !all.is_empty() && all.iter().flatten().all(|it| is_positive(self.facts, it))
+        };
+        !self.facts.symbol(array).is_some_and(is_sized)
+            && !self.shapes(array).is_some_and(has_elements)
     }
 
     /// The lengths of the dimensions in each `allocate` or declaration of an array.

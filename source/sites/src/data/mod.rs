@@ -1,12 +1,14 @@
 //! What the transformations that move data have in common.
 
 pub mod captures;
+pub mod closed;
 pub mod coherence;
 pub mod empty;
 pub mod episode;
 pub mod facts;
 mod frames;
 pub mod group;
+mod guard;
 mod hidden;
 mod implicit;
 pub mod insert;

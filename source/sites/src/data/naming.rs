@@ -113,6 +113,8 @@ impl Naming<'_, '_> {
             names = targets.iter().collect();
         }
         group.is_steady = self.only_permutes(&names);
+        // Where one name leads into the middle of another's array, neither may take in more.
+        let may_widen = names.len() == 1 || names.iter().all(|it| self.lengths.is_start(it));
         group.is_total = true;
         for name in &names {
             if let Some(at) =
@@ -124,7 +126,7 @@ impl Naming<'_, '_> {
                 );
                 return Err(Obstacle::new(at, why));
             }
-            let (section, is_total) = self.extent(name, unconditional, at)?;
+            let (section, is_total) = self.extent(name, unconditional, may_widen, at)?;
             group.is_total &= is_total;
             group.names.push(((*name).clone(), section));
         }
@@ -134,7 +136,11 @@ impl Naming<'_, '_> {
         let is_alike = |(name, own): &(Place, Section)| {
             self.lengths.is_start(name) && (own == section || group.is_total)
         };
-        if group.names.len() > 1 && !together && !group.names.iter().all(is_alike) {
+        let is_as_written = |(name, own): &(Place, Section)| self.clauses(name).all(|it| it == own);
+        if group.names.len() > 1
+            && !(together && group.names.iter().all(is_as_written))
+            && !group.names.iter().all(is_alike)
+        {
             return Err(Obstacle::new(
                 at,
                 format!(
@@ -324,11 +330,20 @@ impl Naming<'_, '_> {
         }
     }
 
+    /// The sections with which the stretch's clauses map a name.
+    fn clauses<'s>(&'s self, name: &'s Place) -> impl Iterator<Item = &'s Section> {
+        let is_clause = move |effect: &&Effect| {
+            effect.place == *name && matches!(effect.mode, Mode::Clause(role) if role.maps())
+        };
+        self.effects.list.iter().filter(is_clause).map(|it| &it.section)
+    }
+
     /// The section to map, and whether it is all of the allocation.
     fn extent(
         &self,
         name: &Place,
         unconditional: bool,
+        may_widen: bool,
         at: Location,
     ) -> Result<(Section, bool), Obstacle> {
         let (facts, speller) = (self.facts, self.speller());
@@ -375,12 +390,9 @@ impl Naming<'_, '_> {
                     .values()
                     .any(|value| value.mentions(&mut |it| self.effects.may_change(it)))
         };
-        let is_clause = |effect: &&Effect| {
-            effect.place == *name && matches!(effect.mode, Mode::Clause(role) if role.maps())
-        };
-        let clauses: Vec<&Section> =
-            self.effects.list.iter().filter(is_clause).map(|it| &it.section).collect();
-        if let Some((written, plain)) = self.lengths.length(name).filter(|_| !speller.fortran()) {
+        let clauses: Vec<&Section> = self.clauses(name).collect();
+        let length = self.lengths.length(name).filter(|_| may_widen && !speller.fortran());
+        if let Some((written, plain)) = length {
             let is_all = |section: &&Section| {
                 let range = section.range(0);
                 range.first == Some(0.into())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_flow::{HostStep, Place, ProcedureId};
+use acctune_flow::{HostStep, Place, ProcedureId, StepKind};
 use acctune_loops::write::{Item, Style, Wording, remove_directive};
 use acctune_source::{
     Clause, Directive, DirectiveKind, Edit, Language, Region, SourceFile, Span, is_known_clause,
@@ -157,17 +157,15 @@ impl<'p> Patch<'p> {
 
     /// A name for the data of what is written so, which its file does not have yet.
     pub fn new_name(&mut self, speller: &Speller, written: &str) -> String {
-        let text =
-            String::from_utf8_lossy(&speller.facts.file(speller.procedure).bytes).to_lowercase();
+        let file = speller.facts.file(speller.procedure);
         let stem = format!(
             "{}_data",
             written.rsplit(['.', '>', '%']).next().unwrap_or(written).trim_end_matches('_')
         );
         let mut names =
             [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
-        let name = names
-            .find(|it| !self.names.contains(it) && !text.contains(&it.to_lowercase()))
-            .unwrap_or(stem.clone());
+        let name =
+            names.find(|it| !self.names.contains(it) && !file.has_name(it)).unwrap_or(stem.clone());
         self.names.insert(name.clone());
         name
     }
@@ -176,15 +174,16 @@ impl<'p> Patch<'p> {
     pub fn pointer_to(&mut self, speller: &Speller, place: &Place) -> Option<(String, Line)> {
         let (written, symbol) = (speller.place(place)?, speller.facts.symbol(place)?);
         let (name, element) = (self.new_name(speller, &written), &symbol.type_spelling);
-        let declaration = match (symbol.allocatable, symbol.read_only) {
-            (false, true) => format!("const {element} *{name} = {written};"),
-            (false, false) => format!("{element} *{name} = {written};"),
+        let (kind, value) = match (symbol.allocatable, symbol.read_only) {
+            (false, true) => (format!("const {element} *"), written),
+            (false, false) => (format!("{element} *"), written),
             (true, false) if place.members.is_none() => {
-                format!("{element} *{name} = {written}.data();")
+                (format!("{element} *"), format!("{written}.data()"))
             }
-            (true, _) => format!("auto *{name} = {written}.data();"),
+            (true, _) => ("auto *".into(), format!("{written}.data()")),
         };
-        Some((name, Line::Code(declaration)))
+        let line = declaration(speller, &kind, &name, &value);
+        Some((name, line))
     }
 
     /// `model` is a region whose directive shows the author's habits, for files that have none.
@@ -242,6 +241,19 @@ impl<'p> Patch<'p> {
         }
         edits
     }
+}
+
+/// A new C variable. C++ lets no `goto` or `case` lead past one that is declared with a value.
+pub fn declaration(speller: &Speller, kind: &str, name: &str, value: &str) -> Line {
+    let procedure = speller.facts.program.procedure(speller.procedure);
+    let mut may_be_passed = false;
+    procedure.walk(&mut |step| {
+        may_be_passed |= matches!(step.kind, StepKind::Label(_)) && step.span.start > speller.offset
+    });
+    Line::Code(match may_be_passed && procedure.language == Language::Cpp {
+        true => format!("decltype(+{value}) {name}; {name} = {value};"),
+        false => format!("{kind}{name} = {value};"),
+    })
 }
 
 /// The file, the habits at an offset in it, and the region that they are taken from.

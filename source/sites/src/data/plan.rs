@@ -6,7 +6,6 @@ use acctune_flow::Place;
 
 use super::episode::{Closed, Episodes};
 use super::facts::{Facts, Objects, Obstacle};
-use super::frames;
 use super::group::{Group, groups};
 use super::lengths::Lengths;
 use super::messages::Arrival;
@@ -18,6 +17,7 @@ use super::stretch::Stretch;
 use super::updates::{self, Failure, Placed};
 use super::uses::{Uses, busiest, uses};
 use super::wording::Writer;
+use super::{frames, guard};
 
 /// What is the same for all stretches of a program.
 pub struct Planner<'a, 'p> {
@@ -79,7 +79,9 @@ impl<'p> Planner<'_, 'p> {
                         patch: &mut plan.patch,
                     };
                     writer.keep(&placed);
-                    writer.mark_present(&uses);
+                    if !writer.is_guarded() {
+                        writer.mark_present(&uses);
+                    }
                     let unsure = placed
                         .updates
                         .iter()
@@ -162,8 +164,10 @@ impl<'p> Planner<'_, 'p> {
         let obstacles = Obstacles { facts, arrivals: self.arrivals };
         let all_uses = uses(facts, stretch, &all);
         let (general, needed) = (obstacles.general(stretch, &effects), busiest(&all_uses));
+        let all: Vec<_> = all.into_iter().zip(all_uses).collect();
+        let is_guarded = guard::is_needed(facts, self.lengths, stretch, &all);
         let mut usable = (Vec::new(), Vec::new());
-        for (at, (mut group, uses)) in all.into_iter().zip(all_uses).enumerate() {
+        for (at, (mut group, uses)) in all.into_iter().enumerate() {
             if uses.copies < 2 && uses.obstacle.is_none() || self.frugal && !needed.contains(&at) {
                 continue;
             }
@@ -182,6 +186,10 @@ impl<'p> Planner<'_, 'p> {
             let together =
                 uses.together >= group.places.iter().filter(|it| !naming.is_inner(it)).count();
             let checked = checked.and_then(|()| naming.name(&mut group, unconditional, together));
+            let checked = checked.and_then(|()| match is_guarded {
+                true => guard::add(self.lengths, &stretch.speller(facts), &mut group),
+                false => Ok(()),
+            });
             match checked.and_then(|()| obstacles.check_end(stretch, &group)) {
                 Ok(()) => {
                     usable.0.push(group);

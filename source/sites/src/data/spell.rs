@@ -10,6 +10,7 @@ use acctune_source::host::Home;
 use acctune_source::{Span, Symbol};
 
 use super::facts::Facts;
+use crate::text::tokens::{self, code};
 
 /// A point in a procedure.
 #[derive(Clone, Copy)]
@@ -112,8 +113,27 @@ impl Speller<'_, '_> {
             };
             owner =
                 Place { variable: owner.variable, members: Some(member.into()) }.moved_to(&owner);
+            let is_open = self.facts.symbol(&owner).is_some_and(|it| !it.restricted);
+            (is_open || self.is_named_nearby(member)).then_some(())?;
         }
         Some(text)
+    }
+
+    /// This procedure, or another of its class or module, names a member of this name.
+    fn is_named_nearby(&self, member: &str) -> bool {
+        let (program, own) = (self.facts.program, self.facts.program.procedure(self.procedure));
+        let is_near = |id: &ProcedureId| {
+            let module = &program.procedure(*id).function.module;
+            *id == self.procedure || module.is_some() && *module == own.function.module
+        };
+        program.ids().filter(is_near).any(|id| {
+            let (file, span) = (self.facts.file(id), program.procedure(id).function.span);
+            tokens::names(file, span).into_iter().any(|(name, _)| name == member)
+                || code(file, span).windows(2).any(|pair| {
+                    matches!(file.slice(pair[0].span), b"%" | b"." | b">" | b"->")
+                        && file.text(pair[1].span).eq_ignore_ascii_case(member)
+                })
+        })
     }
 
     fn atom(&self, atom: &Atom, is_alone: bool) -> Option<String> {
@@ -224,14 +244,36 @@ impl Speller<'_, '_> {
         Some(format!("{name}({})", (0..rank).map(range).collect::<Option<Vec<_>>>()?.join(", ")))
     }
 
+    /// The compiler takes such a section of this variable in a clause, and means the elements by it.
+    fn takes(&self, symbol: &Symbol, place: &Place, section: &Section) -> bool {
+        if self.fortran() {
+            return !symbol.type_spelling.starts_with("class")
+                && symbol.extents.iter().all(|extent| extent.text.replace(' ', "") != "..");
+        }
+        let has_elements = match section.is_whole() {
+            // The bare name of a pointer is the pointer, even where it is declared as `double a[9]`.
+            true => !symbol.pointer,
+            false if symbol.standard_array => symbol.pointer && section.0.len() == 1,
+            false => !symbol.object || symbol.allocatable || self.has_section_of(place),
+        };
+        has_elements && !symbol.register && symbol.type_spelling != "void"
+    }
+
+    /// A clause of this procedure has a section of it, so it is a pointer and no class.
+    fn has_section_of(&self, place: &Place) -> bool {
+        let is_it = |it: &Item| {
+            it.written.is_some() && it.reference.place == *place && !it.reference.section.is_whole()
+        };
+        let mut found = false;
+        self.facts.program.procedure(self.procedure).walk(&mut |step| {
+            found |= step.operation().is_some_and(|it| it.items.iter().any(is_it));
+        });
+        found
+    }
+
     /// The entry for a place, in the author's own words where a clause of this procedure has them.
     pub fn entry(&self, place: &Place, section: &Section) -> Option<String> {
-        // GCC takes no variable of unknown type or rank in a clause.
-        let is_plain = |it: &&Symbol| {
-            !(it.register || self.fortran() && it.type_spelling.starts_with("class"))
-                && it.extents.iter().all(|extent| extent.text.replace(' ', "") != "..")
-        };
-        let rank = self.facts.symbol(place).filter(is_plain)?.rank;
+        let rank = self.facts.symbol(place).filter(|it| self.takes(it, place, section))?.rank;
         let own = self.section(&self.place(place)?, rank, section)?;
         if self.fortran() && section.0.len() > 1 {
             return Some(own);

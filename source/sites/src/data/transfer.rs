@@ -155,7 +155,13 @@ impl Use<'_, '_> {
         let all = own.or(mapped.clone().filter(|it| !it.is_whole()));
         let sends = touch.mode == Mode::Write;
         let is_all = name.is_some() && outer == touch.place;
-        let whole = all.clone().map(|section| Transfer {
+        // One name may also reach what another has mapped beside it.
+        let is_beside = |(name, own): &(Place, Section)| {
+            *own != group.names[0].1 || !self.lengths.is_start(name)
+        };
+        let is_alone =
+            group.is_total || group.names.len() == 1 || !group.names.iter().any(is_beside);
+        let whole = all.clone().filter(|_| is_alone).map(|section| Transfer {
             place: place.clone(),
             section,
             guards: Vec::new(),
@@ -315,7 +321,10 @@ impl Use<'_, '_> {
                 || own.members.is_some()
                 || symbol.extents.iter().all(|it| it.text.ends_with(':'));
             let is_set = changes.iter().any(|it| it.pointer.contains(&own));
-            let is_alike = symbol.rank == self.facts.symbol(&outer)?.rank;
+            // Lengths count elements, so they mean nothing for a C pointer of another type.
+            let like = self.facts.symbol(&outer)?;
+            let is_alike = symbol.rank == like.rank
+                && (procedure.language.is_fortran() || symbol.type_spelling == like.type_spelling);
             (given.exact
                 && given.section.0.is_empty()
                 && given.place.contains(&outer)

@@ -21,6 +21,7 @@ use super::lengths::Lengths;
 use super::spell::Speller;
 
 use super::transfer::{Transfer, Use};
+use super::validity::may_lack_structure;
 
 /// The updates around one episode.
 #[derive(Clone)]
@@ -372,7 +373,17 @@ impl<'p> Placer<'_, 'p> {
             {
                 state.stale.remove(&at);
             }
-            if visit.settled {
+            let is_followed = |pointer: &Place| {
+                let surely = |it: &&&Effect| it.sure && it.trips.is_empty();
+                own.iter().filter(surely).any(|it| it.place.variable == pointer.variable)
+            };
+            let may_fault = |it: &Transfer| {
+                may_lack_structure(facts, group, &it.place) && !is_followed(&it.place)
+            };
+            if visit.settled && transfers.iter().any(may_fault) {
+                let why = "the host may reach it through a pointer that may be null";
+                self.fail(visit, at, Obstacle::new(place, why));
+            } else if visit.settled {
                 self.blind.extend(
                     unseen.map(|call| (at, Obstacle::new(call, "code out of sight may use it"))),
                 );

@@ -24,6 +24,10 @@ pub struct Uses<'p> {
     pub is_scratch: bool,
     /// The names with which some directive runs on every pass.
     pub unconditional: BTreeSet<Place>,
+    /// Each directive with it that runs on every pass, by the number of the visit to that.
+    pub surely_in: BTreeSet<usize>,
+    /// One of those names it as a member of a structure.
+    pub is_surely_member: bool,
     /// The most of its names that one directive has.
     pub together: usize,
     /// Each clause's entry, and the name that it stands for on one path to it.
@@ -213,6 +217,9 @@ impl<'p> Walk<'_, 'p> {
                         let uses = &mut self.uses[group];
 
                         uses.unconditional.extend((!around.conditional).then(|| place.clone()));
+                        uses.surely_in.extend((!around.conditional).then_some(self.visits));
+                        uses.is_surely_member |=
+                            !around.conditional && item.reference.place.members.is_some();
                         uses.entries.push((frame.procedure, step, item, place.clone()));
                         let why = format!("one region copies `{name}` and another only creates it");
                         uses.kinds[usize::from(role == Role::Create)]

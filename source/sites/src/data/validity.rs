@@ -5,12 +5,30 @@ use std::collections::BTreeSet;
 use acctune_flow::{HostStep, Location, Mode, Place, StepKind, Target};
 
 use super::facts::Facts;
+use super::group::Group;
 use super::stretch::Stretch;
 
-/// Where it may have been freed before, or have been set on only some paths.
+/// Where it may be unallocated, have been freed before, or have been set on only some paths.
 pub fn doubt(facts: &Facts, stretch: &Stretch, pointer: &Place) -> Option<Location> {
+    // GCC's runtime stops at a Fortran component that is not allocated.
+    let is_component =
+        pointer.members.is_some() && facts.file(stretch.procedure).language.is_fortran();
+    if facts.symbol(pointer).is_some_and(|it| is_component && (it.pointer || it.allocatable)) {
+        return Some(stretch.at);
+    }
     facts.symbol(pointer).filter(|it| it.pointer)?;
     freed_before(facts, stretch, pointer).or_else(|| perhaps_unset(facts, stretch, pointer))
+}
+
+/// It is a member of what a pointer leads to that may be null, and that the group was not mapped by.
+pub fn may_lack_structure(facts: &Facts, group: &Group, member: &Place) -> bool {
+    let root = Place::from(member.variable);
+    let is_null =
+        |it: &Place| facts.aliases.bindings(it).iter().any(|it| it.target == Target::Null);
+    member.members.is_some()
+        && facts.symbol(&root).is_some_and(|it| it.pointer)
+        && group.names.iter().all(|(name, _)| name.variable != member.variable)
+        && facts.aliases.origins(&root).iter().any(is_null)
 }
 
 fn freed_before(facts: &Facts, stretch: &Stretch, pointer: &Place) -> Option<Location> {

@@ -1,20 +1,20 @@
 //! Writes the directives that keep data on the device, and the updates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{HostStep, Item, Place, ProcedureId, Section};
 
-use super::captures;
 use super::empty::{doubtful_lengths, may_be_empty_part, may_be_negative, suits_present};
 use super::facts::{Facts, Objects};
 use super::group::Group;
 use super::liveness::is_read_after;
-use super::patch::{Layer, Line, Patch, can_reword};
+use super::patch::{Layer, Line, Patch, can_reword, declaration};
 use super::spell::{Speller, needs_pointer};
 use super::stretch::{Remote, Stretch};
 use super::transfer::Transfer;
 use super::updates::{Placed, Updates};
 use super::uses::Uses;
+use super::{captures, guard};
 
 /// One array in the directives at a stretch's ends.
 pub struct ListedArray {
@@ -39,13 +39,12 @@ const DATA: [Choice; 3] = [
 const ENTER: [Choice; 2] = [("copyin", |it| it.copies_in), ("create", |it| !it.copies_in)];
 const EXIT: [Choice; 2] = [("copyout", |it| it.copies_out), ("delete", |it| !it.copies_out)];
 
-/// One directive for each set of conditions. A construct needs none.
+/// One directive for each set of conditions.
 fn directives(name: &'static str, choices: &[Choice], entries: &[ListedArray]) -> Vec<Line> {
     let mut by_conditions: BTreeMap<&[String], Vec<(&ListedArray, &String)>> = BTreeMap::new();
     for entry in entries {
         let Spelt(text, conditions) =
             if name == "exit data" { &entry.closing } else { &entry.opening };
-        let conditions = if name == "data" { &[] } else { &conditions[..] };
         by_conditions.entry(conditions).or_default().push((entry, text));
     }
     let directive = |(conditions, own): (&[String], Vec<(&ListedArray, &String)>)| {
@@ -108,9 +107,13 @@ impl<'p> Writer<'_, 'p> {
         let mut opening: Vec<Line> = self.may_be_queued_before().then(wait).into_iter().collect();
         let mut closing: Vec<Line> = placed.waits.then(wait).into_iter().collect();
         let mut pointers = BTreeMap::new();
-        let entries = self.entries(is_structured, &mut opening, &mut pointers);
+        let mut entries = self.entries(is_structured, &mut opening, &mut pointers);
         let associates = fortran && opening.iter().any(|line| matches!(line, Line::Code(_)));
         if is_structured {
+            // A construct takes empty sections, so its one condition is for guarded groups alone.
+            let all = entries.iter().flat_map(|it| &it.opening.1).filter(|_| self.is_guarded());
+            let all: Vec<String> = all.cloned().collect::<BTreeSet<_>>().into_iter().collect();
+            entries.iter_mut().for_each(|it| it.opening.1.clone_from(&all));
             opening.extend(directives("data", &DATA, &entries));
             closing.extend(fortran.then(|| Line::Directive("end data", Vec::new())));
         } else {
@@ -139,8 +142,15 @@ impl<'p> Writer<'_, 'p> {
         };
         for own in placed.updates.iter().filter(|own| !is_at_exit(own)) {
             let pointers = if own.procedure == id { pointers.clone() } else { BTreeMap::new() };
-            write_updates(facts, self.patch, own, &pointers);
+            let mut own = own.clone();
+            own.transfers.iter_mut().for_each(|it| it.1.is_mapped &= !self.is_guarded());
+            write_updates(facts, self.patch, &own, &pointers);
         }
+    }
+
+    /// The arrays may stay off the device after all, so nothing may expect them there.
+    pub fn is_guarded(&self) -> bool {
+        self.groups.iter().any(|group| group.is_guarded)
     }
 
     /// Adds to `opening` the new names that the entries need, and to `pointers` those that stay right.
@@ -174,31 +184,36 @@ impl<'p> Writer<'_, 'p> {
                     let Some(pointer) = speller.place(name) else { continue };
                     let own = self.patch.new_name(&speller, &pointer);
                     associations.push(format!("{own} => {pointer}"));
+                    let test = group.is_guarded.then(|| format!("size({own}) > 0"));
+                    let spelt = Spelt(own, test.into_iter().collect());
                     entries.push(ListedArray {
-                        opening: Spelt(own.clone(), Vec::new()),
-                        closing: Spelt(own, Vec::new()),
+                        opening: spelt.clone(),
+                        closing: spelt,
                         copies_in: !group.is_scratch,
                         copies_out,
                     });
                     continue;
                 }
-                let spelt = |speller: &Speller, text| Spelt(text, conditions(speller, section));
+                let spelt = |speller: &Speller, text| {
+                    let tests = guard::tests(speller, name, section).filter(|_| group.is_guarded);
+                    Spelt(text, tests.unwrap_or_else(|| conditions(speller, section)))
+                };
                 let is_vector = facts.symbol(name).is_some_and(|it| it.allocatable);
                 let entry = match needs_pointer(facts, stretch.procedure, name)
                     .then(|| self.patch.pointer_to(&speller, name))
                     .flatten()
                 {
-                    Some((pointer, declaration)) => {
-                        opening.push(declaration);
+                    Some((pointer, line)) => {
+                        opening.push(line);
                         pointers.extend(
                             (!effects.may_change(name)).then(|| (name.clone(), pointer.clone())),
                         );
                         // By the time of `exit data`, the vector may have been swapped for a longer one.
                         if is_vector && effects.may_change(name) && !is_structured {
                             let vector = speller.place(name).unwrap_or_default();
-                            opening.push(Line::Code(format!(
-                                "const auto {pointer}_size = {vector}.size();"
-                            )));
+                            let (size, value) =
+                                (format!("{pointer}_size"), format!("{vector}.size()"));
+                            opening.push(declaration(&speller, "const auto ", &size, &value));
                             let condition = format!("{pointer}_size > 0");
                             Some(Spelt(format!("{pointer}[0:{pointer}_size]"), vec![condition]))
                         } else {

@@ -68,7 +68,7 @@ impl SharedLoops<'_> {
         let declaration = match self.style.fortran() {
             false => None,
             true => {
-                // The array's declaration may lie in a `block`, whose kinds the procedure cannot see.
+                // Only an array that is declared above that point has its kind in sight there.
                 let point = region
                     .declaration_point
                     .filter(|&point| symbol.declaration.is_some_and(|own| own.start < point))?;

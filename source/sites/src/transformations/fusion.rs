@@ -11,6 +11,7 @@ use acctune_loops::analysis::{Alignment, Analysis, VariableClass};
 use acctune_source::{Construct, Edit, SourceFile};
 
 use crate::candidate::{Candidate, FileEdit, RegionId};
+use crate::data::empty::joins_empty_arrays;
 use crate::hindrance::Hindrance;
 use crate::neighbours::{Member, lifted, runs};
 use crate::offer::{Offer, OfferedSite, Transformation};
@@ -257,6 +258,14 @@ impl Run<'_> {
                 last.stmt.span.start,
                 "one of the regions holds more than these loops",
             ));
+        }
+        let regions = &self.file.regions[first.region..=last.region];
+        if self.file.language.is_fortran()
+            && !self.revision.dialect.capabilities().maps_empty_arrays
+            && joins_empty_arrays(regions)
+        {
+            let why = "GCC's runtime would stop if both arrays had no elements";
+            return Err(Hindrance::at(last.stmt.span.start, why));
         }
         let (deepest, end) = self.depth(stretch)?;
         let nests: Vec<_> = members.iter().filter_map(|own| own.nest.as_ref().ok()).collect();

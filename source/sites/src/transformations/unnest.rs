@@ -138,6 +138,8 @@ fn unnest<'p>(
     let (speller, mut entries) = (stretch.speller(facts), Vec::new());
     for item in &operation.items {
         let spelt = Spelt(entry(directive, item)?, conditions(&speller, &item.reference.section));
+        // Where the section is left off the device for being empty, Fortran's `present` would stop.
+        (spelt.1.is_empty() || !speller.fortran() || !item.role.maps()).then_some(())?;
         let (copies_in, copies_out) = (item.role.copies_in(), item.role.copies_out());
         entries.extend(item.role.maps().then(|| ListedArray {
             opening: spelt.clone(),
