@@ -36,7 +36,7 @@ fn a_pass_exits_with_0_and_leaves_its_log() {
         json!(report),
     );
     let (status, verdicts, archive) = drive(&script, &["planted"]);
-    assert_eq!((status, verdicts), (Status::Exited(0), vec![json!(true); 8]));
+    assert_eq!((status, verdicts), (Status::Exited(0), vec![json!(true); 10]));
     assert!(archive.contains("benches/planted/commands.log"), "{archive}");
 }
 

@@ -52,6 +52,8 @@ pub struct DialectRules {
     pub launches_idle_kernels: bool,
     /// Its runtime can hold two Fortran arrays of no elements at once, and a component of none.
     pub maps_empty_arrays: bool,
+    /// The host works out the bounds of the loops that Fortran's `parallel loop` applies to.
+    pub counts_on_host: bool,
 }
 
 const GCC: DialectRules = DialectRules {
@@ -80,6 +82,7 @@ const GCC: DialectRules = DialectRules {
     // GCC 12 drops the arguments of such a launch as unused, and its runtime then maps rubbish.
     launches_idle_kernels: false,
     maps_empty_arrays: false,
+    counts_on_host: true,
 };
 
 /// From NVIDIA's manuals and public logs. None of it was tried with their compilers.
@@ -103,6 +106,7 @@ const NVHPC: DialectRules = DialectRules {
     maps_shared_locals: true,
     launches_idle_kernels: true,
     maps_empty_arrays: true,
+    counts_on_host: false,
 };
 
 impl Dialect {

@@ -102,7 +102,16 @@ impl<'a> Resolver<'a> {
         };
         match scope.imported.get(name) {
             Some((module, remote)) => from_module(module, remote),
-            None => scope.used.iter().find_map(|module| from_module(module, name)),
+            None => {
+                // After `use m, new => old`, the module's `old` has only its new name.
+                let is_renamed = |module: &CompactString| {
+                    scope.imported.values().any(|(from, old)| from == module && old == name)
+                };
+                scope
+                    .used
+                    .iter()
+                    .find_map(|own| (!is_renamed(own)).then(|| from_module(own, name))?)
+            }
         }
     }
 

@@ -119,3 +119,11 @@ fn a_c_value_is_read_later_unless_every_path_overwrites_it() {
     assert!(reads("", "switch (c) { case 1: t = 2; case 2: y = t; }"));
     assert!(!reads("", "if (c) { t = 2; } else t = 3;\nreturn t;"));
 }
+
+#[test]
+fn a_name_that_a_used_module_declares_is_taken() {
+    let module = "module kinds\ninteger, parameter :: i1 = 1\nend module\n";
+    let (_root, file) =
+        project(&[("a.f90", "subroutine s\nuse kinds\nend\n"), ("kinds.f90", module)]);
+    assert!(file.has_name("I1") && file.has_name("kinds") && !file.has_name("i2"));
+}

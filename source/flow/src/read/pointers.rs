@@ -17,6 +17,11 @@ pub fn without_casts(expr: &Expr) -> &Expr {
     }
 }
 
+/// The variable lacks a subscript here. A vector or a `std::array` is then a value, which is copied.
+fn is_address(symbol: &Symbol, expr: &Expr) -> bool {
+    !symbol.allocatable && symbol.rank > subscripts(expr) + usize::from(symbol.standard_array)
+}
+
 fn subscripts(expr: &Expr) -> usize {
     match &expr.kind {
         ExprKind::Index { base, subscripts: own } => own.len() + subscripts(base),
@@ -54,9 +59,7 @@ impl Lowering<'_> {
                     "new" | "malloc" | "calloc" | "realloc" | "aligned_alloc"
                 ),
             },
-            _ => {
-                self.symbol_of(expr).is_some_and(|it| !it.allocatable && it.rank > subscripts(expr))
-            }
+            _ => self.symbol_of(expr).is_some_and(|it| is_address(it, expr)),
         }
     }
 
@@ -64,7 +67,7 @@ impl Lowering<'_> {
     pub fn is_pointer(&mut self, target: &Expr, value: &Expr) -> bool {
         let Some(symbol) = self.symbol_of(target) else { return self.holds_address(value) };
         if symbol.rank > 0 {
-            return !symbol.allocatable && symbol.rank > subscripts(target);
+            return is_address(symbol, target);
         }
         if symbol.class != TypeClass::Unknown || !self.holds_address(value) {
             return false;

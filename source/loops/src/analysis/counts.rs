@@ -181,6 +181,17 @@ impl<'a> Analysis<'a> {
             || bounds(counted).all(|bound| self.cannot_fault(bound, &evaluated))
     }
 
+    /// The loop runs up to a difference that is compared as unsigned, as in `j < m - 1`. That is huge
+    /// where it should be negative, which does no harm while an empty loop lies around it.
+    pub fn may_wrap(&self, id: usize) -> bool {
+        let Some(counted) = self.loops[id].counted() else { return false };
+        let limit = self.context.integer_type(&counted.limit);
+        matches!(counted.limit.kind, ExprKind::Binary { op: BinaryOp::Sub, .. })
+            && counted.limit.constant().is_none()
+            && (!self.index_type(id).signed || limit.is_some_and(|own| !own.signed))
+            && !self.context.fortran()
+    }
+
     /// The expression may be evaluated where the original would not have, given that those of
     /// `evaluated` are.
     pub fn cannot_fault(&self, expr: &Expr, evaluated: &[&Expr]) -> bool {

@@ -132,6 +132,13 @@ impl Analysis<'_> {
             && self.context.symbol(root).is_some_and(is_local)
     }
 
+    /// The region lies in a contained procedure, which reaches this argument of its host in that way.
+    pub fn is_hosts_dummy(&self, root: &str) -> bool {
+        self.context.fortran()
+            && !self.context.dialect.capabilities().maps_shared_locals
+            && self.context.symbol(root).is_some_and(|s| s.dummy && s.global)
+    }
+
     fn may_reduce(&self, symbol: &Symbol, operator: Operator) -> bool {
         let fortran = self.context.fortran();
         // `&&` and `||` turn any other number into 1, even where the loop has no iteration.

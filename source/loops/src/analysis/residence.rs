@@ -1,14 +1,14 @@
 //! The account of where a value lives: on the host, on the device, or in a queue.
 
 use acctune_source::{
-    Construct, Directive, DirectiveKind, Expr, ExprKind, MemberAccess, Region, StmtKind, Symbol,
-    TypeClass,
+    Clause, Construct, Directive, DirectiveKind, Expr, ExprKind, Loop, MemberAccess, Region, Stmt,
+    StmtKind, Symbol, TypeClass,
 };
 
 use super::access::{Access, Call, Reach, Storage};
 use super::findings::Analysis;
 use super::stated::DATA_CLAUSES;
-use super::syntax::{is_inquiry, root_of};
+use super::syntax::{bounds, is_inquiry, root_of};
 
 /// The directives that can leave a scalar on the device with a value of its own.
 const KEEPERS: [DirectiveKind; 4] =
@@ -166,6 +166,40 @@ impl Analysis<'_> {
         }
     }
 
+    /// Under a combined directive the host would work out this bound of a loop, and may not have its value.
+    pub fn needs_the_device(&self, bound: &Expr) -> bool {
+        let context = &self.context;
+        context.fortran()
+            && context.dialect.capabilities().counts_on_host
+            && !self.has_on_host(bound)
+            && !combined_loops(context.region).any(|own| own.header.contains(bound.span))
+    }
+
+    /// The same for any bound of the loop `id`.
+    pub fn is_counted_on_device(&self, id: usize) -> bool {
+        self.loops[id].counted().is_some_and(|own| bounds(own).any(|it| self.needs_the_device(it)))
+    }
+
+    fn has_on_host(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Name { name, .. } => {
+                self.is_current_on_host(name)
+                    && self.context.symbol(name).is_none_or(|s| s.rank == 0)
+            }
+            ExprKind::Call { name, arguments, intrinsic: true } if is_inquiry(name, arguments) => {
+                self.host_knows_shape(&arguments[0])
+                    && arguments[1..].iter().all(|own| self.has_on_host(own))
+            }
+            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) => true,
+            ExprKind::Unary { .. }
+            | ExprKind::Binary { .. }
+            | ExprKind::Call { intrinsic: true, .. } => {
+                expr.children().into_iter().all(|part| self.has_on_host(part))
+            }
+            _ => false,
+        }
+    }
+
     /// The host may ask for the bounds of this array just before the region.
     pub fn host_knows_shape(&self, array: &Expr) -> bool {
         match &array.kind {
@@ -191,6 +225,15 @@ impl Analysis<'_> {
         self.context.symbol(name).is_none_or(|s| !s.declared_inside && !s.optional)
             && !self.directives_for(name).any(for_device)
     }
+}
+
+/// The loops that the author's own combined directive applies to.
+fn combined_loops(region: &Region) -> impl Iterator<Item = &Loop> {
+    let directive = &region.directive;
+    let joined = directive.clause("collapse").and_then(Clause::constant).unwrap_or(1);
+    let first =
+        region.body.first().and_then(Stmt::as_loop).filter(|_| directive.kind.is_combined());
+    std::iter::successors(first, |outer| outer.body.first()?.as_loop()).take(joined as usize)
 }
 
 /// Some clause of the directive lists the variable, or a part of it.

@@ -28,7 +28,10 @@ impl<'k> Kernel<'k> {
             && analysis.loops[0].is_parallel()
             && !is_pinned(analysis)
             && !is_spliced(analysis);
-        is_plain.then(|| Self { analysis, draft, band: band(analysis, 0) })
+        let band = is_plain.then(|| band(analysis, 0))?;
+        // A rewrite prints a combined directive.
+        let may_combine = !band.iter().any(|&id| analysis.is_counted_on_device(id));
+        may_combine.then_some(Self { analysis, draft, band })
     }
 
     pub fn counted(&self, id: usize) -> &'k Loop {

@@ -27,3 +27,4 @@ pub(crate) mod search;
 pub(crate) mod sections;
 pub(crate) mod surround;
 pub(crate) mod temporaries;
+pub(crate) mod uncombine;

@@ -13,6 +13,7 @@ use super::group::{Group, forced_vector_length, reorders, tight_nest, trip_of};
 use super::headers::headers;
 use super::limits::is_spliced;
 use super::score::{coalescing, score};
+use super::uncombine::uncombined;
 use crate::analysis::{Analysis, Grain, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording, remove_directive};
 use crate::{Placement, Spread};
@@ -102,6 +103,11 @@ pub(crate) fn offer(
     let score = score(analysis, groups, placement.coalescing);
     let mut form = Form { trip, ..form(analysis, draft, groups, &needs) };
     form.edits.extend(headers.edits);
+    let mut leading = groups.iter().take(1).flat_map(|group| &group.loops);
+    if form.wording.name == "parallel loop" && leading.any(|&id| analysis.is_counted_on_device(id))
+    {
+        form = uncombined(analysis, draft, form)?;
+    }
     Some(Offer { placement, form, score })
 }
 
@@ -228,6 +234,7 @@ fn form(analysis: &Analysis, draft: &Draft, groups: &[Group], needs: &[Needs]) -
         lines: draft.lines,
         edits,
         head: head.expect("a part has gangs on its first loop, or runs in one gang"),
+        inner: None,
         sizes_at: leading.len(),
         wording: Wording {
             name,

@@ -54,8 +54,8 @@ impl Layout {
         if !explicit && written.is_empty() && read.is_empty() {
             return Ok(None);
         }
-        if let Some(root) =
-            analysis.context.stated.mapped.iter().find(|it| analysis.is_in_frame(it))
+        let mut named = analysis.context.stated.mapped.iter().chain(&written).chain(&read);
+        if let Some(root) = named.find(|it| analysis.is_in_frame(it) || analysis.is_hosts_dummy(it))
         {
             return Err(format!(
                 "a contained procedure shares `{root}`, so GCC takes no `data` construct for it"

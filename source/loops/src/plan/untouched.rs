@@ -170,6 +170,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         edits: Vec::new(),
         head: if sized { Head::Replaces(old) } else { Head::Extends(old) },
         wording: Wording { name, items },
+        inner: None,
         sizes_at: if sized { before } else { 0 },
         trip,
         temporaries: Vec::new(),

@@ -9,6 +9,7 @@ use crate::nest::construct;
 use crate::nest::draft::Draft;
 use crate::nest::offer::{Offer, partition};
 use crate::nest::sections::{Scalarizer, are_elementwise};
+use crate::nest::uncombine::uncombined;
 use crate::transformation::{Findings, Transformation};
 use crate::write::{Form, Head, Item, Style, Trip, Wording, edited};
 use crate::{Placement, Spread};
@@ -94,6 +95,8 @@ fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
     };
     let is_section = |own: &&Expr| matches!(own.kind, ExprKind::Section { .. });
     let mut ends = sections.iter().filter(is_section).flat_map(Expr::children);
+    let needs_device =
+        ends.clone().any(|end| analysis.needs_the_device(end)) || !analysis.host_knows_shape(array);
     let trip = (analysis.host_knows_shape(array)
         && ends.all(|end| analysis.host_may_estimate(end)))
     .then(|| Trip::of_ranges(space.iter().rev().map(|d| (d.lower.as_str(), d.upper.as_str()))));
@@ -130,11 +133,13 @@ fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
             edits: vec![Edit::replace(draft.lines, text.clone())],
             head: Head::Inserted(draft.lines.start, style.indent_above(file, stmt.span.start)),
             wording: Wording { name: "parallel loop", items },
+            inner: None,
             sizes_at,
             trip: trip.clone(),
             temporaries: indices.clone(),
         };
-        Offer { placement, form, score: 4.0 }
+        let form = if needs_device { uncombined(analysis, draft, form)? } else { form };
+        Some(Offer { placement, form, score: 4.0 })
     };
-    vec![offer(&[Grain::Gang, Grain::Vector]), offer(&Grain::ALL)]
+    [offer(&[Grain::Gang, Grain::Vector]), offer(&Grain::ALL)].into_iter().flatten().collect()
 }

@@ -7,6 +7,7 @@ use acctune_source::{Loop, SourceFile, Span, Stmt, StmtKind};
 use acctune_steps::Step;
 
 use crate::analysis::syntax::bounds;
+use crate::analysis::syntax::same;
 use crate::analysis::{Access, Analysis, Conflict, Relation, Storage, VariableClass};
 use crate::nest::changes::Order;
 use crate::nest::draft::{Draft, Move};
@@ -51,11 +52,17 @@ fn movable(analysis: &Analysis) -> Vec<usize> {
             && analysis.escape(id, &counted.index).is_none()
             && control(analysis.context.file, counted).is_some()
     };
+    // The outer loop has iterations whenever the inner one's limit has wrapped.
+    let reaches = |outer: usize, inner: usize| {
+        let limits = analysis.loops[outer].counted().zip(analysis.loops[inner].counted());
+        analysis.surely_runs(outer) || limits.is_some_and(|(a, b)| same(&a.limit, &b.limit))
+    };
     let good = (0..nest.len())
         .take_while(|&n| {
             steady(nest[n])
                 && is_rectangular(analysis, &nest[..n], nest[n])
                 && analysis.may_hoist_bounds(&nest[..n], nest[n])
+                && (!analysis.may_wrap(nest[n]) || nest[..n].iter().all(|&id| reaches(id, nest[n])))
         })
         .count();
     nest.truncate(if is_pinned(analysis) { 0 } else { good });

@@ -14,6 +14,7 @@ use crate::nest::inner::SequentialLoop;
 use crate::nest::offer::{Built, Offer, partition};
 use crate::nest::score::coalescing;
 use crate::nest::search::Search;
+use crate::nest::uncombine::uncombined;
 use crate::transformation::{Findings, Transformation};
 use crate::write::{Form, Head, Item, Piece, Style, Wording};
 use crate::{Placement, Spread};
@@ -50,10 +51,10 @@ fn kernels(analysis: &Analysis, draft: &Draft) -> Option<Kernels> {
     let declared = if style.fortran() { passes.temporaries } else { Vec::new() };
     let parts = passes.loops.into_iter().map(|(needs, text)| {
         let levels: [&[Grain]; 2] = [&[Grain::Gang, Grain::Vector], &Grain::ALL];
-        let mut offers =
-            levels.map(|grains| offer(&sequential, draft, grains, &needs, text.clone()));
+        let offers = levels.map(|grains| offer(&sequential, draft, grains, &needs, text.clone()));
+        let mut offers: Vec<_> = offers.into_iter().flatten().collect();
         offers.iter_mut().for_each(|offer| offer.form.temporaries.clone_from(&declared));
-        Built::of(offers.into())
+        Built::of(offers)
     });
     let step = Step::SearchKernels { line: sequential.line() };
     Some(Kernels { step, pieces, parts: parts.collect::<Option<_>>()? })
@@ -65,7 +66,7 @@ fn offer(
     grains: &[Grain],
     needs: &Needs,
     text: Vec<u8>,
-) -> Offer {
+) -> Option<Offer> {
     let SequentialLoop { analysis, style, counted, .. } = *sequential;
     let levels: Vec<_> = grains.iter().map(|grain| grain.name()).collect();
     let spread = |grain| {
@@ -100,9 +101,14 @@ fn offer(
             name: "parallel loop",
             items: [leading, needs.items(analysis, style), rest].concat(),
         },
+        inner: None,
         sizes_at: levels.len(),
         trip,
         temporaries: Vec::new(),
     };
-    Offer { placement, form, score: 0.0 }
+    let form = match analysis.is_counted_on_device(0) {
+        true => uncombined(analysis, draft, form)?,
+        false => form,
+    };
+    Some(Offer { placement, form, score: 0.0 })
 }

@@ -41,6 +41,8 @@ pub(crate) struct Form {
     pub edits: Vec<Edit>,
     pub head: Head,
     pub wording: Wording,
+    /// The `loop` directive that follows the head, where a combined one would not do.
+    pub inner: Option<Wording>,
     /// Where the sizes go among the wording's items.
     pub sizes_at: usize,
     pub trip: Option<Trip>,
@@ -111,6 +113,16 @@ impl Form {
             Head::Inserted(at, indent) => Edit::insert(*at, wording.line(style, indent)),
             Head::Extends(old) => extend(file, style, old, &sizes),
         };
+        match (&self.inner, &self.head) {
+            (Some(inner), Head::Inserted(_, indent)) => {
+                head.text.extend(inner.line(style, indent).bytes())
+            }
+            (Some(inner), Head::Replaces(old)) => {
+                let line = inner.line(style, file.indent_at(old.span.start));
+                head.text.extend(style.line_end.bytes().chain(line.trim_end().bytes()));
+            }
+            _ => {}
+        }
         if !statement.is_empty() {
             let start = match &self.head {
                 Head::Replaces(old) | Head::Extends(old) => file.lines.whole_lines(old.span).start,

@@ -51,3 +51,11 @@ pub fn is_in_frame(facts: &Facts, place: &Place) -> bool {
     owner.walk(&mut |step| launches |= step.is_region());
     launches && program.procedures.iter().any(shares)
 }
+
+/// A `data` construct in a contained procedure would map such an array by a stray pointer.
+pub fn is_hosts_dummy(facts: &Facts, stretch: &Stretch, place: &Place) -> bool {
+    let variable = facts.program.variable(place.variable);
+    variable.symbol.dummy
+        && variable.owner != Some(stretch.procedure)
+        && facts.program.procedure(stretch.procedure).function.host.is_some()
+}

@@ -356,7 +356,7 @@ impl Naming<'_, '_> {
         let is_associated = symbol.aliased && !facts.aliases.bindings(name).is_empty();
         if symbol.aliased && !is_associated {
             return refuse("shares its storage with other names");
-        } else if is_in_frame(facts, name) {
+        } else if is_in_frame(facts, name) || frames::is_hosts_dummy(facts, self.stretch, name) {
             return refuse(frames::SHARED);
         } else if symbol.optional && !unconditional
             || name.members.is_some() && may_be_missing(facts, name)

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_loops::analysis::{Alignment, Analysis, VariableClass};
+use acctune_loops::analysis::{Alignment, Analysis, Nest, VariableClass};
 use acctune_source::{Construct, Edit, SourceFile};
 
 use crate::candidate::{Candidate, FileEdit, RegionId};
@@ -292,6 +292,16 @@ impl Run<'_> {
             (first..last).map(|own| self.alignment((own, last))).collect::<Result<Vec<_>, _>>()?;
         let shifts: Vec<_> = alignments.iter().map(|own| &own.shifts[..]).collect();
         let cover = cover(file, &shared.style, &shared.nests, &shifts, shared.depth)?;
+        let needs_device = |nest: &&Nest| {
+            nest.loops[..shared.depth].iter().any(|&id| nest.analysis.is_counted_on_device(id))
+        };
+        if !cover.edits.is_empty()
+            && shared.last.region().directive.kind.is_combined()
+            && shared.nests.iter().any(needs_device)
+        {
+            let why = "the host would work out a bound that only the device may have";
+            return Err(Hindrance::at(shared.last.stmt().span.start, why));
+        }
         let whole = self.members[first].opens && self.members[last].closes;
         let reshaped =
             !shared.is_one_schedule() || cover.tests.iter().any(|tests| !tests.is_empty());

@@ -159,7 +159,7 @@ fn bounds_that_only_the_run_can_compare_take_the_larger() {
     let before = "
   !$acc parallel loop
   do i = 1, n
-    a(i) = 1
+    a(i) = b(i)
   end do
   !$acc parallel loop
   do i = 1, m

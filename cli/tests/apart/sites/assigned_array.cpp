@@ -1,0 +1,13 @@
+// The host assigns to a whole std::array.
+#include <stdio.h>
+#include <stdlib.h>
+#include <array>
+int main(int argc,char **argv){
+int n=atoi(argv[1]);
+std::array<double,8> u{},z{}; double *a=u.data();
+for (int t=0; t<4; t++){
+#pragma acc parallel loop copy(a[0:8])
+for (int i=0; i<8; i++) a[i]+=i+n;
+if(t==1) u=z;
+}
+printf("%.0f\n",(double)a[3]);}
