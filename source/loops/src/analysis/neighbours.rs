@@ -15,6 +15,7 @@ use super::dependence::Relation;
 use super::findings::Analysis;
 use super::nest::{Nest, Objection};
 use super::poly::Poly;
+use super::syntax::prefixes;
 
 /// How far a later loop's lowest and highest index lie above an earlier one's. `None` where only
 /// the run can tell.
@@ -44,7 +45,8 @@ impl Nest<'_> {
     /// `apart` says whether an array of this nest and one of the later are known to share no storage.
     pub fn align(&self, later: &Nest, apart: &dyn Fn(&str, &str) -> bool) -> Alignment {
         let refused = |objection| Alignment { end: Some(objection), ..Alignment::default() };
-        if let Some(objection) = self.shared_variable(later).or_else(|| self.hidden_effect(later)) {
+        let shared = self.shared_variable(later).or_else(|| self.second_name(later));
+        if let Some(objection) = shared.or_else(|| self.hidden_effect(later)) {
             return refused(objection);
         }
         let region = match self.region_with(later) {
@@ -109,6 +111,35 @@ impl Nest<'_> {
                     conflict: self.analysis.conflict(reason, write, Some(used)),
                     proven: true,
                 })
+            })
+        };
+        clash(self, later).or_else(|| clash(later, self))
+    }
+
+    /// A scalar that one nest hands on, and that the other may use under another name.
+    fn second_name(&self, later: &Nest) -> Option<Objection> {
+        let is_alias = |s: &Symbol| s.rank == 0 && (s.reference || s.pointer || s.aliased);
+        let is_aimed_at = |s: &Symbol| s.pointed_at || s.target || is_alias(s);
+        let may_be = |set: &Symbol, used: &Symbol| {
+            let is_pointer = used.pointer && !used.fresh && !used.exclusive;
+            is_alias(used) && (is_aimed_at(set) || set.global || set.saved)
+                || is_pointer && is_aimed_at(set)
+                || is_alias(set) && (is_aimed_at(used) || used.global || used.rank > 0)
+        };
+        let clash = |writer: &Nest, other: &Nest| {
+            let is_result = |own: &&Access| {
+                own.writes() && own.storage != Storage::Shared && !writer.is_temporary(&own.root)
+            };
+            writer.accesses().iter().filter(is_result).find_map(|write| {
+                let set = writer.region().symbol(&write.root)?;
+                let reaches = |own: &&Access| {
+                    let mut symbols =
+                        prefixes(&own.path).filter_map(|it| other.region().symbol(it));
+                    own.root != write.root && symbols.any(|used| may_be(set, used))
+                };
+                let used = other.accesses().iter().find(reaches)?;
+                let reason = "one loop sets a variable that the other may use under another name";
+                Some(self.analysis.conflict(reason, write, Some(used)).into())
             })
         };
         clash(self, later).or_else(|| clash(later, self))

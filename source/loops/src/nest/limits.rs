@@ -139,6 +139,12 @@ pub(crate) fn against_remapping(analysis: &Analysis) -> Vec<String> {
     region.walk(&mut |stmt| reasons.extend(statement(analysis, stmt)));
     reasons.extend(foreign_directive(analysis));
     reasons.extend(outer_scalar(analysis));
+    let is_lost = |own: &&Access| {
+        own.writes() && own.storage == Storage::Shared && analysis.is_in_frame(&own.root)
+    };
+    reasons.extend(analysis.accesses.iter().find(is_lost).map(|access| {
+        format!("GCC may lose a store to `{}`, which a contained procedure shares", access.root)
+    }));
     let untraced = analysis.accesses.iter().find(|access| analysis.is_through_private(access));
     reasons.extend(untraced.map(|access| {
         format!(

@@ -37,14 +37,6 @@ impl Transformation<Conversion> for ToParallel {
             let conflict = analysis.conflict(reason, access, None);
             return found.unknown("turn `kernels` into `parallel`".into(), conflict);
         }
-        let is_lost = |own: &&Access| {
-            own.writes() && own.storage == Storage::Shared && analysis.is_in_frame(&own.root)
-        };
-        if let Some(access) = analysis.accesses.iter().find(is_lost) {
-            let reason = "GCC would lose a store to an array that a contained procedure shares";
-            let conflict = analysis.conflict(reason, access, None);
-            return found.unknown("turn `kernels` into `parallel`".into(), conflict);
-        }
         found.proven(Conversion { step: Step::ToParallel, resident });
     }
 }

@@ -10,7 +10,7 @@ use acctune_flow::{
     StepKind, Visit, follow,
 };
 use acctune_source::host::{Jump, Standing};
-use acctune_source::{Construct, DirectiveKind};
+use acctune_source::{Construct, DirectiveKind, Symbol};
 
 use crate::candidate::{Candidate, RegionId};
 use crate::data::captures;
@@ -167,8 +167,13 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
                 && facts.objects(&item.reference.place).is_subset(held)
         }
     };
+    // Such a scalar is fetched when its turn comes, and not when the region is queued.
+    let is_fetched_late = |it: &Symbol| {
+        it.rank == 0 && !it.declared_inside && (it.pointer || it.allocatable || it.aliased)
+    };
     // `kernels` copies its scalars back when it ends.
     region.construct != Construct::Kernels
+        && !region.symbols.values().any(is_fetched_late)
         && !operation.conditional
         && can_reword(file, &region.directive)
         && inside.all(|directive| directive.variables("reduction").all(|it| is_own(&it.name)))
