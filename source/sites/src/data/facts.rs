@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use acctune_flow::{
     Aliases, Argument, Binding, Effects, HostStep, Location, Object, Place, ProcedureId, Program,
-    Reader, Summaries, Target,
+    Reader, StepKind, Summaries, Target,
 };
 use acctune_source::{DirectiveKind, SourceFile, Span, Symbol, TypeClass};
 
@@ -238,6 +238,15 @@ impl<'p> Facts<'p> {
             }
         }
         found
+    }
+
+    /// A statement of the procedure that is not understood, and so may jump to one of its labels.
+    pub fn hidden_jump(&self, id: ProcedureId) -> Option<Location> {
+        let (procedure, mut has_label) = (self.program.procedure(id), false);
+        procedure.walk(&mut |step| has_label |= matches!(step.kind, StepKind::Label(_)));
+        let is_inside =
+            |it: &Location| it.file == procedure.file && procedure.function.span.contains(it.span);
+        self.program.doubts.unread.iter().copied().find(|it| has_label && is_inside(it))
     }
 
     /// As a message names it.

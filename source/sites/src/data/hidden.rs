@@ -21,7 +21,8 @@ pub fn general(facts: &Facts, stretch: &Stretch, effects: &Effects) -> Option<Ob
             |&id: &ProcedureId| program.procedure(id).at(program.procedure(id).function.span);
         holds(stretch.at) || stretch.reached.iter().map(whole).any(holds)
     };
-    if let Some(&at) = program.doubts.unread.iter().find(runs) {
+    let unread = program.doubts.unread.iter().find(runs).copied();
+    if let Some(at) = unread.or_else(|| facts.hidden_jump(stretch.procedure)) {
         return Some(Obstacle::new(at, "a statement is not understood"));
     }
     if let Some((at, _)) = facts.stray.filter(|it| !it.1 || effects.unseen.is_some()) {

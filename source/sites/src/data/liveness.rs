@@ -53,7 +53,7 @@ pub fn is_read_after(facts: &Facts, id: ProcedureId, span: Span, group: &Group) 
         && !facts.implicit.iter().any(may_read)
         && declarers(facts, group).next().is_none();
     let is_result = procedure.result.is_some_and(|result| group.is_hit(facts, &result.into()));
-    let mut jumps = false;
+    let mut jumps = facts.hidden_jump(id).is_some();
     procedure.walk(&mut |step| jumps |= matches!(&step.kind, StepKind::Jump(Jump::Goto(to)) if !to.as_ref().is_some_and(|it| it.starts_with('\''))));
     let is_loop = |it: &&HostStep| matches!(it.kind, StepKind::Loop { .. }) && it.span != span;
     let again = procedure.steps_around(span).into_iter().find(is_loop);

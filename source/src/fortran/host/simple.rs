@@ -76,14 +76,18 @@ impl FortranHostLowering<'_, '_> {
                     }
                 })
             }
-            ("go", _) if tokens.word(1) == "to" => match tokens.parenthesised(2) {
-                Some((_, after)) => {
-                    let choice = tokens.from(after + usize::from(tokens.word(after) == ","));
-                    let pieces = [HostKind::Evaluate(vec![self.expr(choice, sight)]), goto(&[])];
-                    block(tokens.span(), pieces.into_iter())
+            (word @ ("go" | "goto"), _) if word == "goto" || tokens.word(1) == "to" => {
+                let target = if word == "go" { 2 } else { 1 };
+                match tokens.parenthesised(target) {
+                    Some((_, after)) => {
+                        let choice = tokens.from(after + usize::from(tokens.word(after) == ","));
+                        let pieces =
+                            [HostKind::Evaluate(vec![self.expr(choice, sight)]), goto(&[])];
+                        block(tokens.span(), pieces.into_iter())
+                    }
+                    None => goto(tokens.from(target)),
                 }
-                None => goto(tokens.from(2)),
-            },
+            }
             ("return", _) if tokens.len() == 1 => HostKind::Jump(Jump::Return),
             ("stop", _) | ("error", _) if tokens.iter().take(2).any(|token| token.is("stop")) => {
                 let code = tokens.from(1 + usize::from(tokens[0].is("error")));
