@@ -3,9 +3,8 @@
 //! One pass over the function pairs each read with the last write that must precede it. A value
 //! that exists at a point can reach only those later reads whose write lies before the point.
 
-use std::collections::{HashMap, HashSet};
-
 use compact_str::CompactString;
+use foldhash::{HashMap, HashSet};
 
 use crate::clauses::RawDirective;
 use crate::limits;
@@ -99,7 +98,7 @@ impl Liveness {
     /// Passes from one arm of a branch to the next.
     pub fn next_arm(&mut self) {
         let Some(block) = self.blocks.last_mut() else { return };
-        let mut names = HashSet::new();
+        let mut names = HashSet::default();
         for (name, hidden) in block.undo.drain(..).rev() {
             match hidden {
                 Some(time) => self.written.insert(name.clone(), time),

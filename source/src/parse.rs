@@ -58,7 +58,7 @@ impl Project {
             directives: found.directives,
             routines: found.routines,
             functions: found.functions,
-            macros: found.layout.macros.into(),
+            macros: Arc::new(found.layout.macros.into_iter().collect()),
             diagnostics,
             origin: Origin {
                 project: self.clone(),

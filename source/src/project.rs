@@ -1,10 +1,11 @@
 //! What files that refer to each other share while they are parsed.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
 
 use crate::ParseOptions;
 use crate::fortran::{FortranScopes, read_modules};

@@ -1,11 +1,11 @@
 //! Finding and reading source files on disk.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashMap;
 use regex::bytes::Regex;
 
 use crate::{Language, Library, ParseOptions, Project, SourceFile, limits};
@@ -150,7 +150,7 @@ impl SourceTree {
     }
 
     fn index_modules(&self) -> HashMap<String, Vec<PathBuf>> {
-        let mut modules: HashMap<String, Vec<PathBuf>> = HashMap::new();
+        let mut modules: HashMap<String, Vec<PathBuf>> = HashMap::default();
         let is_fortran =
             |path: &&PathBuf| Language::of_path(path).is_some_and(Language::is_fortran);
         for path in self.sources.iter().filter(is_fortran) {

@@ -2,10 +2,11 @@
 //!
 //! The order of statements does not count, and all members of one name count as one.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use acctune_source::TypeClass;
 use acctune_source::host::Home;
+use foldhash::{HashMap, HashSet};
 
 use crate::doubts::is_foreign;
 use crate::effect::Binding;
@@ -194,7 +195,7 @@ impl<'p> Aliases<'p> {
 
     /// The place, and all from which it may have got its storage.
     pub fn origins(&self, place: &Place) -> Vec<Place> {
-        let mut seen = HashSet::from([cell(place)]);
+        let mut seen = HashSet::from_iter([cell(place)]);
         let mut found = vec![place.clone()];
         let mut next = 0;
         while let Some(place) = found.get(next).cloned() {

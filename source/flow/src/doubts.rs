@@ -1,9 +1,9 @@
 //! What the steps of a program do not show.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use acctune_source::{Symbol, TypeClass};
+use foldhash::HashSet;
 
 use crate::place::{Location, Place, ProcedureId, VariableId};
 

@@ -1,8 +1,7 @@
 //! Carries a state along every path through some steps and the procedures that they call.
 
-use std::collections::HashMap;
-
 use acctune_source::host::Jump;
+use foldhash::HashMap;
 
 use crate::place::{Location, Place, ProcedureId};
 use crate::program::Program;
@@ -117,8 +116,12 @@ impl<'p, A: Analysis<'p>> Walk<'_, 'p, A> {
         state: A::State,
         settled: bool,
     ) -> Option<A::State> {
-        let mut jumps =
-            Jumps { exits: Vec::new(), cycles: Vec::new(), returns: None, gotos: HashMap::new() };
+        let mut jumps = Jumps {
+            exits: Vec::new(),
+            cycles: Vec::new(),
+            returns: None,
+            gotos: HashMap::default(),
+        };
         let mut has_goto = false;
         let mut note =
             |step: &HostStep| has_goto |= matches!(step.kind, StepKind::Jump(Jump::Goto(_)));

@@ -1,10 +1,10 @@
 //! The procedures and variables of all files together.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use acctune_source::host::Home;
 use acctune_source::{Function, Language, Span, Symbol};
+use foldhash::{HashMap, HashSet};
 
 use crate::doubts::Doubts;
 use crate::place::{Location, Place, ProcedureId, VariableId};

@@ -1,6 +1,6 @@
 //! Finds the functions that work on nothing but numbers of their own.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::outline::Definition;
 use super::scope::{CName, CScopes};
@@ -19,11 +19,11 @@ const BANNED: &[&str] = &["[", "&", "auto", "void", "volatile", "struct", "union
 
 /// Sets `self_contained`. A function may call those that are defined before it.
 pub fn mark(definitions: &mut [Definition], tokens: &[Token], scopes: &CScopes) {
-    let mut namesakes = HashMap::<String, usize>::new();
+    let mut namesakes = HashMap::<String, usize>::default();
     for definition in definitions.iter() {
         *namesakes.entry(definition.function.name.clone()).or_default() += 1;
     }
-    let mut found = HashSet::new();
+    let mut found = HashSet::default();
     for Definition { function, parameters, body, .. } in definitions {
         if function.module.is_some() || namesakes[&function.name] > 1 {
             continue;
@@ -50,7 +50,7 @@ fn is_contained(text: &[Token], scopes: &CScopes, callable: impl Fn(&str) -> boo
     let is_type = |word: &str| {
         is_type_word(word) || matches!(scopes.get(word), Some(CName::Alias(it, _)) if is_number(it))
     };
-    let mut locals = HashSet::new();
+    let mut locals = HashSet::default();
     // The depth of brackets, and the depth at which a comma goes on with a declaration.
     let (mut depth, mut declaring) = (0, None);
     text.iter().enumerate().all(|(at, token)| {

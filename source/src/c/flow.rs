@@ -1,6 +1,6 @@
 //! Feeding a C function's reads and writes to [`Liveness`].
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::placed::callee;
 use super::scan::Stream;
@@ -33,7 +33,8 @@ pub struct Trace<'a> {
 impl<'a> Trace<'a> {
     pub fn of(stream: &'a Stream, body: &Node) -> Self {
         let tokens = &stream.tokens[body.tokens.clone()];
-        let mut walk = LivenessWalk { stream, flow: Liveness::default(), points: HashMap::new() };
+        let mut walk =
+            LivenessWalk { stream, flow: Liveness::default(), points: HashMap::default() };
         if tokens.iter().any(|token| token.is("goto")) {
             walk.flow.jump();
         }
@@ -41,10 +42,10 @@ impl<'a> Trace<'a> {
         let mut trace = Self {
             reads: walk.flow.finish(),
             points: walk.points,
-            addressed: HashSet::new(),
-            pointed_at: HashSet::new(),
-            bare: HashSet::new(),
-            allocated: HashMap::new(),
+            addressed: HashSet::default(),
+            pointed_at: HashSet::default(),
+            bare: HashSet::default(),
+            allocated: HashMap::default(),
             captures_all: tokens.windows(2).any(|pair| pair[0].is("[") && pair[1].is("&")),
             unread: false,
         };

@@ -1,6 +1,6 @@
 //! The variables that a file may put on the device without naming them in a region's function.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::scan::Stream;
 use crate::text::{Token, Tokens};
@@ -36,8 +36,8 @@ pub fn mark(stream: &Stream, regions: &mut [Region]) {
         return;
     }
     let tokens = &stream.tokens;
-    let mut declared = HashSet::new();
-    let mut handed = HashMap::<&str, Vec<Span>>::new();
+    let mut declared = HashSet::default();
+    let mut handed = HashMap::<&str, Vec<Span>>::default();
     for (at, token) in tokens.iter().enumerate() {
         let raw = stream.directive(at).filter(|raw| raw.directive.kind == DirectiveKind::Declare);
         let clauses = raw.into_iter().flat_map(|raw| &raw.directive.clauses);

@@ -1,9 +1,9 @@
 //! The names in sight at a point of a C or C++ file.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use foldhash::HashMap;
 
 use crate::Symbol;
 use crate::names::{Meaning, Names};
@@ -50,7 +50,7 @@ pub struct CScopes {
 
 impl CScopes {
     pub fn open(&mut self) {
-        self.nested.push(Table::new());
+        self.nested.push(Table::default());
     }
 
     pub fn close(&mut self) {

@@ -1,7 +1,8 @@
 //! Functions that come with the language and have no side effects.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 const FORTRAN: &str = "abs achar acos acosh adjustl adjustr aimag aint all allocated alog alog10 \
     amax0 amax1 amin0 amin1 amod anint any asin asinh associated atan atan2 atanh bessel_j0 \

@@ -11,8 +11,8 @@ mod opaque;
 mod skeleton;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::names::Names;
@@ -38,7 +38,7 @@ thread_local! {
         [tree_sitter_c::LANGUAGE, tree_sitter_fortran::LANGUAGE].map(|language| {
             let mut parser = Parser::new();
             parser.set_language(&language.into()).expect("the grammar suits the linked tree-sitter");
-            Grammar { parser, shapes: HashMap::new() }
+            Grammar { parser, shapes: HashMap::default() }
         })
     );
 }

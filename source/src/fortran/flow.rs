@@ -1,7 +1,8 @@
 //! Feeding a Fortran procedure's reads and writes to [`Liveness`].
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
 
 use super::item::Item;
 use super::statement::{Block, Form, Statement, assignment};
@@ -16,7 +17,7 @@ pub fn trace(
     ends: &HashSet<usize>,
 ) -> (Reads, HashMap<usize, Point>) {
     let mut flow = Liveness::default();
-    let mut points = HashMap::new();
+    let mut points = HashMap::default();
     // For each open block, the item that ends its present arm, and whether it has a default arm.
     let mut open: Vec<(usize, bool)> = Vec::new();
     let mut in_construct = false;

@@ -1,6 +1,8 @@
 //! The variables that a file may put on the device without naming them in a region's procedure.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::item::Item;
 use super::unit::FortranFile;
@@ -36,13 +38,13 @@ impl FortranFile<'_> {
 
     /// Follows arguments both ways from every variable that a directive or the library places.
     fn placed(&self) -> HashSet<Variable<'_>> {
-        let mut procedures = HashMap::<&str, Vec<usize>>::new();
+        let mut procedures = HashMap::<&str, Vec<usize>>::default();
         for (index, scope) in self.scopes.all.iter().enumerate().filter(|(_, own)| own.is_unit()) {
             procedures.entry(&scope.name).or_default().push(index);
         }
-        let mut placed = HashSet::new();
+        let mut placed = HashSet::default();
         let mut pending = Vec::new();
-        let mut other_names = HashMap::<Variable, Vec<Variable>>::new();
+        let mut other_names = HashMap::<Variable, Vec<Variable>>::default();
         for (at, item) in self.items.iter().enumerate() {
             pending.extend(kept_by(item).map(|name| self.variable(at, name)));
             let tokens = item.statement().map_or(&[][..], |statement| &statement.tokens);

@@ -1,10 +1,10 @@
 //! Looking a Fortran name up through hosts and modules.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use compact_str::{CompactString, CompactStringExt};
+use foldhash::{HashMap, HashSet};
 
 use super::scope::{Declared, FortranScopes, Scope, ScopeKind};
 use crate::names::{Meaning, Names};

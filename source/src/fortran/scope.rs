@@ -1,11 +1,11 @@
 //! Fortran's scoping units, and what each declares.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use compact_str::CompactString;
+use foldhash::{HashMap, HashSet};
 
 use crate::text::Token;
 use crate::{RoutineLevel, Symbol, TypeClass};

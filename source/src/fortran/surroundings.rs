@@ -1,6 +1,8 @@
 //! What the procedure around a region tells about the region's names.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::flow;
 use super::item::Item;
@@ -64,7 +66,7 @@ impl FortranFile<'_> {
         // Contained procedures, and names that `associate` stands for, read out of the trace's sight.
         let is_hidden =
             |at: usize, form: Form| at >= own_end || form == Form::Open(Block::Associate);
-        let (mut hidden, mut contained) = (HashSet::<&str>::new(), HashSet::<&str>::new());
+        let (mut hidden, mut contained) = (HashSet::<&str>::default(), HashSet::<&str>::default());
         for at in scope.items.clone() {
             let Some(statement) = self.items[at].statement().filter(|s| is_hidden(at, s.form))
             else {
@@ -110,7 +112,9 @@ impl FortranFile<'_> {
     /// The words of a procedure's `!$` lines, which are code when OpenMP is on.
     fn conditional_words(&self, scope: &Scope) -> HashSet<String> {
         let items = &self.items[scope.items.clone()];
-        let Some((first, last)) = items.first().zip(items.last()) else { return HashSet::new() };
+        let Some((first, last)) = items.first().zip(items.last()) else {
+            return HashSet::default();
+        };
         let text = self.place.bytes.get(first.span().to(last.span()).range()).unwrap_or_default();
         let code = text.split(|&byte| byte == b'\n').filter_map(|line| match line {
             [b'c' | b'C' | b'*', b'$', rest @ ..] => Some(rest),
@@ -125,7 +129,7 @@ impl FortranFile<'_> {
 
 /// Marks the names of a region that `use` statements give to one variable.
 pub(super) fn mark_renamed(symbols: &mut BTreeMap<String, Symbol>, names: &Resolver) {
-    let mut by_origin = HashMap::<_, Vec<&mut Symbol>>::new();
+    let mut by_origin = HashMap::<_, Vec<&mut Symbol>>::default();
     for (name, symbol) in symbols.iter_mut().filter(|(_, s)| s.global && !s.constant) {
         if let Some(origin) = names.origin(name) {
             by_origin.entry(origin).or_default().push(symbol);

@@ -1,9 +1,10 @@
 //! A scanned Fortran file, and what is in sight at each of its statements.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::item::Item;
 use super::resolve::Resolver;

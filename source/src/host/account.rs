@@ -1,7 +1,7 @@
 //! Checks a statement's model against its text. A rule that passes over a variable or a procedure
 //! has not understood the statement, which is then opaque.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::model::{HostKind, HostStmt, Standing};
 use super::namer::{Homes, Namer, Residency};

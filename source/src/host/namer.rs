@@ -1,7 +1,8 @@
 //! Parses a procedure's expressions, and notes what each name in them stands for.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::model::{Body, Doubt, DoubtKind, Home, HostDirective, HostVariable};
 use crate::clauses::RawDirective;
@@ -38,7 +39,7 @@ pub struct Namer {
 
 impl Namer {
     pub fn new(fortran: bool, procedure: usize) -> Self {
-        Self { fortran, procedure, keys: HashMap::new(), body: Body::default() }
+        Self { fortran, procedure, keys: HashMap::default(), body: Body::default() }
     }
 
     pub fn expr(&mut self, tokens: &[Token], homes: &impl Homes) -> Expr {

@@ -1,9 +1,9 @@
 //! The table of macros, and their expansion.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 
 use compact_str::{CompactString, format_compact};
+use foldhash::HashMap;
 
 use super::{Kind, Token, Tokens};
 use crate::{Span, limits};

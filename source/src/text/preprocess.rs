@@ -1,7 +1,8 @@
 //! Following `#if`, `#define` and `#include`.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Joined, Kind, Macros, Token, Tokens};
 use crate::names::Nothing;
@@ -82,7 +83,7 @@ impl<'a> Preprocessor<'a> {
             branches: Vec::new(),
             files: vec![(path.to_owned(), 0)],
             including: None,
-            once: HashSet::new(),
+            once: HashSet::default(),
             header_bytes: 0,
         }
     }
@@ -225,7 +226,7 @@ impl<'a> Preprocessor<'a> {
         let has_macro = named.clone().any(|it| it.is_name() && self.macros.is_defined(&it.text));
         let named: Vec<Token> = named.filter(|_| has_macro).filter(is_plain).cloned().collect();
         let output = self.macros.expand(tokens);
-        let mut kept: HashMap<&str, Vec<Span>> = HashMap::new();
+        let mut kept: HashMap<&str, Vec<Span>> = HashMap::default();
         for token in output.iter().filter(|it| has_macro && it.is_name()) {
             kept.entry(&token.text).or_default().push(token.span);
         }

@@ -219,9 +219,14 @@ impl Pace {
         let times = region.best_ns.zip(rounds.earlier_best_ns);
         let gained =
             times.is_some_and(|(now, before)| (now as f64) < STILL_GAINING * before as f64);
+        gained && self.is_worth_extras(region, rivals)
+    }
+
+    /// Whether a region may have a few more tries than its rounds give it.
+    pub fn is_worth_extras(&self, region: &RegionSearch, rivals: &Rivals) -> bool {
         let is_cheap = self.conditions.run_time_sizes && !rivals.slow;
         let is_major = rivals.share(region) >= WORTH_POLISHING;
-        self.limit == Limit::Usual && self.learns && is_cheap && is_major && gained
+        self.limit == Limit::Usual && self.learns && is_cheap && is_major
     }
 
     /// Whether the round that begins should measure how near the region is to its ceiling. Without a

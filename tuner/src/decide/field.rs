@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use acctune_loops::Schedule;
+use acctune_loops::{Gangs, Schedule};
 use acctune_results::Evidence;
 
 use super::region::RegionSearch;
@@ -11,6 +11,10 @@ use super::region::RegionSearch;
 const MOST_PER_BUILD: usize = 4;
 /// A schedule screened this much slower than the best is not worth compiling exactly.
 const OUT_OF_REACH: f64 = 2.0;
+/// The most that a gang for each iteration is expected to gain over its screening, and for how many
+/// vector lengths that is tried.
+const SCREENING_LOSS: f64 = 1.5;
+const WITHOUT_LOOP: usize = 6;
 /// How many members of the Pareto front join the last race, to have their counters read.
 const OF_FRONT: usize = 3;
 
@@ -45,4 +49,28 @@ pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
         }
     }
     field
+}
+
+/// The leader's placement with a gang for each iteration, for each vector length that has come near.
+///
+/// Compiled exactly, such a kernel has no loop over the gang's share, and so may need fewer registers
+/// than the copy that was screened. Which length gains most does not show before that.
+pub fn without_gang_loop(region: &RegionSearch) -> Vec<Schedule> {
+    let ranking = region.ranking();
+    let Some((leader, best)) = ranking.first() else { return Vec::new() };
+    let mut found: Vec<Schedule> = Vec::new();
+    for (schedule, timed) in &ranking {
+        let ([part], [leading]) = (&schedule.parts[..], &leader.parts[..]) else { continue };
+        let is_near = (schedule.structure, part.placement) == (leader.structure, leading.placement)
+            && (timed.cost_ns as f64) < SCREENING_LOSS * best.cost_ns as f64;
+        if is_near && found.iter().all(|it| it.parts[0].sizes.vector != part.sizes.vector) {
+            let mut exact = (*schedule).clone();
+            exact.parts[0].sizes.gangs = Gangs::PerTrip(1);
+            found.push(exact);
+        }
+    }
+    let is_new = |it: &Schedule| {
+        region.correct.get(it).is_none_or(|timed| timed.evidence == Evidence::Screened)
+    };
+    found.into_iter().filter(|it| region.may_try(it) && is_new(it)).take(WITHOUT_LOOP).collect()
 }

@@ -43,6 +43,8 @@ struct Log {
     trials: Vec<(Vec<usize>, usize)>,
     mixes: Vec<Mix>,
     tried: BTreeSet<(usize, Schedule)>,
+    /// Those that were compiled with their sizes.
+    exact: BTreeSet<Schedule>,
 }
 
 impl Fixture {
@@ -176,6 +178,7 @@ fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
                                 );
                                 region.observe(0, ReplayEvent::Measured(it));
                             }
+                            log.exact.extend(order.case.knobs.is_empty().then(|| schedule.clone()));
                             log.tried.insert((job.region, schedule));
                         }
                     }
@@ -361,6 +364,21 @@ fn a_leader_that_comes_late_is_still_tried_with_every_worker_count() {
     let wanted = |workers| Sizes { workers: Some(workers), gangs: Gangs::PerTrip(1), ..last };
     let fitting = [2, 3, 4, 6, 8, 12].into_iter().filter(|it| it * last.vector.unwrap() <= 1024);
     assert!(fitting.map(wanted).all(|it| tried.contains(&it)), "{last:?}");
+}
+
+#[test]
+fn a_gang_for_each_iteration_is_raced_with_every_vector_length_that_came_near() {
+    let fixture = Fixture::new(1);
+    let tunables = fixture.tunables("version = 1\nplacement = 'i:gang j:vector'");
+    let mut search = search(&tunables, (None, "guided"), 32);
+    // By their screened times, these would be the last of their builds to get into a race.
+    let log = serve(&mut search, 32, &|_, it| match sizes(it) {
+        Sizes { vector: Some(96), gangs: Gangs::Fixed(_), .. } => vec![100_000],
+        Sizes { gangs: Gangs::PerTrip(1), .. } => vec![140_000],
+        _ => vec![120_000],
+    });
+    let exact = log.exact.iter().map(sizes).filter(|it| it.gangs == Gangs::PerTrip(1));
+    assert!(exact.map(|it| it.vector).collect::<BTreeSet<_>>().len() >= 6);
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! Completes a program's doubts, once all its files are read and its calls are linked.
 
-use std::collections::{HashMap, HashSet};
-
 use acctune_source::host::Home;
 use acctune_source::{Language, Symbol, TypeClass};
+use foldhash::{HashMap, HashSet};
 
 use crate::doubts::Loose;
 use crate::place::{Location, Place, ProcedureId, VariableId};
@@ -103,7 +102,7 @@ fn unfollowed_results(program: &Program) -> Vec<(Place, Location)> {
 /// may reach both through a parameter and in another way.
 fn pointed_at<'p>(program: &'p Program) -> Vec<&'p Place> {
     let mut found = Vec::new();
-    let mut kept: HashSet<VariableId> = HashSet::new();
+    let mut kept: HashSet<VariableId> = HashSet::default();
     let mut calls: Vec<(&Call, ProcedureId)> = Vec::new();
     let mut note = |fortran: bool, step: &'p HostStep| {
         for action in &step.actions {
@@ -148,7 +147,7 @@ fn written_unseen(program: &Program) -> Vec<Place> {
         program.procedure(*id).called_unseen || program.procedure(*id).obscure.is_some()
     };
     let mut pending: Vec<ProcedureId> = program.ids().filter(is_unseen).collect();
-    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    let (mut seen, mut found) = (HashSet::default(), Vec::new());
     while let Some(id) = pending.pop() {
         let outlives = |it: &&Place| {
             let variable = program.variable(it.variable);

@@ -1,8 +1,7 @@
 //! Finds what each call leads to.
 
-use std::collections::{HashMap, HashSet};
-
 use acctune_source::{Language, Symbol, TypeClass};
+use foldhash::{HashMap, HashSet};
 
 use super::doubts::Doubted;
 use super::unlinked::{Style, Unlinked};
@@ -41,7 +40,7 @@ struct Caller {
 
 impl Links {
     pub fn link(mut self, program: &mut Program) -> Doubted {
-        let mut by_name: HashMap<String, Vec<ProcedureId>> = HashMap::new();
+        let mut by_name: HashMap<String, Vec<ProcedureId>> = HashMap::default();
         for (id, procedure) in program.ids().zip(&program.procedures) {
             by_name.entry(procedure.function.name.clone()).or_default().push(id);
         }

@@ -1,10 +1,10 @@
 //! From one procedure's statements to its steps.
 
-use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use acctune_source::host::{Body, Count, HostKind, HostStmt, Standing};
 use acctune_source::{Expr, ExprKind, SourceFile, Span, TypeClass};
+use foldhash::{HashMap, HashSet};
 
 use super::link::Links;
 use crate::place::{Place, ProcedureId, VariableId};
@@ -62,7 +62,7 @@ impl<'a> Lowering<'a> {
             in_region: false,
             passes_address: false,
             private: Vec::new(),
-            values: HashSet::new(),
+            values: HashSet::default(),
             list_end: 0,
         }
     }

@@ -19,10 +19,9 @@ mod unlinked;
 mod unseen;
 mod values;
 
-use std::collections::{HashMap, HashSet};
-
 use acctune_source::host::{Body, Global, Home, HostCode};
 use acctune_source::{Language, SourceFile, Span};
+use foldhash::{HashMap, HashSet};
 
 use crate::place::{Location, ProcedureId, VariableId};
 use crate::program::{Procedure, Program, Variable};
@@ -165,7 +164,7 @@ impl Reader {
         body: &'b Body,
         owners: &HashMap<usize, ProcedureId>,
     ) -> HashMap<&'b str, VariableId> {
-        let mut ids = HashMap::new();
+        let mut ids = HashMap::default();
         for (key, own) in &body.variables {
             let (name, file, owner) = match &own.home {
                 Home::Local { procedure, .. } => (&own.name, Some(file), owners.get(procedure)),

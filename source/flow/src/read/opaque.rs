@@ -1,9 +1,8 @@
 //! The one way to lower what no rule accounts for.
 
-use std::collections::HashMap;
-
 use acctune_source::host::{Doubt, DoubtKind};
 use acctune_source::{Expr, ExprKind, Span, Symbol, TypeClass};
+use foldhash::HashMap;
 
 use super::calls::QUESTIONS;
 use super::lower::Lowering;

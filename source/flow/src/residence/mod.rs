@@ -19,12 +19,11 @@ mod survey;
 mod unported;
 mod walker;
 
-use std::collections::HashSet;
-
 use crate::follow::follow;
 use crate::place::ProcedureId;
 use crate::program::Program;
 use crate::summary::Summaries;
+use foldhash::HashSet;
 pub use hazard::{Hazard, HazardKind, User};
 pub use refused::refused_regions;
 use state::State;
@@ -76,7 +75,7 @@ pub fn hazards(program: &Program, is_whole: bool) -> Vec<Hazard> {
         *pool = walker.fuel.min(*pool);
     }
     hazards.sort_by_key(|hazard| (hazard.at, !hazard.sure));
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     hazards.retain(|hazard| {
         let kind = std::mem::discriminant(&hazard.kind);
         let is_new = seen.insert((kind, hazard.at, hazard.name.clone(), true));

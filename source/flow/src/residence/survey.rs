@@ -1,9 +1,8 @@
 //! What a walk needs to know about the whole program before it starts.
 
-use std::collections::HashSet;
-
 use acctune_source::DirectiveKind;
 use acctune_source::host::Home;
+use foldhash::HashSet;
 
 use super::scalars::Scalars;
 use crate::place::{Place, ProcedureId, VariableId};
@@ -39,8 +38,8 @@ impl<'p> Survey<'p> {
         let mut survey = Self {
             program,
             shared: vec![false; program.variables.len()],
-            declared: HashSet::new(),
-            mapped_members: HashSet::new(),
+            declared: HashSet::default(),
+            mapped_members: HashSet::default(),
             modules: procedures.iter().filter_map(|it| it.function.module.as_deref()).collect(),
             blind: procedures.iter().map(|it| it.obscure.is_some()).collect(),
             uses_shared: Vec::new(),

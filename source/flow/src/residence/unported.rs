@@ -1,9 +1,8 @@
 //! The parts of a program that a run on a GPU does not reach, or reaches only in another build.
 
-use std::collections::HashSet;
-
 use acctune_source::host::Jump;
 use acctune_source::{DirectiveKind, TypeClass};
+use foldhash::HashSet;
 
 use crate::condition::Condition;
 use crate::place::{Place, ProcedureId, VariableId};
@@ -100,7 +99,7 @@ impl<'p> Unported<'p> {
             ends: program.procedures.iter().zip(blind).map(ends).collect(),
             is_ported: program.procedures.iter().map(is_ported).collect(),
             is_needed: needed(program),
-            refused: HashSet::new(),
+            refused: HashSet::default(),
         };
         for procedure in program.procedures.iter().filter(|it| !it.groups.is_empty()) {
             procedure.walk(&mut |step| unported.note_refusal(procedure, step));

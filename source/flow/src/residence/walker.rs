@@ -1,10 +1,10 @@
 //! One walk from a procedure: the clock, the names of storage, and the hazards found.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use acctune_source::TypeClass;
 use acctune_source::host::Standing;
+use foldhash::HashMap;
 
 use super::hazard::{Hazard, HazardKind};
 use super::overlap::{Overlap, Part};

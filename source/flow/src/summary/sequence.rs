@@ -1,8 +1,7 @@
 //! Adds up the effects of code that runs in order.
 
-use std::collections::HashMap;
-
 use acctune_source::{Symbol, TypeClass};
+use foldhash::HashMap;
 
 use crate::effect::{Binding, Effect, Effects, Mode, Side};
 use crate::place::{Location, Place};
