@@ -48,8 +48,12 @@ impl PartialEq for Origin {
 impl Project {
     pub fn new(library: impl Library + 'static, options: &ParseOptions) -> Self {
         let options = Arc::new(options.clone());
-        let setup =
-            Setup { library: Arc::new(library), options: options.clone(), keeps_numbers: false };
+        let setup = Setup {
+            library: Arc::new(library),
+            options: options.clone(),
+            keeps_numbers: false,
+            skips_work: false,
+        };
         Self { setup, module_options: options, modules: Arc::default() }
     }
 
@@ -63,7 +67,8 @@ impl Project {
             let bytes =
                 self.setup.library.read(&path).filter(|bytes| refusal(&path, bytes).is_none())?;
             let options = self.module_options.clone();
-            let setup = Setup { options, keeps_numbers: false, ..self.setup.clone() };
+            let setup =
+                Setup { options, keeps_numbers: false, skips_work: true, ..self.setup.clone() };
             Some(Arc::new(read_modules(&path, &bytes, &setup)))
         };
         slot.get_or_init(read).clone()

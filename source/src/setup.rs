@@ -13,6 +13,8 @@ pub struct Setup {
     pub options: Arc<ParseOptions>,
     /// Macros for whole numbers stay names.
     pub keeps_numbers: bool,
+    /// Fortran's assignments and calls are left out, since only the declarations are wanted.
+    pub skips_work: bool,
 }
 
 impl Setup {

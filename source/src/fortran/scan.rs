@@ -1,6 +1,9 @@
 //! From Fortran text to a list of statements and directives.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use super::form::{self, Line, Piece};
 use super::item::Item;
@@ -32,6 +35,7 @@ struct FortranScanner<'a> {
     preprocessor: Preprocessor<'a>,
     lines: &'a LineIndex,
     fixed: bool,
+    skips_work: bool,
     limit: Option<usize>,
     items: Vec<Item>,
     dead: Vec<(Directive, usize)>,
@@ -48,6 +52,7 @@ pub fn scan(
         preprocessor: Preprocessor::new(path, language, &setup.options, &*setup.library),
         lines,
         fixed: language == Language::FortranFixed,
+        skips_work: setup.skips_work,
         limit: setup.column_limit(language),
         items: Vec::new(),
         dead: Vec::new(),
@@ -158,6 +163,9 @@ impl FortranScanner<'_> {
     }
 
     fn flush(&mut self, partial: &mut Partial) {
+        if self.skips_work && partial.sentinel.is_none() && only_works(&partial.text.text) {
+            partial.text.clear();
+        }
         let mut tokens = partial.text.lex(true);
         partial.text.clear();
         (partial.quote, partial.expects_more) = (None, false);
@@ -218,4 +226,13 @@ impl FortranScanner<'_> {
             None => self.items.push(Item::Directive(Box::new(raw))),
         }
     }
+}
+
+/// The line is one call or one assignment, so it declares nothing and ends no scope.
+fn only_works(line: &[u8]) -> bool {
+    static WORK: LazyLock<Regex> = LazyLock::new(|| {
+        let start = r"(?i-u)\A\s*(call\s|\w+\s*(\([^()]*\)\s*)?(%|=[^>]))";
+        Regex::new(start).expect("the pattern is valid")
+    });
+    WORK.is_match(line) && !line.contains(&b';')
 }
