@@ -57,6 +57,20 @@ fn list_searches_the_current_folder_but_not_its_own_output() {
 }
 
 #[test]
+fn list_leaves_out_the_sites_of_a_huge_program_and_says_so() {
+    let function =
+        |n| format!("void f{n}(int *a) {{\n#pragma acc serial copy(a[0:1])\n*a = 1;\n}}\n");
+    for (regions, left_out) in [(3, false), (501, true)] {
+        let source: String = (0..regions).map(function).collect();
+        let folder = folder(&[("a.c", source.as_bytes())]);
+        let listing = document(&acctune(folder.path(), &["list", "--json"]));
+        assert_eq!(listing["kernels"].as_array().unwrap().len(), regions);
+        assert_eq!(listing["sites_left_out"], left_out);
+        assert_eq!(listing["sites"].as_array().unwrap().is_empty(), left_out);
+    }
+}
+
+#[test]
 fn list_says_which_condition_leaves_a_region_out() {
     let folder = folder(&[("a.c", format!("#ifdef GPU\n{LIFE}#endif\n").as_bytes())]);
     let left_out = text(&acctune(folder.path(), &["list", "a.c"]).stdout);

@@ -18,12 +18,16 @@ use crate::sites;
 
 /// A file is parsed again for at most this many macros that leave regions out.
 const MACROS_TRIED: usize = 8;
+/// Sites need an analysis of the whole program, whose time grows faster than the program does.
+const MOST_REGIONS_FOR_SITES: usize = 500;
 
 #[derive(Serialize)]
 struct Listing {
     schema_version: u32,
     kernels: Vec<Kernel>,
     sites: Vec<sites::Listed>,
+    /// There are too many regions for all sites to be looked for.
+    sites_left_out: bool,
 }
 
 #[derive(Serialize)]
@@ -52,7 +56,12 @@ struct Loop {
 }
 
 pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
-    let mut listing = Listing { schema_version: 1, kernels: Vec::new(), sites: Vec::new() };
+    let mut listing = Listing {
+        schema_version: 1,
+        kernels: Vec::new(),
+        sites: Vec::new(),
+        sites_left_out: false,
+    };
     let mut programs = Vec::<(Dialect, Vec<SourceFile>)>::new();
     let examine = |file: &SourceFile, dialect| (kernels(file, dialect), file.clone(), dialect);
     for (kernels, file, dialect) in inputs.each(examine)? {
@@ -64,7 +73,11 @@ pub fn run(inputs: &Inputs, output: Output) -> anyhow::Result<Exit> {
         }
     }
     for (dialect, files) in programs {
-        listing.sites.extend(sites::find(&Revision::new(files, dialect)));
+        if files.iter().map(|file| file.regions.len()).sum::<usize>() > MOST_REGIONS_FOR_SITES {
+            listing.sites_left_out = true;
+        } else {
+            listing.sites.extend(sites::find(&Revision::new(files, dialect)));
+        }
     }
     output.emit(&listing, || sanitize_lines(&text(&listing)))?;
     Ok(Exit::Done)
@@ -153,7 +166,7 @@ fn describe(file: &SourceFile, facts: &LoopFacts) -> Loop {
     }
 }
 
-fn text(Listing { kernels, sites, .. }: &Listing) -> String {
+fn text(Listing { kernels, sites, sites_left_out, .. }: &Listing) -> String {
     let mut text = String::new();
     for of_file in kernels.chunk_by(|a, b| a.file == b.file) {
         _ = writeln!(text, "{}", of_file[0].file);
@@ -184,6 +197,13 @@ fn text(Listing { kernels, sites, .. }: &Listing) -> String {
         text += "Sites, whose changes `acctune variants FILE --sites` shows\n";
         sites.iter().for_each(|site| _ = writeln!(text, "  {}", site.heading()));
         text.push('\n');
+    }
+    if *sites_left_out {
+        _ = writeln!(
+            text,
+            "Sites are not looked for among more than {MOST_REGIONS_FOR_SITES} regions; \
+             list fewer files to see them\n"
+        );
     }
     let levels = [Level::Restructure, Level::Remap, Level::Sizes, Level::Profile];
     let count = |level: Level| kernels.iter().filter(|kernel| kernel.level == level).count();

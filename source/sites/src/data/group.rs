@@ -129,8 +129,8 @@ fn holders(facts: &Facts, member: &Place) -> Vec<String> {
     types.map(|it| type_name(it).to_owned()).filter(|it| !it.is_empty()).collect()
 }
 
-/// The groups of the arrays that the clauses among these effects name.
-pub fn groups(facts: &Facts, effects: &Effects) -> Vec<Group> {
+/// The groups of the arrays that the clauses among these effects name, but for those that may be `held`.
+pub fn groups(facts: &Facts, effects: &Effects, held: &Objects) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let is_copied = |effect: &&Effect| {
         let is_array = facts.symbol(&effect.place).is_some_and(|it| {
@@ -159,6 +159,7 @@ pub fn groups(facts: &Facts, effects: &Effects) -> Vec<Group> {
         }
         groups.insert(position, group);
     }
+    groups.retain(|group| !facts.aliases.may_overlap(&group.objects, held));
     groups.iter_mut().for_each(|group| group.surround(facts));
     groups
 }

@@ -146,11 +146,8 @@ impl<'p> Planner<'_, 'p> {
                 .filter(|it| it.stretch.encloses(stretch) || stretch.encloses(&it.stretch))
                 .flat_map(|it| it.objects.iter().cloned()),
         );
-        let mut all = groups(facts, &effects);
-        all.retain(|it| {
-            !facts.aliases.may_overlap(&it.objects, &held)
-                && !it.places.iter().all(|it| naming.is_inner(it))
-        });
+        let mut all = groups(facts, &effects, &held);
+        all.retain(|it| !it.places.iter().all(|it| naming.is_inner(it)));
         if stretch.remote.is_some() {
             let own =
                 Speller { facts, procedure: stretch.procedure, offset: stretch.at.span.start };

@@ -95,9 +95,7 @@ fn narrow<'p>(
     let line = facts.revision.line(stretch.at.file, step.span.start);
     let speller = Speller { facts, procedure: id, offset: step.span.start };
     let mut steps = Vec::new();
-    for group in
-        groups(facts, &effects).iter().filter(|it| !facts.aliases.may_overlap(&it.objects, &held))
-    {
+    for group in &groups(facts, &effects, &held) {
         let items: Vec<&Item> =
             operation.items.iter().filter(|it| group.is_hit(facts, &it.reference.place)).collect();
         let [item] = items[..] else { continue };

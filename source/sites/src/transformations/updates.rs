@@ -81,7 +81,7 @@ fn offer<'p>(planner: &Planner<'_, 'p>, id: ProcedureId, data: &'p HostStep) -> 
     .then_some(())?;
     let (file, line) = (whole.at.file, revision.line(whole.at.file, whole.at.span.start));
     let mut chosen: Vec<(Group, Redone)> = Vec::new();
-    for mut group in groups(facts, &facts.effects(id, whole.steps)) {
+    for mut group in groups(facts, &facts.effects(id, whole.steps), &Default::default()) {
         let Some(item) = operation
             .items
             .iter()
