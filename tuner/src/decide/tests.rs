@@ -359,7 +359,8 @@ fn a_leader_that_comes_late_is_still_tried_with_every_worker_count() {
         });
         vec![900_000 - 1000 * place as u64]
     });
-    let last = sizes(order.borrow().last().unwrap());
+    // The last race adds other vector lengths, after the polishing.
+    let last = sizes(order.borrow().iter().rfind(|it| !log.exact.contains(it)).unwrap());
     let tried: Vec<_> = log.tried.iter().map(|(_, it)| sizes(it)).collect();
     let wanted = |workers| Sizes { workers: Some(workers), gangs: Gangs::PerTrip(1), ..last };
     let fitting = [2, 3, 4, 6, 8, 12].into_iter().filter(|it| it * last.vector.unwrap() <= 1024);
