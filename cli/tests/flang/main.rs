@@ -15,7 +15,7 @@ const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/flang");
 const SPACE: &str = "version = 1\npreset = 'thorough'\nnum_gangs = ['trip']\nnum_workers = [4]\nvector_length = [32]";
 
 /// The words by which variants' names show the transformations of regions.
-const WRITTEN: &str = "collapse expand flag jam keep lanes load loops nests parallel pieces private reduce \
+const WRITTEN: &str = "collapse expand flag jam keep lanes load loops narrow nests parallel pieces private reduce \
                        scalar search sink split swap test tile tiles two unroll";
 
 fn variants(file: &str, options: &str, folder: &Path) -> Value {

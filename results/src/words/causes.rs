@@ -133,7 +133,7 @@ impl Pair<'_> {
                 ),
                 reuse().filter(|_| self.coalescing().is_none()),
             ),
-            Step::TwoPass { best, .. } => (
+            Step::TwoPass { best, .. } | Step::Narrow { best, .. } => (
                 format!(
                     "the sequential search for `{best}` and its place became two reductions, which the lanes share"
                 ),

@@ -43,6 +43,7 @@ impl Step {
             Self::OneThread => "seq".into(),
             Self::ScalarSum { .. } => "scalar-sum".into(),
             Self::TwoPass { .. } | Self::SearchPass => "two-pass".into(),
+            Self::Narrow { .. } => "narrow".into(),
             Self::Lanes { lanes, .. } => format!("lanes{lanes}"),
             Self::Jam { sizes, .. } => format!("jam{}", shape(sizes, "x")),
             Self::Tiles { sizes, .. } => format!("tiles{}", shape(sizes, "x")),

@@ -44,6 +44,8 @@ pub enum Step {
     ScalarSum { line: u32 },
     /// An inner search for a best value and its place becomes two reductions.
     TwoPass { best: String, line: u32 },
+    /// The same, with the place sought only in the piece of the loop that holds the best value.
+    Narrow { best: String, line: u32 },
     /// The kernel is one of the two that a search became.
     SearchPass,
     /// In an inner search, each lane keeps its own best.
@@ -133,6 +135,7 @@ impl Step {
             | Self::ArrayLoops { line }
             | Self::ScalarSum { line }
             | Self::TwoPass { line, .. }
+            | Self::Narrow { line, .. }
             | Self::Lanes { line, .. }
             | Self::Pieces { line }
             | Self::Atomics { line }

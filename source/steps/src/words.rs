@@ -33,6 +33,10 @@ fn sentence(step: &Step) -> Option<String> {
         Step::TwoPass { best, line } => {
             format!("find `{best}` and its place in the loop on line {line} by two reductions")
         }
+        Step::Narrow { best, line } => format!(
+            "find `{best}` in the loop on line {line} piece by piece, and its place in the one piece \
+             that holds it"
+        ),
         Step::Lanes { best, line, lanes } => format!(
             "find `{best}` and its place in the loop on line {line} with {lanes} lanes that each \
              keep their own"
@@ -127,7 +131,11 @@ pub fn describe_steps(steps: &[Step]) -> Vec<String> {
 fn is_lane_rewrite(step: &Step) -> bool {
     matches!(
         step,
-        Step::ScalarSum { .. } | Step::TwoPass { .. } | Step::SearchPass | Step::Lanes { .. }
+        Step::ScalarSum { .. }
+            | Step::TwoPass { .. }
+            | Step::Narrow { .. }
+            | Step::SearchPass
+            | Step::Lanes { .. }
     )
 }
 

@@ -22,7 +22,8 @@ pub(crate) struct Search<'a, 'b, 'c> {
     /// The target as it is spelt.
     pub best: String,
     operator: Operator,
-    first_wins: bool,
+    /// Of equal values.
+    pub first_wins: bool,
     /// The assignments that record the place.
     records: Vec<&'a Stmt>,
     pub needs: Needs,
@@ -229,15 +230,20 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
 
     /// One reduction finds the value, and a second the winning index among those that have it.
     pub fn passes(&self) -> Passes {
+        self.passes_with(Default::default())
+    }
+
+    /// The same, with more edits to each loop.
+    pub fn passes_with(&self, [to_first, to_second]: [Vec<Edit>; 2]) -> Passes {
         let SequentialLoop { style, indent, counted, .. } = *self.sequential;
         let (best, at, value) = (&self.best, &self.at.name, self.text(self.value.span));
         let (indent_of_test, index) = (self.test_indent(), &counted.index);
-        let pass = |operator: Operator, name: &str, test: String| {
+        let pass = |operator: Operator, name: &str, test: String, edits: Vec<Edit>| {
             let needs = Needs {
                 reductions: [(operator, vec![name.to_owned()])].into(),
                 private: self.needs.private.clone(),
             };
-            (needs, self.with_test(test, Vec::new()))
+            (needs, self.with_test(test, edits))
         };
         let equal = format!("{} == {best}", self.operand(self.value));
         let by_index = if self.first_wins { Operator::Min } else { Operator::Max };
@@ -261,11 +267,12 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
         };
         Passes {
             loops: [
-                pass(self.operator, self.target.as_name().unwrap_or(best), find_value),
+                pass(self.operator, self.target.as_name().unwrap_or(best), find_value, to_first),
                 pass(
                     by_index,
                     at,
                     style.conditional(indent_of_test, &ties, &[format!("{at} = {place}")]),
+                    to_second,
                 ),
             ],
             around: [

@@ -15,6 +15,7 @@ mod interchange;
 mod jam;
 mod lanes;
 mod load_first;
+mod narrow;
 mod nests;
 mod overlap_test;
 mod pieces;
@@ -76,7 +77,7 @@ pub(crate) const GROUPS: Registry<Group> = &[&collapse::Collapse, &tile::Tile];
 
 /// Rewrite a sequential inner loop so that vector lanes can share it.
 pub(crate) const LANE_LOOPS: Registry<LaneLoop> =
-    &[&lanes::Lanes, &two_pass::TwoPass, &scalar_sum::ScalarSum];
+    &[&narrow::Narrow, &lanes::Lanes, &two_pass::TwoPass, &scalar_sum::ScalarSum];
 
 /// Tell the compiler how to treat the loops that a placement leaves sequential.
 pub(crate) const HINTS: Registry<Hints> = &[&unroll::Unroll];

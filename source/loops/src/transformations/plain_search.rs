@@ -137,8 +137,12 @@ fn rewrite(mut out: Printer, loops: &[usize], mut test: Test) -> Option<Rewrite>
         begin_one_loop(&mut out, loops)?;
     }
     out.statements(&analysis.loops[loops[loops.len() - 1]].counted()?.body, &test);
-    let is_shared =
-        |step: &Step| matches!(step, Step::Lanes { .. } | Step::TwoPass { .. } | Step::SearchPass);
+    let is_shared = |step: &Step| {
+        matches!(
+            step,
+            Step::Lanes { .. } | Step::TwoPass { .. } | Step::Narrow { .. } | Step::SearchPass
+        )
+    };
     let step = Step::PlainSearch { line: analysis.line(test.stmt.span) };
     Some(Rewrite { makes: Some(is_shared), ..out.finish(step)? })
 }

@@ -67,6 +67,8 @@ fn nearest_is_searched_by_lanes_or_in_two_passes() {
         twice.contains("reduction(min:best)") && twice.contains("reduction(min:best_at)"),
         "{twice}"
     );
+    let narrow = case.text(&["p:gang m@21:vector,narrow"]);
+    assert!(narrow.contains("do m = best_first, best_end - 1"), "{narrow}");
 }
 
 #[test]
