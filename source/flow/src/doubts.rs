@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use acctune_source::host::Team;
 use acctune_source::{Symbol, TypeClass};
 use foldhash::HashSet;
 
@@ -23,8 +24,7 @@ pub struct Doubts {
     pub in_bounds: Vec<(ProcedureId, Place)>,
     /// The functions that one calls for that.
     pub called_in_bounds: Vec<(ProcedureId, String)>,
-    /// Each OpenMP directive that starts threads, and whether it applies to just the next loop.
-    pub teams: Vec<(Location, bool)>,
+    pub teams: Vec<(Location, Team)>,
     /// The procedures whose addresses are taken, which other threads may thus run.
     pub taken: Vec<ProcedureId>,
     pub loose: Arc<Loose>,

@@ -1,5 +1,6 @@
 //! The procedures and variables of all files together.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use acctune_source::host::Home;
@@ -185,5 +186,16 @@ impl Program {
             Callee::Procedure(id) => Some(id),
             _ => None,
         })
+    }
+
+    /// These procedures, and all that their calls lead to.
+    pub fn with_callees(&self, mut pending: Vec<ProcedureId>) -> BTreeSet<ProcedureId> {
+        let mut found = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            if found.insert(id) {
+                self.procedure(id).walk(&mut |step| pending.extend(self.callees(step)));
+            }
+        }
+        found
     }
 }

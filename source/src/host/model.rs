@@ -20,8 +20,19 @@ pub struct HostCode {
     pub commons: Vec<(String, Vec<String>)>,
     /// The C++ variables outside all functions.
     pub globals: Vec<Global>,
-    /// Each OpenMP directive that starts threads, and whether it applies to just the next loop.
-    pub teams: Vec<(Span, bool)>,
+    pub teams: Vec<(Span, Team)>,
+}
+
+/// An OpenMP directive that starts or ends threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Team {
+    /// They share the next loop.
+    ForLoop,
+    /// In Fortran, they run up to an `end parallel`.
+    ForBlock,
+    /// Another combined construct, whose end Fortran need not mark.
+    Combined,
+    End,
 }
 
 /// Variables are told apart by their names, though C++ lets several have one.

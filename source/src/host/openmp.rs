@@ -1,11 +1,15 @@
 //! OpenMP's directives, as far as they bear on where host code runs.
 
-use super::model::{Body, Doubt, DoubtKind, HostCode};
+use super::model::{Body, Doubt, DoubtKind, HostCode, Team};
 use crate::Span;
 
 /// They only share out or order the host's work among threads that `parallel` has started.
 const ON_THE_HOST: &str = "atomic barrier critical do end flush for masked master ordered section \
     sections simd single task taskgroup taskloop taskwait workshare";
+
+/// What may follow `parallel` in a directive that Fortran must close.
+const IN_BLOCKS: &str = "allocate copyin default firstprivate if num_threads private proc_bind \
+    reduction sections shared";
 
 /// Adds one directive, given the text after its sentinel.
 pub fn note(code: &mut HostCode, span: Span, text: &str) {
@@ -15,9 +19,13 @@ pub fn note(code: &mut HostCode, span: Span, text: &str) {
         .collect();
     let kind = match words[..] {
         ["parallel", "for" | "do" | "workshare", ..] | ["paralleldo", ..] => {
-            return code.teams.push((span, true));
+            return code.teams.push((span, Team::ForLoop));
         }
-        ["parallel", ..] => return code.teams.push((span, false)),
+        ["parallel", next, ..] if IN_BLOCKS.split(' ').all(|it| it != next) => {
+            return code.teams.push((span, Team::Combined));
+        }
+        ["parallel", ..] => return code.teams.push((span, Team::ForBlock)),
+        ["end", "parallel", ..] | ["endparallel", ..] => return code.teams.push((span, Team::End)),
         [] | ["declare", "simd" | "reduction", ..] => return,
         [word, ..] if word.starts_with("end") || ON_THE_HOST.split(' ').any(|it| it == word) => {
             return;

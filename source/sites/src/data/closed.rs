@@ -34,12 +34,7 @@ pub fn procedures(files: &[Arc<SourceFile>], program: &Program) -> BTreeSet<Proc
             }
         });
     }
-    let mut found = BTreeSet::new();
-    while let Some(id) = pending.pop() {
-        if found.insert(id) {
-            program.procedure(id).walk(&mut |step| pending.extend(program.callees(step)));
-        }
-    }
+    let mut found = program.with_callees(pending);
     let promises = |id: &ProcedureId| makes_promise(files, program.procedure(*id));
     found.extend(program.ids().filter(promises));
     found

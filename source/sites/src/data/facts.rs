@@ -230,14 +230,9 @@ impl<'p> Facts<'p> {
 
     /// The procedures that these steps lead to, directly or not.
     pub fn reached(&self, steps: &[HostStep]) -> BTreeSet<ProcedureId> {
-        let (mut found, mut pending) = (BTreeSet::new(), Vec::new());
+        let mut pending = Vec::new();
         steps.iter().for_each(|step| step.walk(&mut |it| pending.extend(self.program.callees(it))));
-        while let Some(id) = pending.pop() {
-            if found.insert(id) {
-                self.program.procedure(id).walk(&mut |it| pending.extend(self.program.callees(it)));
-            }
-        }
-        found
+        self.program.with_callees(pending)
     }
 
     /// A statement of the procedure that is not understood, and so may jump to one of its labels.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use acctune_flow::{Location, Procedure, ProcedureId, Program};
 use acctune_source::Span;
+use acctune_source::host::Team;
 
 pub struct Threads {
     /// What OpenMP's threads run, within the procedures that start them.
@@ -17,39 +18,43 @@ impl Threads {
         let mut pending: Vec<ProcedureId> =
             program.doubts.taken.iter().filter(is_c).copied().collect();
         let mut inside = Vec::new();
-        for &(at, is_for_loop) in &program.doubts.teams {
+        for &(at, team) in program.doubts.teams.iter().filter(|it| it.1 != Team::End) {
             let holds = |it: &&Procedure| it.file == at.file && it.function.span.contains(at.span);
             for procedure in program.procedures.iter().filter(holds) {
-                let span = extent(procedure, at.span, is_for_loop);
+                let span = extent(program, procedure, at.span, team);
                 procedure.walk(&mut |step| {
                     pending.extend(program.callees(step).filter(|_| span.contains(step.span)))
                 });
                 inside.push(procedure.at(span));
             }
         }
-        let mut procedures = BTreeSet::new();
-        while let Some(id) = pending.pop() {
-            if procedures.insert(id) {
-                program.procedure(id).walk(&mut |step| pending.extend(program.callees(step)));
-            }
-        }
-        Self { inside, procedures }
+        Self { inside, procedures: program.with_callees(pending) }
     }
 
     /// The same holds for a line that is put beside the statements at `at`.
     pub fn may_run(&self, id: ProcedureId, at: Location) -> bool {
-        let holds =
-            |it: &Location| it.file == at.file && it.span.contains(at.span) && it.span != at.span;
+        let holds = |it: &Location| {
+            let is_inside = |edge| it.span.start < edge && edge < it.span.end;
+            it.file == at.file && (is_inside(at.span.start) || is_inside(at.span.end))
+        };
         self.procedures.contains(&id) || self.inside.iter().any(holds)
     }
 }
 
-/// The statement that a directive applies to. Fortran's `parallel` is taken to run to the end.
-fn extent(procedure: &Procedure, directive: Span, is_for_loop: bool) -> Span {
-    let mut next = None;
-    procedure.walk(&mut |step| {
-        next = next.or(Some(step.span).filter(|it| it.start >= directive.start && !it.is_empty()))
-    });
+/// The statements that a directive applies to. `#if` can hide which `end parallel` closes a Fortran
+/// block, so the procedure's last one counts.
+fn extent(program: &Program, procedure: &Procedure, directive: Span, team: Team) -> Span {
     let rest = Span::new(directive.start, procedure.function.span.end);
-    next.filter(|_| is_for_loop || !procedure.language.is_fortran()).unwrap_or(rest)
+    if team == Team::ForLoop || !procedure.language.is_fortran() {
+        let mut next = None;
+        procedure.walk(&mut |step| {
+            next = next.or(Some(step.span).filter(|it| it.start >= rest.start && !it.is_empty()))
+        });
+        return next.unwrap_or(rest);
+    }
+    let closes = |(at, other): &&(Location, Team)| {
+        (team, *other, at.file) == (Team::ForBlock, Team::End, procedure.file)
+            && rest.contains(at.span)
+    };
+    program.doubts.teams.iter().rfind(closes).map_or(rest, |(end, _)| directive.to(end.span))
 }

@@ -1,4 +1,4 @@
-use crate::support::{offers_of, program};
+use crate::support::{offers_of, program, text_after};
 
 /// Why `a` is not kept over a time loop whose body ends with `host`, which starts on line 9.
 fn in_c(clause: &str, host: &str) -> String {
@@ -165,4 +165,29 @@ fn a_pointer_that_only_some_paths_follow_must_lead_somewhere_on_all() {
     }
     let sound = text(&format!("double *a = NULL; if (use) a = {fresh}"));
     assert_eq!(offers_of("data", &program("a.c", &sound))[0].candidates.len(), 1);
+}
+
+#[test]
+fn openmp_threads_last_until_their_block_ends() {
+    let text = |[before, after]: [&str; 2]| {
+        format!(
+            "program p\nreal :: a(9)\n{before}\ndo k = 1, 9\ncall step(a)\nend do\n{after}\nend
+            subroutine step(a)\nreal :: a(9)\n!$acc kernels\na = a + 1\n!$acc end kernels\nend\n"
+        )
+    };
+    let block = "!$omp parallel private(k)\nprint *, 1\n!$omp end parallel";
+    for around in [
+        ["!$omp parallel", "!$omp end parallel"],
+        [&format!("!$omp parallel\n{block}"), "!$omp end parallel"],
+        [
+            "!$omp parallel\n#ifdef A\n!$omp end parallel\n#endif",
+            "#ifndef A\n!$omp endparallel\n#endif",
+        ],
+        [&format!("!$omp parallel loop\ndo j = 1, 2\n{block}"), "end do"],
+    ] {
+        assert!(refusal("a.F90", &text(around)).contains("several threads"), "{around:?}");
+    }
+    let alone = program("a.f90", &text([block, ""]));
+    let kept = text_after(&alone, &offers_of("data", &alone)[0].candidates[..1]);
+    assert!(kept.contains("!$omp end parallel\n!$acc "), "{kept}");
 }
