@@ -35,7 +35,8 @@ impl<'a> Context<'a> {
         recorder: &'a Recorder<'a>,
     ) -> Result<Self, Error> {
         let builder = |machine: Option<&Machine>| {
-            Builder::new(project, recorder.folder(), machine.map_or(Target::Host, Machine::target))
+            let target = machine.map_or(Target::Host, Machine::target);
+            Builder::new(project, recorder.folder(), target, options.jobs)
         };
         let on_gpu = options.device == DeviceKind::Gpu;
         let file = |variable| std::env::var_os(variable).filter(|_| on_gpu).map(PathBuf::from);

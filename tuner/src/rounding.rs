@@ -80,7 +80,12 @@ pub fn explain_patch(
 /// Runs the program as written on the CPU, and explains any difference from the GPU's output.
 pub fn compare_with_host(context: &Context, baseline: &Baseline) -> Result<(), Error> {
     context.recorder.progress("comparing with a run on the CPU", 0.08)?;
-    let builder = Builder::new(context.project, context.recorder.folder(), Target::Host)?;
+    let builder = Builder::new(
+        context.project,
+        context.recorder.folder(),
+        Target::Host,
+        context.options.jobs,
+    )?;
     let on_host = |fma| -> Result<Option<Run>, Error> {
         let overlay = baseline.overlay(&Rewrites::new());
         let Ok(mut built) = builder.build(BASELINE, &overlay, &options(baseline, fma))? else {

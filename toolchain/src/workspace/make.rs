@@ -53,7 +53,8 @@ impl Slot {
                 let _ = attempt.run(self.with_shims(configure), "CMake")?;
             }
         }
-        let script = Command::shell(self.shared.relocator.word(command, &self.root));
+        let script = Command::shell(self.shared.relocator.word(command, &self.root))
+            .env("ACCTUNE_COMPILERS", options.compilers.to_string());
         if let Err(why) = attempt.run(self.with_shims(script), "the build")? {
             let why =
                 if reaches_outside(&attempt.log) { format!("{why} ({OUTSIDE})") } else { why };

@@ -43,6 +43,8 @@ pub struct BuildOptions {
     /// Added to the end of every call that links.
     pub link_flags: Vec<String>,
     pub deadline: Option<Duration>,
+    /// How many sources of one call may be compiled side by side. One always may.
+    pub compilers: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Carries out a call of GCC that compiles several sources and links them, one source at a time.
+# Carries out a call of GCC that compiles several sources and links them, with a call for each source.
 # The objects are kept, so that the same call later compiles only what changed.
+# $ACCTUNE_COMPILERS of those calls may run side by side.
 #
 #   split.sh ROOT OBJECTS DRIVER ARGUMENT...
 root=$1 objects=$2 driver=$3
@@ -25,8 +26,8 @@ is_source() {
     esac
 }
 
-# Compiles $source to $object, with the options among the arguments.
-compile() {
+# Calls the driver on $source, with the options among the arguments.
+call_driver() {
     previous=
     for word; do
         shift
@@ -38,9 +39,40 @@ compile() {
         esac
         previous=$word
     done
-    rm -f "$object"
-    "$driver" -c "$@" "$source" -o "$object"
+    "$driver" "$@" "$source" -o "$object"
 }
+
+# Checking a Fortran source's syntax is quick, and writes the modules that the next ones need.
+write_modules() {
+    case $source in
+    *.[fF] | *.[fF][09][0-9]) call_driver -fsyntax-only "$@" >/dev/null 2>&1 ;;
+    esac
+}
+
+# Then it depends on the order which of the two a source uses.
+defines_a_module_twice() {
+    for source; do
+        is_source "$source" && cat "$source" && echo
+    done | awk '{ sub(/[!;\r].*/, ""); $0 = tolower($0) }
+        NF == 2 && $1 == "module" && seen[$2]++ { twice = 1 } END { exit !twice }'
+}
+
+# Waits for the oldest calls until at most $1 are left, and prints what they printed.
+running='' failed=''
+wait_until() {
+    most=$1
+    # shellcheck disable=SC2086 # Each word is a process id and an object's number.
+    set -- $running
+    while [ $# -gt "$most" ]; do
+        wait "${1%:*}" || failed=${failed:-$?}
+        cat "$objects/${1#*:}.log" >&2
+        shift
+    done
+    running=$*
+}
+
+width=${ACCTUNE_COMPILERS:-1}
+if defines_a_module_twice "$@"; then width=1; fi
 
 all=yes
 if [ -e "$objects/modules" ] && [ "$(modules)" = "$(cat "$objects/modules")" ]; then
@@ -53,10 +85,17 @@ for source; do
     object=$objects/$number.o
     # shellcheck disable=SC3013 # Every sh has -nt.
     if [ "$all" ] || ! [ "$object" -nt "$source" ]; then
-        compile "$@" || exit
+        rm -f "$object"
+        if [ "$width" -gt 1 ] && write_modules "$@"; then left=$((width - 1)); else left=0; fi
+        call_driver -c "$@" 2>"$objects/$number.log" &
+        running="$running $!:$number"
+        wait_until $left
+        [ -z "$failed" ] || break
         if [ -z "$all" ] && modules_changed; then all=yes; fi
     fi
 done
+wait_until 0
+[ -z "$failed" ] || exit "$failed"
 modules >"$objects/modules"
 
 number=0

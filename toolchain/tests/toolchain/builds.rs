@@ -99,6 +99,36 @@ fn one_call_for_many_sources_compiles_only_what_changed() {
 }
 
 #[test]
+fn sources_that_are_compiled_side_by_side_see_the_modules_before_them() {
+    let module = |name: &str, inside: &str| format!("module {name}\n{inside}\nend module\n");
+    let constant = |value: u32| module("k", &format!("integer, parameter :: n = {value}"));
+    let user = module("m", "use k\ncontains\ninteger function f()\nf = 10*n\nend function");
+    let main = "program p\nuse m\n!$acc wait\nprint '(i0)', f()\nend\n";
+    let files = [("k.f90", &*constant(1)), ("m.f90", &user), ("l.f90", ""), ("p.f90", main)];
+    let scene = Scene::new(&[&files[..], &[("c.c", "int c;")]].concat());
+    let build = "gfortran -fopenacc c.c k.f90 m.f90 l.f90 p.f90 -o app.x";
+    let mut slot = scene.slot(&commands(build, "./app.x"));
+    let wide = BuildOptions { compilers: 4, ..Default::default() };
+    assert_eq!(output_with(&mut slot, &[], &wide), "10");
+    assert_eq!(output_with(&mut slot, &[("k.f90", &constant(2))], &wide), "20");
+    assert_eq!(
+        output_with(&mut slot, &[("k.f90", &constant(3)), ("l.f90", &constant(4))], &wide),
+        "30"
+    );
+    for broken in [("c.c", "int c = ;"), ("m.f90", "module m\nuse\nend\n")] {
+        let Build::Failed { log } = slot.build(&overlay(&[broken]), &wide).unwrap() else {
+            panic!()
+        };
+        assert_eq!(
+            log.lines().filter(|line| line.starts_with(&format!("{}:", broken.0))).count(),
+            1,
+            "{log}"
+        );
+    }
+    assert_eq!(output_with(&mut slot, &[], &wide), "10");
+}
+
+#[test]
 fn a_cmake_folder_that_the_user_configured_builds_the_copy() {
     let lists = "cmake_minimum_required(VERSION 3.13)\nproject(sum C)\nadd_executable(app sum.c)\n";
     let scene = Scene::new(&[("sum.c", SUM), ("CMakeLists.txt", lists)]);

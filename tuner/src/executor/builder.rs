@@ -3,15 +3,22 @@
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use acctune_toolchain::{Build, BuildOptions, Overlay, Project, Slot, Target, Workspace};
 
 use crate::Error;
 use crate::parallel::lock;
 
+/// More would gain little, and the time of a build alone would say too little of one among many.
+const MOST_COMPILERS: usize = 6;
+
 pub struct Builder {
     idle: Mutex<Vec<Slot>>,
     workspace: Workspace,
+    /// They are shared among the builds that are under way.
+    jobs: usize,
+    under_way: AtomicUsize,
 }
 
 /// A built copy, which goes back to its builder on drop.
@@ -26,8 +33,14 @@ pub struct Built<'a> {
 }
 
 impl Builder {
-    pub fn new(project: &Project, scratch: &Path, target: Target) -> Result<Self, Error> {
-        Ok(Self { idle: Mutex::default(), workspace: Workspace::new(project, scratch, target)? })
+    pub fn new(
+        project: &Project,
+        scratch: &Path,
+        target: Target,
+        jobs: usize,
+    ) -> Result<Self, Error> {
+        let workspace = Workspace::new(project, scratch, target)?;
+        Ok(Self { idle: Mutex::default(), workspace, jobs, under_way: AtomicUsize::new(0) })
     }
 
     pub fn folder(&self) -> &Path {
@@ -44,7 +57,11 @@ impl Builder {
         let slot = lock(&self.idle).pop().unwrap_or_else(|| self.workspace.slot());
         let mut built =
             Built { name: name.into(), starts_quickly: false, slot: Some(slot), idle: &self.idle };
-        if let Build::Failed { log } = built.build(overlay, options)? {
+        let under_way = self.under_way.fetch_add(1, Ordering::Relaxed) + 1;
+        let compilers = (self.jobs / under_way).min(MOST_COMPILERS);
+        let outcome = built.build(overlay, &BuildOptions { compilers, ..options.clone() });
+        self.under_way.fetch_sub(1, Ordering::Relaxed);
+        if let Build::Failed { log } = outcome? {
             return Ok(Err(log));
         }
         let settings = &options.settings;
