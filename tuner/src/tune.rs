@@ -59,8 +59,8 @@ pub fn tune_with(
         }
         proof::around(&context, baseline, search, |baseline, proof| {
             let baseline = sites::tune(&context, baseline, search, settings)?;
-            let regions = search::search(&context, &baseline, search)?;
             let keep_all = settings.keep_all || !search.kernels.is_empty();
+            let regions = search::search(&context, &baseline, search, keep_all)?;
             proof.settle(&context, regions, |mut regions| {
                 inputs::rank(&context, &baseline, &mut regions)?;
                 recorder.phase("confirmation", || {

@@ -22,7 +22,7 @@ const WARM_START: usize = 12;
 const MOST_WORKERS: u32 = 32;
 
 /// About the least that any kernel takes on the device.
-const SHORTEST_KERNEL_NS: u64 = 1500;
+pub const SHORTEST_KERNEL_NS: u64 = 1500;
 
 pub struct RegionSearch<'a> {
     pub tunable: &'a Tunable<'a>,

@@ -28,9 +28,11 @@ pub fn search<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     options: &SearchOptions,
+    keep_all: bool,
 ) -> Result<Vec<Searched<'a>>, Error> {
     let recorder = context.recorder;
-    let tunables = recorder.phase("analysis", || select::tunables(context, baseline, options))?;
+    let tunables =
+        recorder.phase("analysis", || select::tunables(context, baseline, options, keep_all))?;
     select::close_others(recorder, &tunables)?;
     let conditions = Conditions {
         program: baseline.program.clone(),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use acctune_results::{BASELINE, Event, Verdict};
+use acctune_results::{BASELINE, Event, Program, Verdict};
 use acctune_spaces::KernelSpace;
 
 use crate::baseline::Baseline;
 use crate::context::Context;
-use crate::decide::Tunable;
+use crate::decide::{SHORTEST_KERNEL_NS, Tunable};
 use crate::locate::Origin;
 use crate::machine::Machine;
 use crate::record::Recorder;
@@ -19,6 +19,11 @@ use crate::{Error, SearchOptions, parallel};
 /// a batch little, and may be what is left once the hottest have become ten times faster.
 const HOT: f64 = 0.0005;
 
+/// Many colder kernels can add up. Those that are left out take at most this share of the time that
+/// is expected to remain, which is a hundredth of the kernel time or the launches' least, and the gaps.
+const NEGLIGIBLE: f64 = 0.02;
+const LEAST_REMAINING: f64 = 0.01;
+
 /// A region whose copies take this many times as long as its kernels is slow to replay and has
 /// little to gain, so it needs a larger share.
 const MOSTLY_COPYING: u64 = 100;
@@ -29,6 +34,7 @@ pub fn tunables<'a>(
     context: &'a Context<'a>,
     baseline: &'a Baseline,
     options: &SearchOptions,
+    keep_all: bool,
 ) -> Result<Vec<Tunable<'a>>, Error> {
     let sources = &baseline.sources;
     for name in options.spec.kernel_names() {
@@ -42,10 +48,14 @@ pub fn tunables<'a>(
     });
     let mut regions: Vec<(RegionId, &Found)> = regions.collect();
     if options.kernels.is_empty() {
+        let share =
+            |found: &Found| found.trace.total_ns() as f64 / baseline.program.kernel_ns as f64;
+        let hot =
+            hot_share(regions.iter().map(|it| share(it.1)).collect(), &baseline.program, keep_all);
         regions.retain(|(_, found)| {
-            let share = found.trace.total_ns() as f64 / baseline.program.kernel_ns as f64;
             let copying = found.trace.copies().time_ns > MOSTLY_COPYING * found.trace.total_ns();
-            context.machine().is_none() || share >= if copying { HOT_DESPITE_COPYING } else { HOT }
+            context.machine().is_none()
+                || share(found) >= if copying { HOT_DESPITE_COPYING } else { hot }
         });
     } else {
         let mut named = Vec::new();
@@ -101,6 +111,21 @@ pub fn tunables<'a>(
     tunables.into_iter().filter_map(Result::transpose).collect()
 }
 
+/// The least of these shares of the kernel time that is worth tuning. A patch that keeps every gain
+/// does not weigh it against the gaps.
+fn hot_share(mut shares: Vec<f64>, program: &Program, keep_all: bool) -> f64 {
+    let of_kernels = |nanos: u64| nanos as f64 / program.kernel_ns as f64;
+    let gaps = if keep_all { 0 } else { program.span_ns.saturating_sub(program.kernel_ns) };
+    let kernels = LEAST_REMAINING.max(of_kernels(program.launches * SHORTEST_KERNEL_NS));
+    let mut room = NEGLIGIBLE * (kernels + of_kernels(gaps));
+    shares.sort_by(f64::total_cmp);
+    let overfills = |share: &f64| {
+        room -= share;
+        room < 0.0
+    };
+    shares.into_iter().find(overfills).map_or(HOT, |share| share.min(HOT))
+}
+
 /// A resumed run may leave out kernels that were under way. They are not in its patch.
 pub fn close_others(recorder: &Recorder, tunables: &[Tunable]) -> Result<(), Error> {
     let verdicts: Vec<_> =
@@ -115,4 +140,19 @@ pub fn close_others(recorder: &Recorder, tunables: &[Tunable]) -> Result<(), Err
         best: BASELINE.into(),
         reason: "its search was interrupted, and the run went on without it".into(),
     }))
+}
+
+#[test]
+fn many_cold_kernels_are_tuned_if_they_add_up() {
+    let program = |span_ms: u64| Program {
+        kernel_ns: 1_000_000_000,
+        span_ns: span_ms * 1_000_000,
+        launches: 100,
+        ..Program::default()
+    };
+    let shares = |cold: usize| [vec![0.99, 0.000_01], vec![0.000_1; cold]].concat();
+    assert_eq!(hot_share(shares(1), &program(1000), false), HOT);
+    assert_eq!(hot_share(shares(60), &program(1000), false), 0.000_1);
+    assert_eq!(hot_share(shares(60), &program(2000), false), HOT);
+    assert_eq!(hot_share(shares(60), &program(2000), true), 0.000_1);
 }
