@@ -147,8 +147,9 @@ fn unnest<'p>(
             copies_in,
             copies_out,
         }));
-        patch.reword(facts, id, directive).moved.insert(item.written?, None);
     }
+    let written = operation.items.iter().map(|it| Some((it.written?, None)));
+    patch.reword(facts, id, directive).moved = written.collect::<Option<_>>()?;
     if file.language.is_fortran() {
         let is_end = |it: &&Directive| it.is_end && it.span.end == data.span.end;
         patch.reword(

@@ -64,3 +64,19 @@ fn a_construct_stays_where_its_end_or_its_scalars_would_change() {
     let strict = text("", "a[i] = t;").replace("loop", "loop default(none) firstprivate(n)");
     assert_patches("unnest", &[("a.c", &strict)]);
 }
+
+#[test]
+fn a_construct_without_clauses_goes_with_its_end() {
+    let patch = "
+ program p
+   real :: u(9) = 0
+-  !$acc data
+   !$acc parallel loop
+   do i = 1, 9
+     u(i) = i
+   end do
+-  !$acc end data
+   print *, u
+ end program";
+    assert_patch("unnest", "bare.f90", patch);
+}
