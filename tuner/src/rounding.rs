@@ -59,7 +59,7 @@ pub fn explain_patch(
     let cause = if baseline.reference.noise().is_some() {
         "The program as written also differs from run to run."
     } else if (reorders(choices) || baseline.sources.reorders) && !context.options.compare_host {
-        "The patch adds terms in another order. --compare-host also tests whether FMA plays a part."
+        "Terms are added in another order. --compare-host also tests whether FMA plays a part."
     } else {
         let (original, patched) =
             (run_unfused(context, baseline, &[])?, run_unfused(context, baseline, choices)?);

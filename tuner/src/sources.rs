@@ -26,7 +26,8 @@ pub struct Sources {
     revision: Arc<Revision>,
     /// Before any site was changed, where one was.
     first: Option<Arc<Revision>>,
-    /// A change to a site may round differently.
+    /// A run may round differently from the baseline's: by a change to a site, or by the order in which
+    /// the GPU's threads add.
     pub reorders: bool,
     /// What the user has, of each file that was migrated or revised.
     as_written: BTreeMap<usize, Vec<u8>>,

@@ -17,6 +17,6 @@ pub mod write;
 pub use acctune_steps::{LoopName, Partition, Step, Steps, sentences};
 pub use analysis::{Conflict, Race, RaceKind};
 pub use dialect::{Dialect, DialectRules};
-pub use plan::{Assessment, Level, Plan, assess, plan, plan_revised};
+pub use plan::{Assessment, Level, Plan, adds_in_any_order, assess, plan, plan_revised};
 pub use schedule::*;
 pub use transformation::Refusal;

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use acctune_loops::Dialect;
+use acctune_loops::{Dialect, adds_in_any_order};
 use acctune_results::{BASELINE, Event, Outcome, Program, Run};
 use acctune_toolchain::answer::{self, Reference};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay, Project};
@@ -83,7 +83,7 @@ impl Baseline {
             .build(BASELINE, &unbuilt.overlay(&Rewrites::new()), &BuildOptions::default())?
             .map_err(|log| does_not_build(project, &log))?;
         let build_time = began.elapsed();
-        let sources = Sources::of(project, slot.compile_commands())?;
+        let mut sources = Sources::of(project, slot.compile_commands())?;
         let compiler = slot.compiler().cloned();
         let others = Others::measure(context, &mut slot, &sources)?;
         recorder.start(describe(context, &slot, header), resume)?;
@@ -124,6 +124,12 @@ impl Baseline {
                 .map(|id| (Origin::Region(id), RegionTrace::default()))
                 .collect::<BTreeMap<_, _>>(),
         };
+        // Two runs that agree to the last digit may do so by chance.
+        let is_unsteady = |origin: &Origin| {
+            let Origin::Region(id) = origin else { return false };
+            adds_in_any_order(&sources.files[id.file], id.region, dialect(compiler.as_ref()))
+        };
+        sources.reorders = gpu.is_some() && traces.keys().any(is_unsteady);
         let whole =
             Measurement::of_whole_runs(Outcome::Identical, answers.iter().map(|run| run.wall));
         let kernels = survey::record_kernels(recorder, &sources, traces, gpu, &whole)?;

@@ -15,4 +15,4 @@ mod rewriter;
 mod untouched;
 
 pub use level::{Assessment, Level};
-pub use offered::{Plan, assess, plan, plan_revised};
+pub use offered::{Plan, adds_in_any_order, assess, plan, plan_revised};

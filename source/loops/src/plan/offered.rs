@@ -94,6 +94,12 @@ pub fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment 
     Assessment { level, held_back }
 }
 
+/// As it is written, its threads add or multiply reals in whatever order they finish, so two runs on a
+/// GPU may round differently.
+pub fn adds_in_any_order(file: &SourceFile, region: usize, dialect: Dialect) -> bool {
+    crate::nest::group::reorders(&Analysis::of(file, region, dialect), |_| false)
+}
+
 impl Plan {
     /// Where new text gives two choices one name, the first is kept.
     fn renumbered(mut self, users_line: renumber::UsersLine) -> Self {

@@ -55,3 +55,20 @@ fn a_region_that_control_can_leave_is_not_replayable() {
     assert_eq!(why("goto 20").as_deref(), Some("control may leave the region on line 6"));
     assert!(why("stop").is_some());
 }
+
+#[test]
+fn only_real_sums_that_threads_share_add_in_any_order() {
+    let in_any_order = |clause: &str, body: &str| {
+        let region =
+            format!("#pragma acc parallel loop {clause}\nfor (i = 0; i < n; i++) {{\n{body}\n}}");
+        acctune_loops::adds_in_any_order(&c(&region).file, 0, acctune_loops::Dialect::Gcc)
+    };
+    assert!(in_any_order("reduction(+:s)", "s += a[i];"));
+    assert!(in_any_order("", "#pragma acc atomic\nb[x[i]] += a[i];"));
+    assert!(!in_any_order("reduction(+:k)", "k += x[i];"));
+    assert!(!in_any_order("reduction(max:s)", "if (a[i] > s) s = a[i];"));
+    assert!(!in_any_order(
+        "private(t)",
+        "t = 0;\nfor (j = 0; j < m; j++) t += g[i][j];\nb[i] = t;"
+    ));
+}
