@@ -139,7 +139,7 @@ impl<'a> Search<'a> {
             _ => Standings::of(region, Evidence::Program),
         };
         let standings: Vec<_> = self.regions.iter().map(standings).collect();
-        let shared = shared_settings(&standings);
+        let shared = self.shared_settings(&standings);
         self.regions
             .iter()
             .zip(&standings)
@@ -150,8 +150,15 @@ impl<'a> Search<'a> {
     /// What would win for a region whose last race has just ended, if all others ended as they stand.
     pub fn leader(&self, region: usize) -> Option<Schedule> {
         let standings = self.standings_so_far();
-        let shared = shared_settings(&standings);
+        let shared = self.shared_settings(&standings);
         ties::winners(&self.regions[region], &standings[region], &shared).into_iter().next()
+    }
+
+    /// A region that is tuned alone has nobody to share with.
+    fn shared_settings(&self, standings: &[Standings]) -> Vec<Sizes> {
+        let program = &self.conditions.program;
+        let gaps_ns = program.span_ns.saturating_sub(program.kernel_ns);
+        if standings.len() > 1 { ties::shared_settings(standings, gaps_ns) } else { Vec::new() }
     }
 
     fn standings_so_far(&self) -> Vec<Standings> {
@@ -160,7 +167,7 @@ impl<'a> Search<'a> {
 
     /// The settings that have served the program best so far.
     fn favourites(&self) -> Vec<Sizes> {
-        shared_settings(&self.standings_so_far()).into_iter().take(FEW_SETTINGS).collect()
+        self.shared_settings(&self.standings_so_far()).into_iter().take(FEW_SETTINGS).collect()
     }
 
     fn at(&self, stage: Stage) -> impl Iterator<Item = usize> + Clone {
@@ -321,9 +328,4 @@ impl<'a> Search<'a> {
         let tried = region.correct.values().filter(|it| it.evidence == Evidence::Program).count();
         region.quota = quota.map_or(region.quota, |quota| quota.saturating_sub(tried));
     }
-}
-
-/// A region that is tuned alone has nobody to share with.
-fn shared_settings(standings: &[Standings]) -> Vec<Sizes> {
-    if standings.len() > 1 { ties::shared_settings(standings) } else { Vec::new() }
 }

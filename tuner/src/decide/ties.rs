@@ -9,9 +9,9 @@ use acctune_results::{Evidence, TIE};
 use super::race::SAME;
 use super::region::{Final, RegionSearch};
 
-/// With this many settings in use, another must gain more than a tie.
+/// With this many settings in use, another must gain more than a tie, and show in the span.
 pub const FEW_SETTINGS: usize = 6;
-/// No region runs more than this many times its best time for the sake of a shared setting.
+/// Until then, no region runs more than this many times its best time for the sake of sharing.
 const MOST_GIVEN_UP: f64 = 1.25;
 
 /// What a region would take in the whole program, as written and under each schedule that beats that.
@@ -63,7 +63,8 @@ impl Standings {
     /// Those that need no sizes but these, fastest first.
     fn using<'s>(&'s self, shared: &'s [Sizes]) -> impl Iterator<Item = &'s (Schedule, f64)> {
         let uses = |it: &Schedule| it.parts.iter().all(|part| shared.contains(&part.sizes));
-        self.within(MOST_GIVEN_UP).filter(move |(schedule, _)| uses(schedule))
+        let most = if shared.len() < FEW_SETTINGS { MOST_GIVEN_UP } else { f64::INFINITY };
+        self.within(most).filter(move |(schedule, _)| uses(schedule))
     }
 }
 
@@ -94,7 +95,8 @@ fn plainness(region: &RegionSearch, schedule: &Schedule) -> (usize, usize, bool,
 }
 
 /// The few settings that serve the program about as well as each region's own best, most useful first.
-pub fn shared_settings(standings: &[Standings]) -> Vec<Sizes> {
+/// `gaps_ns` is the span's time between kernels.
+pub fn shared_settings(standings: &[Standings], gaps_ns: u64) -> Vec<Sizes> {
     let total = |shared: &[Sizes]| -> f64 {
         let time = |it: &Standings| it.using(shared).next().map_or(it.original, |(_, time)| *time);
         standings.iter().map(time).sum()
@@ -104,10 +106,12 @@ pub fn shared_settings(standings: &[Standings]) -> Vec<Sizes> {
     let offers: BTreeSet<BTreeSet<Sizes>> = offers
         .map(|(schedule, _)| schedule.parts.iter().map(|part| part.sizes).collect())
         .collect();
+    let slack_beyond_few = (ideal * TIE).max((ideal + gaps_ns as f64) * SAME);
     let mut shared = Vec::new();
     loop {
         let now = total(&shared);
-        let goal = ideal * (1.0 + if shared.len() < FEW_SETTINGS { SAME } else { TIE });
+        let goal =
+            ideal + if shared.len() < FEW_SETTINGS { ideal * SAME } else { slack_beyond_few };
         let extended = offers.iter().map(|offer| {
             let new = offer.iter().filter(|sizes| !shared.contains(*sizes));
             let with: Vec<Sizes> = shared.iter().chain(new).copied().collect();
@@ -141,4 +145,23 @@ pub fn winners(region: &RegionSearch, standings: &Standings, shared: &[Sizes]) -
     let choice = tied.into_iter().map(|(it, _)| it).min_by_key(|it| plainness(region, it));
     let others = standings.ahead.iter().map(|(it, _)| it).filter(|it| Some(*it) != choice);
     choice.into_iter().chain(others).cloned().collect()
+}
+
+#[test]
+fn a_seventh_setting_must_show_in_the_span() {
+    let schedule = |gangs: u32| {
+        let sizes = Sizes { gangs: Gangs::Fixed(gangs), workers: None, vector: Some(32) };
+        Schedule { structure: 0, parts: vec![acctune_loops::PartSchedule { placement: 0, sizes }] }
+    };
+    // Each region takes half as long again with any setting but its own.
+    let region = |own: u32| {
+        let others = (1..=7).filter(|&it| it != own).map(|it| (schedule(it), 150.0));
+        let ahead = [(schedule(own), 100.0)].into_iter().chain(others).collect();
+        Standings { original: 1000.0, ahead }
+    };
+    let standings: Vec<_> = (1..=7).map(region).collect();
+    assert_eq!(shared_settings(&standings, 0).len(), 7);
+    let shared = shared_settings(&standings, 10_000);
+    assert_eq!(shared.len(), FEW_SETTINGS);
+    assert!(standings.iter().all(|it| it.using(&shared).next().is_some()));
 }
