@@ -65,6 +65,7 @@ fn time(
     else {
         return Ok(None);
     };
+    patched.slot().starts_quickly = true;
     let mut times = vec![Vec::new(); regions.len()];
     for input in baseline.all_inputs(context) {
         let reorders = reorders(&choices) || baseline.sources.reorders;
