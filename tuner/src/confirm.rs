@@ -289,7 +289,7 @@ impl<'a> Confirming<'a> {
                 Some(Exit::Dispensable) => {
                     let saving = self.contest.saving_ns((index, pick)).try_into().unwrap_or(0);
                     reason = Some(format!(
-                        "variant {id} saves {}, too little for its lines; --keep-all keeps it",
+                        "variant {id} saves {}, too little for its lines; `apply --keep-all` writes it too",
                         format_time(saving)
                     ));
                 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use acctune_results::apply::{
-    Annotations, Change, Choice, Links, Manner, Plan, choose, project_root,
+    Annotations, Change, Choice, Links, Manner, Plan, choose, choose_left_out, project_root,
 };
 use acctune_results::{BASELINE, Report, Status, sanitize, sanitize_lines};
 use serde::Serialize;
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Change only this kernel; repeatable
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
+    /// Also write the kernels' changes that the patch left out for gaining little
+    #[arg(long, conflicts_with_all = ["variant", "kernel"])]
+    keep_all: bool,
     /// Print the patch, and change nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -53,7 +56,10 @@ struct Applied<'a> {
 pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<Exit> {
     let dry_run = arguments.dry_run;
     let report = super::load_tuned(&arguments.report)?;
-    let choices = choose(&report, &arguments.kernel, arguments.variant.as_deref())?;
+    let mut choices = choose(&report, &arguments.kernel, arguments.variant.as_deref())?;
+    if arguments.keep_all {
+        choices.extend(choose_left_out(&report));
+    }
     if choices.is_empty() {
         refuse_to_leave_earlier_changes(arguments)?;
         if report.status != Status::Done && arguments.variant.is_none() {

@@ -118,6 +118,14 @@ pub fn choose(
     }
 }
 
+/// The kernels' changes that passed confirmation, and gain too little to be in the patch.
+pub fn choose_left_out(report: &Report) -> Vec<Choice> {
+    let left_out = report.changes().into_iter().filter(|change| !change.kept);
+    left_out
+        .filter_map(|change| Some(Choice { kernel: change.kernel?, variant: change.id }))
+        .collect()
+}
+
 /// Saying that nothing beat the original would be no answer, where nothing was tried.
 fn refuse_untuned(report: &Report) -> Result<(), ApplyError> {
     let why = match (report.run.mode, report.status) {

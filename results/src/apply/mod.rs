@@ -16,7 +16,7 @@ mod root;
 mod wanted;
 
 pub use annotate::Annotations;
-pub use choose::{Choice, choose};
+pub use choose::{Choice, choose, choose_left_out};
 pub use error::ApplyError;
 pub use parser::Parser;
 pub use plan::{Change, Manner, Plan};

@@ -182,7 +182,10 @@ pub(crate) fn left_out(changes: &[Worth]) -> Option<String> {
     let left: Vec<_> = changes.iter().filter(|change| !change.kept).cloned().collect();
     let count = counted(left.len() as u64, "more change", "more changes");
     (!left.is_empty()).then(|| {
-        format!("{count} would save {}; --keep-all keeps them.", format_time(saving_ns(&left)))
+        format!(
+            "{count} would save {}; `apply --keep-all` writes them too.",
+            format_time(saving_ns(&left))
+        )
     })
 }
 

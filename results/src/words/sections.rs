@@ -185,9 +185,7 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
     let blind: Vec<_> = report.patched_kernels().filter(|it| report.is_blind_to(it)).collect();
     if !blind.is_empty() && !report.is_blind_to_patch() {
         let blind = crate::select::list_kernels(blind);
-        facts.push(format!(
-            "That output does not depend on {blind}, and proves nothing about them."
-        ));
+        facts.push(format!("The output does not depend on {blind}, so it proves nothing there."));
     }
     facts
         .extend(confirmation.inputs.iter().map(|input| input.describe(report.is_blind_to_patch())));

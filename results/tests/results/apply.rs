@@ -207,3 +207,18 @@ fn a_link_out_of_the_project_is_followed_only_on_request() {
     assert_eq!(fs::read_to_string(shared).unwrap(), source(ROWS_TUNED, SCALE_TUNED));
     assert!(project.root.join(FILE).is_symlink());
 }
+
+#[test]
+fn a_change_that_the_patch_left_out_can_still_be_written() {
+    let mut project = Project::new(&source(ROWS, SCALE));
+    let mut changes = project.report.changes();
+    let last = changes.last_mut().unwrap();
+    last.kept = false;
+    let kernel = &mut project.report.kernels[last.kernel.unwrap()];
+    (kernel.verdict, kernel.best) = (Verdict::AlreadyBest, kernel.baseline.clone());
+    project.report.confirmation.as_mut().unwrap().changes = changes;
+    assert_eq!(project.apply(&[], None).len(), 1);
+    let left_out = apply::choose_left_out(&project.report);
+    Plan::new(&project.report, &project.root, &left_out).unwrap().commit().unwrap();
+    assert_eq!(project.text(), source(ROWS_TUNED, SCALE_TUNED));
+}
