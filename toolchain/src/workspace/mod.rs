@@ -43,7 +43,7 @@ pub struct BuildOptions {
     /// Added to the end of every call that links.
     pub link_flags: Vec<String>,
     pub deadline: Option<Duration>,
-    /// How many sources of one call may be compiled side by side. One always may.
+    /// How many sources of one call may be compiled side by side.
     pub compilers: usize,
 }
 

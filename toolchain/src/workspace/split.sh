@@ -72,7 +72,8 @@ wait_until() {
 }
 
 width=${ACCTUNE_COMPILERS:-1}
-if defines_a_module_twice "$@"; then width=1; fi
+# With fewer than four, checking each source first costs more than it saves.
+if [ "$width" -lt 4 ] || defines_a_module_twice "$@"; then width=1; fi
 
 all=yes
 if [ -e "$objects/modules" ] && [ "$(modules)" = "$(cat "$objects/modules")" ]; then
