@@ -17,7 +17,8 @@ pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
     &updates::Updates,
     &copies::Copies,
     &fusion::Fusion,
-    &unnest::Unnest,
     &launches::Launches,
+    // A `data` construct can hold the block that makes its launches cheap, so another must be held first.
+    &unnest::Unnest,
     &queues::Queues,
 ];

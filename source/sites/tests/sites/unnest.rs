@@ -1,4 +1,4 @@
-use crate::patches::{assert_patch, assert_patches};
+use crate::patches::{assert_patch, assert_patches, patched};
 
 #[test]
 fn a_construct_that_only_says_present_moves_into_its_regions() {
@@ -79,4 +79,13 @@ fn a_construct_without_clauses_goes_with_its_end() {
    print *, u
  end program";
     assert_patch("unnest", "bare.f90", patch);
+}
+
+#[test]
+fn a_construct_can_still_go_once_a_block_is_held_before_it() {
+    let text = "subroutine f(u, n)\nreal :: u(n)\n!$acc data present(u)\n!$acc parallel loop
+        do i = 1, n - 1\nu(i) = i\nend do\n!$acc end data\nend\n";
+    let held = patched("launches", &[("f.f90", text.into())]).remove(0);
+    let both = patched("unnest", &[("f.f90", held)]).remove(0);
+    assert!(both.contains("create(launch_anchor)") && !both.contains("acc data"), "{both}");
 }
