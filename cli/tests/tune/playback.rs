@@ -191,6 +191,29 @@ fn a_winner_that_changes_the_programs_output_gives_way_to_the_next() {
 }
 
 #[test]
+fn a_site_is_judged_against_the_machine_as_it_is_now() {
+    // The program's gaps grow from 40 ms to `later_ms` after its second run, and the candidate's are 50.
+    let verdict = |later_ms: u64| {
+        let mut recording = Recording::new();
+        let is_baseline = |line: &Value| line["whole"]["build"] == BASELINE;
+        let model = recording.0.iter().find(|line| is_baseline(line)).unwrap().clone();
+        recording.0.retain(|line| !is_baseline(line));
+        let runs = [(BASELINE, 40); 2].into_iter().chain([(BASELINE, later_ms); 4]);
+        for (build, gaps_ms) in runs.chain([("launches_27:hold-rows.c-27", 50)]) {
+            let mut line = model.clone();
+            line["whole"]["build"] = build.into();
+            let kernel = &mut line["whole"]["traces"][0][1]["kernels"][0];
+            kernel["span_ns"] = (kernel["total_ns"].as_u64().unwrap() + gaps_ms * 1_000_000).into();
+            recording.0.push(line);
+        }
+        let user = recording.user();
+        play(&user, &["--budget", "4"]);
+        user.report().sites.iter().find(|site| site.id == "launches_27").unwrap().verdict
+    };
+    assert_eq!([verdict(80), verdict(40)], [Verdict::Faster, Verdict::AlreadyBest]);
+}
+
+#[test]
 fn a_check_that_cannot_fail_ends_replay_and_whole_runs_take_over() {
     let mut recording = Recording::new();
     recording.replays("nothing").for_each(|it| it["ran"]["Ok"]["check"]["mismatch"] = Value::Null);

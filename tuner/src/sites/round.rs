@@ -90,6 +90,9 @@ impl<'a> Round<'a> {
     /// confirmation, and beside any gain that fewer launches or copies do not account for.
     pub fn measure(&mut self, requests: &[Request]) -> Result<Vec<MeasuredRound>, Error> {
         let measured = self.build_and_run(requests)?;
+        if requests.iter().zip(&measured).any(|(request, result)| self.loses(request, result)) {
+            self.follow_drift()?;
+        }
         let (picks, before) = (self.no_picks(), self.before().whole);
         let needs_proof = |(request, result): (&Request, &MeasuredRound)| {
             let Ok(Passed { costs: Costs { whole: after, .. }, .. }) = result else { return false };
@@ -108,6 +111,41 @@ impl<'a> Round<'a> {
             self.build_and_run(&[Request { picks, purpose: Purpose::Confirm }])?;
         }
         Ok(measured)
+    }
+
+    /// Whether a candidate in this build would be put out for its time.
+    fn loses(&self, request: &Request, result: &MeasuredRound) -> bool {
+        let (Ok(Passed { costs: after, .. }), Purpose::Screen | Purpose::Confirm) =
+            (result, request.purpose)
+        else {
+            return false;
+        };
+        let before = self.before();
+        picked(&request.picks).any(|(site, _)| {
+            self.yardstick.saving_ns(before.each[site], after.each[site]) <= 0
+                || self.yardstick.is_slower(before.whole, after.whole)
+        })
+    }
+
+    /// What a launch costs drifts by a quarter within a minute on some machines. If the incumbent has
+    /// become slower too, its earlier runs no longer count.
+    fn follow_drift(&mut self) -> Result<(), Error> {
+        if self.yardstick == Yardstick::HostWall || runs_to_confirm(self.baseline) < 2 {
+            return Ok(());
+        }
+        let picks = self.no_picks();
+        let earlier = std::mem::take(&mut self.incumbent().timed);
+        self.build_and_run(&[Request { picks, purpose: Purpose::Screen }])?;
+        let now = &mut self.incumbent().timed;
+        if now.count == 0 || Yardstick::Span.saving_ns(earlier.whole(), now.whole()) >= 0 {
+            now.absorb(earlier);
+        }
+        Ok(())
+    }
+
+    fn incumbent(&mut self) -> &mut Runs {
+        let picks = self.no_picks();
+        self.runs.get_mut(&picks).expect("it is there from the start")
     }
 
     /// The builds are made side by side, and their first runs are handed over together.
