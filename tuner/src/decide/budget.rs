@@ -55,6 +55,8 @@ const WORTH_POLISHING: f64 = 0.25;
 const STILL_GAINING: f64 = 0.97;
 /// Counters cost most of a second, which a region needs this share of a budget to be worth.
 const WORTH_GAUGING: f64 = 0.1;
+/// A region stands out from this share of the time that is left after the gains.
+const STANDS_OUT: f64 = 0.05;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Limit {
@@ -113,6 +115,10 @@ impl Rivals {
     /// their share, since a few tries find most of it.
     fn weight(&self, region: &RegionSearch) -> f64 {
         (self.now_ns(region) * region.headroom().max(AT_CEILING)).max(1.0).sqrt()
+    }
+
+    pub fn stands_out(&self, region: &RegionSearch) -> bool {
+        self.now_ns(region) >= STANDS_OUT * self.now_ns
     }
 
     pub fn count(&self) -> usize {

@@ -42,6 +42,8 @@ pub struct ReplayJob {
     pub last: bool,
     /// Its race is followed by a reading of the leader's counters.
     pub gauges: bool,
+    /// As its assignment does.
+    pub stands_out: bool,
     pub tasks: VecDeque<ReplayTask>,
 }
 

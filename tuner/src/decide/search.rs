@@ -191,6 +191,7 @@ impl<'a> Search<'a> {
             briefings,
             last,
             gauges: false,
+            stands_out: false,
         }
     }
 
@@ -280,7 +281,9 @@ impl<'a> Search<'a> {
             }
             region.finals = vec![Final::default(); region.tunable.sizes.len()];
             progress.stage = Stage::Raced;
-            self.part(at, schedules.into_iter().map(RegionCopy::raced).collect())
+            let stands_out = rivals.stands_out(region);
+            let copies = schedules.into_iter().map(RegionCopy::raced).collect();
+            Assignment { stands_out, ..self.part(at, copies) }
         };
         waiting.into_iter().map(race).collect()
     }

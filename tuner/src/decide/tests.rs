@@ -45,6 +45,7 @@ struct Log {
     tried: BTreeSet<(usize, Schedule)>,
     /// Those that were compiled with their sizes.
     exact: BTreeSet<Schedule>,
+    standing_out: BTreeSet<usize>,
 }
 
 impl Fixture {
@@ -163,6 +164,7 @@ fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
             None => {
                 let Some(trial) = waiting.pop_front() else { return log };
                 for job in trial.iter().flat_map(|it| it.jobs(&conditions())) {
+                    log.standing_out.extend(job.stands_out.then_some(job.region));
                     let region = &mut search.regions[job.region];
                     region.observe(0, ReplayEvent::Original(ORIGINAL_NS));
                     for mut task in job.tasks {
@@ -234,6 +236,15 @@ fn regions_share_a_setting_unless_that_costs_the_program() {
         });
         assert_eq!(chosen(&search), [[PLAIN; 7].as_slice(), &[last]].concat());
     }
+}
+
+#[test]
+fn of_like_regions_the_one_that_gains_least_stands_out() {
+    let fixture = Fixture::new(4);
+    let tunables = fixture.tunables(SPACE);
+    let mut search = search(&tunables, EVERYTHING, 32);
+    let log = serve(&mut search, 32, &|region, _| vec![if region == 2 { 900_000 } else { 20_000 }]);
+    assert_eq!(log.standing_out, [2].into());
 }
 
 #[test]

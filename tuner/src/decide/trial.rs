@@ -43,6 +43,8 @@ pub struct Assignment<'a> {
     pub last: bool,
     /// Its race is of the leader alone, whose counters then tell how near the ceiling it is.
     pub gauges: bool,
+    /// It takes a good share of the kernel time that is left after the gains.
+    pub stands_out: bool,
 }
 
 impl RegionCopy {
@@ -125,6 +127,7 @@ impl Assignment<'_> {
                 times_original: races || conditions.queues,
                 last: self.last,
                 gauges: self.gauges,
+                stands_out: self.stands_out,
                 tasks,
             }
         };

@@ -163,7 +163,7 @@ impl Listener for Trials<'_> {
 
     fn after_race(
         &self,
-        &ReplayJob { region, last, gauges, .. }: &ReplayJob,
+        &ReplayJob { region, last, gauges, stands_out, .. }: &ReplayJob,
         cases: &[Case],
         replayer: &mut Replayer,
         patience: Duration,
@@ -177,7 +177,7 @@ impl Listener for Trials<'_> {
                                other CUDA versions tried; a longer --budget allows for that";
                 context.recorder.note("no-toolchains", Severity::Note, None, message)
             }
-            (true, _) => extras.gather(cases, replayer),
+            (true, _) => extras.gather(cases, stands_out, replayer),
             (_, true) => extras.gauge(cases, replayer),
             _ => Ok(()),
         }
