@@ -88,7 +88,10 @@ fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
         let tab = match (view == app.view, roomy) {
             (true, _) => Line::from(vec![number, strong(format!(" {name} "), theme::BRIGHT)]),
             (false, true) => Line::from(vec![number, paint(format!(" {name} "), theme::DIM)]),
-            (false, false) => Line::from(vec![number, paint(format!(" {name:.4}"), theme::DIM)]),
+            (false, false) => {
+                let short = if name.len() > 5 { &name[..4] } else { name };
+                Line::from(vec![number, paint(format!(" {short}"), theme::DIM)])
+            }
         };
         let rest = pen.button(area, tab, Target::Key(KeyCode::Char(digit)));
         if view == app.view {
@@ -104,6 +107,6 @@ fn tabs(pen: &mut Pen, mut area: Rect, app: &App) {
         (0, warnings) => (warnings, "warning", theme::WARNING),
         (errors, _) => (errors, "error", theme::BAD),
     };
-    let text = if area.width > 14 { count_of(count, noun) } else { count.to_string() };
-    pen.button(area, strong(format!("! {text}"), colour).into(), Target::Key(KeyCode::Char('7')));
+    let text = if area.width > 15 { count_of(count, noun) } else { count.to_string() };
+    pen.button(area, strong(format!(" ! {text}"), colour).into(), Target::Key(KeyCode::Char('7')));
 }

@@ -66,7 +66,8 @@ fn lanes(pen: &mut Pen, area: Rect, app: &App, breakdown: &Breakdown) {
     let clock = |step: usize| format_time(breakdown.timeline.step_ns.saturating_mul(step as u64));
     if let (Some(first), Some(last)) = (columns.first(), columns.last()) {
         let axis = Rect { width: columns.len() as u16, ..plot };
-        pen.line(axis, 7, paint(clock(first.start), theme::DIM));
+        // The marker starts in the first column.
+        pen.line(axis, 7, paint(format!("  {}", clock(first.start)), theme::DIM));
         pen.line(axis, 7, Line::from(paint(clock(last.end), theme::DIM)).right_aligned());
     }
     for (x, column) in (plot.x..).zip(columns) {
