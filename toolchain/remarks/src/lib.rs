@@ -13,7 +13,7 @@ mod timing;
 pub use compare::{Change, Difference, compare};
 pub use log::{Format, Log, RemarkedKernel, RemarkedLoop, RemarkedRegion, Resources, Timing};
 pub use maps::{MAPS_FLAG, Maps, maps};
-pub use name::{KernelName, Naming};
+pub use name::{KernelName, Naming, module_and_function};
 pub use remark::{Kind, Remark};
 
 /// A regular expression that is compiled once.

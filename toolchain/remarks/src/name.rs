@@ -49,10 +49,7 @@ impl KernelName {
     fn of_gcc(symbol: &str) -> Option<Self> {
         // Clones and internal procedures put more between the function and the marker.
         let parts = pattern!(r"^([^$.]+)(?:[$.].*?)?[$.]_omp_fn[$.]([0-9]+)").captures(symbol)?;
-        let (module, function) = match pattern!(r"^__(\w+?)_MOD_(\w+)$").captures(&parts[1]) {
-            Some(names) => (Some(names[1].to_owned()), names[2].to_owned()),
-            None => scope_and_name(&parts[1]),
-        };
+        let (module, function) = module_and_function(&parts[1]);
         Some(Self { function, module, ordinal: Some(parts[2].parse().ok()?), ..Self::default() })
     }
 
@@ -98,6 +95,14 @@ impl KernelName {
                 before.is_empty() || self.naming != Naming::Gcc && before.ends_with('_')
             })
         })
+    }
+}
+
+/// The Fortran module or C++ scope, and the bare name, in any function's symbol.
+pub fn module_and_function(symbol: &str) -> (Option<String>, String) {
+    match pattern!(r"^__(\w+?)_MOD_(\w+)$").captures(symbol) {
+        Some(names) => (Some(names[1].to_owned()), names[2].to_owned()),
+        None => scope_and_name(symbol),
     }
 }
 

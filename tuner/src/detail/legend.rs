@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use acctune_process::Command;
-use acctune_remarks::Maps;
+use acctune_remarks::{Maps, module_and_function};
 use acctune_results::DirectiveTime;
 use acctune_source::{Directive as Written, SourceFile};
 use acctune_toolchain::Slot;
@@ -215,7 +215,11 @@ fn look_up(binary: &Path, addresses: &BTreeSet<u64>) -> Vec<Line> {
         let place =
             place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
         let (file, line) = place.filter(|(_, line)| *line > 0).unwrap_or_default();
-        Line { file: file.into(), line, function: function.replace("??", "") }
+        Line {
+            file: file.into(),
+            line,
+            function: module_and_function(&function.replace("??", "")).1,
+        }
     };
     said.lines().collect::<Vec<_>>().as_chunks().0.iter().map(line).collect()
 }

@@ -68,3 +68,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_host_function_is_known_by_its_bare_name() {
+    let bare = |symbol| acctune_remarks::module_and_function(symbol).1;
+    let symbols = ["__halo_module_MOD_update", "grid::update(double*, int)", "update", ""];
+    assert_eq!(symbols.map(bare), ["update", "update", "update", ""]);
+}
