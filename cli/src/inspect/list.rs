@@ -20,6 +20,8 @@ use crate::sites;
 const MACROS_TRIED: usize = 8;
 /// Sites need an analysis of the whole program, whose time grows faster than the program does.
 const MOST_REGIONS_FOR_SITES: usize = 500;
+/// More sites without a candidate would bury those that have one.
+const MOST_REFUSED_NAMED: usize = 10;
 
 #[derive(Serialize)]
 struct Listing {
@@ -195,7 +197,13 @@ fn text(Listing { kernels, sites, sites_left_out, .. }: &Listing) -> String {
     }
     if !sites.is_empty() {
         text += "Sites, whose changes `acctune variants FILE --sites` shows\n";
-        sites.iter().for_each(|site| _ = writeln!(text, "  {}", site.heading()));
+        let (offered, refused): (Vec<_>, Vec<_>) =
+            sites.iter().partition(|site| !site.candidates.is_empty());
+        let named = refused.iter().filter(|_| refused.len() <= MOST_REFUSED_NAMED);
+        offered.iter().chain(named).for_each(|site| _ = writeln!(text, "  {}", site.heading()));
+        if refused.len() > MOST_REFUSED_NAMED {
+            _ = writeln!(text, "  {} sites where every change is refused", refused.len());
+        }
         text.push('\n');
     }
     if *sites_left_out {
