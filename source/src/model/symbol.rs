@@ -164,3 +164,10 @@ pub struct Extent {
     /// The number of elements, where it is a constant.
     pub size: Option<i64>,
 }
+
+impl Symbol {
+    /// Every extent is a constant above zero.
+    pub fn surely_has_elements(&self) -> bool {
+        self.extents.iter().all(|it| it.size.is_some_and(|size| size > 0))
+    }
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use acctune_flow::{Procedure, ProcedureId, Program};
+use acctune_loops::analysis::syntax::words;
 use acctune_source::SourceFile;
 
 /// In a heading, the words that promise a procedure to have no effects or to run on the device. With
@@ -44,8 +45,7 @@ pub fn procedures(files: &[Arc<SourceFile>], program: &Program) -> BTreeSet<Proc
 fn makes_promise(files: &[Arc<SourceFile>], procedure: &Procedure) -> bool {
     let text = files[procedure.file].text(procedure.function.span).to_ascii_lowercase();
     let name = procedure.function.name.to_ascii_lowercase();
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let mut heading = words.take_while(|word| *word != name);
+    let mut heading = words(&text).take_while(|word| *word != name);
     !procedure.has_directives
         && !procedure.function.is_program
         && heading.any(|word| PROMISES.contains(&word))

@@ -30,11 +30,11 @@ pub fn may_be_negative(facts: &Facts, section: &Section) -> bool {
 pub fn may_be_empty_part(facts: &Facts, place: &Place, section: &Section) -> bool {
     let is_part = |it: &Place| {
         facts.symbol(it).is_some_and(|own| {
-            let is_sized = own.extents.iter().all(|it| it.size.is_some_and(|size| size > 0));
             let takes_shape = own.extents.iter().all(|it| it.text.ends_with(':'));
             let is_within =
                 facts.aliases.bindings(it).iter().any(|it| matches!(it.target, Target::Within(_)));
-            !is_sized && (is_within || own.dummy && it.members.is_none() && !takes_shape)
+            !own.surely_has_elements()
+                && (is_within || own.dummy && it.members.is_none() && !takes_shape)
         })
     };
     let rank = facts.symbol(place).map_or(0, |it| it.rank);

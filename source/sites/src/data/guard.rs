@@ -20,6 +20,10 @@ pub fn is_needed(
     stretch: &Stretch,
     all: &[(Group, Uses)],
 ) -> bool {
+    let is_fortran = facts.file(stretch.procedure).language.is_fortran();
+    if !is_fortran || facts.revision.dialect.capabilities().maps_empty_arrays {
+        return false;
+    }
     let may_be_empty = |it: &Place| lengths.may_be_empty(it);
     let doubtful: Vec<_> = all.iter().filter(|it| it.0.places.iter().any(may_be_empty)).collect();
     let arrays: usize = doubtful.iter().map(|it| it.0.places.len()).sum();
@@ -30,10 +34,7 @@ pub fn is_needed(
             || own.is_surely_member
     });
     let has_component = doubtful.iter().flat_map(|it| &it.0.places).any(|it| it.members.is_some());
-    facts.file(stretch.procedure).language.is_fortran()
-        && !facts.revision.dialect.capabilities().maps_empty_arrays
-        && (arrays > 1 || has_component)
-        && !stops_as_written
+    (arrays > 1 || has_component) && !stops_as_written
 }
 
 /// Sets the group's `is_guarded`, or says why no test can be written.

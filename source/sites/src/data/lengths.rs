@@ -283,12 +283,10 @@ impl<'a, 'p> Lengths<'a, 'p> {
 
     /// A Fortran array is not known to have an element.
     pub fn may_be_empty(&self, array: &Place) -> bool {
-        let is_sized =
-            |it: &Symbol| it.extents.iter().all(|it| it.size.is_some_and(|size| size > 0));
         let has_elements = |all: Vec<Vec<Value>>| {
             !all.is_empty() && all.iter().flatten().all(|it| is_positive(self.facts, it))
         };
-        !self.facts.symbol(array).is_some_and(is_sized)
+        !self.facts.symbol(array).is_some_and(Symbol::surely_has_elements)
             && !self.shapes(array).is_some_and(has_elements)
     }
 

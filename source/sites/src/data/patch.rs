@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{HostStep, Place, ProcedureId, StepKind};
+use acctune_loops::analysis::syntax::unused_name;
 use acctune_loops::write::{Item, Style, Wording, remove_directive};
 use acctune_source::{
     Clause, Directive, DirectiveKind, Edit, Language, Region, SourceFile, Span, is_known_clause,
@@ -162,10 +163,7 @@ impl<'p> Patch<'p> {
             "{}_data",
             written.rsplit(['.', '>', '%']).next().unwrap_or(written).trim_end_matches('_')
         );
-        let mut names =
-            [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
-        let name =
-            names.find(|it| !self.names.contains(it) && !file.has_name(it)).unwrap_or(stem.clone());
+        let name = unused_name(&stem, |it| self.names.contains(it) || file.has_name(it));
         self.names.insert(name.clone());
         name
     }
