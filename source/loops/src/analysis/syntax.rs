@@ -178,10 +178,18 @@ pub fn prefixes(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices(['%', '.']).map(|(at, _)| &path[..at]).chain([path])
 }
 
-/// Source text for a message, on one line.
+/// Source text on one line.
 pub fn excerpt(file: &SourceFile, span: Span) -> String {
-    let text = file.text(span);
-    let words = text.split_whitespace().filter(|word| *word != "&" || !file.language.is_fortran());
+    let (mut text, fortran) = (String::new(), file.language.is_fortran());
+    for line in file.text(span).lines() {
+        // These marks join two lines without a blank, even within a word.
+        let spliced = match fortran {
+            true => text.trim_end().strip_suffix('&').zip(line.trim_start().strip_prefix('&')),
+            false => text.strip_suffix('\\').zip(Some(line)),
+        };
+        text = spliced.map_or(format!("{text} {line}"), |(head, tail)| format!("{head}{tail}"));
+    }
+    let words = text.split_whitespace().filter(|word| *word != "&" || !fortran);
     words.collect::<Vec<_>>().join(" ")
 }
 

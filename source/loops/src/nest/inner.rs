@@ -8,7 +8,7 @@ use acctune_steps::Step;
 use super::clauses::Needs;
 use super::limits::is_pinned;
 use crate::analysis::{Analysis, List, Promise, VariableClass};
-use crate::write::{Style, Temporary, Wording, owns_lines, room};
+use crate::write::{Style, Temporary, Wording, is_labelled, owns_lines, room};
 
 /// New text for one inner loop.
 pub(crate) struct LaneLoop {
@@ -41,7 +41,8 @@ impl<'a, 'b> SequentialLoop<'a, 'b> {
         let counted = facts.counted()?;
         let plain = |inner: usize| {
             let facts = &analysis.loops[inner];
-            facts.promise == Promise::None && facts.counted().is_none_or(|l| l.label.is_none())
+            facts.promise == Promise::None
+                && facts.counted().is_none_or(|it| !is_labelled(file, it))
         };
         let fits = !facts.is_parallel()
             && facts.runs_to_its_end()

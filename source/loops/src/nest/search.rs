@@ -114,6 +114,7 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
             })
             && is_stored_exactly(sequential, value, best)
             && counted.constant_step() == Some(1)
+            && counted.start.span.end <= counted.limit.span.start
             && bounds(counted).all(|bound| steady(bound) && bound.span != counted.header)
             && if first_wins { analysis.has_room_above(id) } else { analysis.has_room_below(id) }
             && analysis.name_in(List::Reduction(chosen(condition, value, target)?), best).is_some()
@@ -155,16 +156,25 @@ impl<'a, 'b, 'c> Search<'a, 'b, 'c> {
 
     /// A value of `at` that no iteration has, and that loses every tie.
     pub fn nowhere(&self) -> String {
-        let counted = self.sequential.counted;
+        let SequentialLoop { analysis, style, id, counted, .. } = *self.sequential;
+        // The sum has the bound's type, which may be narrower than the index's.
+        let one = |bound| match analysis.context.integer_type(bound).map(|it| it.bits) {
+            _ if analysis.index_type(id).bits <= 32 => "1",
+            Some(64..) => "1",
+            _ if style.fortran() => "1_8",
+            _ => "1L",
+        };
         match (self.first_wins, counted.inclusive, &counted.start.kind) {
-            (true, true, _) => format!("{} + 1", self.operand(&counted.limit)),
+            (true, true, _) => {
+                format!("{} + {}", self.operand(&counted.limit), one(&counted.limit))
+            }
             (true, false, _) => self.operand(&counted.limit),
             (false, _, ExprKind::Int(first))
                 if self.text(counted.start.span) == first.to_string() =>
             {
                 (first - 1).to_string()
             }
-            (false, _, _) => format!("{} - 1", self.operand(&counted.start)),
+            (false, _, _) => format!("{} - {}", self.operand(&counted.start), one(&counted.start)),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::nest::changes::{Fission, NestCopy};
 use crate::nest::draft::Draft;
 use crate::nest::limits::is_pinned;
 use crate::transformation::{Findings, Transformation};
-use crate::write::{defines_label, owns_lines};
+use crate::write::{defines_label, is_labelled, owns_lines};
 
 /// The most cuts between plain statements that one list of statements is given.
 const MOST_PLAIN_CUTS: usize = 6;
@@ -110,8 +110,7 @@ impl<'a, 'b> Cuttable<'a, 'b> {
             let counted = facts.counted()?;
             if !facts.runs_to_its_end()
                 || facts.skips
-                || [counted.header].iter().chain(&counted.end).any(|&own| defines_label(file, own))
-                || counted.label.is_some()
+                || is_labelled(file, counted)
                 || analysis.escape(inner, &counted.index).is_some()
             {
                 return None;

@@ -34,15 +34,8 @@ impl Transformation<LaneLoop> for Narrow {
 fn can_be_cut(own: &SequentialLoop) -> bool {
     let SequentialLoop { analysis, style, id, counted, .. } = *own;
     let index = analysis.index_type(id);
-    let mut fits_index = true;
-    counted.limit.walk(&mut |part| {
-        let symbol = part.path().and_then(|path| analysis.context.symbol(&path));
-        fits_index &= match &part.kind {
-            ExprKind::Int(value) => i32::try_from(*value).is_ok(),
-            ExprKind::Binary { .. } => true,
-            _ => symbol.and_then(|it| it.integer).is_some_and(|it| it.bits <= index.bits),
-        };
-    });
+    let limit = analysis.context.integer_type(&counted.limit);
+    let fits_index = limit.is_some_and(|it| it.bits <= index.bits);
     matches!(counted.start.kind, ExprKind::Int(0 | 1))
         && is_integer(&counted.limit, analysis.context.region)
         && analysis.loops[id].trip().is_none_or(|trip| trip >= SHORTEST)

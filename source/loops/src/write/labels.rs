@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use acctune_source::{Edit, Language, Region, SourceFile, Span, apply_edits};
+use acctune_source::{Edit, Language, Loop, Region, SourceFile, Span, apply_edits};
 
 /// The words, numbers and marks of one statement in Fortran, or of all the text in C.
 type Tokens = Vec<Range<usize>>;
@@ -135,6 +135,12 @@ fn labels(text: &[u8], file: &SourceFile) -> Labels {
 /// The lines of `span` define a label or a construct name, which a procedure may have only once.
 pub(crate) fn defines_label(file: &SourceFile, span: Span) -> bool {
     !labels(file.slice(file.lines.whole_lines(span)), file).defined.is_empty()
+}
+
+/// A copy of the loop's lines would define its name or a label a second time.
+pub(crate) fn is_labelled(file: &SourceFile, counted: &Loop) -> bool {
+    let mut own_lines = [counted.header].into_iter().chain(counted.end);
+    counted.label.is_some() || own_lines.any(|own| defines_label(file, own))
 }
 
 /// Every target of the `goto` at `span` lies in the region.

@@ -18,7 +18,7 @@ pub(crate) use comments::{comments, joined};
 pub(crate) use count::grouped;
 pub use directive::{Item, Wording};
 pub(crate) use gang_name::GangName;
-pub(crate) use labels::{defines_label, jumps_within, make_unique};
+pub(crate) use labels::{defines_label, is_labelled, jumps_within, make_unique};
 pub use lines::{owns_lines, remove_directive, room, starts_line};
 pub(crate) use names::Names;
 pub use names::Temporary;

@@ -2,7 +2,7 @@
 
 use acctune_loops::Level;
 
-use crate::support::{c, c_function, fortran, planned};
+use crate::support::{Planned, c, c_function, fortran, planned};
 
 const TWO_NESTS: &str = "do i = 1, n\na(i) = b(i)\nend do\ndo i = 2, n\nb(i) = a(i - 1)\nend do";
 const BOTH: [&str; 2] = ["i:gang,vector"; 2];
@@ -266,4 +266,33 @@ fn an_inner_loop_over_a_few_neighbours_gets_no_lanes() {
     let body = "t = 0\ndo k = i, i + 1\nt = t + b(k)\nend do\na(i) = t";
     let planned = fortran(&format!("!$acc parallel loop\ndo i = 1, n - 1\n{body}\nend do"));
     assert!(planned.offers("i:gang,vector") && !planned.offers("i:gang k:vector"));
+}
+
+#[test]
+fn a_searchs_limit_is_copied_whole_and_stepped_past_in_the_indexs_type() {
+    let in_c = |header: &str| {
+        c(&format!(
+            "#pragma acc parallel loop\nfor (i = 0; i < m; i++) {{\ndouble best = 9;\nlong at = 0;
+            for ({header}; q++) {{\nif (a[q] < best) {{\nbest = a[q];\nat = q;\n}}\n}}\nb[i] = at;\n}}"
+        ))
+    };
+    let is_narrow = |name: &&str| name.ends_with("narrow");
+    let narrowed = |planned: Planned| {
+        let name = planned.placements().into_iter().find(is_narrow)?;
+        Some(planned.text(&[name]))
+    };
+    assert!(narrowed(in_c("long q = 0; q <= n")).unwrap().contains("best_at = n + 1L;"));
+    assert!(narrowed(in_c("int q = 0; q < n \\\n+ 3")).unwrap().contains("(n + 3)/8"));
+    assert_eq!(narrowed(in_c("unsigned q = 0; q < n - 1L")), None);
+
+    let in_fortran = |range: &str, label: &str| {
+        let text = format!(
+            "#define ALL 1,n\nsubroutine f(n, a, x)\ninteger :: n, x(n), i, j, at\nreal :: a(n), best
+            !$acc parallel loop\ndo i = 1, n\nbest = 9\nat = 0\ndo j = {range}\nif (a(j) < best) then
+            best = a(j)\nat = j\nend if\n{label} end do\nx(i) = at\nend do\nend\n"
+        );
+        narrowed(planned("f.F90", text))
+    };
+    assert!(in_fortran("1, n+1&\n  &0", "").unwrap().contains("(n+10)/8"));
+    assert_eq!([in_fortran("1, n", "10"), in_fortran("ALL", "")], [None, None]);
 }
