@@ -110,7 +110,10 @@ pub fn free(bytes: &[u8], line: Span, macros: &Macros) -> Line {
     } else if text[at] == b'!' {
         return Line::Nothing;
     }
-    let continuation = text.get(at) == Some(&b'&');
+    // A mark that is all of a directive's line leads on to the next.
+    let is_all =
+        || sentinel.is_some() && matches!(text[at + 1..].trim_ascii_start(), [] | [b'!', ..]);
+    let continuation = text.get(at) == Some(&b'&') && !is_all();
     let text = Span::new(line.start + at + usize::from(continuation), line.end);
     Line::Text(Piece { sentinel, label: Span::default(), text, continuation, full: false })
 }
