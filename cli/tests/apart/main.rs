@@ -1,7 +1,8 @@
 //! Correct programs that were once offered a wrong change, run where the device has its own memory.
 //!
 //! Each takes a size. Those in `sites/` are checked with every candidate of their sites, and those in
-//! `regions/` with a sample of the variants of their one region.
+//! `regions/` with a sample of the variants of their one region. Those in `threads/` are like the first,
+//! and also use OpenMP.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -17,24 +18,30 @@ const DEADLINE: Duration = Duration::from_secs(300);
 
 #[test]
 fn every_candidate_of_a_site_is_right() {
-    check("sites", &["--sites"]);
+    check("sites", &["--sites"], &[]);
+}
+
+#[test]
+fn every_candidate_is_right_beside_openmp() {
+    check("threads", &["--sites"], &["-fopenmp"]);
 }
 
 #[test]
 fn every_variant_of_a_region_is_right() {
-    check("regions", &["--sample", "16", "--seed", "1"]);
+    check("regions", &["--sample", "16", "--seed", "1"], &[]);
 }
 
-fn check(folder: &str, selection: &[&str]) {
+fn check(folder: &str, selection: &[&str], flags: &[&str]) {
+    let with_openacc = &[flags, OPENACC].concat();
     let scratch = tempfile::tempdir().unwrap();
     let bench = Bench { folder: scratch.path(), stand_in: apart::build(scratch.path()).unwrap() };
     let programs = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/apart").join(folder));
     let (mut wrong, mut checked) = (BTreeSet::new(), 0);
     for program in &programs {
         let name = program.file_name().unwrap();
-        let expected = bench.outputs(program, &[]);
+        let expected = bench.outputs(program, flags);
         // GCC's runtime stops some programs at size 0 as they are written.
-        let as_written = bench.outputs(program, OPENACC);
+        let as_written = bench.outputs(program, with_openacc);
         let sizes = || (0..SIZES.len()).filter(|&at| as_written[at] == expected[at]);
         assert!(expected.iter().all(Option::is_some) && sizes().count() >= 3, "{name:?}");
 
@@ -44,7 +51,7 @@ fn check(folder: &str, selection: &[&str]) {
         assert!(emitted.unwrap().success(), "{name:?}");
         for change in entries(&out).iter().filter(|it| !it.to_string_lossy().contains("launches_"))
         {
-            let found = bench.outputs(&change.join(name), OPENACC);
+            let found = bench.outputs(&change.join(name), with_openacc);
             wrong.extend(sizes().any(|at| found[at] != expected[at]).then_some(name));
             checked += 1;
         }

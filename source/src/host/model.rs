@@ -23,7 +23,7 @@ pub struct HostCode {
     pub teams: Vec<(Span, Team)>,
 }
 
-/// An OpenMP directive that starts or ends threads.
+/// What an OpenMP directive does to the team of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Team {
     /// They share the next loop.
@@ -33,6 +33,8 @@ pub enum Team {
     /// Another combined construct, whose end Fortran need not mark.
     Combined,
     End,
+    /// It shares out or orders their work.
+    Same,
 }
 
 /// Variables are told apart by their names, though C++ lets several have one.
@@ -99,7 +101,9 @@ pub enum DoubtKind {
     Declared(usize),
     /// Any variable or member that is spelt so may be meant.
     Spelt,
-    /// The same, in a line that may do anything.
+    /// The same, but for plain numbers.
+    Listed,
+    /// As `Spelt`, in a line that may do anything.
     Foreign,
     /// A file is included here that is out of sight.
     Unread,

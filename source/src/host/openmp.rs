@@ -1,5 +1,9 @@
 //! OpenMP's directives, as far as they bear on where host code runs.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::model::{Body, Doubt, DoubtKind, HostCode, Team};
 use crate::Span;
 
@@ -9,32 +13,46 @@ const ON_THE_HOST: &str = "atomic barrier critical do end flush for masked maste
 
 /// What may follow `parallel` in a directive that Fortran must close.
 const IN_BLOCKS: &str = "allocate copyin default firstprivate if num_threads private proc_bind \
-    reduction sections shared";
+    reduction sections shared workshare";
+
+/// A clause's name, its argument up to the next parenthesis, and that parenthesis. One that opens may
+/// begin a call, unless it is of OpenMP's own enquiries.
+static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\w+)[\s&]*\(((?:omp_get_\w+\s*\(\s*\)|[^()])*)([()])")
+        .expect("the pattern is valid")
+});
 
 /// Adds one directive, given the text after its sentinel.
 pub fn note(code: &mut HostCode, span: Span, text: &str) {
-    let words: Vec<&str> = text
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty())
-        .collect();
-    let kind = match words[..] {
-        ["parallel", "for" | "do" | "workshare", ..] | ["paralleldo", ..] => {
-            return code.teams.push((span, Team::ForLoop));
-        }
-        ["parallel", next, ..] if IN_BLOCKS.split(' ').all(|it| it != next) => {
-            return code.teams.push((span, Team::Combined));
-        }
-        ["parallel", ..] => return code.teams.push((span, Team::ForBlock)),
-        ["end", "parallel", ..] | ["endparallel", ..] => return code.teams.push((span, Team::End)),
+    let all: Vec<&str> = words(text).collect();
+    let mut doubt = |kind, names: &[&str]| {
+        let names = names.iter().map(ToString::to_string).collect();
+        code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
+    };
+    let team = match all[..] {
+        ["parallel", "for" | "do", ..] | ["paralleldo", ..] => Team::ForLoop,
+        ["parallel", next, ..] if IN_BLOCKS.split(' ').all(|it| it != next) => Team::Combined,
+        ["parallel", ..] => Team::ForBlock,
+        ["end", "parallel", ..] | ["endparallel", ..] => Team::End,
         [] | ["declare", "simd" | "reduction", ..] => return,
         [word, ..] if word.starts_with("end") || ON_THE_HOST.split(' ').any(|it| it == word) => {
-            return;
+            Team::Same
         }
-        ["threadprivate", ..] => DoubtKind::Spelt,
-        _ => DoubtKind::Foreign,
+        ["threadprivate", ..] => return doubt(DoubtKind::Spelt, &all[1..]),
+        _ => return doubt(DoubtKind::Foreign, &all[1..]),
     };
-    let names = words[1..].iter().map(ToString::to_string).collect();
-    code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
+    // A clause reads, writes or replaces what it names, and no statement shows that.
+    for clause in CLAUSE.captures_iter(text).filter(|it| &it[1] != "shared") {
+        match &clause[3] {
+            ")" => doubt(DoubtKind::Listed, &words(&clause[2]).collect::<Vec<_>>()),
+            _ => doubt(DoubtKind::Foreign, &all[1..]),
+        }
+    }
+    code.teams.push((span, team));
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// Adds the directives of a Fortran file, each with its continuation lines.

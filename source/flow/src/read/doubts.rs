@@ -14,6 +14,8 @@ use crate::step::{Action, Call, Callee, HostStep, StepKind, Target};
 pub struct Doubted {
     /// Names of which every variable and member is lost.
     pub spelt: Vec<(String, Location)>,
+    /// The same, but for plain numbers.
+    pub listed: Vec<(String, Location)>,
     /// Numbers whose addresses code out of sight may keep.
     pub kept: Vec<Place>,
     /// A directive that may name a whole common block.
@@ -24,12 +26,15 @@ impl Doubted {
     pub fn settle(mut self, program: &mut Program) {
         self.spelt.extend(inherited(program));
         let spelt: HashMap<&str, Location> = self.spelt.iter().map(|it| (&*it.0, it.1)).collect();
+        let listed: HashMap<&str, Location> = self.listed.iter().map(|it| (&*it.0, it.1)).collect();
         let variables = (0..program.variables.len()).map(|id| Place::from(VariableId(id)));
         let places: Vec<Place> = variables.chain(program.members().cloned()).collect();
         let mut lost = Vec::new();
-        for place in places.iter().filter(|_| !spelt.is_empty()) {
+        for place in places.iter().filter(|_| !spelt.is_empty() || !listed.is_empty()) {
             let name = place.last_member().unwrap_or(&program.variable(place.variable).name);
-            lost.extend(spelt.get(name).map(|&at| (place.clone(), at)));
+            let is_more = |_: &_| !program.symbol(place).is_some_and(is_plain_number);
+            let at = spelt.get(name).or(listed.get(name).filter(is_more));
+            lost.extend(at.map(|&at| (place.clone(), at)));
         }
         lost.sort_unstable();
         let named = lost.iter().filter(|it| it.0.members.is_none());
@@ -61,6 +66,12 @@ impl Doubted {
             .for_each(|it| loose.insert(it));
         program.doubts.loose = loose.into();
     }
+}
+
+pub(super) fn is_plain_number(symbol: &Symbol) -> bool {
+    let is_plain =
+        matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Logical);
+    is_plain && symbol.declared && symbol.rank == 0
 }
 
 fn is_count(symbol: &Symbol) -> bool {

@@ -5,18 +5,13 @@ use acctune_source::{Expr, ExprKind, Span, Symbol, TypeClass};
 use foldhash::HashMap;
 
 use super::calls::QUESTIONS;
+use super::doubts::is_plain_number;
 use super::lower::Lowering;
 use super::unlinked::Unlinked;
 use crate::doubts::is_foreign;
 use crate::place::{Location, Place, ProcedureId};
 use crate::section::Section;
 use crate::step::{Action, Argument, Reference, Target};
-
-fn is_number(symbol: &Symbol) -> bool {
-    let is_plain =
-        matches!(symbol.class, TypeClass::Integer | TypeClass::Real | TypeClass::Logical);
-    is_plain && symbol.declared && symbol.rank == 0
-}
 
 impl Lowering<'_> {
     pub fn here(&self, span: Span) -> Location {
@@ -63,14 +58,22 @@ impl Lowering<'_> {
                 let Some(&owner) = owners.get(key) else { return };
                 let specifics = names.iter().filter_map(|name| self.body.procedures.get(name));
                 let called = specifics.flat_map(|it| &it.1).map(|name| (owner, name.clone()));
-                let read =
-                    places.into_iter().filter(|it| !self.program.symbol(it).is_some_and(is_number));
+                let read = places
+                    .into_iter()
+                    .filter(|it| !self.program.symbol(it).is_some_and(is_plain_number));
                 let read: Vec<_> = read.map(|place| (owner, place)).collect();
                 self.program.doubts.called_in_bounds.extend(called);
                 return self.program.doubts.in_bounds.extend(read);
             }
             DoubtKind::Spelt | DoubtKind::Foreign => {
                 self.links.doubted.spelt.extend(names.iter().map(|name| (name.clone(), at)));
+            }
+            DoubtKind::Listed => {
+                return self
+                    .links
+                    .doubted
+                    .listed
+                    .extend(names.iter().map(|name| (name.clone(), at)));
             }
             DoubtKind::Unread => {
                 let mut all: Vec<Place> = self.ids.values().map(|&id| id.into()).collect();
@@ -99,7 +102,9 @@ impl Lowering<'_> {
         let references: Vec<Reference> = self.places(names).into_iter().map(inexact).collect();
         let only_counts = references.len() == names.len()
             && !(writes && names.is_empty())
-            && references.iter().all(|it| self.program.symbol(&it.place).is_some_and(is_number))
+            && references
+                .iter()
+                .all(|it| self.program.symbol(&it.place).is_some_and(is_plain_number))
             && !(writes && self.fortran);
         let calls = names.iter().any(|name| self.body.procedures.contains_key(name));
         names.iter().for_each(|name| self.mention(name));

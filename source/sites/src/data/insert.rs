@@ -7,6 +7,7 @@ use acctune_source::{Edit, Language, SourceFile, Span};
 
 use super::closed::CLOSED;
 use super::facts::{Facts, span_of};
+use crate::text::hints;
 use crate::text::lines::line_start;
 use crate::text::tokens::{Kind, tokens};
 
@@ -132,6 +133,7 @@ pub fn edits(
     around: &Around,
 ) -> [Vec<Edit>; 2] {
     let (file, end) = (facts.file(id), style.line_end);
+    let scope = facts.program.procedure(id).function.span;
     let parent = neighbours(facts, id, step).0;
     let is_sole = step.standing == Standing::Sole;
     let own_line = if style.fortran() { !is_sole } else { starts_line(file, step.span.start) };
@@ -157,7 +159,10 @@ pub fn edits(
         let opening =
             format!(" {}{end}{before}{}", word("then"), &indent[..indent.len().min(column.max(6))]);
         let closing = format!("{after}{}{}{end}", code_indent(file, parent), word("end if"));
-        return [vec![Edit::replace(gap, opening)], vec![below(file, step.span, closing, "")]];
+        return [
+            vec![Edit::replace(gap, opening)],
+            vec![below(file, scope, step.span, closing, "")],
+        ];
     }
     let wraps = !style.fortran()
         && !around.is_construct
@@ -189,7 +194,7 @@ pub fn edits(
         before = format!("{indent};{end}{before}");
     }
     if own_line {
-        opening.push(Edit::insert(above(file, step.span.start), before));
+        opening.push(Edit::insert(hints::above(file, scope, step.span.start), before));
     } else if !before.is_empty() || wraps {
         let blanks = file.bytes[..step.span.start]
             .iter()
@@ -203,7 +208,10 @@ pub fn edits(
     }
     [
         opening,
-        (!closing.is_empty()).then(|| below(file, step.span, closing, outer)).into_iter().collect(),
+        (!closing.is_empty())
+            .then(|| below(file, scope, step.span, closing, outer))
+            .into_iter()
+            .collect(),
     ]
 }
 
@@ -245,43 +253,9 @@ fn opens_on_own_line(file: &SourceFile) -> bool {
     braces.map(|line| if line == b"{" { 1 } else { -1 }).sum::<i32>() > 0
 }
 
-/// A line for the compiler or for OpenMP that belongs to the next statement, or ends the last.
-fn hint(file: &SourceFile, line: u32) -> Option<bool> {
-    let text = file.text(file.lines.span_of(line)).to_lowercase();
-    let words: Vec<&str> = text.split_whitespace().collect();
-    let is_hint = match words[..] {
-        ["#pragma", tool, ..] | ["#", "pragma", tool, ..] => tool != "acc",
-        [sentinel, ..] => ["$omp", "gcc$", "dir$", "dec$"]
-            .iter()
-            .any(|it| sentinel.get(1..).is_some_and(|rest| rest.starts_with(it))),
-        [] => false,
-    };
-    is_hint.then(|| words.get(1).is_some_and(|word| word.starts_with("end")))
-}
-
-/// The start of a statement's line, or of the hints above it.
-fn above(file: &SourceFile, offset: usize) -> usize {
-    let mut line = file.line_of(offset);
-    let goes_on = |line: u32| {
-        !file.language.is_fortran()
-            && file.slice(file.lines.span_of(line)).trim_ascii_end().ends_with(b"\\")
-    };
-    loop {
-        let mut first = line.saturating_sub(1);
-        while first > 1 && goes_on(first - 1) {
-            first -= 1;
-        }
-        if first == 0 || hint(file, first) != Some(false) {
-            return file.lines.span_of(line).start;
-        }
-        line = first;
-    }
-}
-
 /// Puts whole lines after a statement. Code that follows on its line moves below them.
-fn below(file: &SourceFile, span: Span, lines: String, indent: &str) -> Edit {
-    let mut line = file.line_of(span.end - 1);
-    let rest = Span::new(span.end, file.lines.span_of(line).end);
+fn below(file: &SourceFile, scope: Span, span: Span, lines: String, indent: &str) -> Edit {
+    let rest = Span::new(span.end, file.lines.span_of(file.line_of(span.end - 1)).end);
     let is_comment = |text: &[u8]| {
         text.starts_with(b"//")
             || text.starts_with(b"/*")
@@ -295,8 +269,5 @@ fn below(file: &SourceFile, span: Span, lines: String, indent: &str) -> Edit {
             format!("{}{lines}{indent}", file.line_end),
         );
     }
-    while hint(file, line + 1) == Some(true) {
-        line += 1;
-    }
-    Edit::insert(file.lines.span_of(line).end, lines)
+    Edit::insert(file.lines.span_of(hints::last_line(file, scope, span)).end, lines)
 }

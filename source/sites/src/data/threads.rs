@@ -18,7 +18,9 @@ impl Threads {
         let mut pending: Vec<ProcedureId> =
             program.doubts.taken.iter().filter(is_c).copied().collect();
         let mut inside = Vec::new();
-        for &(at, team) in program.doubts.teams.iter().filter(|it| it.1 != Team::End) {
+        for &(at, team) in
+            program.doubts.teams.iter().filter(|it| !matches!(it.1, Team::End | Team::Same))
+        {
             let holds = |it: &&Procedure| it.file == at.file && it.function.span.contains(at.span);
             for procedure in program.procedures.iter().filter(holds) {
                 let span = extent(program, procedure, at.span, team);
@@ -39,6 +41,11 @@ impl Threads {
         };
         self.procedures.contains(&id) || self.inside.iter().any(holds)
     }
+}
+
+/// GCC refuses a `data` construct around these lines.
+pub fn holds_openmp(program: &Program, at: Location) -> bool {
+    program.doubts.teams.iter().any(|(own, _)| own.file == at.file && at.span.contains(own.span))
 }
 
 /// The statements that a directive applies to. `#if` can hide which `end parallel` closes a Fortran

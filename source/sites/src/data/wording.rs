@@ -15,6 +15,9 @@ use super::transfer::Transfer;
 use super::updates::{Placed, Updates};
 use super::uses::Uses;
 use super::{captures, guard};
+use crate::text::hints;
+use acctune_flow::Location;
+use acctune_source::Span;
 
 /// One array in the directives at a stretch's ends.
 pub struct ListedArray {
@@ -84,6 +87,15 @@ pub struct Writer<'a, 'p> {
 }
 
 impl<'p> Writer<'_, 'p> {
+    /// With the hints that belong to its first and last statement.
+    fn lines_of_stretch(&self) -> Location {
+        let Stretch { procedure, at, .. } = *self.stretch;
+        let (file, scope) =
+            (self.facts.file(procedure), self.facts.program.procedure(procedure).function.span);
+        let end = file.lines.span_of(hints::last_line(file, scope, at.span)).end;
+        Location { span: Span::new(hints::above(file, scope, at.span.start), end), ..at }
+    }
+
     /// The directives at the stretch's ends, and the updates in between.
     pub fn keep(&mut self, placed: &Placed<'p>) {
         let (facts, stretch) = (self.facts, self.stretch);
@@ -97,6 +109,7 @@ impl<'p> Writer<'_, 'p> {
         let is_structured = exits.is_empty()
             && stretch.remote.is_none()
             && (fortran || is_one)
+            && !super::threads::holds_openmp(facts.program, self.lines_of_stretch())
             && !self
                 .groups
                 .iter()
