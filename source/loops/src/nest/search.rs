@@ -343,7 +343,10 @@ fn is_stored_exactly(sequential: &SequentialLoop, value: &Expr, best: &str) -> b
     let Some(symbol) = context.symbol(best) else { return false };
     let widest = !context.fortran() && symbol.type_spelling == "double";
     match &value.kind {
-        ExprKind::Int(_) => true,
+        ExprKind::Int(_) => symbol
+            .integer
+            .zip(context.integer_type(value))
+            .is_none_or(|(own, it)| it.bits <= own.bits.max(32) && (it.signed || !own.signed)),
         ExprKind::Real(_) => widest,
         ExprKind::Unary { .. } | ExprKind::Binary { .. }
             if symbol.integer.is_some_and(|own| own.bits < 32) =>

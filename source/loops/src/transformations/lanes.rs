@@ -31,6 +31,9 @@ fn by_lanes(search: &Search, lanes: u32, cost: f32) -> Option<LaneLoop> {
     let SequentialLoop { analysis, style, indent, counted, .. } = *search.sequential;
     let (file, best, at) = (analysis.context.file, &search.best, &search.at.name);
     let like = search.target.as_name()?;
+    // Each lane's first value is worked out even where the loop is empty.
+    let room = analysis.index_type(search.sequential.id).most() - i128::from(lanes);
+    (analysis.interval(&counted.start).high <= room).then_some(())?;
     let lane = search.sequential.temporary("lane", &counted.index, None)?;
     let values = search.sequential.temporary(&format!("lane_{best}"), like, Some(lanes))?;
     let places =

@@ -296,3 +296,17 @@ fn a_searchs_limit_is_copied_whole_and_stepped_past_in_the_indexs_type() {
     assert!(in_fortran("1, n+1&\n  &0", "").unwrap().contains("(n+10)/8"));
     assert_eq!([in_fortran("1, n", "10"), in_fortran("ALL", "")], [None, None]);
 }
+
+#[test]
+fn a_search_is_not_shared_where_its_value_or_a_lanes_start_may_not_fit() {
+    let offers = |start: &str, factor: &str, rewrite: &str| {
+        let region = format!(
+            "#pragma acc parallel loop\nfor (i = 0; i < m; i++) {{\nint best = 9, at = 0;
+            for (int q = {start}; q < 99; q++) {{\nif (x[q] * {factor} < best) {{\nbest = x[q] * {factor};
+            at = q;\n}}\n}}\nb[i] = at;\n}}"
+        );
+        c(&region).placements().iter().any(|name| name.contains(rewrite))
+    };
+    assert!(offers("0", "3", "lanes") && offers("n", "3", "two-pass"));
+    assert!(!offers("n", "3", "lanes") && !offers("0", "3L", "two-pass"));
+}
