@@ -104,7 +104,8 @@ impl CScanner<'_> {
             if tokens.word(1) == "pragma" && tokens.word(2) == "acc" {
                 self.directive(tokens[..3].span(), &tokens[3..], dead_from);
             } else if tokens.word(1) == "pragma" && tokens.word(2) == "omp" {
-                self.preprocessor.layout.openmp.push((tokens.span(), tokens[3..].spell()));
+                let text = self.preprocessor.macros.expand(tokens[3..].to_vec()).spell();
+                self.preprocessor.layout.openmp.push((tokens.span(), text));
             } else if let Some(name) = self.preprocessor.obey(&line, span) {
                 match self.preprocessor.enter(&name, span) {
                     Some(header) => {
@@ -155,7 +156,8 @@ impl CScanner<'_> {
             if words.word(0) == "acc" {
                 self.directive(span, &words[1..], None);
             } else if words.word(0) == "omp" {
-                self.preprocessor.layout.openmp.push((span, words[1..].spell()));
+                let text = self.preprocessor.macros.expand(words[1..].to_vec()).spell();
+                self.preprocessor.layout.openmp.push((span, text));
             }
             at += 4;
         }

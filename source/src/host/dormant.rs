@@ -56,7 +56,10 @@ impl<'a> Dormant<'a> {
         let text = String::from_utf8_lossy(self.bytes.get(stretch.range()).unwrap_or_default());
         let code = text.lines().map(str::trim_start).filter(|line| {
             let is_comment = match self.fortran {
-                true => line.starts_with('!') && !line.starts_with("!$ "),
+                true => {
+                    line.starts_with('!')
+                        && !["!$ ", "!$\t", "!$&"].iter().any(|it| line.starts_with(it))
+                }
                 false => line.starts_with("//"),
             };
             let starts = |with: &str| {

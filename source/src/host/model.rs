@@ -26,14 +26,14 @@ pub struct HostCode {
 /// What an OpenMP directive does to the team of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Team {
-    /// They share the next loop.
+    /// They, or vector lanes, share the next loop.
     ForLoop,
     /// In Fortran, they run up to an `end parallel`.
     ForBlock,
-    /// Another combined construct, whose end Fortran need not mark.
+    /// Any other that starts them, whose end Fortran may not mark.
     Combined,
     End,
-    /// It shares out or orders their work.
+    /// Any other directive.
     Same,
 }
 

@@ -1,5 +1,6 @@
 //! OpenMP's directives, as far as they bear on where host code runs.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,48 +8,62 @@ use regex::Regex;
 use super::model::{Body, Doubt, DoubtKind, HostCode, Team};
 use crate::Span;
 
-/// They only share out or order the host's work among threads that `parallel` has started.
-const ON_THE_HOST: &str = "atomic barrier critical do end flush for masked master ordered section \
-    sections simd single task taskgroup taskloop taskwait workshare";
+/// The words of the directives that only start threads, or share out and order the host's work. What
+/// these do not name keeps its meaning.
+const UNDERSTOOD: &str = "atomic barrier capture critical do end enddo endparallel endparalleldo flush \
+    for master nowait ordered parallel paralleldo read section sections simd single update workshare \
+    write";
 
-/// What may follow `parallel` in a directive that Fortran must close.
-const IN_BLOCKS: &str = "allocate copyin default firstprivate if num_threads private proc_bind \
-    reduction sections shared workshare";
+/// The clauses that read, write or replace what they name, and nothing else.
+const NAMING: &str = "collapse copyin copyprivate critical firstprivate flush if lastprivate \
+    num_threads private proc_bind safelen schedule simdlen";
 
-/// A clause's name, its argument up to the next parenthesis, and that parenthesis. One that opens may
-/// begin a call, unless it is of OpenMP's own enquiries.
-static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(\w+)[\s&]*\(((?:omp_get_\w+\s*\(\s*\)|[^()])*)([()])")
+/// A word, perhaps with an argument. That holds no parenthesis but for OpenMP's own enquiries.
+static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\w+)(?:[\s&]*\(((?:omp_get_\w+\s*\(\s*\)|[^()])*)\))?")
         .expect("the pattern is valid")
 });
 
-/// Adds one directive, given the text after its sentinel.
+/// Adds one directive, given the text after its sentinel, with its macros expanded.
 pub fn note(code: &mut HostCode, span: Span, text: &str) {
     let all: Vec<&str> = words(text).collect();
-    let mut doubt = |kind, names: &[&str]| {
-        let names = names.iter().map(ToString::to_string).collect();
-        code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
-    };
-    let team = match all[..] {
-        ["parallel", "for" | "do", ..] | ["paralleldo", ..] => Team::ForLoop,
-        ["parallel", next, ..] if IN_BLOCKS.split(' ').all(|it| it != next) => Team::Combined,
-        ["parallel", ..] => Team::ForBlock,
-        ["end", "parallel", ..] | ["endparallel", ..] => Team::End,
+    match all[..] {
         [] | ["declare", "simd" | "reduction", ..] => return,
-        [word, ..] if word.starts_with("end") || ON_THE_HOST.split(' ').any(|it| it == word) => {
-            Team::Same
-        }
-        ["threadprivate", ..] => return doubt(DoubtKind::Spelt, &all[1..]),
-        _ => return doubt(DoubtKind::Foreign, &all[1..]),
-    };
-    // A clause reads, writes or replaces what it names, and no statement shows that.
-    for clause in CLAUSE.captures_iter(text).filter(|it| &it[1] != "shared") {
-        match &clause[3] {
-            ")" => doubt(DoubtKind::Listed, &words(&clause[2]).collect::<Vec<_>>()),
-            _ => doubt(DoubtKind::Foreign, &all[1..]),
+        ["threadprivate", ..] => return doubt(code, span, DoubtKind::Spelt, text),
+        _ => {}
+    }
+    let (mut bare, mut is_understood) = (Vec::new(), true);
+    for phrase in PHRASE.captures_iter(text) {
+        let is_in = |list: &str| list.split(' ').any(|it| it == &phrase[1]);
+        match (&phrase[1], phrase.get(2).map(|it| it.as_str().trim())) {
+            (word, None) if is_in(UNDERSTOOD) => bare.push(word.to_owned()),
+            ("shared", Some(_)) | ("default", Some("shared" | "none")) => {}
+            // Each thread's copy starts with a value that no statement shows.
+            ("reduction", Some(list)) => doubt(code, span, DoubtKind::Spelt, list),
+            (_, Some(list)) if is_in(NAMING) => doubt(code, span, DoubtKind::Listed, list),
+            _ => is_understood = false,
         }
     }
+    if !is_understood {
+        doubt(code, span, DoubtKind::Foreign, text);
+    }
+    let team = match bare.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["parallel", "for" | "do", ..] | ["paralleldo" | "simd", ..] => Team::ForLoop,
+        ["parallel"] | ["parallel", "sections" | "workshare", ..] if is_understood => {
+            Team::ForBlock
+        }
+        ["parallel", ..] => Team::Combined,
+        ["end", "parallel", ..] | ["endparallel" | "endparalleldo", ..] | ["end", "simd"] => {
+            Team::End
+        }
+        _ => Team::Same,
+    };
     code.teams.push((span, team));
+}
+
+fn doubt(code: &mut HostCode, span: Span, kind: DoubtKind, text: &str) {
+    let names = words(text).map(Into::into).collect();
+    code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -56,7 +71,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Adds the directives of a Fortran file, each with its continuation lines.
-pub fn note_fortran(code: &mut HostCode, bytes: &[u8]) {
+pub fn note_fortran(code: &mut HostCode, bytes: &[u8], macros: &HashSet<String>) {
     let mut directives: Vec<(Span, String)> = Vec::new();
     let (mut start, mut goes_on) = (0, false);
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
@@ -68,10 +83,14 @@ pub fn note_fortran(code: &mut HostCode, bytes: &[u8]) {
         }) else {
             continue;
         };
-        let rest = String::from_utf8_lossy(rest).to_lowercase();
+        let written = String::from_utf8_lossy(rest);
+        let rest = written.to_lowercase();
         let Some(text) = rest.strip_prefix("omp").and_then(|it| it.split('!').next()) else {
             continue;
         };
+        if words(&written).any(|word| macros.contains(word)) {
+            doubt(code, span, DoubtKind::Foreign, text);
+        }
         let continues = goes_on || text.starts_with(|c: char| !c.is_whitespace() && c != '0');
         goes_on = text.trim_end().ends_with('&');
         match directives.last_mut().filter(|_| continues) {

@@ -59,6 +59,8 @@ pub fn check(facts: &Facts, id: ProcedureId, steps: &[HostStep]) -> Result<(), &
         return Err("an `#if` group crosses the statements that use it");
     } else if facts.threads.may_run(id, facts.program.procedure(id).at(span)) {
         return Err("several threads may run the statement that uses it");
+    } else if has_distant_hint(facts, id, first) {
+        return Err("a directive of another tool stands apart from the statement that uses it");
     } else if !file.language.is_fortran() {
         return Ok(());
     }
@@ -81,6 +83,14 @@ pub fn check(facts: &Facts, id: ProcedureId, steps: &[HostStep]) -> Result<(), &
         true => Ok(()),
         false => Err("the statement that uses it has a label, or shares its line"),
     }
+}
+
+fn has_distant_hint(facts: &Facts, id: ProcedureId, step: &HostStep) -> bool {
+    let procedure = facts.program.procedure(id);
+    // Fortran's directives all start a line, where they are found as hints.
+    let own = facts.program.doubts.teams.iter().filter(|it| it.0.file == procedure.file);
+    let openmp = own.filter(|_| !procedure.language.is_fortran()).map(|it| it.0.span.start);
+    hints::is_out_of_reach(facts.file(id), procedure.function.span, step.span.start, openmp)
 }
 
 fn is_within_one_branch(file: &SourceFile, span: Span) -> bool {

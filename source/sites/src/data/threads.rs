@@ -30,6 +30,21 @@ impl Threads {
                 inside.push(procedure.at(span));
             }
         }
+        // A procedure whose directives lie in none of its own teams is meant for its callers' threads.
+        for (at, _) in program.doubts.teams.iter().filter(|it| it.1 == Team::Same) {
+            let holds = |own: Location| {
+                own.file == at.file
+                    && own.span.end > at.span.start
+                    && own.span.start <= at.span.start
+            };
+            let whole = |id: &ProcedureId| {
+                let procedure = program.procedure(*id);
+                procedure.at(procedure.function.span)
+            };
+            if !inside.iter().copied().any(holds) {
+                pending.extend(program.ids().filter(|id| holds(whole(id))));
+            }
+        }
         Self { inside, procedures: program.with_callees(pending) }
     }
 

@@ -22,6 +22,30 @@ pub fn above(file: &SourceFile, scope: Span, offset: usize) -> usize {
     file.lines.span_of(start.unwrap_or(file.line_of(offset))).start
 }
 
+/// Something that opens the statement stands where [`above`] does not reach it: before another line
+/// of the preprocessor, or in a line that it does not start. `openmp` has the starts of OpenMP's
+/// directives, also where a macro holds them.
+pub fn is_out_of_reach(
+    file: &SourceFile,
+    scope: Span,
+    offset: usize,
+    mut openmp: impl Iterator<Item = usize>,
+) -> bool {
+    let reached = above(file, scope, offset);
+    let before = tokens(file, Span::new(scope.start, reached.max(scope.start)));
+    let ends_statement = |it: &Token| match it.kind {
+        Kind::Mark if !file.language.is_fortran() => {
+            matches!(file.slice(it.span), b";" | b"{" | b"}")
+        }
+        Kind::Word | Kind::Mark => file.language.is_fortran(),
+        Kind::Comment | Kind::Foreign => false,
+    };
+    let gap = &before[before.iter().rposition(ends_statement).map_or(0, |at| at + 1)..];
+    let start = gap.first().map_or(reached, |it| it.span.start);
+    openmp.any(|at| (start..reached).contains(&at))
+        || among(file, gap).into_iter().flatten().any(|hint| !hint.closes)
+}
+
 /// The last line of a statement, or of the hints that close it.
 pub fn last_line(file: &SourceFile, scope: Span, statement: Span) -> u32 {
     let own = file.line_of(statement.end - 1);

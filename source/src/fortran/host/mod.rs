@@ -85,7 +85,7 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
             _ => {}
         }
     }
-    openmp::note_fortran(&mut code, &file.bytes);
+    openmp::note_fortran(&mut code, &file.bytes, &file.macros);
     code
 }
 
