@@ -24,6 +24,7 @@ pub struct Doubts {
     pub in_bounds: Vec<(ProcedureId, Place)>,
     /// The functions that one calls for that.
     pub called_in_bounds: Vec<(ProcedureId, String)>,
+    /// Every OpenMP directive, in each file's order.
     pub teams: Vec<(Location, Team)>,
     /// The procedures whose addresses are taken, which other threads may thus run.
     pub taken: Vec<ProcedureId>,

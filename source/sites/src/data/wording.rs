@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_flow::{HostStep, Item, Place, ProcedureId, Section};
+use acctune_flow::{HostStep, Item, Location, Place, ProcedureId, Section};
+use acctune_source::Span;
 
 use super::empty::{doubtful_lengths, may_be_empty_part, may_be_negative, suits_present};
 use super::facts::{Facts, Objects};
@@ -11,13 +12,12 @@ use super::liveness::is_read_after;
 use super::patch::{Layer, Line, Patch, can_reword, declaration};
 use super::spell::{Speller, needs_pointer};
 use super::stretch::{Remote, Stretch};
+use super::threads::holds_openmp;
 use super::transfer::Transfer;
 use super::updates::{Placed, Updates};
 use super::uses::Uses;
 use super::{captures, guard};
 use crate::text::hints;
-use acctune_flow::Location;
-use acctune_source::Span;
 
 /// One array in the directives at a stretch's ends.
 pub struct ListedArray {
@@ -109,7 +109,7 @@ impl<'p> Writer<'_, 'p> {
         let is_structured = exits.is_empty()
             && stretch.remote.is_none()
             && (fortran || is_one)
-            && !super::threads::holds_openmp(facts.program, self.lines_of_stretch())
+            && !holds_openmp(facts.program, self.lines_of_stretch())
             && !self
                 .groups
                 .iter()
