@@ -14,9 +14,13 @@ struct Hint {
 
 /// The start of a statement's line, or of the hints that open it. `scope` is its procedure.
 pub fn above(file: &SourceFile, scope: Span, offset: usize) -> usize {
-    let before = tokens(file, Span::new(scope.start, offset));
+    start_above(file, &tokens(file, Span::new(scope.start, offset)), offset)
+}
+
+/// The same, given the procedure's tokens up to the statement.
+fn start_above(file: &SourceFile, before: &[Token], offset: usize) -> usize {
     let mut start = None;
-    for hint in among(file, &before) {
+    for hint in among(file, before) {
         start = hint.filter(|it| !it.closes).map(|it| start.unwrap_or(it.first));
     }
     file.lines.span_of(start.unwrap_or(file.line_of(offset))).start
@@ -31,8 +35,9 @@ pub fn is_out_of_reach(
     offset: usize,
     mut openmp: impl Iterator<Item = usize>,
 ) -> bool {
-    let reached = above(file, scope, offset);
-    let before = tokens(file, Span::new(scope.start, reached.max(scope.start)));
+    let mut before = tokens(file, Span::new(scope.start, offset));
+    let reached = start_above(file, &before, offset);
+    before.retain(|token| token.span.start < reached);
     let ends_statement = |it: &Token| match it.kind {
         Kind::Mark if !file.language.is_fortran() => {
             matches!(file.slice(it.span), b";" | b"{" | b"}")
