@@ -109,8 +109,15 @@ impl Sources {
     }
 
     /// Readies the sources for transformations, which may only change the kernels named, if any are.
-    pub fn prepare(&mut self, dialect: Dialect, kernels: &[String]) -> Result<(), SelectError> {
-        Arc::make_mut(&mut self.revision).dialect = dialect;
+    pub fn prepare(
+        &mut self,
+        dialect: Dialect,
+        kernels: &[String],
+        ran: impl Fn(RegionId) -> bool,
+    ) -> Result<(), SelectError> {
+        let revision = Arc::make_mut(&mut self.revision);
+        (revision.dialect, revision.idle) =
+            (dialect, revision.ids().filter(|&id| !ran(id)).collect());
         if !kernels.is_empty() {
             let named: Result<Vec<_>, _> = kernels.iter().map(|name| self.select(name)).collect();
             Arc::make_mut(&mut self.revision).restrict_to(named?);

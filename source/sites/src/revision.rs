@@ -18,6 +18,8 @@ pub struct Revision {
     pub is_whole: bool,
     /// The files that the build was not seen to compile: headers, and sources that it leaves out.
     pub uncompiled: BTreeSet<usize>,
+    /// The regions of the user's text that a run was seen to leave out.
+    pub idle: BTreeSet<RegionId>,
     /// One for each file.
     lineage: Vec<Lineage>,
     /// The only regions that may change, as they were numbered at first.
@@ -59,6 +61,10 @@ impl Revision {
 
     pub fn may_change(&self, id: RegionId) -> bool {
         self.named.as_ref().is_none_or(|named| self.members(id).all(|it| named.contains(&it)))
+    }
+
+    pub fn is_idle(&self, id: RegionId) -> bool {
+        self.members(id).all(|it| self.idle.contains(&it))
     }
 
     pub fn each_file(&self) -> impl Iterator<Item = &SourceFile> {

@@ -40,7 +40,7 @@ const SLOW_ORIGINALS: Duration = Duration::from_secs(1);
 /// Without a budget, the whole runs for one region that cannot be replayed. Several get more, by
 /// the root of their number, for as long as this.
 const USUAL_WHOLE_RUNS: usize = 16;
-const WHOLE_RUNS_TIME: Duration = Duration::from_secs(180);
+const WHOLE_RUNS_TIME: Duration = Duration::from_secs(120);
 /// The share of the kernel time from which such regions get any.
 const WORTH_WHOLE_RUNS: f64 = 0.03;
 

@@ -8,6 +8,7 @@ use acctune_loops::Output;
 use acctune_wire::Stop;
 use serde::{Deserialize, Serialize};
 
+use super::prospects::Prospects;
 use super::race::TimingRace;
 use super::screen::Screen;
 use super::task::{Measured, Order};
@@ -48,10 +49,11 @@ pub struct ReplayJob {
 }
 
 /// What other trials have found out about a region.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Briefing {
     pub proof: Option<ReplayProof>,
     pub best_ns: Option<u64>,
+    pub prospects: Prospects,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -10,6 +10,7 @@ mod deal;
 mod field;
 mod job;
 mod knobs;
+mod prospects;
 mod race;
 mod region;
 mod registers;

@@ -10,6 +10,7 @@ use acctune_strategies::{Observation, Request, Strategy, UnknownStrategy};
 
 use super::conditions::Conditions;
 use super::job::{Briefing, ReplayEvent};
+use super::prospects::Prospects;
 use super::registers::Registers;
 use super::task::Measured;
 use super::trips::Trips;
@@ -52,7 +53,8 @@ pub struct RegionSearch<'a> {
     /// The strategy does not know of all the `trips` yet.
     stale: bool,
     registers: Registers,
-    /// Points that are predicted not to launch. They get their turn if that changes, or at the end.
+    prospects: Prospects,
+    /// Points that are predicted not to launch, or not to win. They get their turn if that changes, or at the end.
     postponed: Vec<Point>,
     /// Points to try before the strategy's.
     seeds: Vec<Point>,
@@ -87,7 +89,6 @@ impl<'a> RegionSearch<'a> {
         conditions: &Conditions,
     ) -> Result<Self, UnknownStrategy> {
         let launch_ns = conditions.launch_ns;
-        // A strategy that does not learn is there to measure exactly what it names.
         let limits = conditions.limits.filter(|_| acctune_strategies::learns(strategy));
         Ok(Self {
             tunable,
@@ -107,6 +108,7 @@ impl<'a> RegionSearch<'a> {
             trips: Trips::default(),
             stale: false,
             registers: Registers::new(limits, baseline),
+            prospects: Prospects::default(),
             postponed: Vec::new(),
             seeds: Vec::new(),
             asked: Vec::new(),
@@ -154,7 +156,18 @@ impl<'a> RegionSearch<'a> {
     pub fn may_try(&self, schedule: &Schedule) -> bool {
         self.tunable.space.point(schedule).is_some()
             && !self.has_failed(schedule)
-            && self.registers.allow(schedule, !self.replays)
+            && self.has_a_chance(schedule)
+    }
+
+    /// It is predicted to launch, and neither its placements nor its further launches rule out a win.
+    /// A strategy that does not learn is there to measure exactly what it names.
+    fn has_a_chance(&self, schedule: &Schedule) -> bool {
+        let in_order = self.tunable.plan.launches_in_order(schedule.structure);
+        let launches_ns = u64::from(in_order) * (schedule.parts.len() as u64 - 1) * self.launch_ns;
+        !acctune_strategies::learns(&self.recipe.0)
+            || (self.registers.allow(schedule, !self.replays)
+                && self.best_ns.is_none_or(|best| launches_ns < best)
+                && !self.prospects.is_hopeless(schedule, self.best_ns))
     }
 
     /// The fastest schedule with just as many gangs as the device holds at once, and with twice as
@@ -237,7 +250,7 @@ impl<'a> RegionSearch<'a> {
             let asked = self.strategy.ask(&Request { count, max_builds, ..request });
             self.exhausted |= asked.is_empty() && request.among.is_none();
             for point in asked {
-                if !self.registers.allow(&self.tunable.space.schedule(&point), !self.replays) {
+                if !self.has_a_chance(&self.tunable.space.schedule(&point)) {
                     self.tell(point.clone(), Observation::default());
                     self.postponed.push(point);
                 } else if !points.contains(&point) {
@@ -248,12 +261,20 @@ impl<'a> RegionSearch<'a> {
                 break;
             }
         }
+        if points.is_empty() && request.among.is_none() {
+            // The strategy has nothing better, and may have millions more like these.
+            let launches = |point: &mut Point| {
+                self.registers.allow(&self.tunable.space.schedule(point), !self.replays)
+            };
+            let count = count.min(request.max_builds);
+            points.extend(self.postponed.extract_if(.., launches).take(count));
+        }
         self.quota -= points.len();
         self.asked.extend(points.iter().cloned());
         points
     }
 
-    /// Brings the strategy's trip counts up to date, and frees the points that may launch after all.
+    /// Brings the strategy's trip counts up to date, and frees the points that have a chance after all.
     fn reconsider(&mut self) {
         let (space, (name, seed)) = (&self.tunable.space, &self.recipe);
         if std::mem::take(&mut self.stale) && acctune_strategies::learns(name) {
@@ -262,10 +283,9 @@ impl<'a> RegionSearch<'a> {
                 acctune_strategies::strategy(name, space, *seed).expect("it was made before");
             self.told.iter().for_each(|(point, told)| self.strategy.tell(point, told));
         }
-        let free = |point: &mut Point| {
-            self.exhausted || self.registers.allow(&space.schedule(point), !self.replays)
-        };
-        let freed: Vec<_> = self.postponed.extract_if(.., free).collect();
+        let is_free = |point: &Point| self.exhausted || self.has_a_chance(&space.schedule(point));
+        let freed: Vec<_>;
+        (freed, self.postponed) = self.postponed.iter().cloned().partition(is_free);
         freed.iter().for_each(|point| self.suggest(&self.tunable.space.schedule(point)));
     }
 
@@ -304,7 +324,8 @@ impl<'a> RegionSearch<'a> {
     }
 
     pub fn briefing(&self, size: usize) -> Briefing {
-        Briefing { proof: self.proofs.get(&size).copied(), best_ns: self.best_ns }
+        let (proof, prospects) = (self.proofs.get(&size).copied(), self.prospects.clone());
+        Briefing { proof, best_ns: self.best_ns, prospects }
     }
 
     /// Whether a measurement belongs in the report, which holds the times of the costliest size and
@@ -336,7 +357,9 @@ impl<'a> RegionSearch<'a> {
         if let Some(cost_ns) = cost {
             let identical = variant.outcome == Outcome::Identical;
             let timed = Timed { cost_ns, evidence: variant.evidence, identical };
-            self.correct.insert(schedule.clone(), timed);
+            if self.correct.insert(schedule.clone(), timed).is_none() {
+                self.prospects.learn(schedule, cost_ns);
+            }
             self.best_ns = Some(self.best_ns.map_or(cost_ns, |best| best.min(cost_ns)));
         } else {
             self.failed.insert(schedule.clone());
@@ -351,11 +374,10 @@ impl<'a> RegionSearch<'a> {
         self.registers.learn(schedule, variant, one_each);
         self.stale |= one_each
             && self.trips.learn(&self.tunable.plan.structures, schedule, &variant.launches);
-        let parts = variant.launches.iter().filter(|_| one_each).enumerate();
-        let part_times = parts.map(|(at, it)| it.time_ns + u64::from(at > 0) * self.launch_ns);
+        let parts = variant.launches.iter().filter(|_| one_each);
         let observation = Observation {
             time: cost.map(|cost| cost as f64),
-            part_times: part_times.map(|time| time as f64).collect(),
+            part_times: parts.map(|it| it.time_ns as f64).collect(),
             registers: variant.registers,
             occupancy: variant.occupancy,
         };

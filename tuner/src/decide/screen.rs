@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::prospects::Prospects;
 use super::task::{Measured, Order};
 use crate::case::Case;
 use crate::measurement::Measurement;
@@ -39,6 +40,9 @@ pub struct Screen {
     owed: usize,
     time_left: Option<Duration>,
     best_ns: Option<u64>,
+    prospects: Prospects,
+    /// The strategy learns, and so does not need every point that it named.
+    may_skip: bool,
 }
 
 impl Screen {
@@ -58,11 +62,31 @@ impl Screen {
             owed,
             time_left: allowance.time,
             best_ns: None,
+            prospects: Prospects::default(),
+            may_skip: allowance.refills && allowance.time.is_some(),
         }
     }
 
+    /// Takes in what other trials have found since this one was planned.
+    pub fn catch_up(&mut self, best_ns: Option<u64>, prospects: &Prospects) {
+        self.prospects.clone_from(prospects);
+        self.compare_with(best_ns);
+        if self.promising.is_none() {
+            self.skip_the_hopeless();
+        }
+    }
+
+    fn skip_the_hopeless(&mut self) {
+        let (prospects, best_ns) = (&self.prospects, self.best_ns.filter(|_| self.may_skip));
+        let has_hope = |case: &Case| {
+            case.schedule.as_ref().is_none_or(|it| !prospects.is_hopeless(it, best_ns))
+        };
+        self.owed = self.queue.iter().take(self.owed).filter(|it| has_hope(it)).count();
+        self.queue.retain(has_hope);
+    }
+
     /// Takes note of a time that promise is judged by.
-    pub fn compare_with(&mut self, time_ns: Option<u64>) {
+    fn compare_with(&mut self, time_ns: Option<u64>) {
         self.best_ns = self.best_ns.into_iter().chain(time_ns).min();
     }
 
@@ -99,9 +123,13 @@ impl Screen {
         self.owed = self.owed.saturating_sub(1);
         let case = self.queue.pop_front()?;
         let is_far_behind = measurement.time_ns() > self.best_ns.map(|best| best * FAR_BEHIND);
-        if is_far_behind && self.refills_left > 0 && self.time_left.is_some() {
+        if is_far_behind && self.refills_left > 0 && self.may_skip {
             self.queue.retain(|other| other.number != case.number);
         }
+        if let Some((schedule, time_ns)) = case.schedule.as_ref().zip(measurement.time_ns()) {
+            self.prospects.learn(schedule, time_ns);
+        }
+        self.skip_the_hopeless();
         Some(Measured { case, measurement })
     }
 

@@ -50,10 +50,17 @@ struct Log {
 
 impl Fixture {
     fn new(regions: usize) -> Self {
-        let region = "#pragma acc parallel loop\nfor (int i = 0; i < n; i++)\n\
-                      for (int j = 0; j < m; j++)\na[i][j] = 1;\n";
+        Self::of(regions, "", "a[i][j] = 1")
+    }
+
+    fn of(regions: usize, clauses: &str, statement: &str) -> Self {
+        let region = format!(
+            "#pragma acc parallel loop {clauses}\nfor (int i = 0; i < n; i++)\n\
+             for (int j = 0; j < m; j++)\n{statement};\n"
+        );
+        let all = region.repeat(regions);
         let text =
-            format!("void f(int n, int m, float a[][1024])\n{{\n{}}}\n", region.repeat(regions));
+            format!("float f(int n, int m, float a[][1024], float s)\n{{\n{all}return s;\n}}\n");
         let file = acctune_source::parse("f.c".as_ref(), text.into(), &ParseOptions::default());
         let (count, total_ns) = (10, 10 * ORIGINAL_NS);
         let bands = vec![Band { count, total_ns, first: vec![0, 1, 2] }];
@@ -168,6 +175,10 @@ fn serve(search: &mut Search, registers: u32, model: Model) -> Log {
                     let region = &mut search.regions[job.region];
                     region.observe(0, ReplayEvent::Original(ORIGINAL_NS));
                     for mut task in job.tasks {
+                        if let ReplayTask::Screen(screen) = &mut task {
+                            let Briefing { best_ns, prospects, .. } = region.briefing(0);
+                            screen.catch_up(best_ns, &prospects);
+                        }
                         while let Some(order) = task.next() {
                             let schedule = order.case.schedule.unwrap();
                             let found = measurement(&model(job.region, &schedule), order.samples);
@@ -260,6 +271,50 @@ fn a_further_launch_must_gain_more_than_it_costs() {
         });
         assert_eq!(chosen(&search), [winner]);
     }
+}
+
+#[test]
+fn a_reduction_is_tried_as_one_kernel_however_few_tries_it_gets() {
+    let fixture = Fixture::of(90, "reduction(+:s)", "s += a[i][j]");
+    let tunables = fixture.tunables("version = 1");
+    let mut search = search(&tunables, (None, "guided"), 32);
+    let log = serve(&mut search, 32, &|_, it| match it.parts.len() {
+        1 => vec![70_000],
+        _ => vec![60_000, 3000],
+    });
+    assert!(log.tried.iter().any(|(_, it)| it.parts.len() > 1));
+    assert!(search.winners().iter().all(|winners| winners[0].parts.len() == 1));
+}
+
+#[test]
+fn a_split_is_given_up_once_one_kernel_takes_less_than_a_launch() {
+    let fixture = Fixture::of(1, "reduction(+:s)", "s += a[i][j]");
+    let tunables = fixture.tunables("version = 1");
+    let splits = |whole_ns: u64| {
+        let mut search = search(&tunables, (Some(Budget::Variants(200)), "guided"), 32);
+        let log = serve(&mut search, 32, &|_, it| match it.parts.len() {
+            1 => vec![whole_ns],
+            _ => vec![2000, 2000],
+        });
+        log.tried.iter().filter(|(_, it)| it.parts.len() > 1).count()
+    };
+    // The first round of a count takes an eighth of it.
+    assert!(splits(29_000) <= 25 && splits(40_000) > 50);
+}
+
+#[test]
+fn a_placement_that_takes_ages_is_run_only_twice() {
+    let fixture = Fixture::new(1);
+    let tunables = fixture.tunables(&SPACE.replace("[96, 128, 1024]", "[32, 64, 96, 128, 256]"));
+    let is_slow = |it: &Schedule| tunables[0].placements(it).all(|it| it.collapse < 2);
+    let slow_runs = |slow_ns: u64| {
+        let mut search = search(&tunables, (None, "guided"), 32);
+        let log =
+            serve(&mut search, 32, &|_, it| vec![if is_slow(it) { slow_ns } else { 100_000 }]);
+        log.tried.iter().filter(|(_, it)| is_slow(it)).count()
+    };
+    assert_eq!(slow_runs(400_000_000), 2);
+    assert!(slow_runs(40_000_000) >= 5);
 }
 
 #[test]

@@ -116,7 +116,7 @@ impl Assignment<'_> {
                 region: self.region,
                 size,
                 stops: tunable.sizes[size].entries.iter().map(stop).collect(),
-                briefing: self.briefings[size],
+                briefing: self.briefings[size].clone(),
                 witness: witness.filter(|_| tunable.original_time() > WORTH_A_WITNESS),
                 outputs: outputs.outputs.clone(),
                 tolerance: conditions.tolerance,

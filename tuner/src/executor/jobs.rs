@@ -21,7 +21,7 @@ pub trait Listener: Sync {
 
     /// The latest on the job's region; `None` if replay has been given up there.
     fn brief(&self, job: &ReplayJob) -> Result<Option<Briefing>, Error> {
-        Ok(Some(job.briefing))
+        Ok(Some(job.briefing.clone()))
     }
 
     /// Further cases for the copies that run these.
@@ -113,7 +113,7 @@ impl Handler<'_> {
         let (job, listener) = (&mut self.job, self.listener);
         while let Some(mut task) = job.tasks.pop_front() {
             if let ReplayTask::Screen(screen) = &mut task {
-                screen.compare_with(job.briefing.best_ns);
+                screen.catch_up(job.briefing.best_ns, &job.briefing.prospects);
             }
             // A search that is stopped still races what it has found.
             while listener.proceed()? || matches!(task, ReplayTask::Race(_)) {

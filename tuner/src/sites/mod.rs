@@ -16,6 +16,7 @@ use round::{Incumbent, Round};
 use crate::baseline::Baseline;
 use crate::contest::{Contest, Entrant, Picks, Purpose, Request, Rules, Yardstick, picked};
 use crate::context::Context;
+use crate::locate::Origin;
 use crate::patched::Runs;
 use crate::sources::{RegionId, Sources};
 use crate::{Budget, Error, SearchOptions, TuneSettings};
@@ -74,7 +75,8 @@ pub fn tune(
     settings: &TuneSettings,
 ) -> Result<Baseline, Error> {
     let mut sources = baseline.sources.clone();
-    sources.prepare(baseline.dialect(), &search.kernels)?;
+    let ran = |id| baseline.found(&Origin::Region(id)).is_some();
+    sources.prepare(baseline.dialect(), &search.kernels, ran)?;
     let on_gpu = context.machine().is_some();
     let mut stage = Stage {
         context,

@@ -38,6 +38,7 @@ pub struct Observation {
     /// In any unit, the same throughout; `None` for a failure.
     pub time: Option<f64>,
     /// One for each part of the structure, in the unit of `time`; empty where they are not known.
+    /// What `time` holds beyond them is the cost of the launches, which no choice changes.
     pub part_times: Vec<f64>,
     pub registers: Option<u32>,
     /// From 0 to 1.

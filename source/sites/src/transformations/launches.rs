@@ -51,12 +51,13 @@ impl Transformation for Launches {
                 let holds = |id: &&RegionId| {
                     id.file == number && revision.get(**id).1.function.as_ref() == Some(function)
                 };
-                let own = regions.iter().filter(holds).count();
-                if let Some((directive, edit)) =
-                    place(file, function, revision.get(any).1).filter(|_| everywhere || own > 0)
+                let own = regions.iter().filter(holds).filter(|&&id| !revision.is_idle(id)).count();
+                // The main program and set-up code run early, and a procedure of many regions surely runs.
+                let main = function.is_program || function.name == "main";
+                let may_run = main || !regions.iter().any(|id| holds(&id));
+                if let Some((directive, edit)) = place(file, function, revision.get(any).1)
+                    .filter(|_| own > 0 || (everywhere && may_run))
                 {
-                    // The main program and set-up code run early, and a procedure of many regions surely runs.
-                    let main = function.is_program || function.name == "main";
                     let rank = (!main, directive.kind.construct().is_some(), Reverse(own));
                     places.push((
                         rank,

@@ -87,6 +87,15 @@ fn the_main_program_comes_first_unless_a_kernel_elsewhere_was_named() {
 }
 
 #[test]
+fn a_procedure_whose_regions_never_ran_is_no_place() {
+    let mut revision = program("p.f", FIXED);
+    assert_eq!(offers_of("launches", &revision)[0].candidates.len(), 2);
+    revision.idle.insert(RegionId { file: 0, region: 0 });
+    let offer = offers_of("launches", &revision).remove(0);
+    assert_eq!(Vec::from_iter(offer.candidates.iter().map(|it| it.name())), ["hold-p.f-4"]);
+}
+
+#[test]
 fn a_runtime_that_pools_its_memory_gets_no_offer() {
     let mut revision = program("p.c", C);
     revision.dialect = Dialect::Nvhpc;

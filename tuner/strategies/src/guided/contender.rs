@@ -15,6 +15,8 @@ pub(super) struct Bid {
 pub(super) struct Contender {
     pub structure: usize,
     pub parts: Vec<Outlook>,
+    /// What the structure costs beyond its parts.
+    pub overhead: f64,
 }
 
 impl Contender {
@@ -25,7 +27,7 @@ impl Contender {
             .iter()
             .map(|(fresh, known)| (fresh - known).max(0.0))
             .fold(f64::INFINITY, f64::min);
-        parts.iter().map(|(fresh, known)| fresh.min(*known)).sum::<f64>() + price
+        parts.iter().map(|(fresh, known)| fresh.min(*known)).sum::<f64>() + price + self.overhead
     }
 
     /// The best bid with any build key.
@@ -71,7 +73,7 @@ impl Contender {
             structure: self.structure,
             parts: taken.iter().map(|offer| offer.choice).collect(),
         };
-        (!spent.is_spent(&point))
-            .then(|| Bid { point, time: taken.iter().map(|offer| offer.time).sum() })
+        let time = self.overhead + taken.iter().map(|offer| offer.time).sum::<f64>();
+        (!spent.is_spent(&point)).then_some(Bid { point, time })
     }
 }

@@ -35,6 +35,9 @@ const REFINING: f32 = 2.0;
 /// What each further launch is assumed to add, in passes over the data and launch costs.
 const SPLIT_COST: f64 = 1.1;
 
+/// How many points of the first batch are a single kernel, whatever the priors say.
+const UNSPLIT: usize = 2;
+
 /// Where builds are rationed, each use of one makes it look this much slower, so that the ration
 /// goes to many and the cheap variation within them is left for later.
 const CROWDING: f64 = 1.25;
@@ -75,6 +78,8 @@ pub(crate) struct Guided {
     random: Random,
     /// For each structure, for each part.
     histories: Vec<Vec<History>>,
+    /// For each structure, what its last measurement held beyond the times of its parts.
+    overheads: Vec<f64>,
     front: Front,
     best: Option<(Point, f64)>,
     proposed: usize,
@@ -96,6 +101,7 @@ impl Guided {
             })
             .collect();
         Self {
+            overheads: vec![0.0; space.structures()],
             spent: SpentPoints::new(space),
             random,
             histories,
@@ -135,7 +141,7 @@ impl Guided {
             let time = |history: &History| {
                 history.best().map_or_else(|| 0.7 * self.assumed(structure), |(_, time)| time)
             };
-            let time: f64 = parts.iter().map(time).sum();
+            let time = self.overheads[structure] + parts.iter().map(time).sum::<f64>();
             ranked.push((time * self.random.random_range(1.0..1.5), structure));
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -159,7 +165,8 @@ impl Guided {
                 let history = &mut self.histories[structure][part];
                 Outlook::new(space.factor(structure, part), history, &wanted, &mut self.random)
             };
-            Contender { structure, parts: (0..space.parts(structure)).map(outlook).collect() }
+            let parts = (0..space.parts(structure)).map(outlook).collect();
+            Contender { structure, parts, overhead: self.overheads[structure] }
         };
         structures.into_iter().map(contender).collect()
     }
@@ -180,8 +187,29 @@ impl Guided {
             let Some(bests) = bests else { continue };
             let point =
                 Point { structure, parts: bests.iter().map(|(choice, _)| *choice).collect() };
-            let time: f64 = bests.iter().map(|(_, time)| time).sum();
+            let time = self.overheads[structure] + bests.iter().map(|(_, time)| time).sum::<f64>();
             if time < self.best_time() && !self.spent.is_spent(&point) && batch.admits(&point) {
+                self.propose(point, batch);
+            }
+        }
+    }
+
+    /// The priors do not know what a launch costs beside this kernel, and so may favour a split in vain.
+    fn try_unsplit(&mut self, batch: &mut Batch) {
+        let by_handicap = |a: &usize, b: &usize| self.handicap(*a).total_cmp(&self.handicap(*b));
+        let (all, is_whole) =
+            (0..self.histories.len(), |at: &usize| self.histories[*at].len() == 1);
+        let (Some(favourite), Some(structure)) =
+            (all.clone().min_by(by_handicap), all.filter(is_whole).min_by(by_handicap))
+        else {
+            return;
+        };
+        let count = if favourite == structure { 0 } else { UNSPLIT };
+        for guess in
+            Vec::from_iter(self.histories[structure][0].guesses.iter().take(count).copied())
+        {
+            let point = Point { structure, parts: vec![guess] };
+            if !self.spent.is_spent(&point) && batch.admits(&point) {
                 self.propose(point, batch);
             }
         }
@@ -290,6 +318,9 @@ impl Strategy for Guided {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
         let mut batch = Batch::new(request, &*self.spent.space);
         self.recombine(&mut batch);
+        if self.best.is_none() {
+            self.try_unsplit(&mut batch);
+        }
         while batch.room() > 0 {
             let before = batch.room();
             self.auction(&mut batch, request);
@@ -320,6 +351,8 @@ impl Strategy for Guided {
         let apart = observation.part_times.len() == parts
             && parts > 1
             && observation.part_times.iter().all(|time| time.is_finite() && *time >= 0.0);
+        let in_parts = if apart { observation.part_times.iter().sum() } else { time };
+        self.overheads[point.structure] = (time - in_parts).max(0.0);
         for (part, history) in self.histories[point.structure].iter_mut().enumerate() {
             let own = if apart { observation.part_times[part] } else { time / parts as f64 };
             history.record(point.parts[part], own.max(UNLAUNCHED * time));
