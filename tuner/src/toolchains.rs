@@ -22,6 +22,9 @@ use crate::{Error, parallel};
 /// The note on another compiler names the hottest kernels. The report holds them all.
 const MOST_COMPARED: usize = 5;
 
+/// Settings that save less are not worth running the program under them.
+const LEAST_SHARE_OF_SPAN: f64 = 0.005;
+
 struct Trying<'a> {
     context: &'a Context<'a>,
     machine: &'a Machine,
@@ -51,7 +54,9 @@ pub fn confirm<'a>(
     if let Some((runs, toolchains)) =
         found.into_iter().min_by_key(|(runs, _)| runs.program.kernel_ns)
         && !toolchains.is_empty()
-        && confirmation.after.kernel_ns.is_some_and(|alone| runs.program.kernel_ns < alone)
+        && let Some(alone) = confirmation.after.kernel_ns
+        && alone.saturating_sub(runs.program.kernel_ns) as f64
+            > LEAST_SHARE_OF_SPAN * runs.program.span_ns as f64
     {
         (confirmation.with_toolchain, confirmation.toolchains) = (Some(runs.totals()), toolchains);
     }

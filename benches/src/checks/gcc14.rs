@@ -27,6 +27,9 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     for name in ["gcc", "g++", "gfortran"] {
         symlink(fs::canonicalize(&bin)?.join(format!("{name}-14")), links.path().join(name))?;
     }
+    // GCC looks for its offloading compiler beside the name by which it was called.
+    let offloader = format!("{}-linux-gnu-accel-nvptx-none-gcc-14", env::consts::ARCH);
+    symlink(fs::canonicalize(&bin)?.join(&offloader), links.path().join(offloader))?;
     // A GCC that was unpacked in a folder of its own brings its OpenACC runtime along.
     let own = [bin.join(format!("../lib/{}-linux-gnu", env::consts::ARCH)), bin.join("../lib64")];
     let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();

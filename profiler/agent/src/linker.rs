@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
-use acctune_wire::{FromAgent, Setup, ToAgent};
+use acctune_wire::{FromAgent, PROBED_REGISTERS, Setup, ToAgent};
 use cupti_sys::Handle;
 use cupti_sys::driver::{JIT_INPUT_CUBIN, JIT_INPUT_PTX, JIT_MAX_REGISTERS};
 
@@ -48,17 +48,23 @@ pub fn image_to_load(cuda: Cuda, setup: &Setup) -> Option<*const c_void> {
     if objects.is_empty() {
         return None;
     }
-    let answer = channel::ask(&FromAgent::Module { objects: objects.clone() });
+    let probed = setup.reads.map(|_| with_probes(cuda, &objects));
+    let shown = probed.iter().flatten().next().filter(|_| setup.assembles).unwrap_or(&objects);
+    let answer = channel::ask(&FromAgent::Module { objects: shown.clone() });
     if !withholds(setup) {
         return None;
     }
-    let linked = match answer {
-        Some(ToAgent::Load { cubins }) if !cubins.is_empty() => link_cubins(cuda, &cubins),
-        _ if setup.reads.is_some() => link_probed(cuda, &objects).or_else(|error| {
+    let cubins = match answer {
+        Some(ToAgent::Load { cubins }) => cubins,
+        _ => Vec::new(),
+    };
+    let linked = match probed {
+        Some(probed) => probed.and_then(|it| link_probed(cuda, it, &cubins)).or_else(|error| {
             reads::fail(format!("the driver refuses the probed kernels: {error}"));
             link_ptx(cuda, objects, None)
         }),
-        _ => link_ptx(cuda, objects, None),
+        None if cubins.is_empty() => link_ptx(cuda, objects, None),
+        None => link_cubins(cuda, &cubins),
     };
     let (state, image) = linked.ok()?;
     LOADING.set(Some(state));
@@ -102,12 +108,20 @@ fn link_ptx(
     link(cuda, JIT_INPUT_PTX, objects.into_iter().map(|ptx| (ptx + "\0").into_bytes()), cap)
 }
 
-fn link_probed(cuda: Cuda, objects: &[String]) -> Result<(Object, *const c_void)> {
-    /// Probes take registers, and with no more than these a gang of any size still fits.
-    const MOST_REGISTERS: usize = 64;
+fn with_probes(cuda: Cuda, objects: &[String]) -> Result<Vec<String>> {
     let switch = reads::switch(cuda)?;
     let probed = objects.iter().map(|object| probe::probed(object, switch));
-    link_ptx(cuda, probed.chain([probe::RECEIVER.to_owned()]).collect(), Some(MOST_REGISTERS))
+    Ok(probed.chain([probe::RECEIVER.to_owned()]).collect())
+}
+
+/// From acctune's cubins of these objects if they link, and otherwise through the driver's compiler.
+fn link_probed(
+    cuda: Cuda,
+    objects: Vec<String>,
+    cubins: &[PathBuf],
+) -> Result<(Object, *const c_void)> {
+    let assembled = (!cubins.is_empty()).then(|| link_cubins(cuda, cubins).ok()).flatten();
+    assembled.map_or_else(|| link_ptx(cuda, objects, Some(PROBED_REGISTERS as usize)), Ok)
 }
 
 fn link(

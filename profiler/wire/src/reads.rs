@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Probes take registers, and with no more than these a gang of any size still fits.
+pub const PROBED_REGISTERS: u32 = 64;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LaunchReads {
     pub symbol: String,

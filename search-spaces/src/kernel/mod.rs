@@ -146,12 +146,14 @@ impl KernelSpace {
     }
 
     /// The same points, with priors by `structures`: those given to [`Self::new`], but with more
-    /// trip counts known.
-    pub fn estimating(&self, structures: Vec<Structure>) -> Self {
+    /// trip counts known. Gangs of more than `most_threads` are expected to lack registers.
+    pub fn estimating(&self, structures: Vec<Structure>, most_threads: u32) -> Self {
         let structures: Vec<_> = structures.into_iter().map(Arc::new).collect();
         let mut live = self.live.clone();
         for (index, parts) in &mut live {
-            parts.iter_mut().for_each(|part| part.estimated = structures[*index].clone());
+            for part in parts {
+                (part.estimated, part.most_threads) = (structures[*index].clone(), most_threads);
+            }
         }
         Self { structures: self.structures.clone(), live }
     }

@@ -18,6 +18,9 @@ use crate::spec::values::{GangValue, Steps, select};
 /// Under constraints, a part with more cells than this has its size estimated from as many draws.
 const COUNTED: u64 = 1 << 20;
 
+/// What a gang that may not launch adds to a prior. A rewrite can need fewer registers after all.
+const SHORT_OF_REGISTERS: f32 = 2.0;
+
 /// What all parts of a space share.
 pub(super) struct Setting {
     spec: Spec,
@@ -106,6 +109,8 @@ pub(super) struct PartSpace {
     structure: Arc<Structure>,
     /// The same with any measured trip counts, which only guesses at the time depend on.
     pub estimated: Arc<Structure>,
+    /// Larger gangs are not expected to get their registers.
+    pub most_threads: u32,
     part: usize,
     /// The placements that the spec selects.
     placements: Vec<usize>,
@@ -185,6 +190,7 @@ impl PartSpace {
         let space = Self {
             setting,
             estimated: structure.clone(),
+            most_threads: u32::MAX,
             structure,
             part,
             placements,
@@ -362,6 +368,8 @@ impl Factor for PartSpace {
     }
 
     fn prior(&self, choice: Choice) -> f32 {
-        self.launch(choice).prior()
+        let launch = self.launch(choice);
+        let threads = launch.sizes.workers.unwrap_or(1) * launch.sizes.vector.unwrap_or(1);
+        launch.prior() + if threads > self.most_threads { SHORT_OF_REGISTERS } else { 0.0 }
     }
 }

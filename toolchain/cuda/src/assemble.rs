@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -112,7 +111,15 @@ pub fn assemble(
     let keys: Vec<_> = parts.iter().map(|part| tools[part.group].key(part)).collect();
     let mut missing: Vec<_> = parts.iter().zip(&keys).filter(|(_, key)| !cache.has(key)).collect();
     missing.sort_by_key(|(part, _)| std::cmp::Reverse(part.ptx.len()));
-    on_all_cores(&missing, cores, |(part, key)| tools[part.group].make(key, part, &cache))?;
+    thread::scope(|scope| {
+        let batches = tools.iter().enumerate().filter_map(|(group, tool)| {
+            let own: Vec<_> = missing.iter().copied().filter(|it| it.0.group == group).collect();
+            let cache = &cache;
+            (!own.is_empty()).then(|| scope.spawn(move || tool.make(&own, cores, cache)))
+        });
+        let batches: Vec<_> = batches.collect();
+        batches.into_iter().try_for_each(|batch| batch.join().expect("a batch does not panic"))
+    })?;
 
     let mut assembled = Assembled { cached: parts.len() - missing.len(), ..Assembled::default() };
     for (part, key) in parts.iter().zip(&keys) {
@@ -125,25 +132,6 @@ pub fn assemble(
         }
     }
     Ok(assembled)
-}
-
-/// Takes the jobs in order, and starts no more once one has failed.
-fn on_all_cores<T: Sync>(
-    jobs: &[T],
-    cores: usize,
-    work: impl Fn(&T) -> Result<(), AssembleError> + Sync,
-) -> Result<(), AssembleError> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            work(job).inspect_err(|_| next.store(jobs.len(), Ordering::Relaxed))?;
-        }
-        Ok(())
-    };
-    thread::scope(|scope| {
-        let workers: Vec<_> = (0..cores.min(jobs.len())).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker does not panic"))
-    })
 }
 
 /// An assembler with its flags.
@@ -170,29 +158,54 @@ impl<'a> Tool<'a> {
         hasher.finalize().to_hex()[..32].to_owned()
     }
 
-    fn make(&self, key: &str, part: &Part, cache: &Cache) -> Result<(), AssembleError> {
+    /// Takes the parts in order, and starts no more once one has failed. `xargs` starts the assemblers,
+    /// since a process as large as acctune takes longer to fork than a small part takes to assemble.
+    fn make(
+        &self,
+        parts: &[(&Part, &String)],
+        cores: usize,
+        cache: &Cache,
+    ) -> Result<(), AssembleError> {
         let scratch = cache.scratch()?;
-        let [ptx, cubin, log] =
-            ["part.ptx", "part.cubin", "part.log"].map(|name| scratch.path().join(name));
-        fs::write(&ptx, &part.ptx).map_err(|e| cache.error(e))?;
-        let command = Command::new(self.path).args(&self.flags).arg(&ptx).arg("-o").arg(&cubin);
-        let finished = command.deadline(DEADLINE).run()?;
-        match finished.status {
-            Status::Exited(0) => fs::write(&log, [finished.stdout, finished.stderr].concat())
-                .and_then(|()| fs::rename(&log, cache.file(key, "log")))
-                .and_then(|()| fs::rename(&cubin, cache.file(key, "cubin")))
-                .map_err(|e| cache.error(e)),
-            Status::Interrupted => Err(AssembleError::Interrupted),
-            status => {
-                let text = finished.stderr_text().replace(&*ptx.to_string_lossy(), "PTX");
+        let file =
+            |number: usize, extension: &str| scratch.path().join(format!("{number}.{extension}"));
+        let mut numbers = String::new();
+        for (number, (part, _)) in parts.iter().enumerate() {
+            fs::write(file(number, "ptx"), &part.ptx).map_err(|e| cache.error(e))?;
+            numbers += &format!("{number}\n");
+        }
+        fs::write(scratch.path().join("numbers"), numbers).map_err(|e| cache.error(e))?;
+        let assembler = std::path::absolute(self.path).map_err(|e| cache.error(e))?;
+        let finished = Command::new("xargs")
+            .args(["-a", "numbers", "-P", &cores.to_string(), "-I", "@number@"])
+            .args(["sh", "-c", include_str!("assemble.sh"), "assemble.sh", "@number@"])
+            .arg(assembler)
+            .args(&self.flags)
+            .dir(scratch.path())
+            .deadline(DEADLINE * parts.len().div_ceil(cores) as u32)
+            .run()?;
+        if finished.status == Status::Interrupted {
+            return Err(AssembleError::Interrupted);
+        }
+        for (number, (part, key)) in parts.iter().enumerate() {
+            let code = fs::read_to_string(file(number, "status")).ok();
+            let status = code.and_then(|it| it.trim().parse().ok()).map(Status::Exited);
+            if status != Some(Status::Exited(0)) {
+                let log = fs::read_to_string(file(number, "log")).unwrap_or_default();
+                let text = log.replace(&format!("{number}.ptx"), "PTX") + &finished.stderr_text();
                 let complaints = text.lines().filter(|line| !line.starts_with("ptxas info"));
-                Err(AssembleError::Refused {
+                return Err(AssembleError::Refused {
                     assembler: self.path.to_owned(),
-                    status,
+                    status: status.unwrap_or(finished.status),
                     entries: part.entries.clone(),
                     log: complaints.take(10).collect::<Vec<_>>().join("\n"),
-                })
+                });
+            }
+            for extension in ["log", "cubin"] {
+                let moved = fs::rename(file(number, extension), cache.file(key, extension));
+                moved.map_err(|e| cache.error(e))?;
             }
         }
+        Ok(())
     }
 }

@@ -90,6 +90,10 @@ impl<'a> RegionSearch<'a> {
     ) -> Result<Self, UnknownStrategy> {
         let launch_ns = conditions.launch_ns;
         let limits = conditions.limits.filter(|_| acctune_strategies::learns(strategy));
+        let registers = Registers::new(limits, baseline);
+        let space = registers.most_threads().map_or(tunable.space.clone(), |most| {
+            tunable.space.estimating(tunable.plan.structures.clone(), most).into()
+        });
         Ok(Self {
             tunable,
             replays: true,
@@ -102,12 +106,12 @@ impl<'a> RegionSearch<'a> {
             finals: Vec::new(),
             proofs: HashMap::new(),
             floor_ns: None,
-            strategy: acctune_strategies::strategy(strategy, tunable.space.clone(), seed)?,
+            strategy: acctune_strategies::strategy(strategy, space, seed)?,
             recipe: (strategy.into(), seed),
             told: BTreeMap::new(),
             trips: Trips::default(),
             stale: false,
-            registers: Registers::new(limits, baseline),
+            registers,
             prospects: Prospects::default(),
             postponed: Vec::new(),
             seeds: Vec::new(),
@@ -278,7 +282,9 @@ impl<'a> RegionSearch<'a> {
     fn reconsider(&mut self) {
         let (space, (name, seed)) = (&self.tunable.space, &self.recipe);
         if std::mem::take(&mut self.stale) && acctune_strategies::learns(name) {
-            let space = Arc::new(space.estimating(self.trips.fill(&self.tunable.plan.structures)));
+            let structures = self.trips.fill(&self.tunable.plan.structures);
+            let most_threads = self.registers.most_threads().unwrap_or(u32::MAX);
+            let space = Arc::new(space.estimating(structures, most_threads));
             self.strategy =
                 acctune_strategies::strategy(name, space, *seed).expect("it was made before");
             self.told.iter().for_each(|(point, told)| self.strategy.tell(point, told));

@@ -59,6 +59,15 @@ impl Registers {
         }
     }
 
+    /// The largest gang that the region's registers as written allow, if that is a limit.
+    pub fn most_threads(&self) -> Option<u32> {
+        let limits = self.limits?;
+        let mut sizes = (WARP..=limits.threads_per_block).step_by(WARP as usize);
+        let refused =
+            |&threads: &u32| limits.occupancy(&launch(threads, self.original)).share == 0.0;
+        sizes.find(refused).map(|threads| threads - WARP)
+    }
+
     /// How many gangs of a schedule's only kernel one multiprocessor holds at once, if it has run.
     pub fn resident_gangs(&self, schedule: &Schedule) -> Option<u32> {
         let (limits, (place, threads)) = (self.limits?, places(schedule).next()?);

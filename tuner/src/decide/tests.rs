@@ -274,16 +274,15 @@ fn a_further_launch_must_gain_more_than_it_costs() {
 }
 
 #[test]
-fn a_reduction_is_tried_as_one_kernel_however_few_tries_it_gets() {
-    let fixture = Fixture::of(90, "reduction(+:s)", "s += a[i][j]");
+fn a_reduction_with_many_registers_gets_a_full_first_round_with_single_kernels_in_it() {
+    let fixture = Fixture::of(1, "reduction(+:s)", "s += a[i][j]");
     let tunables = fixture.tunables("version = 1");
-    let mut search = search(&tunables, (None, "guided"), 32);
-    let log = serve(&mut search, 32, &|_, it| match it.parts.len() {
-        1 => vec![70_000],
-        _ => vec![60_000, 3000],
-    });
-    assert!(log.tried.iter().any(|(_, it)| it.parts.len() > 1));
-    assert!(search.winners().iter().all(|winners| winners[0].parts.len() == 1));
+    // The few large gangs that suit a reduction cannot get so many.
+    let mut search = search(&tunables, (None, "guided"), 168);
+    let request = acctune_strategies::Request { count: 8, max_builds: 4, among: None };
+    let points = search.regions[0].ask(request);
+    assert_eq!(points.len(), 8);
+    assert!(points.iter().any(|it| it.parts.len() == 1));
 }
 
 #[test]

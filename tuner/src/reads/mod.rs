@@ -4,10 +4,12 @@
 mod compare;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use acctune_results::Toolchain;
 use acctune_toolchain::Slot;
-use acctune_wire::{ArrayRead, LaunchReads, Setup, Trace, Variable};
+use acctune_wire::{ArrayRead, LaunchReads, PROBED_REGISTERS, Setup, Trace, Variable};
 
 use compare::{Difference, Finding, differences};
 
@@ -16,7 +18,7 @@ use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::detail::Legend;
 use crate::executor::{Built, gist};
-use crate::gpu::RunTrace;
+use crate::gpu::{Assembly, RunTrace};
 use crate::locate::{self, Origin};
 use crate::sources::{Rewrites, Sources};
 
@@ -185,8 +187,18 @@ impl<'a> ReadCheck<'a> {
         let dense = (DENSE_LAUNCHES / self.baseline.kernels.len().max(1)).max(FEWEST_DENSE);
         let setup = Setup { reads: Some(dense as u64), ..Setup::default() };
         let launcher = machine.launcher(0, self.baseline.capabilities());
-        let execution = launcher.start(slot.run_command()?, setup, None)?;
-        let (finished, mut seen) = execution.finish(SLOWEST * self.baseline.wall() + MARGIN)?;
+        let mut run = |assembly: Option<Assembly>| {
+            let execution = launcher.start(slot.run_command()?, setup.clone(), assembly)?;
+            execution.finish(SLOWEST * self.baseline.wall() + MARGIN)
+        };
+        // Probes make kernels several times as long, and the driver compiles them on one core.
+        let capped = Toolchain { max_registers: Some(PROBED_REGISTERS), ..Toolchain::default() };
+        let assembly =
+            machine.assembling(&capped).map(|it| Arc::new(move |_: &str| it.clone()) as _);
+        let (finished, mut seen) = match run(assembly) {
+            Err(Error::Assemble(_)) => run(None)?,
+            ran => ran?,
+        };
         let run = slot.observe(finished)?;
         if run.status != self.baseline.run.status || seen.cut_off > 0 {
             let said = gist(&String::from_utf8_lossy(&run.stderr));

@@ -35,9 +35,6 @@ const REFINING: f32 = 2.0;
 /// What each further launch is assumed to add, in passes over the data and launch costs.
 const SPLIT_COST: f64 = 1.1;
 
-/// How many points of the first batch are a single kernel, whatever the priors say.
-const UNSPLIT: usize = 2;
-
 /// Where builds are rationed, each use of one makes it look this much slower, so that the ration
 /// goes to many and the cheap variation within them is left for later.
 const CROWDING: f64 = 1.25;
@@ -194,27 +191,6 @@ impl Guided {
         }
     }
 
-    /// The priors do not know what a launch costs beside this kernel, and so may favour a split in vain.
-    fn try_unsplit(&mut self, batch: &mut Batch) {
-        let by_handicap = |a: &usize, b: &usize| self.handicap(*a).total_cmp(&self.handicap(*b));
-        let (all, is_whole) =
-            (0..self.histories.len(), |at: &usize| self.histories[*at].len() == 1);
-        let (Some(favourite), Some(structure)) =
-            (all.clone().min_by(by_handicap), all.filter(is_whole).min_by(by_handicap))
-        else {
-            return;
-        };
-        let count = if favourite == structure { 0 } else { UNSPLIT };
-        for guess in
-            Vec::from_iter(self.histories[structure][0].guesses.iter().take(count).copied())
-        {
-            let point = Point { structure, parts: vec![guess] };
-            if !self.spent.is_spent(&point) && batch.admits(&point) {
-                self.propose(point, batch);
-            }
-        }
-    }
-
     /// The optimism for an auction that is open to new builds.
     fn explore(&mut self, contenders: &[Contender]) -> f32 {
         let Some((_, best)) = self.best else { return FIRST_OPTIMISM };
@@ -318,9 +294,6 @@ impl Strategy for Guided {
     fn ask(&mut self, request: &Request) -> Vec<Point> {
         let mut batch = Batch::new(request, &*self.spent.space);
         self.recombine(&mut batch);
-        if self.best.is_none() {
-            self.try_unsplit(&mut batch);
-        }
         while batch.room() > 0 {
             let before = batch.room();
             self.auction(&mut batch, request);
