@@ -40,6 +40,7 @@ pub fn explain_site(site: &Site) -> String {
         let cause = match site.transformation.as_str() {
             "unnest" => "Inside a `data` construct, GCC copied scalars back at every launch",
             "launches" => "GCC's runtime made the driver map and unmap memory at every launch",
+            "constants" => "GCC copied the regions' scalars to the device at every launch",
             "data" => "device memory was allocated and freed again and again",
             _ => "the host waited for each kernel before it launched the next",
         };

@@ -15,6 +15,8 @@ pub enum SiteStep {
     /// So many `data` constructs no longer stand around their regions. Unless `maps`, they only said
     /// that arrays are present.
     Unnest { constructs: usize, maps: bool },
+    /// The `data` construct on this line copies these scalars once, which each launch copied before.
+    CopyOnce { scalars: Vec<String>, line: u32 },
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
     /// An array that only fused loops use becomes a scalar in them.
@@ -34,6 +36,7 @@ impl SiteStep {
             Self::NarrowCopy { array, clause, line } => format!("{clause}-{line}-{array}"),
             Self::Queue { line } => format!("async-{line}"),
             Self::Unnest { maps, .. } => if *maps { "unnest-all" } else { "unnest-present" }.into(),
+            Self::CopyOnce { scalars, line } => format!("once-{line}-{}", scalars.join("-")),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
             Self::Scalarise { array } => format!("scalar-{array}"),
             Self::Apart { .. } => "apart".into(),
@@ -53,6 +56,7 @@ impl SiteStep {
             Self::Fuse { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. }
+            | Self::CopyOnce { .. }
             | Self::HoldMemory { .. } => false,
         }
     }
@@ -66,6 +70,7 @@ impl SiteStep {
             | Self::NarrowCopy { .. }
             | Self::Queue { .. }
             | Self::Unnest { .. }
+            | Self::CopyOnce { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. } => false,
         }
@@ -98,6 +103,11 @@ impl fmt::Display for SiteStep {
                     "replace {constructs} `data` construct{plural} with {with}`present` clauses"
                 )
             }
+            Self::CopyOnce { scalars, line } => write!(
+                f,
+                "copy `{}` to the device once, in the `data` construct on line {line}",
+                scalars.join("`, `")
+            ),
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
             Self::HoldMemory { file, line } => {
                 write!(f, "hold a small block of device memory from {file}:{line} on")

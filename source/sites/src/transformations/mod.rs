@@ -1,5 +1,6 @@
 //! The registry.
 
+mod constants;
 mod copies;
 mod fusion;
 mod keep;
@@ -21,4 +22,6 @@ pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
     // A `data` construct can hold the block that makes its launches cheap, so another must be held first.
     &unnest::Unnest,
     &queues::Queues,
+    // Its scalars go when their construct ends, so it must see which regions are on a queue.
+    &constants::Constants,
 ];

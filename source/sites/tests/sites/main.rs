@@ -1,3 +1,4 @@
+mod constants;
 mod elements;
 mod fusion;
 mod fusion_property;

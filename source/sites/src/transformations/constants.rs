@@ -1,0 +1,170 @@
+//! Makes launches cheaper, by copying the scalars that regions only read once for a whole `data` construct.
+//!
+//! At each launch, GCC allocates device memory for a region's scalars, copies them there and frees them.
+//! A scalar that an enclosing construct names is used where it lies. Fortran gains nothing by this,
+//! since gfortran passes scalars of its own for every loop and array.
+
+use std::collections::BTreeSet;
+
+use acctune_flow::{HostStep, Item, Place, ProcedureId, StepKind};
+use acctune_source::{DirectiveKind, Region, Span, Symbol, TypeClass};
+
+use crate::candidate::Candidate;
+use crate::data::captures::regions_in;
+use crate::data::facts::{Facts, with_facts};
+use crate::data::messages::arrivals;
+use crate::data::obstacles::Obstacles;
+use crate::data::patch::{Patch, can_reword};
+use crate::data::spell::Speller;
+use crate::data::stretch::Stretch;
+use crate::offer::{Offer, OfferedSite, Transformation};
+use crate::revision::Revision;
+use crate::step::SiteStep;
+
+pub struct Constants;
+
+impl Transformation for Constants {
+    fn name(&self) -> &'static str {
+        "constants"
+    }
+
+    fn offers(&self, revision: &Revision) -> Vec<Offer> {
+        let mut files = revision.files.iter().filter(|file| !file.language.is_fortran());
+        if !revision.dialect.capabilities().allocates_at_launch
+            || !files.any(|file| file.directives.iter().any(|it| it.kind == DirectiveKind::Data))
+        {
+            return Vec::new();
+        }
+        with_facts(revision, |facts| {
+            let (arrivals, mut offers) = (arrivals(facts), Vec::new());
+            let obstacles = Obstacles { facts, arrivals: &arrivals };
+            let is_open = |id: &ProcedureId| {
+                let procedure = facts.program.procedure(*id);
+                procedure.obscure.is_none() && !procedure.language.is_fortran()
+            };
+            for id in facts.program.ids().filter(is_open).filter(|_| maps_no_frame_for_good(facts))
+            {
+                let mut taken = Span::default();
+                facts.program.procedure(id).walk(&mut |step| {
+                    // Offers must not share regions, so the outermost construct that gains has them.
+                    if !taken.contains(step.span)
+                        && let Some(offer) = offer(&obstacles, id, step)
+                    {
+                        taken = step.span;
+                        offers.push(offer);
+                    }
+                });
+            }
+            offers
+        })
+    }
+}
+
+/// A mapping of the stack can outlive its frame. A scalar that later gets the same address would pass
+/// for present, and not be copied. So all that `enter data` maps must be static or allocated.
+fn maps_no_frame_for_good(facts: &Facts) -> bool {
+    let is_elsewhere = |item: &Item| {
+        let place = &item.reference.place;
+        let is_static = |it: &Symbol| (it.saved || it.global) && !it.pointer && !it.reference;
+        let is_allocated =
+            |it: &Symbol| it.fresh && it.rank == 1 && !item.reference.section.is_whole();
+        place.members.is_none()
+            && facts.symbol(place).is_some_and(|it| is_static(it) || is_allocated(it))
+    };
+    let mut is_safe = facts.stray.is_none();
+    for procedure in &facts.program.procedures {
+        procedure.walk(&mut |step| {
+            let entering = step.operation().filter(|it| it.kind == DirectiveKind::EnterData);
+            is_safe &=
+                entering.is_none_or(|it| !it.items.is_empty() && it.items.iter().all(is_elsewhere));
+        });
+    }
+    is_safe
+}
+
+fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep) -> Option<Offer> {
+    let facts = obstacles.facts;
+    let StepKind::Construct(operation, body) = &data.kind else { return None };
+    let directive = operation.directive.as_ref().filter(|it| it.kind == DirectiveKind::Data)?;
+    let whole = std::slice::from_ref(data);
+    let (stretch, effects) = (Stretch::new(facts, id, whole), facts.effects(id, whole));
+    let regions = Vec::from_iter(stretch.regions(facts));
+    // A region on a queue could still be running when the construct frees its scalars.
+    let mut waits = true;
+    data.walk(&mut |step| waits &= step.operation().is_none_or(|it| it.queue.is_none()));
+    (waits
+        && !operation.conditional
+        && can_reword(facts.file(id), directive)
+        && regions.iter().all(|&it| facts.revision.may_change(it))
+        && obstacles.general(&stretch, &effects).is_none())
+    .then_some(())?;
+
+    let speller = Speller { facts, procedure: id, offset: data.span.start };
+    let is_constant = |place: &Place, symbol: &Symbol| {
+        is_own_number(symbol)
+            && facts.symbol(place).is_some_and(is_own_number)
+            && symbol.declaration.is_some_and(|it| it.end <= data.span.start)
+            && speller.place(place).is_some_and(|name| name == symbol.name)
+            && !effects.may_change(place)
+            && !facts.overlaps(place, &facts.managed)
+    };
+    let mut scalars = BTreeSet::new();
+    for (step, region) in regions_in(facts, id, body) {
+        let around = facts.program.procedure(id).steps_around(step.span);
+        let repeats = |it: &&HostStep| {
+            data.span.contains(it.span) && matches!(it.kind, StepKind::Loop { .. })
+        };
+        if !around.iter().any(repeats) {
+            continue;
+        }
+        let mut read = passed(facts, id, region);
+        let own = facts.effects(id, std::slice::from_ref(step));
+        read.retain(|(place, _)| !own.may_change(place));
+        // One scalar that is still copied costs as much as all of them.
+        if read.iter().all(|(place, symbol)| is_constant(place, symbol)) {
+            scalars.extend(read.into_iter().map(|(_, symbol)| symbol.name.clone()));
+        }
+    }
+    (!scalars.is_empty()).then_some(())?;
+
+    let mut patch = Patch::default();
+    let entries = scalars.iter().map(|name| ("copyin", Some(name.clone())));
+    patch.reword(facts, id, directive).added.extend(entries);
+    let line = facts.revision.line(stretch.at.file, data.span.start);
+    let candidate = Candidate {
+        steps: vec![SiteStep::CopyOnce { scalars: Vec::from_iter(scalars), line }],
+        edits: patch.edits(facts, regions[0]),
+        ..Candidate::default()
+    };
+    let site = OfferedSite { file: stretch.at.file, line, regions };
+    Some(Offer { site, candidates: vec![candidate], refusals: Vec::new() })
+}
+
+/// The scalars that a region gets from the host without a clause of its own.
+fn passed<'p>(facts: &Facts, id: ProcedureId, region: &'p Region) -> Vec<(Place, &'p Symbol)> {
+    let is_passed = |symbol: &&Symbol| {
+        let mut named = region.directive.clauses.iter().flat_map(|it| &it.variables);
+        let is_literal = symbol.constant
+            && (symbol.value.is_some() || symbol.global || symbol.declaration.is_none());
+        symbol.rank == 0
+            && symbol.declared
+            && !symbol.declared_inside
+            && !is_literal
+            && !named.any(|it| it.name == symbol.name)
+    };
+    let place = |symbol: &'p Symbol| {
+        let names = facts.program.procedure(id).names.iter().filter(|it| it.1 == symbol.name);
+        let is_it =
+            |it: &Place| facts.symbol(it).is_some_and(|it| it.declaration == symbol.declaration);
+        Some((names.map(|it| Place::from(it.0)).find(is_it)?, symbol))
+    };
+    region.symbols.values().filter(is_passed).filter_map(place).collect()
+}
+
+/// A number in its function's own frame, which no other name reaches.
+fn is_own_number(symbol: &Symbol) -> bool {
+    matches!(symbol.class, TypeClass::Integer | TypeClass::Real)
+        && !(symbol.global || symbol.saved || symbol.member || symbol.captured)
+        && !(symbol.reference || symbol.aliased || symbol.pointed_at)
+        && !(symbol.register || symbol.volatile || symbol.on_device || symbol.placed)
+}
