@@ -40,13 +40,13 @@ impl Gpu {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum GpuError {
     #[error(
-        "no NVIDIA driver was found (libcuda.so.1). Run on a machine with an NVIDIA GPU, or pass \
+        "no NVIDIA driver was found (libcuda.so.1). Run on a machine with an NVIDIA GPU, or tune with \
          `--device host` to check variants on the CPU"
     )]
     NoDriver,
     #[error(
         "the NVIDIA driver sees no GPU. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, ask your \
-         cluster for a GPU node, or pass `--device host` to check variants on the CPU"
+         cluster for a GPU node, or tune with `--device host` to check variants on the CPU"
     )]
     NoDevice,
     #[error(

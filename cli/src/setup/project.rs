@@ -30,7 +30,7 @@ pub struct ProjectArgs {
     /// A shell command that reads the program's stdout, and succeeds if the answer is right
     #[arg(long, value_name = "CMD", help_heading = "Project")]
     pub check: Option<String>,
-    /// The program's arguments for one more run, in quotes; a patch must be right and good on each
+    /// The program's arguments for one run, in quotes; repeatable. A patch must be right and good on each
     #[arg(
         long = "input",
         value_name = "ARGS",

@@ -27,7 +27,7 @@ mod tunable;
 pub use conditions::Conditions;
 pub use job::{Briefing, ReplayEvent, ReplayJob, ReplayTask};
 pub use knobs::open_sizes;
-pub use race::samples_for;
+pub use race::{affordable_samples, samples_for};
 pub use region::{RegionSearch, SHORTEST_KERNEL_NS};
 pub use search::{Mix, Search, SearchRequest};
 pub use task::Measured;

@@ -15,6 +15,9 @@ use crate::measurement::Measurement;
 /// Each heat gives a contender this much device time, within these numbers of samples.
 const HEAT_NS: u64 = 4_000_000;
 const SAMPLES: (u64, u64) = (1, 7);
+/// A region that copies its data at each entry takes far longer than its kernels. It gets as many samples
+/// as fit in this, and at least two.
+const SAMPLING: Duration = Duration::from_millis(150);
 /// One to weed out, one with warm caches, and two for close contenders.
 const HEATS: usize = 4;
 /// After this long, a race takes no more than one sample of each variant.
@@ -31,6 +34,8 @@ pub struct TimingRace {
     /// Whose turn it is.
     at: usize,
     spent: Duration,
+    /// The least that one sample has taken.
+    quickest: Option<Duration>,
     /// The least cost in the first heat, in which all run with cold caches.
     best_cold_ns: u64,
     launch_ns: u64,
@@ -41,12 +46,26 @@ pub fn samples_for(time_ns: u64) -> u32 {
     (HEAT_NS / time_ns.max(1)).clamp(SAMPLES.0, SAMPLES.1) as u32
 }
 
+/// How many of these samples there is time for, if each takes this long with its copies and restoring.
+pub fn affordable_samples(wanted: u32, each: Duration) -> u32 {
+    let affordable = SAMPLING.as_micros() / each.as_micros().max(1);
+    affordable.max(2).min(wanted.into()) as u32
+}
+
 impl TimingRace {
     /// Each launch after a variant's first costs it `launch_ns`.
     pub fn new(cases: Vec<Case>, launch_ns: u64) -> Self {
         let runner = |case| Measured { case, measurement: Measurement::default() };
         let runners = cases.into_iter().map(runner).collect();
-        Self { runners, heat: 0, at: 0, spent: Duration::ZERO, best_cold_ns: u64::MAX, launch_ns }
+        Self {
+            runners,
+            heat: 0,
+            at: 0,
+            spent: Duration::ZERO,
+            quickest: None,
+            best_cold_ns: u64::MAX,
+            launch_ns,
+        }
     }
 
     pub fn cases(&self) -> Vec<Case> {
@@ -62,6 +81,7 @@ impl TimingRace {
             };
             if self.heat == 0 || (self.spent < LONGEST && self.contends(measurement)) {
                 let samples = measurement.time_ns().map_or(1, samples_for);
+                let samples = affordable_samples(samples, self.quickest.unwrap_or_default());
                 return Some(Order { case: case.clone(), samples, check: true });
             }
             self.at += 1;
@@ -71,6 +91,8 @@ impl TimingRace {
 
     /// Takes the result of the last order, which took this long.
     pub fn observe(&mut self, found: Measurement, took: Duration) -> Measured {
+        let each = took.checked_div(found.samples.len() as u32);
+        self.quickest = self.quickest.into_iter().chain(each).min();
         let runner = &mut self.runners[self.at];
         if self.heat == 0 {
             self.best_cold_ns =

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::prospects::Prospects;
+use super::race::affordable_samples;
 use super::task::{Measured, Order};
 use crate::case::Case;
 use crate::measurement::Measurement;
@@ -106,7 +107,8 @@ impl Screen {
     pub fn observe(&mut self, found: Measurement, took: Duration) -> Option<Measured> {
         self.time_left = self.time_left.map(|left| left.saturating_sub(took));
         let best = self.best_ns.map_or(f64::INFINITY, |best| best as f64);
-        let promises = |time: u64| time < STEADY_NS && (time as f64) < PROMISING * best;
+        let is_cheap = affordable_samples(MORE_SAMPLES, took) == MORE_SAMPLES;
+        let promises = |time: u64| is_cheap && time < STEADY_NS && (time as f64) < PROMISING * best;
         let measurement = match self.promising.take() {
             Some(mut checked) => {
                 checked.samples.clear();

@@ -466,6 +466,16 @@ fn a_copy_that_is_far_behind_loses_its_other_turns() {
 }
 
 #[test]
+fn a_region_that_copies_for_long_gets_fewer_samples_in_a_race() {
+    let samples = |each_ms: u64| {
+        let mut race = super::race::TimingRace::new(vec![crate::case::Case::original()], 0);
+        race.observe(measurement(&[80_000], 1), Duration::from_millis(each_ms));
+        race.next().unwrap().samples
+    };
+    assert_eq!([1, 40, 900].map(samples), [7, 3, 2]);
+}
+
+#[test]
 fn a_winner_is_tried_on_like_regions() {
     let fixture = Fixture::new(2);
     let tunables = fixture.tunables("version = 1");

@@ -1,7 +1,7 @@
 //! What a race also gathers while the program waits: the winner under other assemblers and
 //! register caps, and the counters of the baseline and the Pareto set.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use acctune_cuda::AssembleError;
 use acctune_loops::Schedule;
@@ -12,7 +12,7 @@ use super::messages::{Message, Outbox};
 use crate::baseline::Baseline;
 use crate::case::Case;
 use crate::context::Context;
-use crate::decide::{Measured, Tunable};
+use crate::decide::{Measured, Tunable, affordable_samples};
 use crate::gpu::Replayer;
 use crate::machine::Machine;
 use crate::measurement::Measurement;
@@ -131,7 +131,9 @@ impl Extras<'_> {
             return self.context.recorder.note("no-toolchains", Severity::Note, None, message);
         }
         let samples = if time < QUICK { SAMPLES } else { 2 };
+        let began = Instant::now();
         let usual = replayer.measure(case, samples, false, self.patience)?;
+        let samples = affordable_samples(samples, began.elapsed() / samples);
         let Some(mut best_ns) = usual.time_ns() else { return Ok(()) };
         let (usual_ns, launches) = (best_ns, &usual.samples[0]);
         let symbols: Vec<&str> = launches.iter().map(|launch| launch.symbol.as_str()).collect();

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use acctune_flow::{HostStep, Item, Place, ProcedureId, StepKind};
-use acctune_source::{DirectiveKind, Region, Span, Symbol, TypeClass};
+use acctune_source::{DirectiveKind, Language, Region, Span, Symbol, TypeClass};
 
 use crate::candidate::Candidate;
 use crate::data::captures::regions_in;
@@ -20,6 +20,7 @@ use crate::data::stretch::Stretch;
 use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
 use crate::step::SiteStep;
+use crate::text::tokens::code;
 
 pub struct Constants;
 
@@ -91,7 +92,8 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
     let regions = Vec::from_iter(stretch.regions(facts));
     // A region on a queue could still be running when the construct frees its scalars.
     let mut waits = true;
-    data.walk(&mut |step| waits &= step.operation().is_none_or(|it| it.queue.is_none()));
+    stretch
+        .walk(facts, &mut |_, step| waits &= step.operation().is_none_or(|it| it.queue.is_none()));
     (waits
         && !operation.conditional
         && can_reword(facts.file(id), directive)
@@ -106,6 +108,10 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
             && symbol.declaration.is_some_and(|it| it.end <= data.span.start)
             && speller.place(place).is_some_and(|name| name == symbol.name)
             && !effects.may_change(place)
+            && is_alike_in_every_build(facts, id, &symbol.name)
+            && (symbol.constant
+                || symbol.read_only
+                || only_assignments_change(facts, id, place, &symbol.name))
             && !facts.overlaps(place, &facts.managed)
     };
     let mut scalars = BTreeSet::new();
@@ -159,6 +165,49 @@ fn passed<'p>(facts: &Facts, id: ProcedureId, region: &'p Region) -> Vec<(Place,
         Some((names.map(|it| Place::from(it.0)).find(is_it)?, symbol))
     };
     region.symbols.values().filter(is_passed).filter_map(place).collect()
+}
+
+/// The file's macros only compute with the scalar, and no code that another build would compile names it.
+fn is_alike_in_every_build(facts: &Facts, id: ProcedureId, name: &str) -> bool {
+    let is_it = |word: &str| word == name || word == "register";
+    let mut dormant = facts.program.procedure(id).dormant.iter().flat_map(|(_, words)| words);
+    let text =
+        String::from_utf8_lossy(&facts.file(id).bytes).replace('\r', "").replace("\\\n", " ");
+    let mut macros = text.lines().filter_map(|line| {
+        line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")
+    });
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    let only_reads = |text: &str| {
+        let mut words = text.split(|c| !is_letter(c)).filter(|word| !word.is_empty());
+        let is_arithmetic = text.chars().all(|c| is_letter(c) || " \t()[],.+-*/%".contains(c))
+            && !["++", "--", "register"].iter().any(|it| text.contains(it));
+        words.next() != Some(name) && (is_arithmetic || !words.any(is_it))
+    };
+    !dormant.any(|word| is_it(word)) && macros.all(only_reads)
+}
+
+/// Nothing has the scalar's address, and no region leaves a value in it, which might arrive late. In
+/// C++ any operator or call may bind a reference, so there only `const` shows that it stays.
+fn only_assignments_change(facts: &Facts, id: ProcedureId, place: &Place, name: &str) -> bool {
+    let (file, procedure) = (facts.file(id), facts.program.procedure(id));
+    let words = code(file, procedure.function.span).into_iter().map(|it| file.slice(it.span));
+    let words: Vec<_> = words.filter(|word| *word != b"(").collect();
+    let is_pointed_at = |it: &[&[u8]]| it[0] != b"&" && it[1] == b"&" && it[2] == name.as_bytes();
+    let mut is_kept = file.language == Language::C && !words.windows(3).any(is_pointed_at);
+    procedure.walk(&mut |step| {
+        // A macro may take the address too.
+        let mut arguments = step.calls().flat_map(|call| &call.arguments);
+        is_kept &= !arguments.any(|it| it.references.iter().any(|it| it.place == *place));
+        let clauses = step
+            .operation()
+            .iter()
+            .flat_map(|it| &it.directive)
+            .flat_map(|it| &it.clauses)
+            .collect::<Vec<_>>();
+        let mut naming = clauses.iter().filter(|it| it.variables.iter().any(|it| it.name == name));
+        is_kept &= naming.all(|it| it.name == "firstprivate");
+    });
+    is_kept
 }
 
 /// A number in its function's own frame, which no other name reaches.

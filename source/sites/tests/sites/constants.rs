@@ -38,6 +38,7 @@ fn a_scalar_stays_with_its_launches_unless_the_one_copy_is_surely_right() {
     assert!(is_offered([plain, "", "", ""]));
     let anchored = "int k = n / 2; static int held[4];\n#pragma acc enter data create(held)";
     assert!(is_offered([anchored, "", "", ""]));
+    assert!(is_offered(["int k = n;\n#define AT(i, j) ((i) * k + (j))", "", "", ""]));
     for case in [
         [plain, "", "k++;", ""],
         [plain, "", "other(&k);", ""],
@@ -57,6 +58,21 @@ fn a_scalar_stays_with_its_launches_unless_the_one_copy_is_surely_right() {
         [plain, "", "#pragma acc wait", "async"],
         [plain, "if(n > 9)", "", ""],
         ["int k = n / 2, *p = &k;", "", "*p = t;", ""],
+        ["double k = n; keep(&k);", "", "bump();", ""],
+        ["int k = n, *p = memcpy(&(k), &n, 4);", "", "++*p;", ""],
+        [
+            "int k = 0;\n#pragma acc parallel loop reduction(+:k) async\nfor (int i = 0; i < n; i++) k++;",
+            "",
+            "acc_wait_all();",
+            "",
+        ],
+        [plain, "", "#ifdef M_PI\nk++;\n#endif", ""],
+        [
+            "int k = n;\n#ifdef RAMP\n#define TICK \\\n k++\n#else\n#define TICK\n#endif",
+            "",
+            "TICK;",
+            "",
+        ],
         ["static int k = 2;", "", "", ""],
         ["volatile int k = 2;", "", "", ""],
         ["register int k = n;", "", "", ""],
@@ -65,4 +81,20 @@ fn a_scalar_stays_with_its_launches_unless_the_one_copy_is_surely_right() {
     ] {
         assert!(!is_offered(case), "{case:?}");
     }
+}
+
+#[test]
+fn in_cpp_a_scalar_must_be_const_and_no_callee_may_leave_work_on_a_queue() {
+    let is_offered = |declaration: &str, queue: &str| {
+        let text = format!(
+            "static void add(double *a, int n, const double &k) {{
+#pragma acc parallel loop present(a[0:n]) {queue}\nfor (int i = 0; i < n; i++) a[i] += 1;\n}}
+void run(double *a, const int n) {{\n{declaration} k = n / 2.0;
+#pragma acc data present(a[0:n])\nfor (int t = 0; t < 5; t++) {{
+#pragma acc parallel loop\nfor (int i = 0; i < n; i++) a[i] += k;\nadd(a, n, k);\n}}\n}}\n"
+        );
+        patched("constants", &[("p.cpp", text.clone())])[0] != text
+    };
+    assert!(is_offered("const double", ""));
+    assert!(!is_offered("double", "") && !is_offered("const double", "async"));
 }
