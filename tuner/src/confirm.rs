@@ -318,10 +318,13 @@ impl<'a> Confirming<'a> {
                     (Verdict::NotTuned, format!("no variant ran correctly; the first: {why}"))
                 }
                 (None, Some(_)) => {
-                    let tied = format!(
-                        "none of {} correct variants was confirmed as faster by more than the noise",
-                        format_count(correct as u64)
-                    );
+                    let none = match correct {
+                        1 => "its one correct variant was not".to_owned(),
+                        _ => {
+                            format!("none of {} correct variants was", format_count(correct as u64))
+                        }
+                    };
+                    let tied = format!("{none} confirmed as faster by more than the noise");
                     (Verdict::AlreadyBest, dropped.unwrap_or(tied))
                 }
             }

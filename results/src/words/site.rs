@@ -58,8 +58,12 @@ pub fn explain_site(site: &Site) -> String {
 }
 
 impl Site {
-    /// Such as `fusion_17 chain.f90 in step`, safe for a terminal.
+    /// Such as `fusion_17 chain.f90 in step`, safe for a terminal. A site that spans the program has no
+    /// one place.
     pub fn name(&self) -> String {
+        if matches!(self.transformation.as_str(), "launches" | "unnest") && self.kernels.len() > 1 {
+            return crate::sanitize(&format!("{} for {} kernels", self.id, self.kernels.len()));
+        }
         let routine = if self.function.is_empty() { "" } else { " in " };
         crate::sanitize(&format!("{} {}{routine}{}", self.id, self.file, self.function))
     }

@@ -276,10 +276,13 @@ impl CScopes {
         depth: usize,
     ) -> Option<Vec<NewName<'t>>> {
         if tokens.word(0) == "using" && tokens.word(2) == "=" {
-            let alias = self
+            let reference = matches!(tokens.word(tokens.len() - 1), "&" | "&&");
+            let mut alias = self
                 .specifiers(&tokens[3..], depth)
-                .filter(|alias| alias.length + 3 == tokens.len())
+                .filter(|alias| alias.length + 3 + usize::from(reference) == tokens.len())
                 .unwrap_or_default();
+            alias.symbol.reference =
+                reference || alias.base.symbol().is_some_and(|it| it.reference);
             self.insert(
                 tokens.word(1),
                 CName::Alias(Arc::new(alias.symbol), alias.base.type_name()),
@@ -362,6 +365,7 @@ impl CScopes {
             symbol.extents.extend(alias.extents.iter().cloned());
             symbol.pointer |= alias.pointer || is_parameter && alias.rank > 0;
             symbol.restrict |= alias.restrict;
+            symbol.reference |= alias.reference;
             symbol.standard_array = alias.standard_array;
             // A variable of the alias's own type could not stand in for an element.
             if alias.read_only || alias.volatile || alias.rank > 0 && !alias.standard_array {

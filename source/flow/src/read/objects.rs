@@ -35,6 +35,9 @@ impl Lowering<'_> {
                 self.actions.extend(sources.into_iter().map(point));
             }
             _ => {
+                if let Some(bound) = self.place(value).filter(|it| self.rank(it) == 0) {
+                    self.links.doubted.kept.push(bound);
+                }
                 self.not_understood(value, true);
                 self.actions.push(Action::Point(place, Target::Unknown));
             }
@@ -149,6 +152,7 @@ impl Lowering<'_> {
             {
                 false
             }
+            _ if may_bind && target.type_spelling.contains("reference_wrapper") => false,
             _ if may_bind && is_list => value
                 .children()
                 .into_iter()

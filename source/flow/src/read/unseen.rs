@@ -76,11 +76,13 @@ impl OutOfSight {
         let Some(result) = &call.result else { return actions };
         let is_named = !program.variable(result.variable).name.is_empty();
         if library::returns_view(&call.name) {
-            let all = call.arguments.iter().flat_map(|it| &it.references);
-            let arrays = all.filter(|it| {
-                program
-                    .symbol(&it.place)
-                    .is_none_or(|it| it.rank > 0 || it.class != TypeClass::Integer)
+            let is_count = |it: &Reference| {
+                let symbol = program.symbol(&it.place);
+                symbol.is_some_and(|it| it.rank == 0 && it.class == TypeClass::Integer)
+            };
+            let arrays = call.arguments.iter().enumerate().flat_map(|(at, argument)| {
+                let is_value = given.get(at).is_some_and(|it| it.is_value);
+                argument.references.iter().filter(move |it| !(is_value && is_count(it)))
             });
             actions.extend(
                 arrays.map(|it| Action::Point(result.clone(), Target::Within(it.place.clone()))),
@@ -117,6 +119,11 @@ impl OutOfSight {
         call.callee = Callee::Unseen;
         let (fortran, may_set) = (self.language.is_fortran(), self.may_set(call));
         let Unlinked { given, captured, this, is_opaque, style, .. } = self.unlinked;
+        // As `std::tie` does, a function of the C++ library may return a reference to a number.
+        let hands_on = matches!(style, Style::Standard | Style::Open)
+            && may_set
+            && call.result.is_some()
+            && !call.name.starts_with("make_");
         let mut actions: Vec<Action> =
             call.result.clone().map(|it| Action::Point(it, Target::Unknown)).into_iter().collect();
         let whole = |place| Reference {
@@ -164,7 +171,10 @@ impl OutOfSight {
                 {
                     program.doubts.lost.push((place.clone(), self.at));
                 }
-                if !is_opaque && !is_value && symbol.rank == 0 && (!fortran || symbol.target) {
+                if (hands_on || !is_opaque && !is_value)
+                    && symbol.rank == 0
+                    && (!fortran || symbol.target)
+                {
                     doubted.kept.push(place.clone());
                 }
                 !is_copied

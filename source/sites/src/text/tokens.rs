@@ -111,3 +111,24 @@ pub fn names(file: &SourceFile, span: Span) -> Vec<(String, Span)> {
     };
     (0..all.len()).filter(is_name).map(|at| (spelling(file, all[at].span), all[at].span)).collect()
 }
+
+/// The words that the text assigns to, steps, or takes the address of.
+pub fn assigned(file: &SourceFile, span: Span) -> Vec<String> {
+    let all = code(file, span);
+    let text = |at: usize| all.get(at).map_or(&[][..], |token| file.slice(token.span));
+    let is_set = |&at: &usize| {
+        let [before, after] = [[at.wrapping_sub(2), at.wrapping_sub(1)], [at + 1, at + 2]];
+        let steps = |pair: [usize; 2]| matches!(pair.map(text), [b"+", b"+"] | [b"-", b"-"]);
+        let is_compound = matches!(
+            [text(at + 1), text(at + 2), text(at + 3)],
+            [b"+" | b"-" | b"*" | b"/" | b"%" | b"&" | b"|" | b"^", b"=", _]
+                | [b"<", b"<", b"="]
+                | [b">", b">", b"="]
+        );
+        let is_addressed = matches!(before.map(text), [b"(" | b"," | b"=", b"&"]);
+        let in_c = steps(before) || steps(after) || is_compound || is_addressed;
+        all[at].kind == Kind::Word
+            && (text(at + 1) == b"=" && text(at + 2) != b"=" || in_c && !file.language.is_fortran())
+    };
+    (0..all.len()).filter(is_set).map(|at| spelling(file, all[at].span)).collect()
+}

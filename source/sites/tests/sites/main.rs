@@ -1,3 +1,4 @@
+mod bounds;
 mod constants;
 mod elements;
 mod fusion;
