@@ -94,7 +94,8 @@ fn flang_accepts_what_each_transformation_of_a_region_writes() {
 fn flang_accepts_what_each_transformation_of_a_site_writes() {
     let folder = tempfile::tempdir().unwrap();
     let listed = variants("sites.f90", "--sites", folder.path()).to_string();
-    for name in acctune_tuner::transformation_names() {
+    // `constants` writes only C and C++.
+    for name in acctune_tuner::transformation_names().filter(|name| *name != "constants") {
         assert!(
             listed.contains(&format!("{name}_")),
             "sites.f90 needs a site for {name}: {listed}"

@@ -142,13 +142,13 @@ fn brief(report: &Report, room: Room) -> String {
     blocks(parts)
 }
 
-/// One note of each code, errors first, and no advice that the patch has followed.
+/// One note of each code, errors and then doubts about the check first, and no advice that the patch has followed.
 fn telling_notes(report: &Report) -> Vec<String> {
     let moved =
         report.sites.iter().any(|site| site.transformation == "data" && site.best.is_some());
     let mut seen = HashSet::new();
     let mut notes: Vec<_> = report.notes.iter().collect();
-    notes.sort_by_key(|note| note.severity);
+    notes.sort_by_key(|note| (note.severity, note.code != "blind-output"));
     notes.retain(|note| !(moved && note.code == "repeated-copies") && seen.insert(&note.code));
     notes.into_iter().map(sections::note).collect()
 }
