@@ -7,7 +7,7 @@ use crate::effect::{Binding, Effect, Effects, Mode, Side};
 use crate::place::{Location, Place};
 use crate::program::Program;
 use crate::section::Section;
-use crate::step::Target;
+use crate::step::{Role, Target};
 use crate::value::{Atom, Value};
 
 /// Further sections of one array, touched in one way, are joined with the last.
@@ -81,7 +81,9 @@ impl<'p> Sequence<'p> {
                 .symbol(&effect.place)
                 .is_none_or(|it| it.rank == 0 || it.class == TypeClass::Derived)
         };
-        if effect.mode == Mode::Reshape || effect.mode == Mode::Write && is_scalar() {
+        let sets =
+            matches!(effect.mode, Mode::Write | Mode::Clause(Role::UpdateHost | Role::CopyOut));
+        if effect.mode == Mode::Reshape || sets && is_scalar() {
             self.change(&effect.place);
         }
         let is_indirect = |it: &Symbol| {

@@ -8,10 +8,10 @@ use acctune_flow::{
 use acctune_source::host::Jump;
 use acctune_source::{Language, Span, Symbol, TypeClass};
 
+use super::bounds;
 use super::facts::{Facts, Obstacle, is_object};
 use super::group::Group;
 use super::stretch::Stretch;
-use crate::text::tokens::assigned;
 
 /// What stands against any change, whichever arrays it concerns.
 pub fn general(facts: &Facts, stretch: &Stretch, effects: &Effects) -> Option<Obstacle> {
@@ -38,14 +38,8 @@ pub fn general(facts: &Facts, stretch: &Stretch, effects: &Effects) -> Option<Ob
             format!("`{}` has directives, and runs where no statement calls it", own.function.name);
         return Some(Obstacle::new(own.at(own.function.span), why));
     }
-    if let Some(own) =
-        facts.implicit.iter().map(|&id| program.procedure(id)).find(|it| sets_operand(facts, it))
-    {
-        let why = format!("`{}` may change a number that is its operand", own.function.name);
-        return Some(Obstacle::new(own.at(own.function.span), why));
-    }
-    if let Some(at) = dormant_change_of_bound(facts, stretch, effects) {
-        return Some(Obstacle::new(at, "code that another build would compile may change a bound"));
+    if let Some(obstacle) = bounds::obstacle(facts, stretch, effects) {
+        return Some(obstacle);
     }
     let catches =
         |it: &Procedure| it.has_regions && it.obscure.is_some() && !it.language.is_fortran();
@@ -60,35 +54,6 @@ pub fn general(facts: &Facts, stretch: &Stretch, effects: &Effects) -> Option<Ob
     });
     let is_caught = program.procedures.iter().any(catches);
     thrown.filter(|_| is_caught).map(|at| Obstacle::new(at, "an exception may leave it"))
-}
-
-fn dormant_change_of_bound(
-    facts: &Facts,
-    stretch: &Stretch,
-    effects: &Effects,
-) -> Option<Location> {
-    let is_bound = |name: &str| {
-        let mut is_it = |it: &Place| {
-            it.last_member().unwrap_or(&facts.program.variable(it.variable).name) == name
-        };
-        effects.list.iter().flat_map(|it| it.section.values()).any(|it| it.mentions(&mut is_it))
-    };
-    stretch.reached.iter().chain([&stretch.procedure]).find_map(|&id| {
-        let procedure = facts.program.procedure(id);
-        let mut inside = (procedure.dormant.iter().map(|it| it.0))
-            .filter(|&span| id != stretch.procedure || stretch.at.span.overlaps(span));
-        let changes = |&span: &Span| assigned(facts.file(id), span).iter().any(|it| is_bound(it));
-        inside.find(changes).map(|span| procedure.at(span))
-    })
-}
-
-/// A C++ operator that takes a number by a reference which is not `const`. Operands count as only read.
-fn sets_operand(facts: &Facts, procedure: &Procedure) -> bool {
-    let is_set = |it: &Symbol| {
-        it.reference && !it.read_only && matches!(it.class, TypeClass::Integer | TypeClass::Real)
-    };
-    procedure.function.name.starts_with("operator")
-        && procedure.parameters.iter().any(|&id| is_set(&facts.program.variable(id).symbol))
 }
 
 /// A constructor or a destructor.

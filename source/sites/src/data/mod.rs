@@ -1,5 +1,6 @@
 //! What the transformations that move data have in common.
 
+mod bounds;
 pub mod captures;
 pub mod closed;
 pub mod coherence;

@@ -112,23 +112,36 @@ pub fn names(file: &SourceFile, span: Span) -> Vec<(String, Span)> {
     (0..all.len()).filter(is_name).map(|at| (spelling(file, all[at].span), all[at].span)).collect()
 }
 
-/// The words that the text assigns to, steps, or takes the address of.
+/// The words that the text may set: all but those that are evidently only read.
 pub fn assigned(file: &SourceFile, span: Span) -> Vec<String> {
+    const OUTPUT: [&str; 7] = ["printf", "fprintf", "print", "write", "cout", "cerr", "assert"];
     let all = code(file, span);
     let text = |at: usize| all.get(at).map_or(&[][..], |token| file.slice(token.span));
-    let is_set = |&at: &usize| {
-        let [before, after] = [[at.wrapping_sub(2), at.wrapping_sub(1)], [at + 1, at + 2]];
-        let steps = |pair: [usize; 2]| matches!(pair.map(text), [b"+", b"+"] | [b"-", b"-"]);
-        let is_compound = matches!(
-            [text(at + 1), text(at + 2), text(at + 3)],
-            [b"+" | b"-" | b"*" | b"/" | b"%" | b"&" | b"|" | b"^", b"=", _]
-                | [b"<", b"<", b"="]
-                | [b">", b">", b"="]
-        );
-        let is_addressed = matches!(before.map(text), [b"(" | b"," | b"=", b"&"]);
-        let in_c = steps(before) || steps(after) || is_compound || is_addressed;
-        all[at].kind == Kind::Word
-            && (text(at + 1) == b"=" && text(at + 2) != b"=" || in_c && !file.language.is_fortran())
+    let line = |at: usize| file.line_of(all[at].span.start);
+    let is_output = |at: &usize| OUTPUT.contains(&spelling(file, all[*at].span).as_str());
+    let printing: Vec<u32> = (0..all.len()).filter(is_output).map(line).collect();
+    let is_read = |at: usize| {
+        // The path of a member starts at its outermost structure.
+        let mut first = at;
+        loop {
+            first -= match [text(first.wrapping_sub(2)), text(first.wrapping_sub(1))] {
+                [b"-", b">"] if first >= 3 => 3,
+                [_, b"." | b"%"] if first >= 2 => 2,
+                _ => break,
+            };
+        }
+        let before = [text(first.wrapping_sub(2)), text(first.wrapping_sub(1))];
+        match (before, [text(at + 1), text(at + 2)]) {
+            ([b"+", b"+"] | [b"-", b"-"] | [b">", b">"], _) => false,
+            ([b"(" | b"," | b"=" | b")", b"&"], _) => false,
+            (_, [b"=" | b"!" | b"<" | b">", b"="]) => true,
+            (_, [b"+", b"+"] | [b"-", b"-"] | [b"=", _] | [_, b"="]) => false,
+            (_, [b"<", b"<"] | [b">", b">"]) => text(at + 3) != b"=",
+            (_, [b"+" | b"-" | b"*" | b"/" | b"<" | b">" | b"]" | b":", _]) => true,
+            ([_, b"+" | b"-" | b"*" | b"/" | b"<" | b">" | b"=" | b"[" | b":"], _) => true,
+            _ => printing.contains(&line(at)),
+        }
     };
-    (0..all.len()).filter(is_set).map(|at| spelling(file, all[at].span)).collect()
+    let set = (0..all.len()).filter(|&at| all[at].kind == Kind::Word && !is_read(at));
+    set.map(|at| spelling(file, all[at].span)).collect()
 }

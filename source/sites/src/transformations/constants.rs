@@ -7,9 +7,9 @@
 use std::collections::BTreeSet;
 
 use acctune_flow::{HostStep, Item, Place, ProcedureId, StepKind};
-use acctune_source::{DirectiveKind, Language, Region, Span, Symbol, TypeClass};
+use acctune_source::{Construct, DirectiveKind, Language, Region, Span, Symbol, TypeClass};
 
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, RegionId};
 use crate::data::captures::regions_in;
 use crate::data::facts::{Facts, with_facts};
 use crate::data::messages::arrivals;
@@ -20,7 +20,7 @@ use crate::data::stretch::Stretch;
 use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
 use crate::step::SiteStep;
-use crate::text::tokens::code;
+use crate::text::tokens::{Kind, code};
 
 pub struct Constants;
 
@@ -94,7 +94,14 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
     let mut waits = true;
     stretch
         .walk(facts, &mut |_, step| waits &= step.operation().is_none_or(|it| it.queue.is_none()));
+    // GCC maps a reference in a `kernels` region in a way that clashes with a mapping of its scalar.
+    let maps_reference = |&it: &RegionId| {
+        let region = facts.revision.get(it).1;
+        region.construct == Construct::Kernels
+            && region.symbols.values().any(|it| it.reference && it.rank == 0)
+    };
     (waits
+        && !regions.iter().any(maps_reference)
         && !operation.conditional
         && can_reword(facts.file(id), directive)
         && regions.iter().all(|&it| facts.revision.may_change(it))
@@ -102,6 +109,9 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
     .then_some(())?;
 
     let speller = Speller { facts, procedure: id, offset: data.span.start };
+    // Under an `#if`, a macro or an included file could set a variable without its name showing.
+    let is_unconditional =
+        code(facts.file(id), data.span).iter().all(|it| it.kind != Kind::Foreign);
     let is_constant = |place: &Place, symbol: &Symbol| {
         is_own_number(symbol)
             && facts.symbol(place).is_some_and(is_own_number)
@@ -111,7 +121,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
             && is_alike_in_every_build(facts, id, &symbol.name)
             && (symbol.constant
                 || symbol.read_only
-                || only_assignments_change(facts, id, place, &symbol.name))
+                || is_unconditional && only_assignments_change(facts, id, place, &symbol.name))
             && !facts.overlaps(place, &facts.managed)
     };
     let mut scalars = BTreeSet::new();
@@ -198,13 +208,11 @@ fn only_assignments_change(facts: &Facts, id: ProcedureId, place: &Place, name: 
         // A macro may take the address too.
         let mut arguments = step.calls().flat_map(|call| &call.arguments);
         is_kept &= !arguments.any(|it| it.references.iter().any(|it| it.place == *place));
-        let clauses = step
-            .operation()
-            .iter()
-            .flat_map(|it| &it.directive)
-            .flat_map(|it| &it.clauses)
-            .collect::<Vec<_>>();
-        let mut naming = clauses.iter().filter(|it| it.variables.iter().any(|it| it.name == name));
+        let Some(operation) = step.operation() else { return };
+        is_kept &= operation.queue.is_none()
+            || !facts.effects(id, std::slice::from_ref(step)).may_change(place);
+        let clauses = operation.directive.iter().flat_map(|it| &it.clauses);
+        let mut naming = clauses.filter(|it| it.variables.iter().any(|it| it.name == name));
         is_kept &= naming.all(|it| it.name == "firstprivate");
     });
     is_kept

@@ -73,6 +73,7 @@ fn a_scalar_stays_with_its_launches_unless_the_one_copy_is_surely_right() {
             "TICK;",
             "",
         ],
+        [plain, "", "#ifdef RAMP\n#include \"ramp.h\"\n#endif", ""],
         ["static int k = 2;", "", "", ""],
         ["volatile int k = 2;", "", "", ""],
         ["register int k = n;", "", "", ""],
@@ -84,17 +85,19 @@ fn a_scalar_stays_with_its_launches_unless_the_one_copy_is_surely_right() {
 }
 
 #[test]
-fn in_cpp_a_scalar_must_be_const_and_no_callee_may_leave_work_on_a_queue() {
-    let is_offered = |declaration: &str, queue: &str| {
+fn in_cpp_a_scalar_must_be_const_and_no_callee_may_queue_work_or_map_a_reference() {
+    let is_offered = |declaration: &str, region: &str| {
         let text = format!(
             "static void add(double *a, int n, const double &k) {{
-#pragma acc parallel loop present(a[0:n]) {queue}\nfor (int i = 0; i < n; i++) a[i] += 1;\n}}
+#pragma acc {region} present(a[0:n])\nfor (int i = 0; i < n; i++) a[i] += k;\n}}
 void run(double *a, const int n) {{\n{declaration} k = n / 2.0;
 #pragma acc data present(a[0:n])\nfor (int t = 0; t < 5; t++) {{
 #pragma acc parallel loop\nfor (int i = 0; i < n; i++) a[i] += k;\nadd(a, n, k);\n}}\n}}\n"
         );
         patched("constants", &[("p.cpp", text.clone())])[0] != text
     };
-    assert!(is_offered("const double", ""));
-    assert!(!is_offered("double", "") && !is_offered("const double", "async"));
+    assert!(is_offered("const double", "parallel loop"));
+    assert!(!is_offered("double", "parallel loop"));
+    assert!(!is_offered("const double", "parallel loop async"));
+    assert!(!is_offered("const double", "kernels"));
 }
