@@ -93,6 +93,13 @@ impl Cost {
     }
 }
 
+impl crate::Program {
+    /// As [`Cost::gaps_ns`].
+    pub fn gaps_ns(&self) -> u64 {
+        self.span_ns.saturating_sub(self.kernel_ns)
+    }
+}
+
 impl std::iter::Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
         costs.fold(Self::default(), |sum, cost| Self {

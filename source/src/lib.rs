@@ -36,4 +36,5 @@ pub use options::ParseOptions;
 pub use parse::parse;
 pub use project::{Origin, Project};
 pub use select::{Candidate, SelectError, select, select_among};
+pub use text::words;
 pub use tree::{LoadError, SourceTree, load};

@@ -146,7 +146,7 @@ fn noise(what: Total, old: &Report, new: &Report) -> f64 {
         Total::KernelNs => kernels,
         Total::SpanNs => {
             let host_ns = before.breakdown.as_ref().map_or(0, |it| it.span().host_ns);
-            let driver_ns = before.span_ns.saturating_sub(before.kernel_ns).saturating_sub(host_ns);
+            let driver_ns = before.gaps_ns().saturating_sub(host_ns);
             let gaps = HOST_DRIFT * host_ns as f64 + DRIVER_DRIFT * driver_ns as f64;
             let instruments =
                 if detailed(old) == detailed(new) { 0.0 } else { DETAIL_NS * launches };

@@ -67,9 +67,8 @@ impl<'a> Dormant<'a> {
             };
             starts("!$acc") || starts("#pragma acc") || !is_comment && !line.starts_with('#')
         });
-        let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let fold = |word: &str| if self.fortran { word.to_lowercase() } else { word.to_owned() };
-        let mut words: Vec<String> = words.filter(|word| !word.is_empty()).map(fold).collect();
+        let mut words: Vec<String> = code.flat_map(crate::words).map(fold).collect();
         words.sort_unstable();
         words.dedup();
         words

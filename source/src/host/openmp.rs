@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::model::{Body, Doubt, DoubtKind, HostCode, Team};
 use crate::Span;
+use crate::words;
 
 /// The words of the directives that only start threads, or share out and order the host's work. What
 /// these do not name keeps its meaning.
@@ -64,10 +65,6 @@ pub fn note(code: &mut HostCode, span: Span, text: &str) {
 fn doubt(code: &mut HostCode, span: Span, kind: DoubtKind, text: &str) {
     let names = words(text).map(Into::into).collect();
     code.outer.push(Body { doubts: vec![Doubt { span, kind, names }], ..Body::default() });
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// Adds the directives of a Fortran file, each with its continuation lines.

@@ -156,8 +156,7 @@ impl<'a> Search<'a> {
 
     /// A region that is tuned alone has nobody to share with.
     fn shared_settings(&self, standings: &[Standings]) -> Vec<Sizes> {
-        let program = &self.conditions.program;
-        let gaps_ns = program.span_ns.saturating_sub(program.kernel_ns);
+        let gaps_ns = self.conditions.program.gaps_ns();
         if standings.len() > 1 { ties::shared_settings(standings, gaps_ns) } else { Vec::new() }
     }
 

@@ -115,7 +115,7 @@ pub fn tunables<'a>(
 /// does not weigh it against the gaps.
 fn hot_share(mut shares: Vec<f64>, program: &Program, keep_all: bool) -> f64 {
     let of_kernels = |nanos: u64| nanos as f64 / program.kernel_ns as f64;
-    let gaps = if keep_all { 0 } else { program.span_ns.saturating_sub(program.kernel_ns) };
+    let gaps = if keep_all { 0 } else { program.gaps_ns() };
     let kernels = LEAST_REMAINING.max(of_kernels(program.launches * SHORTEST_KERNEL_NS));
     let mut room = NEGLIGIBLE * (kernels + of_kernels(gaps));
     shares.sort_by(f64::total_cmp);

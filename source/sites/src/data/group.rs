@@ -107,9 +107,7 @@ impl Group {
 /// `grid` for `struct grid`, `type(grid)` and `mesh::grid<float>`.
 fn type_name(spelling: &str) -> &str {
     let head = spelling.split('<').next().unwrap_or(spelling);
-    head.split(|c: char| !c.is_alphanumeric() && c != '_')
-        .rfind(|word| !word.is_empty())
-        .unwrap_or(head)
+    acctune_source::words(head).next_back().unwrap_or(head)
 }
 
 /// The types of the structures around a member.

@@ -35,10 +35,7 @@ fn behind_operators(file: &SourceFile) -> BTreeSet<String> {
         .map(str::trim)
         .filter(|it| !it.is_empty())
     {
-        let words: Vec<&str> = line
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|it| !it.is_empty())
-            .collect();
+        let words: Vec<&str> = acctune_source::words(line).collect();
         let defines = match words[..] {
             ["interface", ..] => {
                 in_interface = line.contains('(');

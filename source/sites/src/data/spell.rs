@@ -90,8 +90,7 @@ impl Speller<'_, '_> {
         let code = text.lines().rev().map(|line| {
             if self.fortran() { line.split(['!', '\'', '"']).next().unwrap_or(line) } else { line }
         });
-        let mut words =
-            code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let mut words = code.flat_map(acctune_source::words);
         words
             .find(|word| {
                 *word == name || self.fortran() && !same_case && word.eq_ignore_ascii_case(name)
@@ -296,8 +295,7 @@ impl Speller<'_, '_> {
         });
         // Its names must be those of the section, since others may be out of sight here.
         let names = |text: &str| -> BTreeSet<String> {
-            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-            words
+            acctune_source::words(text)
                 .filter(|word| {
                     word.starts_with(|c: char| !c.is_ascii_digit())
                         && !matches!(*word, "long" | "size_t")

@@ -4,7 +4,7 @@
 //! A scalar that an enclosing construct names is used where it lies. Fortran gains nothing by this,
 //! since gfortran passes scalars of its own for every loop and array.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use acctune_flow::{HostStep, Item, Place, ProcedureId, StepKind};
 use acctune_source::{Construct, DirectiveKind, Language, Region, Span, Symbol, TypeClass};
@@ -37,14 +37,16 @@ impl Transformation for Constants {
             return Vec::new();
         }
         with_facts(revision, |facts| {
+            if !maps_no_frame_for_good(facts) {
+                return Vec::new();
+            }
             let (arrivals, mut offers) = (arrivals(facts), Vec::new());
             let obstacles = Obstacles { facts, arrivals: &arrivals };
             let is_open = |id: &ProcedureId| {
                 let procedure = facts.program.procedure(*id);
                 procedure.obscure.is_none() && !procedure.language.is_fortran()
             };
-            for id in facts.program.ids().filter(is_open).filter(|_| maps_no_frame_for_good(facts))
-            {
+            for id in facts.program.ids().filter(is_open) {
                 let mut taken = Span::default();
                 facts.program.procedure(id).walk(&mut |step| {
                     // Offers must not share regions, so the outermost construct that gains has them.
@@ -124,7 +126,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
                 || is_unconditional && only_assignments_change(facts, id, place, &symbol.name))
             && !facts.overlaps(place, &facts.managed)
     };
-    let mut scalars = BTreeSet::new();
+    let (mut scalars, mut judged) = (BTreeSet::new(), BTreeMap::new());
     for (step, region) in regions_in(facts, id, body) {
         let around = facts.program.procedure(id).steps_around(step.span);
         let repeats = |it: &&HostStep| {
@@ -136,8 +138,11 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, id: ProcedureId, data: &'p HostStep)
         let mut read = passed(facts, id, region);
         let own = facts.effects(id, std::slice::from_ref(step));
         read.retain(|(place, _)| !own.may_change(place));
+        let is_known_constant = |(place, symbol): &(Place, &Symbol)| {
+            *judged.entry(place.clone()).or_insert_with(|| is_constant(place, symbol))
+        };
         // One scalar that is still copied costs as much as all of them.
-        if read.iter().all(|(place, symbol)| is_constant(place, symbol)) {
+        if read.iter().all(is_known_constant) {
             scalars.extend(read.into_iter().map(|(_, symbol)| symbol.name.clone()));
         }
     }
@@ -186,11 +191,11 @@ fn is_alike_in_every_build(facts: &Facts, id: ProcedureId, name: &str) -> bool {
     let mut macros = text.lines().filter_map(|line| {
         line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")
     });
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     let only_reads = |text: &str| {
-        let mut words = text.split(|c| !is_letter(c)).filter(|word| !word.is_empty());
-        let is_arithmetic = text.chars().all(|c| is_letter(c) || " \t()[],.+-*/%".contains(c))
-            && !["++", "--", "register"].iter().any(|it| text.contains(it));
+        let mut words = acctune_source::words(text);
+        let is_arithmetic =
+            text.chars().all(|c| c.is_alphanumeric() || "_ \t()[],.+-*/%".contains(c))
+                && !["++", "--", "register"].iter().any(|it| text.contains(it));
         words.next() != Some(name) && (is_arithmetic || !words.any(is_it))
     };
     !dormant.any(|word| is_it(word)) && macros.all(only_reads)
