@@ -1,5 +1,6 @@
 //! Tunes each case with the defaults, and judges the patch in a build of its own.
 
+use acctune_results::Outcome;
 use anyhow::Context;
 
 use crate::answers;
@@ -25,6 +26,12 @@ fn check(
     let project = bench.project(name, program)?;
     let tuned = bench.tune(&project, "--all")?;
     crate::reasons::check(&mut bench.score, name, &tuned.report);
+    let mut failed = tuned.report.kernels.iter().flat_map(|kernel| &kernel.variants).filter(|it| {
+        matches!(it.outcome, Outcome::Wrong | Outcome::Crashed | Outcome::BuildFailed)
+    });
+    let failed = failed.next().map(|it| format!("{}: {:?}", it.id, it.detail));
+    let subject = format!("{name}: every variant builds and is right");
+    bench.score.fact(&subject, failed.is_none(), &failed.unwrap_or_default());
     let seconds = tuned.finished.wall.as_secs_f64();
     let variants: usize = tuned.report.kernels.iter().map(|kernel| kernel.variants.len()).sum();
     let detail = format!("{seconds:.1} s, {variants} variants");

@@ -63,11 +63,32 @@ fn sets_gang_count(all: &[Line], at: usize) -> bool {
     })
 }
 
+/// The C pointers and arrays of which a directive maps a section.
+fn sections(line: &Line) -> impl Iterator<Item = &str> {
+    let listed = MAPPING.iter().chain(&["create", "no_create"]).flat_map(|it| line.listed(it));
+    listed.filter_map(|item| Some(item.split_once('[')?.0))
+}
+
+/// A pointer that a kernel of the original maps, and that a kernel of the variant uses unmapped.
+fn unmapped<'l>(before: &'l [Line], after: &[Line]) -> Option<&'l str> {
+    let mut mapped = before.iter().filter(|line| line.opens_construct()).flat_map(sections);
+    let count = |all: &[Line], name: &str| {
+        let maps = |line: &Line| sections(line).any(|own| own == name);
+        let is_bare = |line: &&Line| line.construct.is_some_and(|own| !maps(&all[own]));
+        let elsewhere = all.iter().any(|line| !line.opens_construct() && maps(line));
+        all.iter().filter(is_bare).filter(|line| !elsewhere && mentions(&line.text, name)).count()
+    };
+    mapped.find(|name| count(before, name) == 0 && count(after, name) > 0)
+}
+
 /// A fault that `variant` has and `original` has not.
 pub fn fault(original: &str, variant: &str, fortran: bool, homes: &Homes) -> Option<String> {
     let (before, after) = (lines::read(original, fortran), lines::read(variant, fortran));
     if let Some(name) = unprotected(&after).difference(&unprotected(&before)).next() {
         return Some(format!("threads would share `{name}`"));
+    }
+    if let Some(name) = unmapped(&before, &after) {
+        return Some(format!("no clause would map `{name}`"));
     }
     let on_host = |line: &Line| line.construct.is_none() && line.directive().is_none();
     let is_new =
@@ -113,6 +134,15 @@ mod tests {
     fn a_temporary_that_no_clause_names_is_noticed() {
         assert_eq!(fault_of("", &Homes::default()).unwrap(), "threads would share `t`");
         assert_eq!(fault_of("private(t)", &Homes::default()), None);
+    }
+
+    #[test]
+    fn a_pointer_that_loses_its_clause_is_noticed() {
+        let with = |clause: &str| KERNELS.replace("kernels", &format!("kernels {clause}"));
+        let original = with("present(u[0:n])");
+        let fault_of = |variant: &str| fault(&original, variant, false, &Homes::default());
+        assert_eq!(fault_of(&with("")).unwrap(), "no clause would map `u`");
+        assert_eq!(fault_of(&format!("#pragma acc data present(u[0:n])\n{}", with(""))), None);
     }
 
     #[test]

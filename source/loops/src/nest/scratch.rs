@@ -80,22 +80,24 @@ impl Owners {
     }
 }
 
-/// Starts the `data` construct that makes the `arrays`, and takes over the region's transfers.
-pub(crate) fn begin_data(kernel: &Kernel, out: &mut Printer, arrays: &[String]) -> Option<()> {
+/// Starts the `data` construct that makes the `arrays`. It takes over the region's data clauses if
+/// any of them transfers, which the frame of the kernels inside it tells.
+pub(crate) fn begin_data(kernel: &Kernel, out: &mut Printer, arrays: &[String]) -> Option<Frame> {
     let Kernel { analysis, draft, .. } = *kernel;
     let uses = [shared_roots(analysis), shared_roots(analysis)];
     let data = cut(analysis, draft, &|_| false).ok()?.wrapper(analysis, draft.style, &uses).ok()?;
+    let frame = if data.is_some() { Frame::Wrapped } else { Frame::Bare };
     let mut data = data.unwrap_or(Wording { name: "data", items: Vec::new() });
     data.items.push(out.style.clause("create", arrays.join(out.style.comma)).into());
     arrays.iter().for_each(|name| out.declare(name, None));
     out.directive(&data);
     out.begin_scope();
-    Some(())
+    Some(frame)
 }
 
 /// The clauses that a kernel inside that construct repeats from the region's own directive.
-pub(crate) fn repeated_clauses(kernel: &Kernel, needs: &Needs) -> Vec<Item> {
-    let draft = Draft { frame: Frame::Wrapped, ..kernel.draft.clone() };
+pub(crate) fn repeated_clauses(kernel: &Kernel, frame: Frame, needs: &Needs) -> Vec<Item> {
+    let draft = Draft { frame, ..kernel.draft.clone() };
     construct::items(kernel.analysis, &draft, needs, |_| false)
 }
 

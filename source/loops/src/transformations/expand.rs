@@ -106,9 +106,9 @@ fn rewrite(kernel: &Kernel, first: &[&Stmt], id: usize, roots: &BTreeSet<&str>) 
         arrays.push(out.name(&format!("{root}_each"), &spelling, Some(LENGTH)));
         copies.push(out.name(&format!("{root}_own"), &spelling, None));
     }
-    begin_data(kernel, &mut out, &arrays)?;
+    let frame = begin_data(kernel, &mut out, &arrays)?;
     let (depth, mut needs) = (out.depth(), out.needs_of(kernel.last()));
-    let clauses = repeated_clauses(kernel, &needs);
+    let clauses = repeated_clauses(kernel, frame, &needs);
     kernel.directive_with(&mut out, kernel.band.len(), &needs, clauses.clone());
     kernel.band.iter().for_each(|&id| out.begin_authors_loop(kernel.counted(id)));
     out.statements(first.iter().copied(), &());

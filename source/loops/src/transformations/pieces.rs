@@ -12,7 +12,7 @@ use crate::analysis::{Analysis, Operator, VariableClass, flatten};
 use crate::nest::band::band;
 use crate::nest::changes::Rewrite;
 use crate::nest::clauses::Needs;
-use crate::nest::draft::Draft;
+use crate::nest::draft::{Draft, Frame};
 use crate::nest::kernel::Kernel;
 use crate::nest::printer::Printer;
 use crate::nest::run::Run;
@@ -139,11 +139,11 @@ impl<'r> Reduction<'r> {
             let spelling = out.type_of(root);
             arrays.push(out.name(&format!("{root}_pieces"), &spelling, Some(PIECES)));
         }
-        begin_data(kernel, &mut out, &arrays)?;
+        let frame = begin_data(kernel, &mut out, &arrays)?;
         let pieces = cuts.iter().map(|cut| cut.pieces.as_str()).collect::<Vec<_>>().join("*");
         let base = owners.place().map(|place| format!("{place}*{pieces} + ")).unwrap_or_default();
-        self.print_pieces(&mut out, &cuts, &arrays, &base);
-        self.print_join(&mut out, &pieces, &arrays, &base);
+        self.print_pieces(&mut out, frame, &cuts, &arrays, &base);
+        self.print_join(&mut out, frame, &pieces, &arrays, &base);
         let kept = owners.end(&mut out);
         let step = Step::Pieces { line: kernel.line(self.loops[0]) };
         Some(Rewrite {
@@ -158,10 +158,17 @@ impl<'r> Reduction<'r> {
     }
 
     /// The first kernel, in which each piece leaves its results in the `arrays`.
-    fn print_pieces(&self, out: &mut Printer, cuts: &[Cut], arrays: &[String], base: &str) {
+    fn print_pieces(
+        &self,
+        out: &mut Printer,
+        frame: Frame,
+        cuts: &[Cut],
+        arrays: &[String],
+        base: &str,
+    ) {
         let (kernel, depth) = (self.kernel, out.depth());
         let mut needs = out.needs_of(self.outer.last().copied().unwrap_or(0));
-        let mut clauses = repeated_clauses(kernel, &needs);
+        let mut clauses = repeated_clauses(kernel, frame, &needs);
         needs.reductions.clear();
         // A variable of the whole region keeps its value for the second kernel.
         for (&root, &operator) in self.variables.iter().filter(|_| self.outer.is_empty()) {
@@ -212,7 +219,14 @@ impl<'r> Reduction<'r> {
     }
 
     /// The second kernel, which is the original with the pieces' results for its terms.
-    fn print_join(&self, out: &mut Printer, pieces: &str, arrays: &[String], base: &str) {
+    fn print_join(
+        &self,
+        out: &mut Printer,
+        frame: Frame,
+        pieces: &str,
+        arrays: &[String],
+        base: &str,
+    ) {
         let (kernel, depth) = (self.kernel, out.depth());
         let mut joined = Needs::default();
         for (&root, &operator) in &self.variables {
@@ -220,13 +234,18 @@ impl<'r> Reduction<'r> {
         }
         if let Some(&last) = self.outer.last() {
             let needs = out.needs_of(last);
-            kernel.directive_with(out, self.outer.len(), &needs, repeated_clauses(kernel, &needs));
+            kernel.directive_with(
+                out,
+                self.outer.len(),
+                &needs,
+                repeated_clauses(kernel, frame, &needs),
+            );
             self.outer.iter().for_each(|&id| out.begin_authors_loop(kernel.counted(id)));
             let users = [&self.after[..], &[kernel.analysis.loops[self.loops[0]].stmt]].concat();
             out.statements(needed(kernel.analysis, &self.before, &users), &());
             out.loop_directive(&joined);
         } else {
-            kernel.directive_with(out, 1, &joined, repeated_clauses(kernel, &joined));
+            kernel.directive_with(out, 1, &joined, repeated_clauses(kernel, frame, &joined));
         }
         let piece = out.name("piece", &out.int(), None);
         out.begin_range(&piece, "0", pieces);

@@ -182,6 +182,22 @@ fn a_reduction_is_not_cut_where_pieces_would_repeat_a_store_or_outlive_their_arr
 }
 
 #[test]
+fn kernels_with_scratch_arrays_still_say_that_their_pointers_are_present() {
+    let sum = "reduction(+:s)\nfor (i = 0; i < n; i++)\ns += b[i];";
+    let rows = "gang private(t)\nfor (i = 0; i < n; i++) {\nt = 0;\nfor (k = 0; k < m; k++)\nt += a[k];\n\
+                #pragma acc loop vector\nfor (j = 0; j < m; j++)\ng[i][j] = t + b[j];\n}";
+    for (step, rest) in [("pieces", sum), ("expand", rows)] {
+        let planned = c(&format!("#pragma acc parallel loop present(b[0:n]) {rest}"));
+        let all = schedules(&planned.plan);
+        let schedule = all.iter().find(|it| name(&planned, it).contains(step)).unwrap();
+        let text = String::from_utf8(planned.plan.rewritten(&planned.file, schedule).text).unwrap();
+        let mut reading = text.split("acc parallel").filter(|kernel| kernel.contains(" b["));
+        assert!(reading.clone().count() > 0);
+        assert!(reading.all(|kernel| kernel.contains("present(b[0:n])")), "{text}");
+    }
+}
+
+#[test]
 fn a_temporary_sinks_unless_the_loop_changes_it_or_counts_by_it() {
     let with = |first: &str, limit: &str| {
         let inner = format!("#pragma acc loop vector\nfor (j = 0; j < {limit}; j++)\ng[i][j] = k;");
