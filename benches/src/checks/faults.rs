@@ -1,4 +1,4 @@
-//! Whole tuning runs that meet bad variants, or a GPU with no room for a snapshot.
+//! Whole tuning runs that meet bad variants, or memory that is awkward to replay.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -15,6 +15,8 @@ const BUILD: &str = include_str!("../../programs/faults.sh");
 const SPACE: &str = include_str!("../../programs/faults.toml");
 const CROWDED: Source =
     Source { name: "crowded.c", text: include_str!("../../programs/crowded.c") };
+const ADJACENT: Source =
+    Source { name: "adjacent.c", text: include_str!("../../programs/adjacent.c") };
 
 /// By the start of the variant's id.
 const PLANTED: [(&str, &str, Outcome); 6] = [
@@ -31,6 +33,17 @@ const WINNER: &str = "g1056w4v32-";
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     bench.attempt("the planted batch", planted_batch);
     bench.attempt("the crowded GPU", crowded);
+    bench.attempt("arrays that share pages", adjacent);
+    Ok(())
+}
+
+fn adjacent(bench: &mut Bench) -> anyhow::Result<()> {
+    let project = bench.project("adjacent", ADJACENT)?;
+    let report = bench.tune(&project, "--kernel l_10 --budget 8 --no-counters")?.report;
+    let kernel = report.kernels.first().context("the report has no kernel")?;
+    let holds = (kernel.method, kernel.verdict) == (Method::Replay, Verdict::Faster)
+        && kernel.variants.iter().all(|it| it.outcome == Outcome::Identical);
+    bench.score.fact("large arrays that share pages are replayed", holds, &kernel.reason);
     Ok(())
 }
 

@@ -1,8 +1,9 @@
 //! Collects CUPTI's records of kernels, copies and NVTX ranges.
 
 use std::ffi::CStr;
+use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use acctune_wire::{Launch, OnDevice, Record, Transfer};
 use cupti_sys::cupti::{self, CopyRecord, KernelRecord, MarkerRecord};
@@ -17,6 +18,8 @@ const DEADLOCKING_VERSION: u32 = 130_000;
 
 /// The launches of the replay that is under way, with their start times.
 static REPLAYED: Mutex<Option<Vec<(u64, Launch)>>> = Mutex::new(None);
+/// The last buffer that CUPTI gave back. A new one would cost a page fault for each of its pages.
+static SPARE: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 static STARTED_AT: AtomicU64 = AtomicU64::new(0);
 static STARTUP_NS: AtomicU64 = AtomicU64::new(0);
 
@@ -110,7 +113,10 @@ pub fn take_launches(agent: &Agent) -> Vec<Launch> {
 unsafe extern "C" fn requested(buffer: *mut *mut u8, bytes: *mut usize, most_records: *mut usize) {
     // SAFETY: CUPTI passes three places to fill, and copes with a null buffer.
     unsafe {
-        *buffer = libc::malloc(BUFFER_WORDS * 8).cast();
+        *buffer = match SPARE.swap(null_mut(), Ordering::AcqRel) {
+            spare if spare.is_null() => libc::malloc(BUFFER_WORDS * 8).cast(),
+            spare => spare,
+        };
         *bytes = BUFFER_WORDS * 8;
         *most_records = 0;
     }
@@ -136,8 +142,8 @@ unsafe extern "C" fn completed(_: Handle, _: u32, buffer: *mut u8, _: usize, val
             }));
         }
     });
-    // SAFETY: `requested` allocated it, and CUPTI is done with it.
-    unsafe { libc::free(buffer.cast()) };
+    // SAFETY: `requested` allocated the spare, and CUPTI is done with it.
+    unsafe { libc::free(SPARE.swap(buffer, Ordering::AcqRel).cast()) };
 }
 
 /// # Safety

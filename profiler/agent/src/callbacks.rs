@@ -10,7 +10,8 @@ use cupti_sys::driver::{FUNCTION_MAX_THREADS_PER_BLOCK, JIT_INPUT_PTX};
 
 use crate::cuda::{self, Cuda};
 use crate::{
-    Agent, activity, blocks, calls, contained, counters, events, launches, linker, reads, tools,
+    Agent, activity, blocks, calls, contained, counters, events, launches, linker, pinning, reads,
+    tools,
 };
 
 const ALWAYS: &[u32] = &[
@@ -27,6 +28,8 @@ const ALWAYS: &[u32] = &[
 ];
 const LAUNCHES: &[u32] = &[call::LAUNCH_KERNEL, call::LAUNCH_KERNEL_PER_THREAD_STREAM];
 const REPLAY: &[u32] = &[
+    call::MEMCPY_TO_DEVICE,
+    call::MEMCPY_TO_DEVICE_ASYNC,
     call::MEMCPY_TO_HOST,
     call::MEMCPY_TO_HOST_ASYNC,
     call::FUNC_GET_ATTRIBUTE,
@@ -144,9 +147,18 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
                 }
             }
             call::MEM_FREE => blocks::remove(params::<cupti::MemFreeParams>(data).pointer),
-            call::MEMCPY_TO_HOST | call::MEMCPY_TO_HOST_ASYNC if !events::downloading() => {
+            call::MEMCPY_TO_DEVICE | call::MEMCPY_TO_DEVICE_ASYNC => {
+                let params = params::<cupti::MemcpyToDeviceParams>(data);
+                let may_pin = id == call::MEMCPY_TO_DEVICE && launches::replays_gccs();
+                pinning::before_copy(cuda, params.source as usize, params.bytes, may_pin);
+            }
+            call::MEMCPY_TO_HOST | call::MEMCPY_TO_HOST_ASYNC => {
                 let params = params::<cupti::MemcpyToHostParams>(data);
-                launches::copying_to_host(params.destination as usize, params.bytes);
+                let may_pin = id == call::MEMCPY_TO_HOST && launches::replays_gccs();
+                pinning::before_copy(cuda, params.destination as usize, params.bytes, may_pin);
+                if !events::downloading() {
+                    launches::copying_to_host(params.destination as usize, params.bytes);
+                }
             }
             call::OCCUPANCY_MAX_POTENTIAL_BLOCK_SIZE => {
                 let params = params::<cupti::OccupancyParams>(data);
@@ -176,7 +188,12 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
     // SAFETY: each arm reads its own call's parameters, and results that the driver has written.
     unsafe {
         match id {
-            call::CTX_CREATE | call::PRIMARY_CTX_RETAIN => activity::still_starting(agent),
+            call::CTX_CREATE | call::PRIMARY_CTX_RETAIN => {
+                activity::still_starting(agent);
+                if !agent.setup.stops.is_empty() {
+                    tools::compile_meanwhile(cuda);
+                }
+            }
             call::MODULE_LOAD_DATA => {
                 linker::loaded(cuda);
                 activity::still_starting(agent);

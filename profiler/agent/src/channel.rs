@@ -1,6 +1,7 @@
 //! The connection to acctune. Once it breaks, the program simply runs on.
 
 use std::io::BufReader;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,6 +10,8 @@ use std::time::{Duration, Instant};
 use acctune_wire::{FromAgent, SOCKET_VARIABLE, ToAgent, receive, send};
 
 use crate::lock;
+
+const AWAKE: Duration = Duration::from_micros(500);
 
 static STREAM: Mutex<Option<BufReader<UnixStream>>> = Mutex::new(None);
 static WAITED_NS: AtomicU64 = AtomicU64::new(0);
@@ -35,12 +38,26 @@ pub fn ask(message: &FromAgent) -> Option<ToAgent> {
     let began = Instant::now();
     let mut guard = lock(&STREAM);
     let stream = guard.as_mut()?;
-    let answer = send(stream.get_ref(), message).and_then(|()| receive(stream)).ok();
+    let sent = send(stream.get_ref(), message);
+    if matches!(message, FromAgent::Ran(_)) {
+        stay_awake(stream.get_ref());
+    }
+    let answer = sent.and_then(|()| receive(stream)).ok();
     if answer.is_none() {
         *guard = None;
     }
     WAITED_NS.fetch_add(began.elapsed().as_nanos() as u64, Ordering::Relaxed);
     answer
+}
+
+/// The next order of a replay comes sooner than a sleeping thread wakes.
+fn stay_awake(stream: &UnixStream) {
+    let began = Instant::now();
+    let mut asked = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the one entry is valid for the call.
+    while unsafe { libc::poll(&mut asked, 1, 0) } == 0 && began.elapsed() < AWAKE {
+        std::thread::yield_now();
+    }
 }
 
 /// How long acctune has held the program so far.

@@ -70,6 +70,16 @@ impl Cuda {
         self.check(unsafe { (self.0.cuMemcpyHtoD_v2)(to, words.as_ptr().cast(), 8 * words.len()) })
     }
 
+    pub fn pin(self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the driver only locks the pages, and refuses any that are not mapped.
+        self.check(unsafe { (self.0.cuMemHostRegister_v2)(address as _, bytes, 0) })
+    }
+
+    pub fn unpin(self, address: usize) {
+        // SAFETY: the address is only looked up.
+        unsafe { (self.0.cuMemHostUnregister)(address as _) };
+    }
+
     pub fn is_device_memory(self, address: DevicePointer) -> bool {
         let mut kind = 0u32;
         // SAFETY: `kind` has this attribute's type, and the address is only looked up.
@@ -103,6 +113,11 @@ impl Cuda {
         // SAFETY: `context` is valid for the write.
         self.check(unsafe { (self.0.cuCtxGetCurrent)(&mut context) })?;
         Ok(context.into())
+    }
+
+    pub fn use_context(self, context: Object) -> Result<()> {
+        // SAFETY: the context came from the driver, which refuses one that is gone.
+        self.check(unsafe { (self.0.cuCtxSetCurrent)(context.handle()) })
     }
 
     /// The current context's device.

@@ -21,6 +21,12 @@ struct Function {
     launches: u64,
 }
 
+impl Function {
+    fn is_gccs(&self) -> bool {
+        self.symbol.contains("$_omp_fn$")
+    }
+}
+
 static FUNCTIONS: Mutex<BTreeMap<Object, Function>> = Mutex::new(BTreeMap::new());
 static ALL_LAUNCHES: AtomicU64 = AtomicU64::new(0);
 /// By symbol. CUPTI's records leave out a kernel's stack frame.
@@ -77,7 +83,12 @@ pub fn name(cuda: Cuda, function: Object, symbol: &str) {
 }
 
 pub fn is_gccs(function: Object) -> bool {
-    lock(&FUNCTIONS).get(&function).is_some_and(|known| known.symbol.contains("$_omp_fn$"))
+    lock(&FUNCTIONS).get(&function).is_some_and(Function::is_gccs)
+}
+
+/// Whether this thread is running a case under libgomp, which copies straight from the program's arrays.
+pub fn replays_gccs() -> bool {
+    CAPTURE.with_borrow(Option::is_some) && lock(&FUNCTIONS).values().any(Function::is_gccs)
 }
 
 pub fn any_named() -> bool {

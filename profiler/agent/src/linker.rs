@@ -27,6 +27,9 @@ thread_local! {
     static LOADING: Cell<Option<Object>> = const { Cell::new(None) };
 }
 
+/// A link, and the image that it owns.
+type Linked = (Object, *const [u8]);
+
 /// Says whether the object is GCC's. What the program links by itself is left alone.
 pub fn collect(ptx: &[u8]) -> bool {
     let text = ptx.split(|&byte| byte == 0).next().unwrap_or_default();
@@ -68,7 +71,7 @@ pub fn image_to_load(cuda: Cuda, setup: &Setup) -> Option<*const c_void> {
     };
     let (state, image) = linked.ok()?;
     LOADING.set(Some(state));
-    Some(image)
+    Some(image.cast())
 }
 
 pub fn loaded(cuda: Cuda) {
@@ -81,9 +84,18 @@ pub fn loaded(cuda: Cuda) {
 pub fn load_cubins(cuda: Cuda, cubins: &[PathBuf]) -> Result<Object> {
     let (state, image) = link_cubins(cuda, cubins)?;
     // SAFETY: the image lives as long as its link.
-    let module = unsafe { load_image(cuda, image) };
+    let module = unsafe { load_image(cuda, image.cast()) };
     destroy(cuda, state);
     module
+}
+
+/// The cubin of some PTX. Unlike loading it, this leaves the GPU alone.
+pub fn compile(cuda: Cuda, ptx: String) -> Result<Vec<u8>> {
+    let (state, image) = link_ptx(cuda, vec![ptx], None)?;
+    // SAFETY: the image lives as long as its link.
+    let cubin = unsafe { &*image }.to_vec();
+    destroy(cuda, state);
+    Ok(cubin)
 }
 
 /// # Safety
@@ -95,16 +107,12 @@ pub unsafe fn load_image(cuda: Cuda, image: *const c_void) -> Result<Object> {
     Ok(module.into())
 }
 
-fn link_cubins(cuda: Cuda, paths: &[PathBuf]) -> Result<(Object, *const c_void)> {
+fn link_cubins(cuda: Cuda, paths: &[PathBuf]) -> Result<Linked> {
     let cubins: std::io::Result<Vec<_>> = paths.iter().map(std::fs::read).collect();
     link(cuda, JIT_INPUT_CUBIN, cubins.map_err(|error| error.to_string())?.into_iter(), None)
 }
 
-fn link_ptx(
-    cuda: Cuda,
-    objects: Vec<String>,
-    cap: Option<usize>,
-) -> Result<(Object, *const c_void)> {
+fn link_ptx(cuda: Cuda, objects: Vec<String>, cap: Option<usize>) -> Result<Linked> {
     link(cuda, JIT_INPUT_PTX, objects.into_iter().map(|ptx| (ptx + "\0").into_bytes()), cap)
 }
 
@@ -115,11 +123,7 @@ fn with_probes(cuda: Cuda, objects: &[String]) -> Result<Vec<String>> {
 }
 
 /// From acctune's cubins of these objects if they link, and otherwise through the driver's compiler.
-fn link_probed(
-    cuda: Cuda,
-    objects: Vec<String>,
-    cubins: &[PathBuf],
-) -> Result<(Object, *const c_void)> {
+fn link_probed(cuda: Cuda, objects: Vec<String>, cubins: &[PathBuf]) -> Result<Linked> {
     let assembled = (!cubins.is_empty()).then(|| link_cubins(cuda, cubins).ok()).flatten();
     assembled.map_or_else(|| link_ptx(cuda, objects, Some(PROBED_REGISTERS as usize)), Ok)
 }
@@ -129,7 +133,7 @@ fn link(
     kind: u32,
     mut inputs: impl Iterator<Item = Vec<u8>>,
     most_registers: Option<usize>,
-) -> Result<(Object, *const c_void)> {
+) -> Result<Linked> {
     let (mut state, mut image, mut bytes) = (null_mut(), null_mut(), 0);
     let (mut option, mut value) = (JIT_MAX_REGISTERS, most_registers.unwrap_or(0) as *mut c_void);
     let options = most_registers.is_some().into();
@@ -145,7 +149,7 @@ fn link(
             .and_then(|()| cuda.check((cuda.0.cuLinkComplete)(state, &mut image, &mut bytes)))
     };
     linked.inspect_err(|_| destroy(cuda, state.into()))?;
-    Ok((state.into(), image.cast_const()))
+    Ok((state.into(), std::ptr::slice_from_raw_parts(image.cast(), bytes)))
 }
 
 fn destroy(cuda: Cuda, state: Object) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use acctune_wire::{FromAgent, Record, ToAgent, Trace};
 
-use crate::{Agent, activity, blocks, channel, contained, cuda, events, lock};
+use crate::{Agent, activity, background, blocks, channel, events, lock};
 
 const TICK: Duration = Duration::from_millis(50);
 /// CUPTI is asked for its records at one tick in this many, since the program may wait meanwhile.
@@ -75,15 +75,7 @@ pub fn start_ticking(agent: &'static Agent) {
             }
         }
     };
-    // SAFETY: both sets are ours. The thread inherits the full mask, and so takes none of the
-    // program's signals.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let _ = std::thread::Builder::new().spawn(move || contained(|| cuda::as_agent(ticker)));
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-    }
+    background(ticker);
 }
 
 /// Ends the trace, once.

@@ -14,7 +14,7 @@ use crate::host_state::HostState;
 use crate::launches::{self, Capture};
 use crate::turn::Turn;
 use crate::watch::Watch;
-use crate::{Agent, activity, blocks, channel, counters, linker, runtime};
+use crate::{Agent, activity, blocks, channel, counters, linker, pinning, runtime};
 
 pub struct Replay {
     agent: &'static Agent,
@@ -90,6 +90,7 @@ impl Replay {
         // Should this fail, the context is broken, and the program's next call says so.
         let _ = self.device.restore(&Run { cold: true, ..Run::default() });
         self.host.restore(false);
+        pinning::release(Cuda(&self.agent.driver));
         counters::release();
         activity::end_replay(self.agent);
         false

@@ -1,6 +1,7 @@
-//! The agent's own GPU kernels. Each is compiled by the driver when it is first needed.
+//! The agent's own GPU kernels, which the driver compiles as one module.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
@@ -8,7 +9,7 @@ use cupti_sys::driver::DEVICE_MULTIPROCESSOR_COUNT;
 
 use crate::compare::Element;
 use crate::cuda::{Cuda, Object, Result};
-use crate::{linker, lock};
+use crate::{background, linker, lock};
 
 /// Starts the name of each, so that their launches are not taken for the program's.
 pub const PREFIX: &str = "acctune_";
@@ -17,11 +18,18 @@ const HEADER: &str = ".version 6.0\n.target sm_50\n.address_size 64\n";
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
 
-/// By context and name.
-static KERNELS: Mutex<BTreeMap<(Object, String), Object>> = Mutex::new(BTreeMap::new());
+/// By context.
+static TOOLS: Mutex<BTreeMap<Object, Tools>> = Mutex::new(BTreeMap::new());
+
+struct Tools {
+    cubin: Vec<u8>,
+    module: Option<Object>,
+    /// By name.
+    kernels: BTreeMap<String, Object>,
+}
 
 pub fn forget(context: Object) {
-    lock(&KERNELS).retain(|(own, _), _| *own != context);
+    lock(&TOOLS).remove(&context);
 }
 
 /// The name of the kernel that does a job for an element type.
@@ -55,21 +63,46 @@ fn ptx(name: &str) -> String {
         ("WIDEN", widen.unwrap_or_default()),
         ("FLOAT", if widen.is_some() { "" } else { "//" }),
     ];
-    let body =
-        fills.iter().fold(template.to_owned(), |text, (hole, fill)| text.replace(hole, fill));
-    format!("{HEADER}{body}\0")
+    fills.iter().fold(template.to_owned(), |text, (hole, fill)| text.replace(hole, fill))
+}
+
+fn module_ptx() -> String {
+    use Element::{Byte, Double, Long, Single, Word};
+    let of_floats =
+        ["scale", "jitter", "chains"].map(|job| [Single, Double].map(|it| typed(job, it)));
+    let compare = [Byte, Word, Long, Single, Double].map(|element| typed("compare", element));
+    let names = of_floats.into_iter().flatten().chain(compare).chain(["nothing".to_owned()]);
+    names.fold(HEADER.to_owned(), |text, name| text + &ptx(&name))
+}
+
+fn with_tools<T>(cuda: Cuda, work: impl FnOnce(&mut Tools) -> Result<T>) -> Result<T> {
+    match lock(&TOOLS).entry(cuda.context()?) {
+        Entry::Occupied(known) => work(known.into_mut()),
+        Entry::Vacant(new) => {
+            let cubin = linker::compile(cuda, module_ptx())?;
+            work(new.insert(Tools { cubin, module: None, kernels: BTreeMap::new() }))
+        }
+    }
+}
+
+/// Compiles for the current context while the program starts, and so not during its turn on the GPU.
+pub fn compile_meanwhile(cuda: Cuda) {
+    let Ok(context) = cuda.context() else { return };
+    // Whatever fails here is tried again, and reported, when a kernel is needed.
+    background(move || _ = cuda.use_context(context).and_then(|()| with_tools(cuda, |_| Ok(()))));
 }
 
 pub fn kernel(cuda: Cuda, name: &str) -> Result<Object> {
-    let (mut kernels, key) = (lock(&KERNELS), (cuda.context()?, name.to_owned()));
-    if let Some(kernel) = kernels.get(&key) {
-        return Ok(*kernel);
-    }
-    // SAFETY: the text is PTX, and ends in a zero byte.
-    let module = unsafe { linker::load_image(cuda, ptx(name).as_ptr().cast()) }?;
-    let kernel = cuda.function(module, &format!("{PREFIX}{name}"))?;
-    kernels.insert(key, kernel);
-    Ok(kernel)
+    with_tools(cuda, |Tools { cubin, module, kernels }| {
+        if let Some(kernel) = kernels.get(name) {
+            return Ok(*kernel);
+        }
+        // SAFETY: the driver made the cubin.
+        let load = || unsafe { linker::load_image(cuda, cubin.as_ptr().cast()) };
+        let module = *module.insert(module.map_or_else(load, Ok)?);
+        let kernel = cuda.function(module, &format!("{PREFIX}{name}"))?;
+        Ok(*kernels.entry(name.to_owned()).or_insert(kernel))
+    })
 }
 
 /// Launches enough threads for `items`, up to a full device, and returns how many. Every

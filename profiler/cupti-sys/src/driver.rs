@@ -29,10 +29,13 @@ function_table! {
         fn cuGetErrorString(i32, *mut *const c_char);
         fn cuDeviceGetAttribute(*mut i32, i32, i32);
         fn cuCtxGetCurrent(*mut Handle);
+        fn cuCtxSetCurrent(Handle);
         fn cuCtxGetDevice(*mut i32);
         fn cuCtxSynchronize();
         fn cuMemAlloc_v2(*mut DevicePointer, usize);
         fn cuMemFree_v2(DevicePointer);
+        fn cuMemHostRegister_v2(*mut c_void, usize, u32);
+        fn cuMemHostUnregister(*mut c_void);
         fn cuPointerGetAttribute(*mut c_void, i32, DevicePointer);
         fn cuMemsetD8_v2(DevicePointer, u8, usize);
         fn cuMemcpyDtoD_v2(DevicePointer, DevicePointer, usize);
