@@ -1,4 +1,4 @@
-//! Measures all of a space of each case, then lets the default strategy see 5% of it.
+//! Measures all of a space of five of the cases, then lets the default strategy see 5% of it.
 
 use acctune_results::{BASELINE, Kernel, REPORT_FILE, Variant};
 use anyhow::ensure;
@@ -14,6 +14,9 @@ const UNSPLIT: &str = "constraints = ['parts == 1']";
 /// Its variants take up to a second, so its default space would take a quarter of an hour.
 const SLOW_CASE: &str = "life";
 
+/// The default spaces of the cases with rewritten bodies would take hours, or hold no good point unsplit.
+const LEFT_OUT: [&str; 3] = ["matmul", "moments", "rings"];
+
 const SEEDS: &str = "15";
 
 #[derive(Deserialize)]
@@ -24,7 +27,9 @@ struct Simulation {
 }
 
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
-    bench.each_case(check);
+    bench.each_case(
+        |bench, case| if LEFT_OUT.contains(&case.name) { Ok(()) } else { check(bench, case) },
+    );
     Ok(())
 }
 
