@@ -20,7 +20,12 @@ pub struct Case {
     /// Its kernels from another assembler.
     pub assembled: Option<Assembled>,
     pub reorders: bool,
+    pub layout: Layout,
 }
+
+/// A structure, and for each of its parts the first placement that gives the same loops to the
+/// gangs and to their threads.
+pub type Layout = (usize, Vec<usize>);
 
 impl Case {
     pub fn original() -> Self {

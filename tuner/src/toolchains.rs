@@ -44,11 +44,14 @@ pub fn confirm<'a>(
 ) -> Result<(), Error> {
     let Some(machine) = context.machine() else { return Ok(()) };
     let trying = Trying { context, machine, baseline, regions, choices };
-    let mut found = Vec::from_iter(trying.assemblers(proof)?);
     let builds = trying.build_settings()?;
-    for runs in parallel::map(builds, context.options.jobs, |(toolchain, settings)| {
-        trying.rebuild(&toolchain, settings)
-    }) {
+    let rebuild = |(toolchain, settings)| trying.rebuild(&toolchain, settings);
+    let (assembled, rebuilt) = std::thread::scope(|scope| {
+        let rebuilt = scope.spawn(|| parallel::map(builds, context.options.jobs, rebuild));
+        (trying.assemblers(proof), parallel::join(rebuilt))
+    });
+    let mut found = Vec::new();
+    for runs in [assembled].into_iter().chain(rebuilt) {
         found.extend(runs?);
     }
     if let Some((runs, toolchains)) =

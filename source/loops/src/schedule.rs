@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use acctune_source::{Edit, Region};
-use acctune_steps::{Step, Steps};
+use acctune_steps::{Partition, Step, Steps};
 use serde::{Deserialize, Serialize};
 
 /// One legal way to arrange the region's loops.
@@ -67,6 +67,18 @@ impl Placement {
     /// Its gangs take the iterations of their loop in turn.
     pub fn is_round_robin(&self) -> bool {
         self.steps.iter().filter_map(Step::partition).any(|partition| partition.round_robin)
+    }
+
+    /// The two differ at most in how a gang's threads are grouped, and in which gang takes which iteration.
+    pub fn spreads_like(&self, other: &Self) -> bool {
+        let threads = |it: &Partition| it.worker || it.vector;
+        let alike = |(own, other): (&Step, &Step)| match own.partition().zip(other.partition()) {
+            Some((a, b)) => {
+                (&a.loops, &a.tile, a.gang, threads(a)) == (&b.loops, &b.tile, b.gang, threads(b))
+            }
+            None => own == other,
+        };
+        self.steps.len() == other.steps.len() && self.steps.iter().zip(&other.steps).all(alike)
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use acctune_loops::{Dialect, adds_in_any_order};
-use acctune_results::{BASELINE, Event, Outcome, Program, Run};
+use acctune_results::{BASELINE, Event, Outcome, Program, Run, beats};
 use acctune_toolchain::answer::{self, Reference};
 use acctune_toolchain::{BuildOptions, Capabilities, Compiler, Family, Overlay, Project};
 
@@ -95,8 +95,11 @@ impl Baseline {
         let totals =
             |one: &Observed| survey::program(&one.seen, context.options.rank, one.run.wall);
         let wall = answers.iter().map(|run| run.wall).min().unwrap_or_default();
-        // A detailed run's times do not count beside others.
-        let timed_runs = (answers.len() - usize::from(breakdown.is_some())).max(1);
+        // A detailed run's times count only where it shows that the detail cost nothing.
+        let spans = || observed.iter().map(|one| totals(one).span_ns);
+        let agree =
+            spans().max().zip(spans().min()).is_some_and(|(most, least)| !beats(least, most));
+        let timed_runs = (answers.len() - usize::from(breakdown.is_some() && !agree)).max(1);
         let quickest = observed.into_iter().min_by_key(|one| (totals(one).span_ns, one.run.wall));
         let quickest = quickest.expect("there is at least one run");
         let program = Program { wall_ns: record::nanoseconds(wall), ..totals(&quickest) };

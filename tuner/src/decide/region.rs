@@ -171,7 +171,7 @@ impl<'a> RegionSearch<'a> {
         !acctune_strategies::learns(&self.recipe.0)
             || (self.registers.allow(schedule, !self.replays)
                 && self.best_ns.is_none_or(|best| launches_ns < best)
-                && !self.prospects.is_hopeless(schedule, self.best_ns))
+                && !self.prospects.is_hopeless(&self.tunable.layout(schedule), self.best_ns))
     }
 
     /// The fastest schedule with just as many gangs as the device holds at once, and with twice as
@@ -364,7 +364,7 @@ impl<'a> RegionSearch<'a> {
             let identical = variant.outcome == Outcome::Identical;
             let timed = Timed { cost_ns, evidence: variant.evidence, identical };
             if self.correct.insert(schedule.clone(), timed).is_none() {
-                self.prospects.learn(schedule, cost_ns);
+                self.prospects.learn(&self.tunable.layout(schedule), cost_ns);
             }
             self.best_ns = Some(self.best_ns.map_or(cost_ns, |best| best.min(cost_ns)));
         } else {

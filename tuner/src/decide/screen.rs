@@ -79,9 +79,7 @@ impl Screen {
 
     fn skip_the_hopeless(&mut self) {
         let (prospects, best_ns) = (&self.prospects, self.best_ns.filter(|_| self.may_skip));
-        let has_hope = |case: &Case| {
-            case.schedule.as_ref().is_none_or(|it| !prospects.is_hopeless(it, best_ns))
-        };
+        let has_hope = |case: &Case| !prospects.is_hopeless(&case.layout, best_ns);
         self.owed = self.queue.iter().take(self.owed).filter(|it| has_hope(it)).count();
         self.queue.retain(has_hope);
     }
@@ -128,8 +126,8 @@ impl Screen {
         if is_far_behind && self.refills_left > 0 && self.may_skip {
             self.queue.retain(|other| other.number != case.number);
         }
-        if let Some((schedule, time_ns)) = case.schedule.as_ref().zip(measurement.time_ns()) {
-            self.prospects.learn(schedule, time_ns);
+        if let Some(time_ns) = measurement.time_ns() {
+            self.prospects.learn(&case.layout, time_ns);
         }
         self.skip_the_hopeless();
         Some(Measured { case, measurement })

@@ -132,6 +132,12 @@ impl<'a> Search<'a> {
         self.pace.done(&self.regions, rounds as f64 / self.regions.len() as f64, now)
     }
 
+    /// Whether every region's last race is over, so that nothing but extras is still measured.
+    pub fn is_decided(&self) -> bool {
+        self.at(Stage::Raced).count() == self.regions.len()
+            && self.regions.iter().flat_map(|region| &region.finals).all(|last| last.over)
+    }
+
     /// For each region, the schedules that beat it as written, best first.
     pub fn winners(&self) -> Vec<Vec<Schedule>> {
         let standings = |region: &RegionSearch| match region.replays {

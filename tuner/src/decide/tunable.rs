@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use acctune_loops::{Placement, Plan, Schedule};
+use acctune_loops::{Part, Placement, Plan, Schedule};
 use acctune_results::Variant;
 use acctune_source::SourceFile;
 use acctune_spaces::{KernelSpace, ToolchainAxes};
 
 use super::knobs;
-use crate::case::Case;
+use crate::case::{Case, Layout};
 use crate::sources::RegionId;
 use crate::survey::Found;
 use crate::timing::Size;
@@ -57,6 +57,14 @@ impl Tunable<'_> {
         parts.iter().zip(&schedule.parts).map(|(part, chosen)| &part.placements[chosen.placement])
     }
 
+    pub fn layout(&self, schedule: &Schedule) -> Layout {
+        let parts = &self.plan.structures[schedule.structure].parts;
+        let first_alike = |(part, own): (&Part, &Placement)| {
+            part.placements.iter().take_while(|other| !other.spreads_like(own)).count()
+        };
+        (schedule.structure, parts.iter().zip(self.placements(schedule)).map(first_alike).collect())
+    }
+
     /// Whether the schedule may round differently. Any change of sizes reorders a reduction.
     fn reorders(&self, schedule: &Schedule) -> bool {
         self.placements(schedule).any(|placement| {
@@ -90,6 +98,7 @@ impl Tunable<'_> {
             knobs: if open { knobs::values(schedule, self.placements(schedule)) } else { vec![] },
             assembled: None,
             reorders: self.reorders(schedule),
+            layout: self.layout(schedule),
         }
     }
 }

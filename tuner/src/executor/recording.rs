@@ -183,6 +183,10 @@ impl<P: TrialProcess> TrialProcess for RecordedTrial<'_, P> {
         Ok(answer)
     }
 
+    fn dismiss(&mut self) {
+        self.process.dismiss();
+    }
+
     fn objects(&self) -> &[String] {
         self.process.objects()
     }

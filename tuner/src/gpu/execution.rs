@@ -177,6 +177,14 @@ impl Execution<'_> {
         }
     }
 
+    /// Ends a program that waits for an order. It has nothing on the GPU, so the next may start at once.
+    pub fn dismiss(&mut self) {
+        if self.waiting.is_some() && !self.launcher.lock.gpu.exclusive {
+            self.child.kill();
+            self.lease = None;
+        }
+    }
+
     /// How the program ended and what it last said, once it has ended.
     pub fn last_words(&mut self) -> String {
         self.child.try_wait().map_or_else(String::new, |finished| {

@@ -29,6 +29,9 @@ pub trait TrialProcess {
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error>;
 
+    /// Says that nothing more will be asked of it.
+    fn dismiss(&mut self) {}
+
     /// The PTX of the program's modules.
     fn objects(&self) -> &[String] {
         &[]
@@ -75,6 +78,10 @@ impl TrialProcess for Execution<'_> {
             }
             _ => Measurement::failed(Outcome::Crashed, self.last_words()),
         }))
+    }
+
+    fn dismiss(&mut self) {
+        Execution::dismiss(self);
     }
 
     fn objects(&self) -> &[String] {

@@ -1,6 +1,6 @@
 //! Measures and judges cases while the program waits at a region.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use acctune_loops::Output;
 use acctune_results::{BASELINE, Difference, Outcome, format_count};
@@ -16,6 +16,9 @@ use crate::measurement::Measurement;
 const PATIENCE_WITH_ORIGINAL: Duration = Duration::from_secs(30);
 /// Setting the counters up takes about a second, and each pass saves and restores device memory.
 const PATIENCE_WITH_COUNTERS: Duration = Duration::from_secs(120);
+
+/// A reading of one kernel on little memory takes a tenth of a second.
+const SLOW_READING: Duration = Duration::from_millis(200);
 
 /// The name of the case that does nothing.
 const NOTHING: &str = "nothing";
@@ -205,13 +208,20 @@ impl<'a> Replayer<'a> {
         Ok(Measurement { outcome, samples: ran.samples, difference, detail, spill_bytes })
     }
 
-    /// For each case, the hardware counters of each of its launches; or why there are none.
-    pub fn count(&mut self, cases: &[Case]) -> Result<Result<Vec<Vec<Reading>>, String>, Error> {
+    /// For each case, the hardware counters of each of its launches; or why there are none. Where
+    /// readings are slow, only the first `needed` cases get one.
+    pub fn count(
+        &mut self,
+        cases: &[Case],
+        needed: usize,
+    ) -> Result<Result<Vec<Vec<Reading>>, String>, Error> {
         let mut counted = vec![Vec::new(); cases.len()];
         // A change of passes costs as much as several readings. A second sample finds the caches as
         // a timed one does.
         for (passes, samples) in [(Passes::All, 1), (Passes::One, 2)] {
-            for (case, launches) in cases.iter().zip(&mut counted) {
+            for (at, case) in cases.iter().enumerate() {
+                let Some(launches) = counted.get_mut(at) else { break };
+                let began = Instant::now();
                 let run = Run { samples, counters: Some(passes), ..self.order(case) };
                 let readings = match self.exchange(&case.name, run, PATIENCE_WITH_COUNTERS)? {
                     Ok(ran) => ran.counters.into_iter().collect::<Result<Vec<_>, _>>(),
@@ -223,6 +233,10 @@ impl<'a> Replayer<'a> {
                 };
                 launches.resize_with(readings.len(), Reading::new);
                 launches.iter_mut().zip(readings).for_each(|(all, more)| all.extend(more));
+                // The first reading also sets the counters up.
+                if passes == Passes::All && at > 0 && began.elapsed() > SLOW_READING {
+                    counted.truncate(needed.max(at + 1));
+                }
             }
         }
         Ok(Ok(counted))

@@ -50,6 +50,9 @@ pub fn handle_stops<P: TrialProcess>(
                 }
             }
         }
+        if !broken {
+            process.dismiss();
+        }
     }
     Ok(())
 }

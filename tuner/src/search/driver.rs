@@ -16,6 +16,7 @@ use crate::decide::{
     Assignment, Conditions, Measured, RegionSearch, ReplayEvent, Search, SearchRequest, Tunable,
 };
 use crate::measurement::Measurement;
+use crate::sources::Rewrites;
 use crate::variants::{VariantLog, recorded};
 use crate::{Budget, Error, SearchOptions};
 
@@ -116,6 +117,7 @@ impl<'a> Driver<'a> {
     {
         let Self { context, baseline, tunables, conditions, deadline, .. } = *self;
         let (mut phase, mut since) = (BUILDING, Instant::now());
+        let mut builds_ahead = context.executor.local_machine().is_some();
         loop {
             if !context.controls.proceed()? {
                 self.search.stop();
@@ -154,12 +156,35 @@ impl<'a> Driver<'a> {
             while self.threads == threads {
                 let measured = self.measuring > 0;
                 self.receive(messages.recv().expect("a sender is held here"))?;
+                if builds_ahead && self.search.is_decided() {
+                    builds_ahead = false;
+                    self.build_patch_ahead(scope);
+                }
                 if self.threads < threads || measured != (self.measuring > 0) {
                     context.recorder.spent(phase, since.elapsed());
                     phase = if self.measuring > 0 { "measuring variants" } else { BUILDING };
                     since = Instant::now();
                 }
             }
+        }
+    }
+
+    /// Builds the winners while their counters are read. Confirmation then finds that build in the
+    /// cache, or meets its failure again and deals with it.
+    fn build_patch_ahead<'s>(&self, scope: &'s Scope<'s, '_>)
+    where
+        'a: 's,
+    {
+        let best = |(tunable, winners): (&Tunable, Vec<Schedule>)| {
+            Some((tunable.id, tunable.source(winners.first()?).text))
+        };
+        let rewrites: Rewrites =
+            self.tunables.iter().zip(self.search.winners()).filter_map(best).collect();
+        let Self { context, baseline, .. } = *self;
+        if !rewrites.is_empty() {
+            scope.spawn(move || {
+                _ = context.build("patch", &baseline.overlay(&rewrites), &baseline.build_options());
+            });
         }
     }
 

@@ -28,6 +28,11 @@ const QUICK: Duration = Duration::from_millis(1);
 const TOO_SLOW: Duration = Duration::from_millis(100);
 /// Each costs a tenth of a second.
 const COUNTED_OF_FRONT: usize = 3;
+/// The original and the winner, however long that takes.
+const ALWAYS_COUNTED: usize = 2;
+/// A register cap that made a kernel this many times slower is not tried with further versions,
+/// unless the kernel is quick even so.
+const RUINOUS: u64 = 4;
 
 pub struct Extras<'a> {
     pub context: &'a Context<'a>,
@@ -102,7 +107,7 @@ impl Extras<'_> {
         let is_quick =
             |it: &&Case| self.known(it).time_ns.is_some_and(|ns| ns <= counters::SLOWEST_NS);
         let counted: Vec<_> = all.filter(is_quick).cloned().collect();
-        let readings = match replayer.count(&counted)? {
+        let readings = match replayer.count(&counted, ALWAYS_COUNTED)? {
             Ok(readings) => readings,
             Err(why) => return counters::unavailable(context.recorder, &why),
         };
@@ -153,8 +158,10 @@ impl Extras<'_> {
                     ),
                 )
             });
+        let mut ruinous = Vec::new();
         for (toolchain, assembled) in assembled {
             let measurement = match assembled {
+                _ if ruinous.contains(&toolchain.max_registers) => continue,
                 _ if replayer.is_broken() => break,
                 Ok(assembled) => {
                     let case = Case { assembled: Some(assembled), ..case.clone() };
@@ -165,6 +172,9 @@ impl Extras<'_> {
                 }
                 Err(error) => return Err(error.into()),
             };
+            if measurement.time_ns() > Some(RUINOUS * usual_ns.max(QUICK.as_nanos() as u64)) {
+                ruinous.extend(toolchain.max_registers.map(Some));
+            }
             let best = measurement.time_ns().filter(|&ns| ns < best_ns && beats(ns, usual_ns));
             best_ns = best.unwrap_or(best_ns);
             let measured = Box::new(Measured { case: case.clone(), measurement });
