@@ -54,10 +54,9 @@ pub fn begin(agent: &'static Agent, context: Object, passes: Passes) -> Result<(
 fn empty_l2(cuda: Cuda) -> Result<()> {
     let bytes = 5 * u64::from(cuda.device_attribute(DEVICE_L2_CACHE_SIZE)?);
     let buffer = cuda.allocate(bytes)?;
-    let (kernel, count) = (tools::typed("scale", Element::Double), bytes / 8 - 1);
     cuda.fill(buffer.start, 0, bytes)?;
-    tools::launch(cuda, &kernel, count, &[buffer.start + 8, count, buffer.start])?;
-    cuda.synchronize()
+    let values = (Element::Double, buffer.start + 8, bytes / 8 - 1);
+    tools::largest_below(cuda, values, f64::INFINITY, buffer.start).map(drop)
 }
 
 /// Call after a launch for which `begin` succeeded.

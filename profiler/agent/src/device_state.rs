@@ -42,13 +42,8 @@ impl Segment {
 
     /// Of the floating-point values at `start`. `result` is a tally that it may use.
     fn scale_at(&self, cuda: Cuda, start: DevicePointer, result: DevicePointer) -> Result<f64> {
-        let (kernel, count) = (tools::typed("scale", self.element), self.count());
-        let largest_below = |limit: f64| -> Result<f64> {
-            cuda.fill(result, 0, TALLY_BYTES)?;
-            tools::launch(cuda, &kernel, count, &[start, count, result, limit.to_bits()])?;
-            let bytes = cuda.read(result, size_of::<f64>())?;
-            Ok(f64::from_ne_bytes(bytes.try_into().unwrap_or_default()))
-        };
+        let values = (self.element, start, self.count());
+        let largest_below = |limit| tools::largest_below(cuda, values, limit, result);
         acctune_scale::beneath(largest_below(f64::INFINITY)?, largest_below)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-use cupti_sys::driver::DEVICE_MULTIPROCESSOR_COUNT;
+use cupti_sys::driver::{DEVICE_MULTIPROCESSOR_COUNT, DevicePointer};
 
 use crate::compare::Element;
 use crate::cuda::{Cuda, Object, Result};
@@ -103,6 +103,20 @@ pub fn kernel(cuda: Cuda, name: &str) -> Result<Object> {
         let kernel = cuda.function(module, &format!("{PREFIX}{name}"))?;
         Ok(*kernels.entry(name.to_owned()).or_insert(kernel))
     })
+}
+
+/// The largest magnitude under `limit` among `count` floating-point values. `result` is a word of
+/// device memory that it may use.
+pub fn largest_below(
+    cuda: Cuda,
+    (element, start, count): (Element, DevicePointer, u64),
+    limit: f64,
+    result: DevicePointer,
+) -> Result<f64> {
+    cuda.fill(result, 0, size_of::<f64>() as u64)?;
+    launch(cuda, &typed("scale", element), count, &[start, count, result, limit.to_bits()])?;
+    let bytes = cuda.read(result, size_of::<f64>())?;
+    Ok(f64::from_ne_bytes(bytes.try_into().unwrap_or_default()))
 }
 
 /// Launches enough threads for `items`, up to a full device, and returns how many. Every
