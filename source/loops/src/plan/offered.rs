@@ -11,6 +11,7 @@ use super::recipe::Recipe;
 use super::renumber;
 use super::rewriter::Rewriter;
 use crate::analysis::{Analysis, Race};
+use crate::nest::group::reorders;
 use crate::transformation::Refusal;
 use crate::write::{GangName, Names, Style, make_unique};
 use crate::{Dialect, Gangs, OpenSizes, Outputs, Rewritten, Schedule, Structure};
@@ -64,6 +65,11 @@ fn plan_tagged(file: &SourceFile, region: usize, dialect: Dialect, tag: u32) -> 
     let rewriter = Rewriter { style: &style, dialect };
     let mut planner = rewriter.plan(&analysis, region, Effort::All);
     let refusals = planner.all_refusals();
+    // A rewrite that takes a sum's directive away adds in another order, which its own text does not show.
+    if reorders(&analysis, |_| false) {
+        let placements = planner.recipes.iter_mut().flat_map(|it| it.parts.iter_mut().flatten());
+        placements.for_each(|own| own.0.reorders = true);
+    }
     let structures = planner.recipes.iter_mut().map(Recipe::finish).collect();
     let Planner { level, held_back, race, recipes, .. } = planner;
     let outputs = analysis.outputs();
@@ -97,7 +103,7 @@ pub fn assess(file: &SourceFile, region: usize, dialect: Dialect) -> Assessment 
 /// As it is written, its threads add or multiply reals in whatever order they finish, so two runs on a
 /// GPU may round differently.
 pub fn adds_in_any_order(file: &SourceFile, region: usize, dialect: Dialect) -> bool {
-    crate::nest::group::reorders(&Analysis::of(file, region, dialect), |_| false)
+    reorders(&Analysis::of(file, region, dialect), |_| false)
 }
 
 impl Plan {

@@ -104,7 +104,11 @@ fn rewrite(kernel: &Kernel, tiled: &[usize], sizes: &[u32]) -> Option<Rewrite> {
         // Rows go to the workers, and columns to the lanes.
         suits: match tiled.len() {
             1 => |own| {
-                own.worker.is_some() && own.vector.as_ref().is_some_and(|lanes| lanes.depth == 1)
+                let is_plain =
+                    |step: &Step| matches!(step, Step::Partition(_) | Step::Clamp { .. });
+                own.steps.iter().all(is_plain)
+                    && own.worker.is_some()
+                    && own.vector.as_ref().is_some_and(|lanes| lanes.depth == 1)
             },
             _ => |own| own.vector.as_ref().is_some_and(|lanes| lanes.depth == 2),
         },

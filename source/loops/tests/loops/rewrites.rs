@@ -1,5 +1,7 @@
 //! Rewritten statements: where each is offered, where it is refused, and that it computes the same.
 
+use std::collections::BTreeSet;
+
 use acctune_loops::{Dialect, Schedule, plan};
 use acctune_source::apply_edits;
 
@@ -195,6 +197,36 @@ fn kernels_with_scratch_arrays_still_say_that_their_pointers_are_present() {
         assert!(reading.clone().count() > 0);
         assert!(reading.all(|kernel| kernel.contains("present(b[0:n])")), "{text}");
     }
+}
+
+#[test]
+fn a_sum_that_lanes_shared_may_round_differently_under_every_rewrite() {
+    let with = |directive: &str| {
+        let sum = format!(
+            "t = 0;\n{directive}\nfor (j = 0; j < m; j++)\nt += g[j][i] * b[j];\na[i] = t;"
+        );
+        let nest = format!("for (i = 0; i < n; i++) {{\n{sum}\n}}");
+        let planned = c(&format!("#pragma acc parallel loop gang private(t)\n{nest}"));
+        let placements = planned.plan.structures[0].parts[0].placements.iter();
+        placements
+            .filter(|it| it.name.contains("jam"))
+            .map(|it| it.reorders)
+            .collect::<BTreeSet<_>>()
+    };
+    assert_eq!(with("#pragma acc loop vector reduction(+:t)"), [true].into());
+    assert_eq!(with(""), [false].into());
+}
+
+#[test]
+fn the_lanes_share_a_strip_even_where_they_could_share_a_search_inside_it() {
+    let search =
+        "t = 1e30;\nk = 0;\nfor (j = 0; j < m; j++)\nif (b[j] * i < t) {\nt = b[j] * i;\nk = j;\n}";
+    let nest = format!("for (i = 0; i < n; i++) {{\n{search}\na[i] = k;\n}}");
+    let planned = c(&format!("#pragma acc parallel loop private(t, k)\n{nest}"));
+    let strips: Vec<_> =
+        planned.placements().into_iter().filter(|it| it.contains("tiles")).collect();
+    assert!(has(&planned, "narrow"));
+    assert_eq!(strips, ["tiles1024 i_tile:gang,worker i:vector"]);
 }
 
 #[test]
