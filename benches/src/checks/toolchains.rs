@@ -15,7 +15,7 @@ const RUNS: usize = 3;
 
 pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
     let project = bench.project("turbulence", TURBULENCE.program)?;
-    let tuned = bench.tune(&project, "--all")?;
+    let tuned = bench.tune(&project, "--all --verbose")?;
     let kernel = tuned.report.kernels.first().context("the report has no kernel")?;
     let measured =
         || kernel.variants.iter().filter(|v| v.time_ns.is_some() && v.outcome.is_correct());
@@ -38,7 +38,7 @@ pub fn run(bench: &mut Bench) -> anyhow::Result<()> {
         summary.lines().any(|line| line.trim_start().starts_with(&format!("CUDA {version}")))
     };
     bench.score.fact(
-        "the summary has a row for each version",
+        "the full summary has a row for each version",
         !versions.is_empty() && versions.iter().all(has_row),
         "",
     );
