@@ -177,9 +177,10 @@ impl Execution<'_> {
         }
     }
 
-    /// Ends a program that waits for an order. It has nothing on the GPU, so the next may start at once.
+    /// Ends a program whose one process waits for an order. It runs nothing on the GPU, so the next
+    /// may start at once.
     pub fn dismiss(&mut self) {
-        if self.waiting.is_some() && !self.launcher.lock.gpu.exclusive {
+        if self.waiting.is_some() && self.working.len() == 1 && !self.launcher.lock.gpu.exclusive {
             self.child.kill();
             self.lease = None;
         }
