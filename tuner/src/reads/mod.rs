@@ -13,7 +13,6 @@ use acctune_wire::{ArrayRead, LaunchReads, PROBED_REGISTERS, Setup, Trace, Varia
 
 use compare::{Difference, Finding, differences};
 
-use crate::Error;
 use crate::baseline::Baseline;
 use crate::context::Context;
 use crate::detail::Legend;
@@ -21,6 +20,7 @@ use crate::executor::{Built, gist};
 use crate::gpu::{Assembly, RunTrace};
 use crate::locate::{self, Origin};
 use crate::sources::{Rewrites, Sources};
+use crate::{Error, parallel};
 
 /// About how many launches are digested before they are thinned out, shared among the kernels.
 const DENSE_LAUNCHES: usize = 2048;
@@ -87,24 +87,32 @@ impl<'a> ReadCheck<'a> {
 
     /// `patched` must be a plain build that has the same kernels as the program to compare with.
     pub fn judge(&mut self, patched: &mut Slot) -> Result<ReadsVerdict, Error> {
-        let mut original = match self.original.take() {
-            Some(original) => original,
-            None => self.run_original()?,
+        if self.context.executor.local_machine().is_none() {
+            return Ok(ReadsVerdict::Unchecked("it needs a GPU in this machine".into()));
+        } else if !self.baseline.capabilities().links_ptx {
+            return Ok(ReadsVerdict::Unchecked("only GCC's kernels can be probed".into()));
+        }
+        let (mut original, reads) = match self.original.take() {
+            Some(Err(why)) => (Err(why.clone()), Err(Failure::Probes(why))),
+            Some(original) => (original, self.run(patched)?),
+            // The probed kernels of one are assembled while the other runs.
+            None => std::thread::scope(|scope| {
+                let original = scope.spawn(|| self.run_original());
+                let reads = self.run(patched);
+                Ok::<_, Error>((parallel::join(original)?, reads?))
+            })?,
         };
-        let verdict = match &mut original {
-            Ok(original) => self.judge_by(original, patched),
-            Err(why) => Ok(ReadsVerdict::Unchecked(why.clone())),
+        let verdict = match (&mut original, reads) {
+            (Err(why), _) => Ok(ReadsVerdict::Unchecked(why.clone())),
+            (Ok(_), Err(Failure::Program(why))) => Ok(ReadsVerdict::Differs(why)),
+            (Ok(_), Err(Failure::Probes(why))) => Ok(ReadsVerdict::Unchecked(why)),
+            (Ok(original), Ok(reads)) => self.judge_by(original, patched, &reads),
         };
         self.original = Some(original);
         verdict
     }
 
     fn run_original(&self) -> Result<Result<Original<'a>, String>, Error> {
-        if self.context.executor.local_machine().is_none() {
-            return Ok(Err("it needs a GPU in this machine".into()));
-        } else if !self.baseline.capabilities().links_ptx {
-            return Ok(Err("only GCC's kernels can be probed".into()));
-        }
         let (overlay, options) =
             (self.sources.overlay(&Rewrites::new()), self.baseline.build_options());
         let mut built = match self.context.build(&self.name, &overlay, &options)? {
@@ -117,12 +125,12 @@ impl<'a> ReadCheck<'a> {
             .map_err(Failure::why))
     }
 
-    fn judge_by(&self, original: &mut Original, patched: &mut Slot) -> Result<ReadsVerdict, Error> {
-        let reads = match self.run(patched)? {
-            Ok(reads) => reads,
-            Err(Failure::Program(why)) => return Ok(ReadsVerdict::Differs(why)),
-            Err(Failure::Probes(why)) => return Ok(ReadsVerdict::Unchecked(why)),
-        };
+    fn judge_by(
+        &self,
+        original: &mut Original,
+        patched: &mut Slot,
+        reads: &Reads,
+    ) -> Result<ReadsVerdict, Error> {
         let mut launches = 0;
         for (rank, first) in &original.first.by_rank {
             let (found, compared) = differences(first, reads.of(*rank));
@@ -153,7 +161,7 @@ impl<'a> ReadCheck<'a> {
                 }
                 // If both programs repeat to the last bit, no difference between them is rounding.
                 Finding::WithinRounding
-                    if noise.is_empty() && self.repeats(patched, &reads, *rank)? =>
+                    if noise.is_empty() && self.repeats(patched, reads, *rank)? =>
                 {
                     earliest
                 }
@@ -183,7 +191,7 @@ impl<'a> ReadCheck<'a> {
     }
 
     fn run(&self, slot: &mut Slot) -> Result<Result<Reads, Failure>, Error> {
-        let machine = self.context.executor.local_machine().expect("the original ran on it");
+        let machine = self.context.executor.local_machine().expect("`judge` has seen to that");
         let dense = (DENSE_LAUNCHES / self.baseline.kernels.len().max(1)).max(FEWEST_DENSE);
         let setup = Setup { reads: Some(dense as u64), ..Setup::default() };
         let launcher = machine.launcher(0, self.baseline.capabilities());
