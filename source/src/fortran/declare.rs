@@ -54,6 +54,19 @@ fn entities(list: &[Token]) -> impl Iterator<Item = &[Token]> {
     list.split_outside(",").into_iter().filter(|entity| entity.name_at(0).is_some())
 }
 
+/// The entities of a `common` or `namelist` statement, each with its group's name, which may be empty.
+pub fn grouped(tokens: &[Token]) -> Vec<(&str, &[Token])> {
+    let mut all = Vec::new();
+    for stretch in tokens.from(1).split_outside("//") {
+        let pieces = stretch.split_outside("/");
+        for at in (0..pieces.len()).step_by(2) {
+            let name = at.checked_sub(1).map_or("", |before| pieces[before].word(0));
+            all.extend(entities(pieces[at]).map(|entity| (name, entity)));
+        }
+    }
+    all
+}
+
 impl Scope {
     /// Returns whether the statement belongs to the specification part.
     pub fn declare(&mut self, tokens: &[Token]) -> bool {
@@ -197,12 +210,12 @@ impl Scope {
     /// `common /block/ a, b(3)` or `namelist /group/ a, b`.
     fn declare_grouped(&mut self, tokens: &[Token]) {
         let is_common = tokens[0].is("common");
-        let groups = tokens.from(1).split_outside("/").into_iter().step_by(2);
-        for entity in groups.flat_map(|list| list.split_outside("//")).flat_map(entities) {
+        for (group, entity) in grouped(tokens) {
             self.listed.extend((!is_common).then(|| entity[0].text.clone()));
             if is_common {
                 let declared = self.entry(&entity[0]);
                 declared.symbol.global = true;
+                declared.symbol.common = Some(format!("/{group}/"));
                 if let Some((list, _)) = entity.parenthesised(1) {
                     declared.dimensions = dimensions(list);
                 }

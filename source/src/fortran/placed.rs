@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::declare::grouped;
 use super::item::Item;
 use super::unit::FortranFile;
 use crate::text::{Token, Tokens};
@@ -25,7 +26,8 @@ impl FortranFile<'_> {
         let placed = self.placed();
         for &(region, last) in by_procedure.values().flatten() {
             for (name, symbol) in &mut regions[region].symbols {
-                symbol.placed = placed.contains(&self.variable(last, name));
+                symbol.placed = placed.contains(&self.variable(last, name))
+                    || symbol.common.as_deref().is_some_and(|it| placed.contains(&(None, it)));
             }
         }
     }
@@ -36,7 +38,38 @@ impl FortranFile<'_> {
         (own.map(|(index, _)| index), name)
     }
 
-    /// Follows arguments both ways from every variable that a directive or the library places.
+    /// Each name in a common block, with another name for its memory. Blocks that are laid out
+    /// alike pair their names up, and in any other block each name stands for the whole.
+    fn shared_memory(&self) -> Vec<(Variable<'_>, Variable<'_>)> {
+        let mut blocks = HashMap::<&str, BTreeMap<usize, Vec<Variable>>>::default();
+        for (at, item) in self.items.iter().enumerate() {
+            let tokens = item.statement().map_or(&[][..], |statement| &statement.tokens);
+            let scope = &self.scopes.all[self.scope_of[at]];
+            for (_, entity) in
+                tokens.first().filter(|it| it.is("common")).map_or(vec![], |_| grouped(tokens))
+            {
+                let own = scope.declared.get(&entity[0].text);
+                if let Some(block) = own.and_then(|it| it.symbol.common.as_deref()) {
+                    let list = blocks.entry(block).or_default().entry(self.scope_of[at]);
+                    list.or_default().push(self.variable(at, &entity[0].text));
+                }
+            }
+        }
+        let mut pairs = Vec::new();
+        for (block, lists) in blocks {
+            let lists: Vec<_> = lists.into_values().collect();
+            let names = |at: usize| lists[at].iter().map(|own| own.1);
+            let alike = (1..lists.len()).all(|at| names(at).eq(names(0)));
+            for (place, &own) in lists.iter().flat_map(|list| list.iter().enumerate()) {
+                pairs.push(((None, block), own));
+                pairs.push((own, if alike { lists[0][place] } else { (None, block) }));
+                pairs.extend(alike.then(|| (lists[0][place], own)));
+            }
+        }
+        pairs
+    }
+
+    /// Follows arguments and common blocks from every variable that a directive or the library places.
     fn placed(&self) -> HashSet<Variable<'_>> {
         let mut procedures = HashMap::<&str, Vec<usize>>::default();
         for (index, scope) in self.scopes.all.iter().enumerate().filter(|(_, own)| own.is_unit()) {
@@ -65,6 +98,10 @@ impl FortranFile<'_> {
                 }
             }
         }
+        for (one, other) in self.shared_memory().into_iter().filter(|(one, other)| one != other) {
+            other_names.entry(one).or_default().push(other);
+        }
+        placed.extend(pending.iter().filter(|(_, name)| name.starts_with('/')));
         while let Some(variable) = pending.pop() {
             let others = other_names.remove(&variable).unwrap_or_default();
             pending.extend(others.into_iter().filter(|&other| placed.insert(other)));

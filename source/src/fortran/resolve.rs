@@ -190,7 +190,8 @@ impl<'a> Resolver<'a> {
             symbol.value = inner.constant(&declared.value);
         }
         symbol.integer = inner.integer(&symbol.type_spelling);
-        symbol.on_device |= scope.on_device.contains(&home.name);
+        symbol.on_device |= scope.on_device.contains(&home.name)
+            || symbol.common.as_deref().is_some_and(|block| scope.on_device.contains(block));
         symbol.restricted = scope.kind == ScopeKind::Type && !scope.exports(&home.name);
         symbol.in_namelist = scope.listed.contains(&home.name);
         symbol.global |= scope.kind == ScopeKind::Module;

@@ -135,11 +135,17 @@ impl Clause {
 /// One entry in a clause's list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
-    /// Without subscripts, in the form of [`Expr::path`]: `a`, `p%q`, `s.x`.
+    /// Without subscripts, in the form of [`Expr::path`]: `a`, `p%q`, `s.x`. A common block is `/b/`.
     pub name: String,
     /// As written, on one line: `a[0:n]`.
     pub text: String,
     pub span: Span,
     /// It ends in a subscript or a section.
     pub has_section: bool,
+}
+
+impl Variable {
+    pub fn is_common_block(&self) -> bool {
+        self.name.starts_with('/')
+    }
 }

@@ -124,6 +124,8 @@ pub struct Symbol {
     pub by_value: bool,
     /// It belongs to a module, common block, file, class or host procedure.
     pub global: bool,
+    /// The common block that holds it, as a clause would name it: `/b/`.
+    pub common: Option<String>,
     /// `save` or `static`.
     pub saved: bool,
     /// `equivalence`, `associate`, `use`, a Cray pointer or a union gives its storage another name,

@@ -127,3 +127,22 @@ fn a_name_that_a_used_module_declares_is_taken() {
         project(&[("a.f90", "subroutine s\nuse kinds\nend\n"), ("kinds.f90", module)]);
     assert!(file.has_name("I1") && file.has_name("kinds") && !file.has_name("i2"));
 }
+
+#[test]
+fn a_common_block_is_placed_under_any_of_its_names() {
+    let region = "subroutine s(a)\ncommon /b/ x, y // z\n!$acc kernels\na = x + y + z\n!$acc end kernels\nend\n";
+    for (other, clause, placed) in [
+        ("/b/ x, y", "/b/", "xy"),
+        ("/b/ x, y", "y", "y"),
+        ("/b/ p(2)", "p", "xy"),
+        ("w", "w", "z"),
+        ("/c/ p, b", "b", ""),
+    ] {
+        let sender =
+            format!("subroutine t\ncommon {other}\n!$acc enter data copyin({clause})\nend\n");
+        let (_root, file) = project(&[("a.f90", &(sender + region))]);
+        let symbols = file.regions[0].symbols.values().filter(|own| own.placed);
+        let found: String = symbols.map(|own| own.name.as_str()).collect();
+        assert_eq!(found, placed, "{other}: {clause}");
+    }
+}

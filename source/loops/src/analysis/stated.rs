@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use acctune_source::{Construct, Directive, DirectiveKind, Loop, Region, Stmt};
+use acctune_source::{Construct, Directive, DirectiveKind, Loop, Region, Stmt, Symbol};
 
 use super::reduction::Operator;
 use super::syntax::{control_key, root_of, tight_child};
@@ -90,6 +90,10 @@ impl Stated {
             let names = DATA_CLAUSES.iter().flat_map(|clause| directive.variables(clause));
             stated.mapped.extend(names.map(|variable| root_of(&variable.name).to_owned()));
         }
+        let in_mapped_block =
+            |own: &&Symbol| own.common.as_ref().is_some_and(|it| stated.mapped.contains(it));
+        let members: Vec<_> = region.symbols.values().filter(in_mapped_block).collect();
+        stated.mapped.extend(members.into_iter().map(|own| own.name.clone()));
         stated.read_variables(construct);
         stated.results.extend(names(construct, "reduction"));
         stated.private_to_construct.extend(names(construct, "firstprivate"));

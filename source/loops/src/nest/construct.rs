@@ -47,18 +47,16 @@ pub(crate) fn items(
             needed && !moved && !superseded
         };
         items.extend(Item::copy(file, style, (directive, clause), keep));
-        if is_data
-            && frame == Frame::Wrapped
-            && !matches!(name, "deviceptr" | "attach" | "no_create")
-        {
+        if is_data && frame == Frame::Wrapped && !matches!(name, "deviceptr" | "attach") {
             let is_meant = |v: &&Variable| {
                 let root = root_of(&v.name);
-                (used.contains(root) || mentions(analysis, root)) && needs_repeating(analysis, v)
+                (used.contains(root) || mentions(analysis, root))
+                    && (name == "no_create" || needs_repeating(analysis, v))
             };
             let parts = clause.variables.iter().filter(is_meant).map(|own| own.text.as_str());
             let parts = parts.collect::<Vec<_>>().join(style.comma);
             // In Fortran, `present` stops at a section of no elements, where the others do not.
-            let again = if style.fortran() { name } else { "present" };
+            let again = if style.fortran() || name == "no_create" { name } else { "present" };
             items.extend((!parts.is_empty()).then(|| style.clause(again, parts).into()));
         }
     }

@@ -190,6 +190,13 @@ fn unknown_clause(directive: &Directive) -> Option<String> {
             || directive.kind != DirectiveKind::Loop
                 && (CONSTRUCT_CLAUSES.contains(&name) || DATA_CLAUSES.contains(&name))
     };
+    let mut listed = directive.clauses.iter().flat_map(|clause| &clause.variables);
+    if let Some(block) = listed.find(|own| own.is_common_block()) {
+        let (name, line) = (&block.name, directive.line);
+        return Some(format!(
+            "line {line} names the common block `{name}`; name its variables instead"
+        ));
+    }
     let clause = directive.clauses.iter().find(|clause| {
         !known(&clause.name) || matches!(clause.modifier.as_deref(), Some("force" | "dim"))
     })?;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use acctune_source::Stmt;
 use acctune_steps::Step;
 
-use crate::analysis::{Analysis, Operator, VariableClass, flatten};
+use crate::analysis::{Analysis, DATA_CLAUSES, Operator, VariableClass, flatten};
 use crate::nest::band::band;
 use crate::nest::changes::Rewrite;
 use crate::nest::clauses::Needs;
@@ -177,9 +177,11 @@ impl<'r> Reduction<'r> {
             needs.private.extend(out.private([share.clone()]));
             out.renames.insert(root.to_owned(), share);
             let name = out.need(kernel.analysis.spelling(root));
-            clauses.extend(
-                identity(operator).is_none().then(|| out.style.clause("copyin", name).into()),
-            );
+            let own = &kernel.analysis.context.region.directive;
+            let mut listed = DATA_CLAUSES.iter().flat_map(|clause| own.variables(clause));
+            let is_repeated = listed.any(|it| it.name == root) && frame == Frame::Bare;
+            let is_read = identity(operator).is_none() && !is_repeated;
+            clauses.extend(is_read.then(|| out.style.clause("copyin", name).into()));
         }
         needs
             .private

@@ -167,3 +167,14 @@ fn a_choice_between_two_variables_to_set_keeps_its_loops_as_they_are() {
     let planned = cpp("double u, v;", "private(u, v)", "(i & 1 ? u : v) = a[i];");
     assert_eq!(planned.plan.level, Level::Sizes);
 }
+
+#[test]
+fn a_region_that_names_a_common_block_keeps_its_loops_as_they_are() {
+    let level = |clause: &str| {
+        let head = "subroutine s(a)\nreal :: a(99)\ncommon /b/ t";
+        let body = "do i = 1, 99\nt = a(i)\na(i) = t*t\nend do";
+        planned("a.f90", format!("{head}\n!$acc parallel loop {clause}\n{body}\nend\n")).plan.level
+    };
+    assert_eq!(level("private(/b/)"), Level::Sizes);
+    assert!(level("private(t)") > Level::Sizes);
+}

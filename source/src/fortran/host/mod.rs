@@ -100,13 +100,10 @@ fn bindings(tokens: &[Token]) -> impl Iterator<Item = (String, String)> {
 }
 
 fn commons(tokens: &[Token]) -> Vec<(String, Vec<String>)> {
-    let pieces = tokens.from(1).split_outside("/");
-    let block = |at: usize| {
-        let name = at.checked_sub(1).map(|before| pieces[before].spell()).unwrap_or_default();
-        let entries = pieces[at].split_outside(",").into_iter();
-        (name, entries.filter_map(|entry| entry.name_at(0)).map(str::to_owned).collect::<Vec<_>>())
+    let block = |all: &[(&str, &[Token])]| {
+        (all[0].0.to_owned(), all.iter().map(|(_, entity)| entity[0].text.to_string()).collect())
     };
-    (0..pieces.len()).step_by(2).map(block).filter(|(_, names)| !names.is_empty()).collect()
+    super::declare::grouped(tokens).chunk_by(|one, next| one.0 == next.0).map(block).collect()
 }
 
 struct FortranHostLowering<'a, 'file> {
