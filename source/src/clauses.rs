@@ -257,8 +257,8 @@ impl RawDirective {
     fn variable(&self, entry: &[Token]) -> Option<Variable> {
         let mut names = Vec::new();
         let mut depth = 0;
-        for token in entry {
-            if depth == 0 && token.kind == Kind::Name {
+        for (at, token) in entry.iter().enumerate() {
+            if depth == 0 && token.kind == Kind::Name && entry.word(at + 1) != "::" {
                 names.push(token.text.as_str());
             }
             depth += token.nesting();

@@ -108,6 +108,7 @@ impl FortranFile<'_> {
         }
         self.mark_placed(&by_procedure, &mut found.regions);
         for (procedure, regions) in by_procedure {
+            self.mark_renamed(&regions, &mut found.regions);
             self.mark_later_reads(procedure, &regions, &mut found.regions);
             self.note_hidden_intrinsics(procedure, &regions, &mut found.regions);
         }
@@ -185,7 +186,6 @@ impl FortranFile<'_> {
                 && found.routines.iter().all(|known| known.name != **name)
         };
         let host_callees = gatherer.called.iter().filter(on_host).cloned().collect();
-        surroundings::mark_renamed(&mut gatherer.symbols, &names);
         let text = directive.span.to(self.items[last].span());
         for symbol in gatherer.symbols.values_mut() {
             symbol.declared_inside = symbol.declaration.is_some_and(|place| text.contains(place));

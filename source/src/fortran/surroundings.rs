@@ -1,12 +1,9 @@
 //! What the procedure around a region tells about the region's names.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 
 use super::flow;
 use super::item::Item;
-use super::resolve::Resolver;
 use super::scope::Scope;
 use super::statement::{Block, Form};
 use super::unit::FortranFile;
@@ -125,16 +122,26 @@ impl FortranFile<'_> {
             .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
             .collect()
     }
-}
 
-/// Marks the names of a region that `use` statements give to one variable.
-pub(super) fn mark_renamed(symbols: &mut BTreeMap<String, Symbol>, names: &Resolver) {
-    let mut by_origin = HashMap::<_, Vec<&mut Symbol>>::default();
-    for (name, symbol) in symbols.iter_mut().filter(|(_, s)| s.global && !s.constant) {
-        if let Some(origin) = names.origin(name) {
-            by_origin.entry(origin).or_default().push(symbol);
+    /// Marks the names that stand for the same memory in a procedure's regions: those that `use` gives
+    /// to one variable, and those from different declarations of one common block.
+    pub(super) fn mark_renamed(&self, own: &[(usize, usize)], regions: &mut [Region]) {
+        let mut by_memory = HashMap::<_, Vec<_>>::default();
+        for &(region, last) in own {
+            let names = self.names(last);
+            let symbols = regions[region].symbols.iter().filter(|(_, s)| s.global && !s.constant);
+            for (name, symbol) in symbols {
+                let declarer = || names.declaration(name).map(|it| (it.0.path.clone(), it.1));
+                let renamed = names.origin(name).map(|origin| (origin, (Some(name.clone()), None)));
+                let block = symbol.common.clone().map(|it| ((it, "".into()), (None, declarer())));
+                for (memory, view) in renamed.into_iter().chain(block) {
+                    by_memory.entry(memory).or_default().push((view, region, name.clone()));
+                }
+            }
+        }
+        let differ = |all: &Vec<(_, _, _)>| all.iter().any(|it| it.0 != all[0].0);
+        for (_, region, name) in by_memory.into_values().filter(differ).flatten() {
+            regions[region].symbols.entry(name).and_modify(|symbol| symbol.aliased = true);
         }
     }
-    let twice = by_origin.into_values().filter(|symbols| symbols.len() > 1);
-    twice.flatten().for_each(|symbol| symbol.aliased = true);
 }

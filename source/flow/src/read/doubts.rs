@@ -33,7 +33,9 @@ impl Doubted {
         for place in places.iter().filter(|_| !spelt.is_empty() || !listed.is_empty()) {
             let name = place.last_member().unwrap_or(&program.variable(place.variable).name);
             let is_more = |_: &_| !program.symbol(place).is_some_and(is_plain_number);
-            let at = spelt.get(name).or(listed.get(name).filter(is_more));
+            let block = program.variable(place.variable).symbol.common.as_deref();
+            let in_block = block.and_then(|it| spelt.get(it.trim_matches('/')));
+            let at = spelt.get(name).or(in_block).or(listed.get(name).filter(is_more));
             lost.extend(at.map(|&at| (place.clone(), at)));
         }
         lost.sort_unstable();

@@ -170,7 +170,9 @@ impl Reader {
                 Home::Local { procedure, .. } => (&own.name, Some(file), owners.get(procedure)),
                 Home::File => (&own.name, Some(file), None),
                 Home::Module { name, .. } => (name, None, None),
-                Home::Common | Home::Global | Home::Macro(_) => (&own.name, None, None),
+                // A `use` statement may have renamed it.
+                Home::Common => (&own.symbol.name, None, None),
+                Home::Global | Home::Macro(_) => (&own.name, None, None),
             };
             let variables = &mut self.program.variables;
             let id =
@@ -192,7 +194,9 @@ impl Reader {
             if !known.declared {
                 known.clone_from(&own.symbol);
             } else if own.home == Home::Common
-                && (sizes(known) != sizes(&own.symbol) || known.class != own.symbol.class)
+                && (sizes(known) != sizes(&own.symbol)
+                    || known.type_spelling.replace(' ', "")
+                        != own.symbol.type_spelling.replace(' ', ""))
             {
                 self.overlaid.insert(name.clone());
             }

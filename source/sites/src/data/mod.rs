@@ -15,6 +15,7 @@ mod implicit;
 pub mod insert;
 pub mod lengths;
 pub mod liveness;
+mod members;
 pub mod messages;
 pub mod naming;
 pub mod obstacles;

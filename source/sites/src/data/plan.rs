@@ -17,7 +17,7 @@ use super::stretch::Stretch;
 use super::updates::{self, Failure, Placed};
 use super::uses::{Uses, busiest, uses};
 use super::wording::Writer;
-use super::{frames, guard};
+use super::{frames, guard, members};
 
 /// What is the same for all stretches of a program.
 pub struct Planner<'a, 'p> {
@@ -70,7 +70,8 @@ impl<'p> Planner<'_, 'p> {
         let (mut groups, mut uses) = self.candidates(&mut plan, earlier);
         let label = |group: &Group| label(facts, &stretch, group);
         while !groups.is_empty() {
-            match self.place(&stretch, &groups, earlier) {
+            let together = members::check(facts, &groups, uses.iter().map(|it| &it.beside[..]));
+            match together.and_then(|()| self.place(&stretch, &groups, earlier)) {
                 Ok(placed) => {
                     let mut writer = Writer {
                         facts,

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use acctune_flow::{
     Callee, Frame, HostStep, Item, Mode, Operation, Place, ProcedureId, Role, Side, StepKind,
 };
-use acctune_source::DirectiveKind;
+use acctune_source::{Construct, DirectiveKind};
 
-use super::facts::{Facts, Obstacle};
+use super::facts::{Facts, Objects, Obstacle};
 use super::group::Group;
+use super::members::{self, Part};
 use super::stretch::Stretch;
 
 /// Calls multiply the paths to a step. A stretch with more visits than this is left alone.
@@ -32,6 +33,8 @@ pub struct Uses<'p> {
     pub together: usize,
     /// Each clause's entry, and the name that it stands for on one path to it.
     pub entries: Vec<(ProcedureId, &'p HostStep, &'p Item, Place)>,
+    /// What directives map of the structures that it lies in.
+    pub beside: Vec<Part>,
     /// A clause that copies it, and one that only creates it.
     kinds: [Option<Obstacle>; 2],
 }
@@ -47,13 +50,18 @@ struct Around {
 struct Walk<'a, 'p> {
     facts: &'a Facts<'p>,
     groups: &'a [Group],
+    /// For each group, the structures that it lies in.
+    structures: Vec<Objects>,
     uses: Vec<Uses<'p>>,
     visits: usize,
 }
 
 /// One for each group.
 pub fn uses<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>, groups: &[Group]) -> Vec<Uses<'p>> {
-    let mut walk = Walk { facts, groups, uses: vec![Uses::default(); groups.len()], visits: 0 };
+    let fortran = facts.file(stretch.procedure).language.is_fortran();
+    let structures = groups.iter().map(|it| members::structures(facts, fortran, it)).collect();
+    let uses = vec![Uses::default(); groups.len()];
+    let mut walk = Walk { facts, groups, structures, uses, visits: 0 };
     walk.list(
         &Frame { procedure: stretch.procedure, caller: None },
         stretch.steps,
@@ -169,6 +177,11 @@ impl<'p> Walk<'_, 'p> {
                 self.refuse(group, Obstacle::new(at, "the device may be changed in between"))
             });
         }
+        for (uses, structures) in self.uses.iter_mut().zip(&self.structures) {
+            let items = operation.items.iter().filter(|_| !structures.is_empty());
+            let part = |item| Part::of(facts, (frame, at), item, structures);
+            uses.beside.extend(items.filter_map(part));
+        }
         let mut names = vec![BTreeSet::new(); self.groups.len()];
         for item in operation
             .items
@@ -238,6 +251,38 @@ impl<'p> Walk<'_, 'p> {
             self.uses[group].together = self.uses[group].together.max(names.len());
             self.uses[group].copies += 1 + usize::from(around.in_loop);
             self.inside(frame, step, operation, group);
+        }
+        if operation.is_region() {
+            self.other_names(frame, step, operation, around);
+        }
+    }
+
+    /// Refuses each group that a region uses with no clause for it, as through an associated name or a
+    /// scalar that stands for one element.
+    fn other_names(
+        &mut self,
+        frame: &Frame,
+        step: &'p HostStep,
+        operation: &Operation,
+        around: &Around,
+    ) {
+        let facts = self.facts;
+        let named = operation.items.iter().flat_map(|it| self.hit(frame, &it.reference.place));
+        let held = around.held.iter().flat_map(|it| self.hit(frame, it));
+        let mapped: BTreeSet<usize> = named.chain(held).collect();
+        let effects = facts.effects(frame.procedure, std::slice::from_ref(step));
+        let is_kernels = operation.kind.construct() == Some(Construct::Kernels);
+        for effect in effects.list.iter().filter(|it| it.side == Side::Device) {
+            // The region gets the host's value of such a scalar.
+            let is_passed = !is_kernels
+                && effect.mode == Mode::Read
+                && facts.symbol(&effect.place).is_some_and(|it| it.rank == 0 && !it.aliased);
+            for group in self.hit(frame, &effect.place) {
+                if !is_passed && !mapped.contains(&group) {
+                    let why = "a region uses it under a name that no clause maps";
+                    self.refuse(group, Obstacle::new(effect.at, why));
+                }
+            }
         }
     }
 

@@ -197,6 +197,7 @@ pub fn merge(file: &SourceFile, all: &[Writer], unused: &[&str]) -> Result<Amend
         }
     }
     for name in variables {
+        check_structure(all, name)?;
         let wanted = if unused.contains(&name) { None } else { Some(clause_for(file, all, name)?) };
         if wanted != stated(last, name).map(|(clause, variable)| (clause, variable.text.clone())) {
             amendment.dropped.insert(name.to_owned());
@@ -204,6 +205,28 @@ pub fn merge(file: &SourceFile, all: &[Writer], unused: &[&str]) -> Result<Amend
         }
     }
     Ok(amendment)
+}
+
+/// A construct that transfers a member maps no more of its structure, so each of the others must
+/// name the members that it uses.
+fn check_structure(all: &[Writer], member: &str) -> Result<(), Hindrance> {
+    let root = root_of(member);
+    let mut clauses = all.iter().filter_map(|own| stated(&own.region.directive, member));
+    let Some((_, moved)) = clauses.find(|(clause, _)| root != member && *clause != "present")
+    else {
+        return Ok(());
+    };
+    let names_whole = |own: &Writer| stated(&own.region.directive, root).is_some();
+    let names_members = |own: &Writer| {
+        let data = own.region.directive.clauses.iter().filter(|clause| is_data(clause));
+        data.flat_map(|clause| &clause.variables).any(|it| root_of(&it.name) == root)
+    };
+    let users = || all.iter().filter(|own| own.region.symbol(root).is_some() || names_members(own));
+    let is_alike = users().all(names_whole)
+        || users().all(|own| names_members(own) && !names_whole(own))
+        || users().all(|own| is_enclosed(own.region, root));
+    let why = format!("one region maps only a part of `{root}`, and another all of it");
+    if is_alike { Ok(()) } else { Err(Hindrance::at(moved.span.start, why)) }
 }
 
 /// A `data` construct around the region keeps the variable on the device.

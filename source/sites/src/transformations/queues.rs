@@ -67,7 +67,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     let (facts, revision) = (obstacles.facts, obstacles.facts.revision);
     let regions: Vec<RegionId> = stretch.regions(facts).into_iter().collect();
     let (held, mut queued, mut arrays, mut has_queue) =
-        (stretch.held(facts), Vec::new(), Group::default(), false);
+        (stretch.held_in_sight(facts).0, Vec::new(), Group::default(), false);
     stretch.walk(facts, &mut |id, step| {
         let Some(operation) = step.operation() else { return };
         has_queue |= operation.queue.is_some() || !operation.waits.is_empty();
@@ -171,6 +171,17 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
     let is_fetched_late = |it: &Symbol| {
         it.rank == 0 && !it.declared_inside && (it.pointer || it.allocatable || it.aliased)
     };
+    // An array is mapped even if the region only asks for its shape, or has it by an associated name.
+    let has_item = |(variable, name): &(_, String), wanted: &str| {
+        name == wanted && operation.items.iter().any(|it| it.reference.place.variable == *variable)
+    };
+    let is_accounted_for = |(name, symbol): (&String, &Symbol)| {
+        let is_mapped = (symbol.rank > 0 || is_object(symbol)) && !symbol.constant && !is_own(name);
+        let names = &facts.program.procedure(id).names;
+        !is_mapped
+            || names.iter().all(|it| it.1 != *name)
+            || names.iter().any(|it| has_item(it, name))
+    };
     // `kernels` copies its scalars back when it ends.
     region.construct != Construct::Kernels
         && !region.symbols.values().any(is_fetched_late)
@@ -178,6 +189,7 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
         && can_reword(file, &region.directive)
         && inside.all(|directive| directive.variables("reduction").all(|it| is_own(&it.name)))
         && operation.items.iter().all(is_resident)
+        && region.symbols.iter().all(is_accounted_for)
 }
 
 /// The region neither prints, stops nor sets a scalar of the host, and calls only procedures that are in sight.

@@ -179,7 +179,7 @@ fn is_plain<'p>(
     directive: &Directive,
 ) -> bool {
     let (id, program) = (stretch.procedure, facts.program);
-    let effects = facts.effects(id, stretch.steps);
+    let (effects, held) = (facts.effects(id, stretch.steps), stretch.held(facts));
     let is_fixed = |item: &Item| {
         let (place, section) = (&item.reference.place, &item.reference.section);
         let is_array = facts.symbol(place).is_some_and(|it| {
@@ -188,7 +188,13 @@ fn is_plain<'p>(
         let mut others = operation.items.iter().filter(|it| !std::ptr::eq(*it, item));
         let is_apart = !item.role.maps()
             || others.all(|it| !facts.overlaps(&it.reference.place, &facts.objects(place)));
+        // GCC's `enter data` of a Fortran array that a `data` construct holds also counts a use of
+        // the construct's next array, which is then never copied back.
+        let is_miscounted = item.role.maps()
+            && facts.file(id).language.is_fortran()
+            && facts.overlaps(place, &held);
         (item.role.maps() || item.role == Role::Present)
+            && !is_miscounted
             && is_array
             && is_apart
             && place.members.is_none()
