@@ -5,6 +5,9 @@ use std::path::PathBuf;
 /// Stands for NVIDIA's flags that give host and device one copy of what is allocated.
 pub(crate) const UNIFIED_MEMORY: &str = "__NVCOMPILER_GPU_MANAGED_MEM";
 
+/// Stands for the flags that give every local variable of Fortran `save`.
+pub(crate) const SAVES_ALL: &str = "__ACCTUNE_SAVES_ALL";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ParseOptions {
     /// In order: a macro and its value, or `None` to undefine it. `_OPENACC` starts out defined.
@@ -53,12 +56,17 @@ impl ParseOptions {
                     "-ffixed-form" | "-Mfixed" | "-Mnofree" => options.fixed_form = Some(true),
                     "-ffree-form" | "-Mfree" | "-Mfreeform" => options.fixed_form = Some(false),
                     "-Mextend" => options.fixed_line_length = Some(132),
+                    "-fno-automatic" | "-Msave" => options.define(SAVES_ALL),
                     "-fopenmp" | "-mp" => options.define("_OPENMP=201511"),
                     _ => {}
                 }
             }
         }
         options
+    }
+
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        self.macros.iter().any(|(own, _)| own == name)
     }
 
     /// Takes `NAME` or `NAME=VALUE`, as `-D` does.

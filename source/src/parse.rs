@@ -103,7 +103,7 @@ impl SourceFile {
 
     /// The options give host and device one copy of what is allocated.
     pub fn has_unified_memory(&self) -> bool {
-        self.origin.project.setup.options.macros.iter().any(|(name, _)| name == UNIFIED_MEMORY)
+        self.origin.project.setup.options.defines(UNIFIED_MEMORY)
     }
 
     /// The major version of GCC that the options name, if they name GCC.

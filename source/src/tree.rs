@@ -10,9 +10,9 @@ use regex::bytes::Regex;
 
 use crate::{Language, Library, ParseOptions, Project, SourceFile, limits};
 
+/// It also takes `module procedure`, which costs nothing: no `use` asks for that name.
 static MODULE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?im-u)^(?:\xEF\xBB\xBF)?[ \t]*module[ \t]+(\w+)[ \t\r]*(?:[!;]|$)")
-        .expect("the pattern is valid")
+    Regex::new(r"(?im-u)^(?:\xEF\xBB\xBF)?[ \t]*module[ \t]+(\w+)").expect("the pattern is valid")
 });
 
 /// A macro that makes a pragma or a Fortran directive.

@@ -28,6 +28,8 @@ pub struct Program {
     pub(crate) members: HashMap<Place, Arc<Symbol>>,
     /// The first member of each name, for those that no statement names on their variable.
     pub(crate) fields: HashMap<String, Arc<Symbol>>,
+    /// For each file, the members of the C structures and C++ classes that it has in sight.
+    pub(crate) declared_members: Vec<HashSet<String>>,
 }
 
 #[derive(Debug)]
@@ -118,6 +120,11 @@ impl Program {
             None => Some(&self.variable(place.variable).symbol),
             Some(last) => self.members.get(place).or(self.fields.get(last)).map(|found| &**found),
         }
+    }
+
+    /// A C or C++ file sees the definition of a structure with this member.
+    pub fn declares_member(&self, file: usize, member: &str) -> bool {
+        self.declared_members[file].contains(member)
     }
 
     /// The members that any statement names.

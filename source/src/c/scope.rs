@@ -99,12 +99,20 @@ impl CScopes {
         self.members.get(self.class.as_ref()?)
     }
 
+    /// The variables of all structures and classes so far.
+    pub fn member_names(&self) -> impl Iterator<Item = &CompactString> {
+        let all = self.members.values().flatten();
+        all.filter(|(_, entry)| matches!(entry, CName::Variable(..))).map(|(name, _)| name)
+    }
+
     pub fn insert(&mut self, name: &str, mut entry: CName) {
         if let CName::Variable(symbol, _) = &mut entry {
             let symbol = Arc::make_mut(symbol);
             symbol.global |= self.nested.is_empty();
             // Namespaces share one table, so a name with two values has neither.
             let earlier = self.global.get(name).and_then(CName::symbol);
+            // `extern` leaves a variable of the file `static`.
+            symbol.saved |= symbol.global && earlier.is_some_and(|other| other.saved);
             if self.nested.is_empty() && earlier.is_some_and(|other| other.value != symbol.value) {
                 symbol.value = None;
             }

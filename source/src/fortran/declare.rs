@@ -54,6 +54,12 @@ fn entities(list: &[Token]) -> impl Iterator<Item = &[Token]> {
     list.split_outside(",").into_iter().filter(|entity| entity.name_at(0).is_some())
 }
 
+/// The variables in a list of a `data` statement: its entities, and the arrays of its implied loops.
+fn initialised(list: &[Token]) -> impl Iterator<Item = &Token> {
+    let is_array = |&(at, _): &(usize, &Token)| matches!(list.word(at + 1), "(" | "%");
+    entities(list).map(|entity| &entity[0]).chain(list.roots().filter(is_array).map(|it| it.1))
+}
+
 /// The entities of a `common` or `namelist` statement, each with its group's name, which may be empty.
 pub fn grouped(tokens: &[Token]) -> Vec<(&str, &[Token])> {
     let mut all = Vec::new();
@@ -93,7 +99,13 @@ impl Scope {
             "private" => self.private.extend(entities(list).map(|entity| entity[0].text.clone())),
             "public" => self.public.extend(entities(list).map(|entity| entity[0].text.clone())),
             "external" | "procedure" | "generic" | "final" => {
-                entities(list).for_each(|entity| self.entry(&entity[0]).is_procedure = true);
+                let has = |attribute| tokens.find_outside(attribute).is_some();
+                for entity in entities(list) {
+                    let declared = self.entry(&entity[0]);
+                    declared.is_procedure = true;
+                    declared.symbol.pointer |= has("pointer");
+                    declared.is_bound |= has("bind");
+                }
             }
             "common" | "namelist" => self.declare_grouped(tokens),
             "equivalence" => {
@@ -116,10 +128,10 @@ impl Scope {
             }
             "data" => {
                 let lists = tokens.from(1).split_outside("/").into_iter().step_by(2);
-                for entity in lists.flat_map(entities) {
-                    match self.declared.get_mut(&entity[0].text) {
+                for name in lists.flat_map(initialised) {
+                    match self.declared.get_mut(&name.text) {
                         Some(declared) => declared.symbol.saved = true,
-                        None => _ = self.captured.insert(entity[0].text.clone()),
+                        None => _ = self.captured.insert(name.text.clone()),
                     }
                 }
             }
@@ -197,7 +209,7 @@ impl Scope {
                     declared.value = entity.from(equals + 1).to_vec()
                 }
                 Some(_) => declared.symbol.saved = true,
-                None => {}
+                None => declared.symbol.saved |= entity.find_outside("/").is_some(),
             }
             if attributes.iter().any(|attribute| attribute.word(0) == "public") {
                 self.public.insert(name.text.clone());
@@ -237,7 +249,12 @@ impl Scope {
         for entity in entities(rest.from(if only { 4 } else { 2 })) {
             let remote =
                 entity.name_at(2).filter(|_| entity[1].is("=>")).unwrap_or(&entity[0].text);
-            self.imported.insert(entity[0].text.clone(), (module.into(), remote.into()));
+            let name = &entity[0].text;
+            if let Some(earlier) =
+                self.imported.insert(name.clone(), (module.into(), remote.into()))
+            {
+                self.imported_again.entry(name.clone()).or_default().push(earlier);
+            }
         }
     }
 

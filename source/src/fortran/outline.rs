@@ -201,7 +201,7 @@ impl FortranOutline {
             ("submodule", "(") => {
                 let scope = self.open_scope(ScopeKind::Module, tokens.word(2), at);
                 scope.used.push(tokens.word(2).into());
-                scope.incomplete = true;
+                (scope.is_submodule, scope.incomplete) = (true, true);
             }
             ("program", name) if tokens.len() == 2 => {
                 _ = self.open_scope(ScopeKind::Program, name, at)
@@ -257,7 +257,9 @@ impl FortranOutline {
             self.close(at.saturating_sub(1));
         }
         if let Some(&host) = self.open.iter().rev().nth(usize::from(in_interface)) {
-            self.scopes.all[host].entry(name).is_procedure = true;
+            let declared = self.scopes.all[host].entry(name);
+            declared.is_procedure = true;
+            declared.is_bound |= in_interface && tokens.find_outside("bind").is_some();
         }
         // CUDA Fortran's `attributes(device)` compiles it for the device, as `routine seq` does.
         if tokens[..keyword].iter().any(|token| token.is("device")) {

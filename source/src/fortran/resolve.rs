@@ -7,7 +7,9 @@ use compact_str::{CompactString, CompactStringExt};
 use foldhash::{HashMap, HashSet};
 
 use super::scope::{Declared, FortranScopes, Scope, ScopeKind};
+use crate::host::Meant;
 use crate::names::{Meaning, Names};
+use crate::options::SAVES_ALL;
 use crate::text::{Token, Tokens};
 use crate::{Extent, Project, RoutineLevel, Symbol, TypeClass, expression, limits};
 
@@ -36,6 +38,16 @@ impl DeclaredAt {
     fn declared(&self) -> &Declared {
         &self.file.all[self.scope].declared[&self.name]
     }
+
+    fn meant(&self) -> Meant {
+        let (scope, declared) = (&self.file.all[self.scope], self.declared());
+        let Declared { symbol, is_statement_function, is_bound, .. } = declared;
+        Meant {
+            module: (scope.kind == ScopeKind::Module).then(|| scope.name.clone()),
+            name: self.name.to_string(),
+            is_direct: !(symbol.dummy || symbol.pointer || *is_statement_function || *is_bound),
+        }
+    }
 }
 
 /// One search through modules.
@@ -44,6 +56,8 @@ struct Search {
     visited: HashSet<(CompactString, CompactString)>,
     /// Some module or included file could not be read.
     blind: bool,
+    /// If this is set, the search goes on past each generic interface, and lists it here.
+    generics: Option<Vec<DeclaredAt>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -64,7 +78,7 @@ impl<'a> Resolver<'a> {
             self.file.outward(self.scope).filter(|(_, scope)| scope.kind != ScopeKind::Type)
         {
             let found = self.find_in(&self.file, at, name, search, 0);
-            if found.is_some() || scope.imported.contains_key(name) {
+            if found.is_some() || scope.imported.contains_key(name) && search.generics.is_none() {
                 return found;
             }
         }
@@ -80,10 +94,15 @@ impl<'a> Resolver<'a> {
         depth: usize,
     ) -> Option<DeclaredAt> {
         let scope = &file.all[at];
-        if scope.declared.contains_key(name) {
-            return Some(DeclaredAt { file: file.clone(), scope: at, name: name.into() });
+        if let Some(declared) = scope.declared.get(name) {
+            let home = DeclaredAt { file: file.clone(), scope: at, name: name.into() };
+            match &mut search.generics {
+                Some(generics) if !declared.specifics.is_empty() => generics.push(home),
+                _ => return Some(home),
+            }
         }
         search.blind |= scope.incomplete || scope.imported.contains_key(name);
+        let wants_all = search.generics.is_some();
         let mut from_module = |module: &CompactString, name: &str| {
             if depth > limits::REFERENCE_DEPTH
                 || !search.visited.insert((module.clone(), name.into()))
@@ -98,21 +117,48 @@ impl<'a> Resolver<'a> {
                 search.blind |= !SUPPLIED.contains(&module.as_str());
                 return None;
             };
-            home.all[at].exports(name).then(|| self.find_in(home, at, name, search, depth + 1))?
+            let is_ancestor = scope.is_submodule && scope.used.first() == Some(module);
+            (is_ancestor || home.all[at].exports(name))
+                .then(|| self.find_in(home, at, name, search, depth + 1))?
         };
-        match scope.imported.get(name) {
-            Some((module, remote)) => from_module(module, remote),
-            None => {
-                // After `use m, new => old`, the module's `old` has only its new name.
-                let is_renamed = |module: &CompactString| {
-                    scope.imported.values().any(|(from, old)| from == module && old == name)
-                };
-                scope
-                    .used
-                    .iter()
-                    .find_map(|own| (!is_renamed(own)).then(|| from_module(own, name))?)
+        if let Some((module, remote)) = scope.imported.get(name) {
+            let found = from_module(module, remote);
+            if found.is_some() || !wants_all {
+                return found;
+            }
+            for (module, remote) in scope.imported_again.get(name).into_iter().flatten() {
+                from_module(module, remote);
             }
         }
+        // After `use m, new => old`, the module's `old` has only its new name.
+        let is_renamed = |module: &CompactString| {
+            scope.imported.values().any(|(from, old)| from == module && old == name)
+        };
+        scope.used.iter().find_map(|own| (!is_renamed(own)).then(|| from_module(own, name))?)
+    }
+
+    /// The procedures that a name may stand for, if it is declared in sight. Several modules and hosts
+    /// may each add to a generic name.
+    pub fn meant(&self, name: &str) -> Option<Vec<Meant>> {
+        let first = self.find(name, &mut Search::default())?;
+        if first.declared().specifics.is_empty() {
+            return Some(vec![first.meant()]);
+        }
+        let mut search = Search { generics: Some(Vec::new()), ..Search::default() };
+        self.find(name, &mut search);
+        let mut all = Vec::new();
+        for generic in search.generics.unwrap_or_default() {
+            let there = self.at(&generic);
+            for name in &generic.declared().specifics {
+                let unseen = || Meant { module: None, name: name.to_string(), is_direct: false };
+                all.push(
+                    there.find(name, &mut Search::default()).map_or_else(unseen, |it| it.meant()),
+                );
+            }
+        }
+        all.sort_unstable();
+        all.dedup();
+        Some(all)
     }
 
     fn implicit_type(
@@ -195,11 +241,17 @@ impl<'a> Resolver<'a> {
         symbol.restricted = scope.kind == ScopeKind::Type && !scope.exports(&home.name);
         symbol.in_namelist = scope.listed.contains(&home.name);
         symbol.global |= scope.kind == ScopeKind::Module;
-        symbol.saved |= scope.saves_all && !symbol.dummy;
+        let saves_all = scope.saves_all || scope.is_unit() && self.saves_all();
+        symbol.saved |= saves_all && !symbol.dummy;
         symbol.read_after = declared.escapes;
         declared.resolved.get_or_init(|| Arc::new(symbol)).clone()
     }
 
+    fn saves_all(&self) -> bool {
+        self.project.setup.options.defines(SAVES_ALL)
+    }
+
+    /// For a parent component, its type.
     fn member(&self, owner: &DeclaredAt, name: &str) -> Option<DeclaredAt> {
         let mut type_name = owner.declared().type_name.clone()?;
         let mut seen_from = self.at(owner);
@@ -211,6 +263,9 @@ impl<'a> Resolver<'a> {
             }
             type_name = definition.file.all[scope].extends.clone()?;
             seen_from = self.at(&definition);
+            if type_name == name {
+                return seen_from.find(name, &mut Search::default());
+            }
         }
         None
     }
@@ -229,8 +284,16 @@ impl<'a> Resolver<'a> {
             let global =
                 self.file.outward(self.scope).filter(|(_, scope)| scope.is_unit()).count() > 1;
             let integer = self.integer(&type_spelling);
-            let symbol =
-                Symbol { declared, class, type_spelling, integer, global, ..Symbol::default() };
+            let saved = self.saves_all() || self.file.all[self.scope].saves_all;
+            let symbol = Symbol {
+                declared,
+                class,
+                type_spelling,
+                integer,
+                global,
+                saved,
+                ..Symbol::default()
+            };
             return (!search.blind && path.len() == 1).then(|| Meaning::Implicit(Arc::new(symbol)));
         };
         let root = home.clone();

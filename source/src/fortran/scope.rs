@@ -33,6 +33,8 @@ pub struct Declared {
     pub type_name: Option<CompactString>,
     pub is_procedure: bool,
     pub is_statement_function: bool,
+    /// An interface with `bind`, whose procedure may have another name.
+    pub is_bound: bool,
     /// The procedures behind a generic name.
     pub specifics: Vec<CompactString>,
     /// For a derived type, the scope of its members.
@@ -56,6 +58,8 @@ pub struct Scope {
     pub declared: HashMap<CompactString, Declared>,
     /// For a local name, its module and its name there.
     pub imported: HashMap<CompactString, (CompactString, CompactString)>,
+    /// The same for a generic name, from each module but the last that it is imported from.
+    pub imported_again: HashMap<CompactString, Vec<(CompactString, CompactString)>>,
     /// A procedure's dummy arguments, in order.
     pub dummies: Vec<CompactString>,
     /// The names in its `declare` directives.
@@ -64,6 +68,8 @@ pub struct Scope {
     pub listed: HashSet<CompactString>,
     /// Modules used without `only`.
     pub used: Vec<CompactString>,
+    /// A submodule, which also sees the private names of the first of those.
+    pub is_submodule: bool,
     /// An included file could not be read, so declarations may be missing.
     pub incomplete: bool,
     pub implicit_none: bool,

@@ -1,8 +1,8 @@
 //! Code that another build would compile: dead branches of `#if`, the arguments that macros drop, and
-//! Fortran's `!$` lines.
+//! Fortran's `!$` and `D` lines.
 
-use crate::Span;
 use crate::text::Layout;
+use crate::{Language, Span};
 
 pub struct Dormant<'a> {
     bytes: &'a [u8],
@@ -14,7 +14,8 @@ pub struct Dormant<'a> {
 
 impl<'a> Dormant<'a> {
     /// `live` holds the span of every token or statement that is compiled, in order.
-    pub fn of(bytes: &'a [u8], layout: &Layout, live: &[Span], fortran: bool) -> Self {
+    pub fn of(bytes: &'a [u8], layout: &Layout, live: &[Span], language: Language) -> Self {
+        let fortran = language.is_fortran();
         let is_dead = |stretch: &Span| {
             let next = live.partition_point(|span| span.end <= stretch.start);
             // A statement that goes on around the stretch says nothing about it.
@@ -32,6 +33,8 @@ impl<'a> Dormant<'a> {
             };
             if rest.and_then(<[u8]>::first).is_some_and(|byte| !byte.is_ascii_alphabetic()) {
                 stretches.push(Span::new(start, start + line.len()));
+            } else if language == Language::FortranFixed && matches!(line, [b'd' | b'D', ..]) {
+                stretches.push(Span::new(start + 1, start + line.len()));
             }
             start += line.len();
         }

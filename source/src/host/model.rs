@@ -14,13 +14,35 @@ pub struct HostCode {
     pub procedures: Vec<HostProcedure>,
     /// What stands outside all procedures: `declare` directives, and C's initialisers.
     pub outer: Vec<Body>,
-    /// Each name under which a Fortran type binds a procedure, and the procedure's own name.
-    pub bindings: Vec<(String, String)>,
+    pub bindings: Vec<TypeBinding>,
+    /// The members of the C structures and C++ classes that are defined in sight.
+    pub members: Vec<String>,
     /// Each declaration of a common block: its name and its variables.
     pub commons: Vec<(String, Vec<String>)>,
     /// The C++ variables outside all functions.
     pub globals: Vec<Global>,
     pub teams: Vec<(Span, Team)>,
+}
+
+/// A name by which a procedure of a Fortran type is called.
+#[derive(Clone, Debug)]
+pub struct TypeBinding {
+    pub owner: String,
+    pub name: String,
+    /// The procedure's own name.
+    pub procedure: String,
+    /// It is neither generic nor a pointer, and passes its object first.
+    pub is_plain: bool,
+}
+
+/// One of the procedures that a name may stand for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Meant {
+    /// The Fortran module that declares it.
+    pub module: Option<String>,
+    pub name: String,
+    /// False for a dummy, a pointer, a statement function, and an interface to another language.
+    pub is_direct: bool,
 }
 
 /// What an OpenMP directive does to the team of threads.
@@ -58,6 +80,8 @@ pub struct HostProcedure {
     pub result: Option<String>,
     /// Only its own file can call it.
     pub is_static: bool,
+    /// It is this file's copy of a header's function.
+    pub is_included: bool,
     pub body: Body,
     /// Each stretch of it that is not compiled now, with the words in it: the dead branches of
     /// `#if`, and Fortran's `!$` lines.
@@ -73,8 +97,8 @@ pub struct Body {
     pub variables: BTreeMap<String, HostVariable>,
     /// The members whose types are in sight, by [`Expr::path`].
     pub members: BTreeMap<String, Arc<Symbol>>,
-    /// For the name of a procedure that is declared in sight, its module and the procedures that it may stand for.
-    pub procedures: BTreeMap<String, (Option<String>, Vec<String>)>,
+    /// For the name of a procedure that is declared in sight, those that it may stand for.
+    pub procedures: BTreeMap<String, Vec<Meant>>,
     /// The variables that Fortran's statement functions and namelists use.
     pub captured: Vec<String>,
     /// Why the statements do not tell all that happens.

@@ -174,9 +174,19 @@ impl Namer {
         inner.into_iter().for_each(|inner| self.rename(inner, tokens, homes));
         if let Some((written, path)) = member.zip(expr.path())
             && !self.body.members.contains_key(&path)
-            && let Meaning::Variable(symbol) = homes.lookup(&names::parts(&written))
         {
+            self.note_member(&names::parts(&written), path, expr.span, homes);
+        }
+    }
+
+    /// `path` is the same as `written`, with a key for its variable.
+    fn note_member(&mut self, written: &[&str], path: String, span: Span, homes: &impl Homes) {
+        let is_type = |path: &[&str]| self.fortran && matches!(homes.lookup(path), Meaning::Type);
+        if let Meaning::Variable(symbol) = homes.lookup(written) {
             self.body.members.insert(path, homes.refined(symbol));
+        } else if is_type(written) || is_type(&written[written.len() - 1..]) {
+            // A parent component is a second name for the members that a type inherits.
+            self.doubt(span, DoubtKind::Shared, vec![names::parts(&path)[0].into()]);
         }
     }
 

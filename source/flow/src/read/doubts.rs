@@ -25,6 +25,8 @@ pub struct Doubted {
 impl Doubted {
     pub fn settle(mut self, program: &mut Program) {
         self.spelt.extend(inherited(program));
+        let hidden = unresolved(program);
+        program.doubts.lost.extend(hidden);
         let spelt: HashMap<&str, Location> = self.spelt.iter().map(|it| (&*it.0, it.1)).collect();
         let listed: HashMap<&str, Location> = self.listed.iter().map(|it| (&*it.0, it.1)).collect();
         let variables = (0..program.variables.len()).map(|id| Place::from(VariableId(id)));
@@ -93,6 +95,20 @@ fn inherited(program: &Program) -> Vec<(String, Location)> {
         found.extend(method.names.iter().filter(is_member).map(|(_, name)| (name.clone(), at)));
     }
     found
+}
+
+/// A name that a Fortran procedure uses with no declaration in sight may be any module's variable.
+fn unresolved(program: &Program) -> Vec<(Place, Location)> {
+    let mut names = HashMap::default();
+    for procedure in program.procedures.iter().filter(|it| it.language.is_fortran()) {
+        let own = procedure.names.iter().filter(|it| program.variable(it.0).home == Home::Global);
+        names.extend(own.map(|(_, name)| (name, procedure.at(procedure.function.span))));
+    }
+    let variables = program.variables.iter().enumerate();
+    let shared = variables.filter(|(_, it)| {
+        matches!(it.home, Home::Module { .. } | Home::Common) && !it.symbol.constant
+    });
+    shared.filter_map(|(id, it)| Some((VariableId(id).into(), *names.get(&it.name)?))).collect()
 }
 
 /// A Fortran function that returns a pointer may stand for a variable wherever it is called.

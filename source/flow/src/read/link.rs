@@ -1,8 +1,10 @@
 //! Finds what each call leads to.
 
+use acctune_source::host::TypeBinding;
 use acctune_source::{Language, Symbol, TypeClass};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
+use super::callees::{Callees, Caller, Found, Linkage};
 use super::doubts::Doubted;
 use super::unlinked::{Style, Unlinked};
 use super::unseen::OutOfSight;
@@ -16,14 +18,9 @@ use crate::value::is_wide;
 #[derive(Default)]
 pub struct Links {
     pub calls: Vec<Unlinked>,
-    /// Each name under which a Fortran type binds a procedure, and the procedure's own name.
-    pub bindings: Vec<(String, String)>,
+    pub callees: Callees,
     /// Names that stand where they are not called. A procedure among them may be called unseen.
     pub mentioned: HashSet<String>,
-    /// For each procedure, whether only its own file can call it.
-    pub is_static: Vec<bool>,
-    /// The files that hold a main program.
-    pub mains: HashSet<usize>,
     /// The present file names the C++ library's functions without `std::`.
     pub opens_library: bool,
     /// The program may have code of its own run when it exits.
@@ -31,62 +28,49 @@ pub struct Links {
     pub doubted: Doubted,
 }
 
-/// Where calls stand.
-struct Caller {
-    procedure: Option<ProcedureId>,
-    file: usize,
-    language: Language,
-}
-
 impl Links {
     pub fn link(mut self, program: &mut Program) -> Doubted {
-        let mut by_name: HashMap<String, Vec<ProcedureId>> = HashMap::default();
-        for (id, procedure) in program.ids().zip(&program.procedures) {
-            by_name.entry(procedure.function.name.clone()).or_default().push(id);
-        }
-        self.mains =
-            program.procedures.iter().filter(|it| it.is_main()).map(|it| it.file).collect();
+        self.callees.index(program);
         let is_special = |it: &Procedure| it.function.module.as_ref() == Some(&it.function.name);
-        self.has_handlers = self.mentioned.iter().any(|name| by_name.contains_key(name))
-            || self.calls.iter().any(|call| call.is_opaque)
-            || program.procedures.iter().any(is_special);
+        self.has_handlers =
+            self.mentioned.iter().any(|name| self.callees.named(name).next().is_some())
+                || self.calls.iter().any(|call| call.is_opaque)
+                || program.procedures.iter().any(is_special);
         let mut outer = std::mem::take(&mut program.outer);
         for (file, step) in &mut outer {
             let caller = Caller { procedure: None, file: *file, language: Language::Cpp };
-            self.link_steps(std::slice::from_mut(step), &caller, &by_name, program);
+            self.link_steps(std::slice::from_mut(step), &caller, program);
         }
         program.outer = outer;
         for id in program.ids() {
             let own = &mut program.procedures[id.0];
             let caller = Caller { procedure: Some(id), file: own.file, language: own.language };
             let mut body = std::mem::take(&mut own.body);
-            self.link_steps(&mut body, &caller, &by_name, program);
+            self.link_steps(&mut body, &caller, program);
             program.procedures[id.0].body = body;
         }
-        let is_odd = |(bound, _): &&(String, String)| {
-            bound.is_empty() || self.mentioned.contains(&format!("%{bound}"))
-        };
-        let odd = self.bindings.iter().filter(is_odd).map(|(_, own)| own);
-        for id in self.mentioned.iter().chain(odd).filter_map(|name| by_name.get(name)).flatten() {
+        let is_odd =
+            |it: &&TypeBinding| !it.is_plain || self.mentioned.contains(&format!("%{}", it.name));
+        let odd = self.callees.bindings.iter().filter(is_odd).map(|it| &it.procedure);
+        for id in self.mentioned.iter().chain(odd).flat_map(|name| self.callees.named(name)) {
             program.procedures[id.0].called_unseen = true;
-            program.doubts.taken.push(*id);
+            program.doubts.taken.push(id);
+        }
+        for id in self.callees.called_as_copies(program) {
+            program.procedures[id.0].called_unseen = true;
         }
         // Fortran may call a C function by any name.
         let is_mixed = program.procedures.iter().any(|it| it.language.is_fortran());
-        for (procedure, is_static) in program.procedures.iter_mut().zip(self.is_static) {
-            procedure.called_unseen |=
-                is_mixed && !is_static && !procedure.language.is_fortran() && !procedure.is_main();
+        for (procedure, linkage) in program.procedures.iter_mut().zip(self.callees.linkage) {
+            procedure.called_unseen |= is_mixed
+                && linkage == Linkage::Shared
+                && !procedure.language.is_fortran()
+                && !procedure.is_main();
         }
         self.doubted
     }
 
-    fn link_steps(
-        &mut self,
-        steps: &mut [HostStep],
-        caller: &Caller,
-        by_name: &HashMap<String, Vec<ProcedureId>>,
-        program: &mut Program,
-    ) {
+    fn link_steps(&mut self, steps: &mut [HostStep], caller: &Caller, program: &mut Program) {
         walk_mut(steps, &mut |step| {
             if step.calls().next().is_none() {
                 return;
@@ -98,7 +82,8 @@ impl Links {
                 };
                 let Callee::Procedure(ProcedureId(index)) = call.callee else { continue };
                 let unlinked = std::mem::take(&mut self.calls[index]);
-                let candidates = self.candidates(&call, &unlinked, caller, by_name, program);
+                let Found { candidates, is_all } =
+                    self.callees.find(&call, &unlinked, caller, program);
                 let fitting: Vec<_> = candidates
                     .iter()
                     .filter_map(|&id| Some((id, arranged(&call, &unlinked, id, program)?)))
@@ -109,7 +94,8 @@ impl Links {
                         && program.procedure(*id).parameters.len() > call.arguments.len()
                         && fitting.iter().all(|(own, _)| own != id)
                 };
-                let is_clear = !candidates.iter().any(may_fit)
+                let is_clear = is_all
+                    && !candidates.iter().any(may_fit)
                     && !fitting.iter().any(|own| may_be_elemental(own, &candidates, program));
                 let (before, after) = match <[_; 1]>::try_from(fitting).ok().filter(|_| is_clear) {
                     Some([(id, (arguments, reads))]) => {
@@ -138,77 +124,6 @@ impl Links {
                 step.actions.extend(before.into_iter().chain([Action::Call(call)]).chain(after));
             }
         });
-    }
-
-    /// The procedures that the name may mean.
-    fn candidates(
-        &self,
-        call: &Call,
-        unlinked: &Unlinked,
-        caller: &Caller,
-        by_name: &HashMap<String, Vec<ProcedureId>>,
-        program: &Program,
-    ) -> Vec<ProcedureId> {
-        let fortran = caller.language.is_fortran();
-        let named = |name: &str| by_name.get(name).into_iter().flatten().copied();
-        let alike = |id: &ProcedureId| program.procedure(*id).language.is_fortran() == fortran;
-        let mut found: Vec<ProcedureId> = match (call.name.strip_prefix('%'), &unlinked.declared) {
-            _ if matches!(unlinked.style, Style::Variable | Style::Standard) => Vec::new(),
-            (Some(binding), _) => {
-                let bound = self.bindings.iter().filter(|(bound, _)| bound == binding);
-                bound.flat_map(|(_, own)| named(own)).collect()
-            }
-            (None, Some((_, specifics))) => specifics.iter().flat_map(|name| named(name)).collect(),
-            (None, None) => named(&call.name).collect(),
-        };
-        found.sort_unstable();
-        found.dedup();
-        found.retain(alike);
-        let own = caller.procedure.map(|id| &program.procedure(id).function);
-        let module = unlinked.declared.as_ref().and_then(|(module, _)| module.as_ref());
-        let is_in_sight = |id: &ProcedureId| {
-            let Procedure { file, function, .. } = program.procedure(*id);
-            match &function.host {
-                Some(host) => {
-                    *file == caller.file
-                        && own.is_some_and(|own| own.host.as_ref().unwrap_or(&own.name) == host)
-                }
-                None => !self.is_static[id.0] || *file == caller.file,
-            }
-        };
-        found.retain(is_in_sight);
-        let mut prefer = |is_meant: &dyn Fn(&Procedure) -> bool| {
-            if found.iter().any(|&id| is_meant(program.procedure(id))) {
-                found.retain(|&id| is_meant(program.procedure(id)));
-            }
-        };
-        if fortran && !call.name.starts_with('%') {
-            prefer(&|it| it.function.host.is_some());
-            prefer(&|it| it.function.module.as_ref() == module);
-        }
-        if fortran || caller.language == Language::C {
-            prefer(&|it| {
-                it.file == caller.file
-                    && !call.name.starts_with('%')
-                    && unlinked.declared.as_ref().is_none_or(|(_, all)| all.len() == 1)
-            });
-        }
-        // Two files that each have a `main` are not linked together.
-        if self.mains.contains(&caller.file) {
-            let file = |id: &ProcedureId| program.procedure(*id).file;
-            found.retain(|id| file(id) == caller.file || !self.mains.contains(&file(id)));
-        }
-        // A header that is also read by itself gives each of its functions twice.
-        let is_included = |id: &ProcedureId| {
-            !fortran && self.is_static[id.0] && program.procedure(*id).obscure.is_some()
-        };
-        if !found.iter().all(is_included) {
-            found.retain(|id| !is_included(id));
-        }
-        if found.iter().any(|id| self.is_static[id.0]) {
-            found.retain(|id| program.procedure(*id).file == caller.file);
-        }
-        found
     }
 }
 
@@ -269,7 +184,7 @@ fn arranged(
         };
         arguments[0].references.push(whole);
     }
-    let is_generic = unlinked.declared.as_ref().is_some_and(|(_, specifics)| specifics.len() > 1);
+    let is_generic = unlinked.declared.as_ref().is_some_and(|meant| meant.len() > 1);
     for (at, (argument, given)) in call.arguments.iter().zip(&unlinked.given).enumerate() {
         let at = match &given.keyword {
             Some(keyword) => parameters.iter().position(|it| it.name == *keyword)?,

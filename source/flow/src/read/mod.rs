@@ -1,6 +1,7 @@
 //! From source files to a [`Program`]: each file's host code is lowered, and then calls are linked.
 
 mod allocation;
+mod callees;
 mod calls;
 mod conditions;
 mod doubts;
@@ -26,6 +27,7 @@ use foldhash::{HashMap, HashSet};
 use crate::place::{Location, ProcedureId, VariableId};
 use crate::program::{Procedure, Program, Variable};
 use crate::section::Section;
+use callees::Linkage;
 use link::Links;
 use lower::Lowering;
 
@@ -36,13 +38,15 @@ pub fn read<'a>(files: impl IntoIterator<Item = &'a SourceFile>) -> Program {
     reader.finish()
 }
 
+/// A variable's name, its home with a constant's value, and its file where the home means nothing outside it.
+type Identity = (String, (Home, Option<i64>), Option<usize>);
+
 /// Does what [`read`] does, one file at a time, so that the files need not all be in memory.
 #[derive(Default)]
 pub struct Reader {
     program: Program,
     files: usize,
-    /// By name and home, and by file where the home means nothing outside it.
-    known: HashMap<(String, Home, Option<usize>), VariableId>,
+    known: HashMap<Identity, VariableId>,
     commons: HashMap<String, Vec<String>>,
     /// The variables of common blocks that procedures lay out in different ways.
     overlaid: HashSet<String>,
@@ -54,7 +58,7 @@ pub struct Reader {
 impl Reader {
     /// Each procedure that has one of the variables `wanted` in sight lists it among its names.
     pub fn add(&mut self, source: &SourceFile, wanted: &[String]) {
-        let HostCode { procedures, outer, bindings, commons, globals, teams } =
+        let HostCode { procedures, outer, bindings, members, commons, globals, teams } =
             source.host_code(wanted);
         let (file, first) = (self.files, self.program.procedures.len());
         self.files += 1;
@@ -79,7 +83,8 @@ impl Reader {
                 self.overlaid.extend(earlier.iter().cloned().chain(names));
             }
         }
-        self.links.bindings.extend(bindings);
+        self.links.callees.bindings.extend(bindings);
+        self.program.declared_members.push(members.into_iter().collect());
         for body in &outer {
             let ids = self.variables(file, body, &owners);
             let (program, links) = (&mut self.program, &mut self.links);
@@ -106,7 +111,7 @@ impl Reader {
                 )
             };
             self.program.doubts.reset.extend(parameters.iter().filter(is_reset));
-            self.links.is_static.push(own.is_static);
+            self.links.callees.linkage.push(Linkage::of(&own));
             self.program.procedures.push(Procedure {
                 file,
                 language: source.language,
@@ -174,24 +179,31 @@ impl Reader {
                 Home::Common => (&own.symbol.name, None, None),
                 Home::Global | Home::Macro(_) => (&own.name, None, None),
             };
+            // Two files may each have their own constant of one name.
+            let home = match own.symbol.value {
+                Some(value) if own.home == Home::Global => (Home::Global, Some(value)),
+                _ => (own.home.clone(), None),
+            };
             let variables = &mut self.program.variables;
-            let id =
-                *self.known.entry((name.clone(), own.home.clone(), file)).or_insert_with(|| {
-                    variables.push(Variable {
-                        name: name.clone(),
-                        symbol: own.symbol.clone(),
-                        home: own.home.clone(),
-                        owner: owner.copied(),
-                        scope: None,
-                        shape: Section::default(),
-                    });
-                    VariableId(variables.len() - 1)
+            let id = *self.known.entry((name.clone(), home, file)).or_insert_with(|| {
+                variables.push(Variable {
+                    name: name.clone(),
+                    symbol: own.symbol.clone(),
+                    home: own.home.clone(),
+                    owner: owner.copied(),
+                    scope: None,
+                    shape: Section::default(),
                 });
+                VariableId(variables.len() - 1)
+            });
             let known = &mut variables[id.0].symbol;
             let sizes = |symbol: &acctune_source::Symbol| -> Vec<_> {
                 symbol.extents.iter().map(|extent| (extent.lower, extent.size)).collect()
             };
-            if !known.declared {
+            // No clause in a file that says `extern double a[]` can do without a length.
+            let is_unsized = own.home == Home::Global
+                && own.symbol.extents.first().is_some_and(|it| it.text.is_empty());
+            if !known.declared || is_unsized {
                 known.clone_from(&own.symbol);
             } else if own.home == Home::Common
                 && (sizes(known) != sizes(&own.symbol)

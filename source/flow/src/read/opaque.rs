@@ -44,8 +44,8 @@ impl Lowering<'_> {
 
     /// A procedure's name stands where it is not called.
     pub fn mention(&mut self, name: &str) {
-        let specifics = self.body.procedures.get(name).map(|(_, specifics)| specifics.clone());
-        self.links.mentioned.extend(specifics.unwrap_or_default().into_iter().chain([name.into()]));
+        let meant = self.body.procedures.get(name).into_iter().flatten();
+        self.links.mentioned.extend(meant.map(|it| it.name.clone()).chain([name.into()]));
     }
 
     pub fn doubt(&mut self, doubt: &Doubt, owners: &HashMap<usize, ProcedureId>) {
@@ -57,7 +57,7 @@ impl Lowering<'_> {
             DoubtKind::Declared(key) => {
                 let Some(&owner) = owners.get(key) else { return };
                 let specifics = names.iter().filter_map(|name| self.body.procedures.get(name));
-                let called = specifics.flat_map(|it| &it.1).map(|name| (owner, name.clone()));
+                let called = specifics.flatten().map(|it| (owner, it.name.clone()));
                 let read = places
                     .into_iter()
                     .filter(|it| !self.program.symbol(it).is_some_and(is_plain_number));

@@ -1,5 +1,7 @@
 //! What is known of a call where it stands.
 
+use acctune_source::host::Meant;
+
 use crate::place::Place;
 
 #[derive(Default)]
@@ -8,8 +10,8 @@ pub struct Unlinked {
     pub style: Style,
     /// It stands for text that is not understood.
     pub is_opaque: bool,
-    /// The module that declares the name, and the procedures that it may stand for.
-    pub declared: Option<(Option<String>, Vec<String>)>,
+    /// The procedures that the name may stand for, if it is declared in sight.
+    pub declared: Option<Vec<Meant>>,
     /// The object of the C++ method that makes the call.
     pub this: Option<Place>,
     /// What a statement function or a namelist may use without naming it.

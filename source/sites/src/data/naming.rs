@@ -202,9 +202,11 @@ impl Naming<'_, '_> {
             binding.target == Target::Null
                 || self.effects.bindings.iter().any(|it| it.at == binding.at)
         };
-        let is_local =
-            self.facts.symbol(place).is_some_and(|it| it.pointer && !it.dummy && !it.global);
-        !is_local || !self.facts.aliases.bindings(place).iter().all(is_own)
+        let is_unset = |place: &Place| {
+            self.facts.symbol(place).is_some_and(|it| it.pointer && !it.dummy && !it.global)
+                && self.facts.aliases.bindings(place).iter().all(is_own)
+        };
+        !is_unset(place) && !place.structures().iter().any(is_unset)
     }
 
     fn picks_among(&self, pointer: &Place, stable: &[&Place]) -> bool {
@@ -254,9 +256,13 @@ impl Naming<'_, '_> {
             }) {
                 let mut now = BTreeMap::new();
                 run.iter().for_each(|step| self.trade(step, &|it| it.clone(), &mut now, 0));
-                let ends: BTreeSet<Option<&Place>> =
-                    names.iter().map(|&it| now.get(it).map_or(Some(it), Option::as_ref)).collect();
-                is_permutation &= names.iter().all(|&name| ends.contains(&Some(name)));
+                // A member moves with the structure that holds it.
+                let end = |&name: &&Place| match now.iter().rfind(|it| it.0.contains(name)) {
+                    Some((set, target)) => Some(name.rebased(set, target.as_ref()?)),
+                    None => Some(name.clone()),
+                };
+                let ends: BTreeSet<Place> = names.iter().filter_map(end).collect();
+                is_permutation &= names.iter().all(|&name| ends.contains(name));
             }
         };
         check(self.stretch.steps);

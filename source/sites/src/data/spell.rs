@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use acctune_flow::{
-    Action, Atom, HostStep, Inquiry, Item, Place, ProcedureId, Range, Section, StepKind, Value,
-    VariableId,
+    Action, Atom, HostStep, Inquiry, Item, Place, Procedure, ProcedureId, Range, Section, StepKind,
+    Value, VariableId,
 };
 use acctune_source::host::Home;
 use acctune_source::{Span, Symbol};
@@ -67,10 +67,11 @@ impl Speller<'_, '_> {
             return None;
         } else if let Home::Macro(_) = variable.home {
             let file = program.procedure(self.procedure).file;
-            let mut earlier =
-                program.procedures[..=self.procedure.0].iter().filter(|it| it.file == file);
-            let is_defined = earlier.any(|it| it.names.iter().any(|(own, _)| *own == id))
-                || self.written(&variable.name, true).is_some();
+            // Only a use in this file shows that it has the same value here.
+            let uses = |it: &Procedure| it.file == file && it.names.iter().any(|it| it.0 == id);
+            let first = program.procedures.iter().position(uses)?;
+            let is_defined =
+                first <= self.procedure.0 || self.written(&variable.name, true).is_some();
             return is_defined.then(|| variable.name.clone());
         }
         let (_, name) =
@@ -121,7 +122,8 @@ impl Speller<'_, '_> {
         let mut text = self.variable(place.variable)?;
         let mut owner = Place::from(place.variable);
         for member in place.members.iter().flat_map(|members| members.split('.')) {
-            let Symbol { rank, pointer, .. } = self.facts.symbol(&owner)?;
+            let Symbol { rank, pointer, type_spelling, .. } = self.facts.symbol(&owner)?;
+            (type_spelling != "class(*)" && self.has_in_sight(member)).then_some(())?;
             let written = self.written(member, false).unwrap_or_else(|| member.into());
             text = match (rank, pointer) {
                 _ if text == "this" && !self.fortran() => written,
@@ -137,6 +139,14 @@ impl Speller<'_, '_> {
         Some(text)
     }
 
+    /// A C file may have only a handle to a structure that another defines.
+    fn has_in_sight(&self, member: &str) -> bool {
+        let file = self.facts.program.procedure(self.procedure).file;
+        self.fortran()
+            || self.facts.program.declares_member(file, member)
+            || self.is_named_nearby(member)
+    }
+
     /// This procedure, or another of its class or module, names a member of this name.
     fn is_named_nearby(&self, member: &str) -> bool {
         let (program, own) = (self.facts.program, self.facts.program.procedure(self.procedure));
@@ -146,7 +156,9 @@ impl Speller<'_, '_> {
         };
         program.ids().filter(is_near).any(|id| {
             let (file, span) = (self.facts.file(id), program.procedure(id).function.span);
-            tokens::names(file, span).into_iter().any(|(name, _)| name == member)
+            // Only a C++ method names a member by itself.
+            let is_method = !self.fortran() && own.function.module.is_some();
+            is_method && tokens::names(file, span).into_iter().any(|(name, _)| name == member)
                 || code(file, span).windows(2).any(|pair| {
                     matches!(file.slice(pair[0].span), b"%" | b"." | b">" | b"->")
                         && file.text(pair[1].span).eq_ignore_ascii_case(member)
@@ -265,7 +277,11 @@ impl Speller<'_, '_> {
     /// The compiler takes such a section of this variable in a clause, and means the elements by it.
     fn takes(&self, symbol: &Symbol, place: &Place, section: &Section) -> bool {
         if self.fortran() {
+            // gfortran crashes on the member of a structure that is reached through a pointer.
+            let is_indirect =
+                |it: &Place| self.facts.symbol(it).is_none_or(|it| it.pointer || it.allocatable);
             return !symbol.type_spelling.starts_with("class")
+                && !place.structures().iter().any(is_indirect)
                 && symbol.extents.iter().all(|extent| extent.text.replace(' ', "") != "..");
         }
         let has_elements = match section.is_whole() {

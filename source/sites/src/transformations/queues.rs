@@ -87,6 +87,13 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
             }
         }
     });
+    // What a callee's `declare` maps leaves the device when it returns.
+    let declares = |&id: &ProcedureId| {
+        let span = facts.program.procedure(id).function.span;
+        let mut directives = facts.file(id).directives.iter();
+        directives.any(|it| it.kind == DirectiveKind::Declare && span.contains(it.span))
+    };
+    (!stretch.reached.iter().any(declares)).then_some(())?;
     (!has_queue && !queued.is_empty() && regions.iter().all(|&id| revision.may_change(id)))
         .then_some(())?;
     arrays.surround(facts);

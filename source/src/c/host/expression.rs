@@ -3,7 +3,7 @@
 use super::CHostLowering;
 use crate::c::is_type_word;
 use crate::expression::is_compound_operator;
-use crate::host::{DoubtKind, HostKind};
+use crate::host::{DoubtKind, HostKind, Meant};
 use crate::names::{Meaning, Names};
 use crate::text::{Kind, Token, Tokens};
 use crate::{Expr, ExprKind};
@@ -58,7 +58,8 @@ impl CHostLowering<'_> {
                 && matches!(self.sight.lookup(&[&token.text]), Meaning::Procedure)
             {
                 let name = token.text.to_string();
-                self.namer.body.procedures.insert(name.clone(), (None, vec![name]));
+                let meant = Meant { module: None, name: name.clone(), is_direct: true };
+                self.namer.body.procedures.insert(name, vec![meant]);
             }
         }
     }

@@ -36,9 +36,10 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
     let COutline { mut scopes, definitions, included, initialised, mut globals, .. } =
         COutline::of(&stream);
     let live: Vec<Span> = stream.tokens.iter().map(|token| token.span).collect();
-    let dormant = Dormant::of(&file.bytes, &layout, &live, false);
+    let dormant = Dormant::of(&file.bytes, &layout, &live, file.language);
     let all: Vec<&Definition> = definitions.iter().chain(&included).collect();
     let outer = CHostLowering::new(&stream, &mut scopes, usize::MAX).outer(&initialised, &all);
+    let members = scopes.member_names().map(ToString::to_string).collect();
     scopes.in_function = true;
     let procedure = |definition: Definition| {
         let whole = definition.function.span;
@@ -51,7 +52,8 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
     };
     let procedures = definitions.into_iter().chain(included).map(procedure).collect();
     globals.retain(|_| file.language == Language::Cpp);
-    let mut code = HostCode { procedures, outer: vec![outer], globals, ..HostCode::default() };
+    let mut code =
+        HostCode { procedures, outer: vec![outer], globals, members, ..HostCode::default() };
     layout.openmp.iter().for_each(|(span, text)| openmp::note(&mut code, *span, text));
     code
 }
@@ -140,12 +142,21 @@ impl<'a> CHostLowering<'a> {
             initialisers.into_iter().map(|it| part(it.span(), self.initialiser(it))).collect();
         statements.extend(self.body(&block));
         self.sight.scopes.close();
+        let is_included = self.stream.tokens[key].foreign;
+        // The other files' copies may share them.
+        let variables = self.namer.body.variables.iter().filter(|(_, it)| {
+            let is_local = matches!(it.home, Home::Local { .. });
+            is_included && is_local && it.symbol.saved && !it.symbol.constant
+        });
+        let shared = variables.map(|(key, _)| key.clone()).collect();
+        self.namer.doubt(function.span, DoubtKind::Shared, shared);
         HostProcedure {
             function,
             key,
             parameters,
             result: Some(RESULT.into()),
-            is_static: is_static || self.stream.tokens[key].foreign,
+            is_static: is_static || is_included,
+            is_included,
             body: Body { statements, ..self.namer.body },
             dormant: Vec::new(),
             groups: Vec::new(),

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use super::{CHostLowering, part};
 use crate::DirectiveKind;
 use crate::c::outline::Definition;
@@ -28,6 +30,7 @@ impl CHostLowering<'_> {
         }
         functions.iter().for_each(|it| mark(it.parameters.end..stream.skip(it.body)));
         let (mut start, mut nesting, mut acts) = (0, 0, false);
+        let members: HashSet<_> = self.sight.scopes.member_names().cloned().collect();
         for (at, token) in stream.tokens.iter().enumerate().filter(|&(at, _)| !is_read[at]) {
             if let Some(raw) = stream.directive(at) {
                 if raw.directive.kind == DirectiveKind::Declare {
@@ -46,6 +49,9 @@ impl CHostLowering<'_> {
             nesting = (nesting + token.nesting().min(0)).max(0);
             if token.is_name() && (acts || !self.is_declared(start, at, nesting)) {
                 self.share(token);
+                if members.contains(&token.text) {
+                    self.share_member(token, stream.tokens.word(at.wrapping_sub(1)) == "&");
+                }
             }
         }
         Body { statements, ..self.namer.body }
@@ -68,6 +74,12 @@ impl CHostLowering<'_> {
             ">" | ">>" | "}" | ";" | ")" => true,
             _ => before.kind == Kind::Member || before.is_name() && !is_variable(),
         }
+    }
+
+    /// A member's default value may name another member, which is not in sight outside its class.
+    fn share_member(&mut self, token: &Token, takes_address: bool) {
+        let kind = if takes_address { DoubtKind::Spelt } else { DoubtKind::Listed };
+        self.namer.doubt(token.span, kind, vec![token.text.to_string()]);
     }
 
     /// A default argument, a member's default value or an object's arguments name it.

@@ -45,15 +45,7 @@ impl<'a, 'file> FortranSight<'a, 'file> {
         if body.variables.contains_key(name) || body.procedures.contains_key(name) {
             return;
         }
-        let Some((file, scope, name_there)) = self.names.declaration(name) else { return };
-        let (scope, mut specifics) = (&file.all[scope], Vec::new());
-        let declared = &scope.declared[&name_there];
-        if !declared.symbol.dummy {
-            specifics.extend(declared.specifics.iter().map(ToString::to_string));
-            specifics.extend(declared.specifics.is_empty().then(|| name_there.to_string()));
-        }
-        let module = (scope.kind == ScopeKind::Module).then(|| scope.name.clone());
-        body.procedures.insert(name.into(), (module, specifics));
+        body.procedures.extend(self.names.meant(name).map(|meant| (name.into(), meant)));
     }
 }
 

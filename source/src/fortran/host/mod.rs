@@ -19,7 +19,7 @@ use super::unit::FortranFile;
 use crate::gather::{FileText, binary};
 use crate::host::{
     Body, Count, Dormant, DoubtKind, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
-    openmp,
+    TypeBinding, openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
@@ -45,7 +45,7 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
         resolvers: RefCell::default(),
     };
     let live: Vec<Span> = items.iter().map(Item::span).collect();
-    let dormant = Dormant::of(&file.bytes, &layout, &live, true);
+    let dormant = Dormant::of(&file.bytes, &layout, &live, file.language);
     let mut code = HostCode::default();
     for key in 0..unit.scopes.all.len() {
         let procedure = FortranHostLowering::new(&unit, key).procedure(wanted, &dormant);
@@ -76,8 +76,8 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
                 });
             }
             Item::Statement(Statement { tokens, form: Form::Other, .. }) => match tokens.word(0) {
-                "procedure" | "final" if kind == ScopeKind::Type => {
-                    code.bindings.extend(bindings(tokens))
+                "procedure" | "generic" | "final" if kind == ScopeKind::Type => {
+                    code.bindings.extend(bindings(&scope.name, tokens))
                 }
                 "common" => code.commons.extend(commons(tokens)),
                 _ => {}
@@ -89,13 +89,19 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
     code
 }
 
-/// `procedure :: step => step_fields, show`. One that passes its object in another way has no name.
-fn bindings(tokens: &[Token]) -> impl Iterator<Item = (String, String)> {
+/// `procedure :: step => step_fields, show`, in the type `owner`.
+fn bindings(owner: &str, tokens: &[Token]) -> impl Iterator<Item = TypeBinding> {
     let colons = tokens.find_outside("::").unwrap_or(0);
-    let is_plain = !tokens[..colons].iter().any(|token| token.is("nopass") || token.is("("));
-    tokens.from(colons + 1).split_outside(",").into_iter().map(move |entry| {
-        let bound = if is_plain { entry.word(0) } else { "" };
-        (bound.into(), entry.name_at(2).unwrap_or(entry.word(0)).into())
+    let attributes = tokens[..colons].split_outside(",");
+    let is_plain = !tokens[0].is("generic")
+        && attributes.iter().skip(1).all(|it| {
+            matches!(&*it.spell(), "pass" | "public" | "private" | "deferred" | "non_overridable")
+        });
+    tokens.from(colons + 1).split_outside(",").into_iter().map(move |entry| TypeBinding {
+        owner: owner.into(),
+        name: if tokens[0].is("generic") { tokens.word(colons + 1) } else { entry.word(0) }.into(),
+        procedure: entry.name_at(2).unwrap_or(entry.word(0)).into(),
+        is_plain,
     })
 }
 
@@ -170,8 +176,18 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
         let own = Span::new(function.span.start, closer.span().end);
         let (dormant, groups) = (dormant.within(own), dormant.groups_within(own));
         let body = Body { statements, captured, ..self.namer.body };
-        let (key, is_static) = (self.key, false);
-        Some(HostProcedure { function, key, parameters, result, is_static, body, dormant, groups })
+        let (key, is_static, is_included) = (self.key, false, false);
+        Some(HostProcedure {
+            function,
+            key,
+            parameters,
+            result,
+            is_static,
+            is_included,
+            body,
+            dormant,
+            groups,
+        })
     }
 
     fn obscure(&mut self, span: Span, why: &'static str) {

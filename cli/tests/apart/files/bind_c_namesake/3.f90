@@ -1,0 +1,7 @@
+module o
+contains
+subroutine show(x,n)
+real x(*)
+print *,n
+end subroutine
+end module

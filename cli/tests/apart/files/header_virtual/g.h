@@ -1,0 +1,2 @@
+struct Out{virtual void write(const double*x){}};
+Out*make();

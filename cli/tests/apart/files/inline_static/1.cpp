@@ -1,0 +1,4 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include "s.h"
+void show(){double*p=buf();printf("%g\n",p[1]);}

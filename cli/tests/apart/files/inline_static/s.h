@@ -1,0 +1,1 @@
+inline double*buf(){static double b[16];return b;}

@@ -1,0 +1,4 @@
+subroutine show()
+use fields
+print *,sum(a)
+end subroutine

@@ -1,0 +1,2 @@
+typedef struct G G;
+G*mk(int);void step(G*);double get(G*);

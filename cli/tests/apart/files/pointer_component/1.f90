@@ -1,0 +1,4 @@
+module fields
+implicit none
+real,allocatable :: a(:)
+end module

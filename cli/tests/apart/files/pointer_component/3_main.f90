@@ -1,0 +1,25 @@
+! A procedure pointer component reads the array, and another type has a binding of that name.
+program main
+use fields
+use ts
+implicit none
+integer :: n,i,t
+character(8) :: arg
+type(hook)::o
+call get_command_argument(1,arg)
+read(arg,*) n
+n=n+2
+allocate(a(n))
+a=1
+o%show=>s1
+do t=1,3
+!$acc parallel loop copy(a)
+do i=1,n
+a(i)=a(i)+i
+end do
+call o%show()
+end do
+
+print *,a
+
+end program

@@ -1,0 +1,23 @@
+! A local variable has the name of a private component.
+program main
+use ty
+
+implicit none
+integer :: n,i,t
+character(8) :: arg
+type(fld)::f
+real u
+call get_command_argument(1,arg)
+read(arg,*) n
+n=n+2
+call init(f,n)
+
+do t=1,3
+call step(f,n)
+u=1
+call show(f)
+end do
+
+call show(f)
+
+end program

@@ -1,0 +1,9 @@
+! A submodule reads an array of its parent submodule.
+program main
+use m
+character(8) :: arg
+call get_command_argument(1,arg)
+read(arg,*) n
+n=n+2
+call run(n)
+end

@@ -1,0 +1,6 @@
+submodule (m) impl
+contains
+module subroutine show()
+print *,sum(a)
+end subroutine
+end submodule
