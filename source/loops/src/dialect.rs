@@ -54,6 +54,8 @@ pub struct DialectRules {
     pub maps_empty_arrays: bool,
     /// The host works out the bounds of the loops that Fortran's `parallel loop` applies to.
     pub counts_on_host: bool,
+    /// A worker can hand its lanes an array of `int` that is declared with constants.
+    pub broadcasts_tables: bool,
 }
 
 const GCC: DialectRules = DialectRules {
@@ -83,6 +85,8 @@ const GCC: DialectRules = DialectRules {
     launches_idle_kernels: false,
     maps_empty_arrays: false,
     counts_on_host: true,
+    // GCC 12 stores two such constants at once, and crashes where it must broadcast that register.
+    broadcasts_tables: false,
 };
 
 /// From NVIDIA's manuals and public logs. None of it was tried with their compilers.
@@ -107,6 +111,7 @@ const NVHPC: DialectRules = DialectRules {
     launches_idle_kernels: true,
     maps_empty_arrays: true,
     counts_on_host: false,
+    broadcasts_tables: true,
 };
 
 impl Dialect {

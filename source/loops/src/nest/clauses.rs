@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use acctune_source::{Construct, RoutineLevel};
+use acctune_source::{Construct, Declarator, ExprKind, RoutineLevel, StmtKind};
 
 use super::group::Group;
 use super::host::may_reach_host;
@@ -103,6 +103,13 @@ fn group_needs(analysis: &Analysis, groups: &[Group], group: &Group) -> Option<N
     };
     let others = || groups.iter().filter(|other| other.first() != id);
     let around: Vec<_> = others().filter(|outer| analysis.encloses(outer.first(), id)).collect();
+    if !analysis.context.dialect.capabilities().broadcasts_tables
+        && around.iter().any(|outer| {
+            outer.grains.contains(&Grain::Worker) && declares_table(analysis, outer.first())
+        })
+    {
+        return None;
+    }
     let mut needs = Needs::default();
     let mut variables: Vec<_> =
         analysis.loops[id].variables.iter().filter(|(root, _)| !is_index(group, root)).collect();
@@ -144,6 +151,24 @@ fn group_needs(analysis: &Analysis, groups: &[Group], group: &Group) -> Option<N
         }
     }
     Some(needs)
+}
+
+/// The loop declares an array of 32-bit integers with constants that are not all zero.
+fn declares_table(analysis: &Analysis, id: usize) -> bool {
+    let is_table = |own: &Declarator| {
+        let Some(ExprKind::List(values)) = own.value.as_ref().map(|it| &it.kind) else {
+            return false;
+        };
+        let symbol = analysis.context.symbol(&own.name).filter(|it| !it.saved);
+        symbol.and_then(|it| it.integer).is_some_and(|it| it.bits == 32)
+            && values.iter().all(|it| it.constant().is_some())
+            && values.iter().any(|it| it.constant() != Some(0))
+    };
+    let mut found = false;
+    analysis.loops[id].stmt.walk(&mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::Declaration(all) if all.iter().any(is_table));
+    });
+    found
 }
 
 /// A name that the loop declares also stands for a variable of the region's outer scope.

@@ -2,7 +2,7 @@
 
 use acctune_loops::{Dialect, Level, plan};
 
-use crate::support::{Planned, fortran, texts};
+use crate::support::{Planned, c, fortran, texts};
 
 const NESTS: &str = "do i = 1, 4\nw(i) = a(i)\nend do\ndo i = 1, n\nb(i) = a(i) + w(1)\nend do";
 
@@ -39,4 +39,18 @@ fn no_statement_without_an_effect_becomes_a_kernel() {
     for acting in ["s = a(1)", "if (a(2) > 0) a(1) = 0"] {
         assert_eq!(around(acting).plan.level, Level::Restructure, "{acting}");
     }
+}
+
+#[test]
+fn workers_hand_their_lanes_no_table_of_integers() {
+    let has_workers_above_lanes = |table: &str| {
+        c(&format!(
+            "#pragma acc parallel loop\nfor (int i = 0; i < n; i++) {{\n{table};\ndouble t = 0;\n\
+             for (int j = 0; j < n; j++) t += a[j] * w[j % 2];\nb[i] = t;\n}}"
+        ))
+        .offers("i:gang,worker j:vector")
+    };
+    assert!(!has_workers_above_lanes("int w[2] = {1, 2}"));
+    assert!(has_workers_above_lanes("int w[2] = {i, 2}"));
+    assert!(has_workers_above_lanes("double w[2] = {1, 2}"));
 }
