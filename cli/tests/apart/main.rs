@@ -1,9 +1,8 @@
 //! Correct programs that were once offered a wrong change, run where the device has its own memory.
 //!
-//! Each takes a size. Those in `sites/` are checked with every candidate of their sites, and those in
-//! `regions/` with a sample of the variants of their one region. Those in `threads/` are like the first,
-//! and also use OpenMP. Each folder in `files/` is such a program too, compiled in the order of its names.
-//! Those in `refused/` have no site that could be changed safely.
+//! Each is given a size. Those in `regions/` are checked with a sample of the variants of their one region,
+//! and the others with every candidate of their sites. Each folder in `files/` and `flags/` is one program,
+//! compiled in the order of its names; acctune is not shown a file that is named `0_library`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -33,6 +32,12 @@ fn a_program_with_no_safe_change_is_offered_none() {
 #[test]
 fn every_candidate_is_right_beside_openmp() {
     check("threads", &["--sites"], &["-fopenmp"]);
+}
+
+#[test]
+fn every_candidate_is_right_beside_mpi() {
+    let mpi = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/apart/mpi");
+    check("messages", &["--sites"], &["-I", mpi, &format!("{mpi}/mpi.c")]);
 }
 
 #[test]
@@ -128,7 +133,8 @@ impl Bench<'_> {
         let words: Vec<String> = flags.iter().map(ToString::to_string).collect();
         let files = acctune_source::load(folder, &names, &ParseOptions::from_flags(&words));
         let mut revision = Revision::new(files.unwrap(), Dialect::Gcc);
-        revision.uncompiled = (0..names.len()).filter(|&at| is_header(&names[at])).collect();
+        let is_unseen = |name: &Path| is_header(name) || name.file_stem().unwrap() == "0_library";
+        revision.uncompiled = (0..names.len()).filter(|&at| is_unseen(&names[at])).collect();
         let sources: Vec<_> = names.iter().filter(|it| !is_header(it)).collect();
         let outputs = |revision: &Revision, more: &[&str]| {
             for file in revision.each_file() {

@@ -28,6 +28,8 @@ pub struct Program {
     pub(crate) members: HashMap<Place, Arc<Symbol>>,
     /// The first member of each name, for those that no statement names on their variable.
     pub(crate) fields: HashMap<String, Arc<Symbol>>,
+    /// For the name of each C++ variable outside all functions, the namespaces and classes around it.
+    pub(crate) namespaces: HashMap<String, String>,
     /// For each file, the members of the C structures and C++ classes that it has in sight.
     pub(crate) declared_members: Vec<HashSet<String>>,
 }
@@ -120,6 +122,13 @@ impl Program {
             None => Some(&self.variable(place.variable).symbol),
             Some(last) => self.members.get(place).or(self.fields.get(last)).map(|found| &**found),
         }
+    }
+
+    /// What C++ writes before a global variable's name, as in `sim::grid`.
+    pub fn namespace(&self, id: VariableId) -> Option<&str> {
+        let own =
+            Some(self.variable(id)).filter(|it| matches!(it.home, Home::File | Home::Global))?;
+        self.namespaces.get(&own.name).map(String::as_str).filter(|it| !it.is_empty())
     }
 
     /// A C or C++ file sees the definition of a structure with this member.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::scan::Stream;
 use super::scope::{CName, CScopes};
+use super::types::builtin;
 use crate::cpp::template_end;
-use crate::host::Global;
+use crate::host::{Global, Prototype};
 use crate::text::{Token, Tokens};
 use crate::{Function, Routine, RoutineLevel, Span, Symbol, TypeClass, limits};
 
@@ -28,6 +29,9 @@ pub struct COutline<'a> {
     pub initialised: Vec<Range<usize>>,
     /// The variables outside all functions, but for the members of objects.
     pub globals: Vec<Global>,
+    pub prototypes: Vec<Prototype>,
+    /// The namespaces and classes that are open.
+    path: Vec<String>,
     /// How many classes are open.
     classes: usize,
     pub routines: Vec<Routine>,
@@ -44,6 +48,8 @@ impl<'a> COutline<'a> {
             included: Vec::new(),
             initialised: Vec::new(),
             globals: Vec::new(),
+            prototypes: Vec::new(),
+            path: Vec::new(),
             classes: 0,
             routines: Vec::new(),
             pending: None,
@@ -115,6 +121,7 @@ impl<'a> COutline<'a> {
             if let Some((level, span)) = pending {
                 self.routines.push(Routine { name: name.clone(), level, span });
             }
+            self.note_prototype(start, open, owner, has_body);
             if has_body {
                 return self.definition(start, open, stop, end, owner);
             }
@@ -126,11 +133,16 @@ impl<'a> COutline<'a> {
             && (tokens[start..stop].iter().take(2).any(|token| token.is("namespace"))
                 || tokens[start].is("extern") && stop == start + 2)
         {
+            let head = &tokens[start..stop];
+            let names = head.find_outside("namespace").map_or(&[][..], |at| head.from(at + 1));
+            let outer = self.path.len();
+            self.path.extend(names.iter().filter(|it| it.is_name()).map(|it| it.text.to_string()));
             self.read(
                 inside,
                 tokens.name_at(stop - 1).filter(|name| *name != "namespace").or(owner),
                 depth + 1,
             );
+            self.path.truncate(outer);
             return stream.skip(stop);
         }
         let semicolon =
@@ -139,7 +151,7 @@ impl<'a> COutline<'a> {
             let CName::Variable(symbol, _) = &new.entry else { continue };
             if self.classes == 0 || symbol.saved {
                 let is_defined = !(symbol.global || symbol.saved || new.name.foreign);
-                let (name, scope) = (new.name.text.to_string(), owner.unwrap_or_default().into());
+                let (name, scope) = (new.name.text.to_string(), self.path.join("::"));
                 self.globals.push(Global { name, scope, is_defined });
             }
         }
@@ -154,7 +166,9 @@ impl<'a> COutline<'a> {
             let hides = |own: &Token| own.is("private") || own.is("protected");
             let is_restricted =
                 tokens[start].is("class") || tokens[start..inside.end].iter().any(hides);
+            self.path.push(class.into());
             self.read(inside, Some(class), depth + 1);
+            self.path.pop();
             self.classes -= 1;
             if is_restricted {
                 self.scopes.restrict();
@@ -162,6 +176,30 @@ impl<'a> COutline<'a> {
             self.scopes.close_as_type(class, false);
         }
         semicolon + usize::from(tokens.word(semicolon) != "#acc" || semicolon == start)
+    }
+
+    fn note_prototype(&mut self, start: usize, open: usize, owner: Option<&str>, has_body: bool) {
+        let tokens = &self.stream.tokens;
+        let (head, list) =
+            (&tokens[start..open], tokens.between(open + 1, self.stream.skip(open) - 1));
+        let name_at = name_in(head);
+        let mut signature = qualifier(&head[..name_at]).or(owner).unwrap_or_default().to_owned();
+        for parameter in list.split_outside(",").into_iter().filter(|it| it.spell() != "void") {
+            signature.push(',');
+            for token in parameter.iter().take_while(|it| !it.is("=")) {
+                let is_own_type = matches!(self.scopes.get(&token.text), Some(CName::Alias(..)));
+                signature += match token.text.as_str() {
+                    "*" | "[" => "*",
+                    word if is_own_type || builtin(word).is_some() => word,
+                    _ => "",
+                };
+            }
+        }
+        self.prototypes.push(Prototype {
+            name: head[name_at].text.to_string(),
+            signature,
+            has_body,
+        });
     }
 
     /// The `(` that starts a function's parameters in `start..stop`.
@@ -201,7 +239,7 @@ impl<'a> COutline<'a> {
             body = next;
         }
         let head = &tokens[start..open];
-        let name_at = head.iter().position(|token| token.is("operator")).unwrap_or(head.len() - 1);
+        let name_at = name_in(head);
         let qualifier = qualifier(&head[..name_at]);
         let name = if head[name_at].is("operator") {
             head[name_at..].spell()
@@ -227,6 +265,15 @@ impl<'a> COutline<'a> {
         list.push(Definition { function, is_static, parameters, body });
         after
     }
+}
+
+/// Where a function's name stands, in what comes before its parameters.
+fn name_in(head: &[Token]) -> usize {
+    let last = head.len() - 1;
+    // A specialisation, as in `dump<double>`.
+    let arguments = (1..last).find(|&at| template_end(head, at) == Some(head.len()));
+    let plain = arguments.map_or(last, |at| at - 1);
+    head.iter().position(|token| token.is("operator")).unwrap_or(plain)
 }
 
 /// The class in a head that ends with `Class::` or `Class<T>::`.

@@ -46,6 +46,7 @@ impl DeclaredAt {
             module: (scope.kind == ScopeKind::Module).then(|| scope.name.clone()),
             name: self.name.to_string(),
             is_direct: !(symbol.dummy || symbol.pointer || *is_statement_function || *is_bound),
+            is_generic: false,
         }
     }
 }
@@ -150,10 +151,10 @@ impl<'a> Resolver<'a> {
         for generic in search.generics.unwrap_or_default() {
             let there = self.at(&generic);
             for name in &generic.declared().specifics {
-                let unseen = || Meant { module: None, name: name.to_string(), is_direct: false };
-                all.push(
-                    there.find(name, &mut Search::default()).map_or_else(unseen, |it| it.meant()),
-                );
+                let unseen = || Meant { is_direct: false, ..Meant::external(name) };
+                let own =
+                    there.find(name, &mut Search::default()).map_or_else(unseen, |it| it.meant());
+                all.push(Meant { is_generic: true, ..own });
             }
         }
         all.sort_unstable();

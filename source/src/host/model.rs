@@ -21,7 +21,17 @@ pub struct HostCode {
     pub commons: Vec<(String, Vec<String>)>,
     /// The C++ variables outside all functions.
     pub globals: Vec<Global>,
+    /// Each definition of a function, and in C++ each declaration.
+    pub prototypes: Vec<Prototype>,
     pub teams: Vec<(Span, Team)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prototype {
+    pub name: String,
+    /// Its namespace or class, and what is known of its parameters' types. Overloads differ in it.
+    pub signature: String,
+    pub has_body: bool,
 }
 
 /// A name by which a procedure of a Fortran type is called.
@@ -43,6 +53,15 @@ pub struct Meant {
     pub name: String,
     /// False for a dummy, a pointer, a statement function, and an interface to another language.
     pub is_direct: bool,
+    /// It is meant only if the arguments' types and ranks fit it.
+    pub is_generic: bool,
+}
+
+impl Meant {
+    /// A procedure outside all modules.
+    pub fn external(name: &str) -> Self {
+        Self { module: None, name: name.into(), is_direct: true, is_generic: false }
+    }
 }
 
 /// What an OpenMP directive does to the team of threads.
@@ -63,7 +82,7 @@ pub enum Team {
 #[derive(Clone, Debug)]
 pub struct Global {
     pub name: String,
-    /// The namespace or class around it.
+    /// The namespaces and classes around it, joined by `::`.
     pub scope: String,
     /// This file gives it storage that other files could name.
     pub is_defined: bool,

@@ -1,9 +1,10 @@
 //! Which procedures a name may mean where it is called.
 
 use acctune_source::Language;
-use acctune_source::host::{HostProcedure, Meant, TypeBinding};
+use acctune_source::host::{HostProcedure, Meant, Prototype, TypeBinding};
 use foldhash::{HashMap, HashSet};
 
+use super::library;
 use super::unlinked::{Style, Unlinked};
 use crate::place::ProcedureId;
 use crate::program::{Procedure, Program};
@@ -48,11 +49,19 @@ pub struct Callees {
     /// One for each procedure.
     pub linkage: Vec<Linkage>,
     by_name: HashMap<String, Vec<ProcedureId>>,
+    /// For the name of a C++ function, whether each of its signatures has a body in sight.
+    signatures: HashMap<String, HashMap<String, bool>>,
     /// The files that hold a main program.
     mains: HashSet<usize>,
 }
 
 impl Callees {
+    pub fn declare(&mut self, prototypes: Vec<Prototype>) {
+        for Prototype { name, signature, has_body } in prototypes {
+            *self.signatures.entry(name).or_default().entry(signature).or_default() |= has_body;
+        }
+    }
+
     pub fn index(&mut self, program: &Program) {
         for (id, procedure) in program.ids().zip(&program.procedures) {
             self.by_name.entry(procedure.function.name.clone()).or_default().push(id);
@@ -69,10 +78,13 @@ impl Callees {
             _ if matches!(own.style, Style::Variable | Style::Standard) => Found::default(),
             Some(binding) => self.bound(binding, call, caller, program),
             None if caller.language.is_fortran() => {
-                let external = [Meant { module: None, name: call.name.clone(), is_direct: true }];
+                let external = [Meant::external(&call.name)];
                 self.in_fortran(own.declared.as_deref().unwrap_or(&external), caller, program)
             }
-            None => Found { candidates: self.in_c(&call.name, caller, program), is_all: true },
+            None => {
+                let candidates = self.in_c(&call.name, caller, program);
+                Found { is_all: !self.may_mean_more(call, own, &candidates, program), candidates }
+            }
         };
         found.candidates.sort_unstable();
         found.candidates.dedup();
@@ -118,7 +130,7 @@ impl Callees {
 
     fn in_fortran(&self, all: &[Meant], caller: &Caller, program: &Program) -> Found {
         let mut found = Found { candidates: Vec::new(), is_all: true };
-        for Meant { module, name, is_direct } in all {
+        for Meant { module, name, is_direct, .. } in all {
             let mut own = self.reachable(name, caller, program);
             let mut prefer = |is_meant: &dyn Fn(&Procedure) -> bool| {
                 let is_among = own.iter().any(|&id| is_meant(program.procedure(id)));
@@ -152,6 +164,23 @@ impl Callees {
             !all.iter().any(is_better)
         });
         found
+    }
+
+    /// A C++ call may mean a namesake of these candidates whose body is out of sight.
+    fn may_mean_more(
+        &self,
+        call: &Call,
+        own: &Unlinked,
+        candidates: &[ProcedureId],
+        program: &Program,
+    ) -> bool {
+        let is_elsewhere = |qualifier: &String| {
+            let module = |id: &ProcedureId| program.procedure(*id).function.module.as_deref();
+            candidates.iter().any(|id| module(id).unwrap_or_default() != qualifier)
+        };
+        self.signatures.get(&call.name).is_some_and(|all| all.values().any(|has_body| !has_body))
+            || own.qualifier.as_ref().is_some_and(is_elsewhere)
+            || own.sees_library && library::is_algorithm(&call.name, call.arguments.len())
     }
 
     /// The functions of headers that are called by way of another file's copy.

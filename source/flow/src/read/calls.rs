@@ -61,15 +61,24 @@ impl Lowering<'_> {
             lowered.push(Argument { written: true, ..argument });
         }
         let variable = |key: &str| self.ids.get(key).map(|&id| Place::from(id));
+        let qualifier = self.qualifier(span).filter(|_| style != Style::Method);
         let unlinked = Unlinked {
             given,
             style,
             is_opaque: false,
             declared: self.body.procedures.get(&name).cloned(),
+            sees_library: self.links.opens_library && style == Style::Plain && qualifier.is_none(),
+            qualifier,
             this: variable("this"),
             captured: self.body.captured.iter().filter_map(|key| variable(key)).collect(),
         };
         self.add_call(name, lowered, result, span, unlinked);
+    }
+
+    fn qualifier(&self, call: Span) -> Option<String> {
+        let text = Some(self.source.text(call)).filter(|_| !self.fortran)?;
+        let (before, _) = text.split(['(', '<']).next()?.rsplit_once("::")?;
+        Some(before.rsplit("::").next()?.trim().into())
     }
 
     fn style(&self, name: &str, first: Option<&Expr>, span: Span) -> Style {

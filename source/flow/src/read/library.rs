@@ -1,6 +1,6 @@
 //! Procedures out of sight that are known to touch nothing but their arguments.
 
-use acctune_source::Language;
+use acctune_source::{Language, Symbol, TypeClass};
 
 use super::unlinked::{Given, Style, Unlinked};
 use crate::program::Program;
@@ -65,7 +65,8 @@ const IN_FAMILIES: &[(&str, &str)] = &[
     ("mpi_bcast", "Wrrrrw"),
     ("mpi_allreduce mpi_scan", "rWrrrrw"),
     ("mpi_reduce", "rWrrrrrw"),
-    ("mpi_allgather mpi_alltoall", "Rrrwrrrw"),
+    ("mpi_allgather", "Rrrwrrrw"),
+    ("mpi_alltoall", "rrrwrrrw"),
     ("mpi_gather", "Rrrwrrrrw"),
     ("mpi_scatter", "rrrWrrrrw"),
     ("mpi_barrier mpi_comm_rank mpi_comm_size", "rw"),
@@ -85,8 +86,19 @@ const PLAIN: &str = "mpi_abort mpi_all mpi_cart mpi_comm_ mpi_dims mpi_error mpi
 const LATER: &[&str] =
     &["_iput", "_iget", "_bput", "_begin", "l_init", "v_init", "e_init", "r_init", "w_init"];
 
-/// MPI's types for one number.
-const BASIC: &str = "double float int long real real4 real8 double_precision integer";
+/// One of this type of MPI's is one element of the array.
+fn is_element(kind: &str, array: &Symbol) -> bool {
+    let bits = array.integer.map(|it| it.bits);
+    let is_alike = match kind {
+        "double" | "float" | "real" | "real4" | "real8" | "double_precision" => {
+            array.class == TypeClass::Real
+        }
+        "int" | "integer" => bits == Some(32),
+        "long" => bits == Some(64),
+        _ => return false,
+    };
+    is_alike || array.type_spelling == kind
+}
 
 fn is_among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|own| own == name)
@@ -98,6 +110,12 @@ fn uses_in(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
 
 pub fn returns_view(name: &str) -> bool {
     is_among(VIEWS, name)
+}
+
+/// The C++ library has an algorithm of this name that takes so many arguments. A program's own `swap`
+/// does what the library's would.
+pub fn is_algorithm(name: &str, arguments: usize) -> bool {
+    name != "swap" && uses_in(IN_CPP, name).is_some_and(|uses| uses.len() == arguments)
 }
 
 pub fn find(name: &str, language: Language, call: &Unlinked) -> Option<(Library, &'static str)> {
@@ -150,8 +168,7 @@ pub fn actions(
                 b'R' | b'W' => {
                     let kind =
                         given.get(at + 2).and_then(|it| it.name.as_deref()?.strip_prefix("mpi_"));
-                    let is_basic =
-                        kind.is_some_and(|kind| BASIC.split(' ').any(|basic| basic == kind));
+                    let is_basic = kind.zip(symbol).is_some_and(|(kind, it)| is_element(kind, it));
                     arguments.get(at + 1).and_then(|count| count.value.clone()).filter(|_| is_basic)
                 }
                 b'S' | b'D' => arguments

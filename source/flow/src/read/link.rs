@@ -184,7 +184,8 @@ fn arranged(
         };
         arguments[0].references.push(whole);
     }
-    let is_generic = unlinked.declared.as_ref().is_some_and(|meant| meant.len() > 1);
+    let is_generic =
+        unlinked.declared.as_ref().is_some_and(|all| all.iter().any(|it| it.is_generic));
     for (at, (argument, given)) in call.arguments.iter().zip(&unlinked.given).enumerate() {
         let at = match &given.keyword {
             Some(keyword) => parameters.iter().position(|it| it.name == *keyword)?,

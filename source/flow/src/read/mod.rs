@@ -58,7 +58,7 @@ pub struct Reader {
 impl Reader {
     /// Each procedure that has one of the variables `wanted` in sight lists it among its names.
     pub fn add(&mut self, source: &SourceFile, wanted: &[String]) {
-        let HostCode { procedures, outer, bindings, members, commons, globals, teams } =
+        let HostCode { procedures, outer, bindings, members, prototypes, commons, globals, teams } =
             source.host_code(wanted);
         let (file, first) = (self.files, self.program.procedures.len());
         self.files += 1;
@@ -84,6 +84,7 @@ impl Reader {
             }
         }
         self.links.callees.bindings.extend(bindings);
+        self.links.callees.declare(prototypes);
         self.program.declared_members.push(members.into_iter().collect());
         for body in &outer {
             let ids = self.variables(file, body, &owners);
@@ -145,6 +146,7 @@ impl Reader {
                 std::sync::Arc::make_mut(&mut variable.symbol).aliased = true;
             }
         }
+        self.program.namespaces = self.globals.into_iter().map(|(name, it)| (name, it.0)).collect();
         let doubted = self.links.link(&mut self.program);
         graph::complete(&mut self.program);
         doubted.settle(&mut self.program);

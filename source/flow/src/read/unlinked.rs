@@ -12,6 +12,10 @@ pub struct Unlinked {
     pub is_opaque: bool,
     /// The procedures that the name may stand for, if it is declared in sight.
     pub declared: Option<Vec<Meant>>,
+    /// The C++ namespace or class that is written just before the name. Empty for a bare `::`.
+    pub qualifier: Option<String>,
+    /// The name may as well be one of the C++ library's, since the file needs no `std::`.
+    pub sees_library: bool,
     /// The object of the C++ method that makes the call.
     pub this: Option<Place>,
     /// What a statement function or a namelist may use without naming it.

@@ -1,6 +1,6 @@
 //! Messages that arrive while the program goes on, as those of `MPI_Irecv` do.
 
-use acctune_flow::{Call, Callee, HostStep, Library, Location, Place, ProcedureId};
+use acctune_flow::{Call, Callee, HostStep, Library, Location, Place, ProcedureId, StepKind};
 
 use super::facts::Facts;
 
@@ -9,7 +9,7 @@ pub struct Arrival<'p> {
     pub procedure: ProcedureId,
     pub buffer: &'p Place,
     pub start: &'p HostStep,
-    /// The later steps of the procedure that may complete it. With none, it may go on for ever.
+    /// The steps of the procedure that may complete it. With none, it may go on for ever.
     pub ends: Vec<&'p HostStep>,
     pub at: Location,
 }
@@ -31,9 +31,17 @@ pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
                         other.callee == Callee::Library(Library::Completes)
                             && all(other).any(|it| given(call, request).any(|own| own == it))
                     };
+                    // A wait further up in the same loop comes in the next pass.
+                    let around = procedure.steps_around(start.span);
+                    let repeated =
+                        around.iter().find(|it| matches!(it.kind, StepKind::Loop { .. }));
+                    let first = repeated
+                        .and_then(|own| calls.iter().position(|it| own.span.contains(it.0.span)));
+                    let later = calls[first.unwrap_or(position)..].iter().filter(completes);
+                    let is_followed = given(call, request).all(|it| stays(facts, id, it, &calls));
                     (
                         given(call, buffer).collect(),
-                        calls[position..].iter().filter(completes).map(|it| it.0).collect(),
+                        later.filter(|_| is_followed).map(|it| it.0).collect(),
                     )
                 }
                 Callee::Library(Library::Keeps) => (all(call).collect(), Vec::new()),
@@ -50,4 +58,19 @@ pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
         }
     }
     arrivals
+}
+
+/// No other procedure can wait for the request. `calls` are those of the procedure `id`.
+fn stays(facts: &Facts, id: ProcedureId, request: &Place, calls: &[(&HostStep, &Call)]) -> bool {
+    let program = facts.program;
+    let names = |other: ProcedureId| {
+        other != id && program.procedure(other).names.iter().any(|it| it.0 == request.variable)
+    };
+    let is_handed_on = |(_, call): &(&HostStep, &Call)| {
+        let mut given = call.arguments.iter().flat_map(|it| &it.references);
+        !matches!(call.callee, Callee::Library(_)) && given.any(|it| it.place.overlaps(request))
+    };
+    !program.variable(request.variable).symbol.dummy
+        && !program.ids().any(names)
+        && !calls.iter().any(is_handed_on)
 }

@@ -21,6 +21,7 @@ pub mod naming;
 pub mod obstacles;
 pub mod patch;
 pub mod plan;
+pub mod resident;
 pub mod spell;
 pub mod stretch;
 mod threads;

@@ -10,7 +10,7 @@ use acctune_source::host::Home;
 use acctune_source::{Span, Symbol};
 
 use super::facts::Facts;
-use crate::text::tokens::{self, Kind, Token, code};
+use crate::text::tokens::{self, code};
 
 /// A point in a procedure.
 #[derive(Clone, Copy)]
@@ -80,26 +80,12 @@ impl Speller<'_, '_> {
         let hides = |(other, own): &(VariableId, String)| {
             own == name && *other != id && self.depth(*other).is_some_and(|it| it >= depth)
         };
-        let is_global = matches!(variable.home, Home::File | Home::Global) && !self.fortran();
-        let qualified = || is_global.then(|| self.qualified(name)).flatten();
-        (!names.iter().any(hides)).then(|| {
-            qualified().or_else(|| self.written(name, false)).unwrap_or_else(|| name.clone())
-        })
-    }
-
-    /// The name with the namespaces that this procedure writes before it, if it does.
-    fn qualified(&self, name: &str) -> Option<String> {
-        let file = self.facts.file(self.procedure);
-        let span = self.facts.program.procedure(self.procedure).function.span;
-        let code = code(file, span);
-        let is_qualifier = |own: &&[Token]| {
-            let rest = Span::new(own[0].span.end, own[own.len() - 1].span.end);
-            own[0].kind == Kind::Word && file.slice(rest) == b"::"
-        };
-        let mut uses = (0..code.len()).filter(|&at| file.text(code[at].span) == name);
-        uses.find_map(|at| {
-            let first = code[..at].rchunks(3).take_while(is_qualifier).last()?[0];
-            Some(file.text(first.span.to(code[at].span)).into_owned())
+        (!names.iter().any(hides)).then_some(())?;
+        let own = program.procedure(self.procedure).function.module.as_deref();
+        let is_outside = |path: &&str| path.rsplit("::").next() != own;
+        Some(match program.namespace(id).filter(is_outside) {
+            Some(path) => format!("{path}::{name}"),
+            None => self.written(name, false).unwrap_or_else(|| name.clone()),
         })
     }
 

@@ -234,24 +234,6 @@ impl<'p> Stretch<'p> {
 
     /// What the program's own directives may have on the device while it runs.
     pub fn held(&self, facts: &Facts) -> Objects {
-        let (mut held, callers) = self.held_in_sight(facts);
-        for procedure in callers.into_iter().map(|id| facts.program.procedure(id)) {
-            if procedure.called_unseen || procedure.obscure.is_some() {
-                held.extend(facts.managed.iter().cloned());
-            }
-            // A call that is not followed may pass it any of that.
-            if procedure.called_unseen
-                && procedure.language.is_fortran()
-                && !facts.managed.is_empty()
-            {
-                held.extend(procedure.parameters.iter().map(|&it| Object::Variable(it)));
-            }
-        }
-        held
-    }
-
-    /// What `enter data` and the constructs around it and its calls map, and the procedures of those calls.
-    pub fn held_in_sight(&self, facts: &Facts) -> (Objects, BTreeSet<ProcedureId>) {
         let mut held = facts.entered.clone();
         let mut seen = BTreeSet::new();
         let mut pending = vec![(self.procedure, self.at.span)];
@@ -267,10 +249,20 @@ impl<'p> Stretch<'p> {
                         .flat_map(|item| Objects::clone(&facts.objects(&item.reference.place))),
                 );
             }
+            if procedure.called_unseen || procedure.obscure.is_some() {
+                held.extend(facts.managed.iter().cloned());
+            }
+            // A call that is not followed may pass it any of that.
+            if procedure.called_unseen
+                && procedure.language.is_fortran()
+                && !facts.managed.is_empty()
+            {
+                held.extend(procedure.parameters.iter().map(|&it| Object::Variable(it)));
+            }
             if seen.insert(id) {
                 pending.extend(&procedure.callers);
             }
         }
-        (held, seen)
+        held
     }
 }

@@ -20,6 +20,7 @@ use crate::data::insert;
 use crate::data::messages::arrivals;
 use crate::data::obstacles::Obstacles;
 use crate::data::patch::{Layer, Line, Patch, can_reword};
+use crate::data::resident;
 use crate::data::stretch::{Stretch, stretches};
 use crate::data::uses::MOST_VISITS;
 use crate::offer::{Offer, OfferedSite, Transformation};
@@ -67,7 +68,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
     let (facts, revision) = (obstacles.facts, obstacles.facts.revision);
     let regions: Vec<RegionId> = stretch.regions(facts).into_iter().collect();
     let (held, mut queued, mut arrays, mut has_queue) =
-        (stretch.held_in_sight(facts).0, Vec::new(), Group::default(), false);
+        (resident::throughout(facts, stretch), Vec::new(), Group::default(), false);
     stretch.walk(facts, &mut |id, step| {
         let Some(operation) = step.operation() else { return };
         has_queue |= operation.queue.is_some() || !operation.waits.is_empty();

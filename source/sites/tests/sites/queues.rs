@@ -63,3 +63,25 @@ fn a_region_whose_bounds_gfortran_copies_back_is_queued_only_once_it_is_unnested
     assert!(!queued(text) && queued(&text.replace("1, n", "1, 9")));
     assert!(queued(&patched("unnest", &[("a.f90", text.into())])[0]));
 }
+
+#[test]
+fn a_region_is_queued_only_where_its_array_is_surely_on_the_device() {
+    let is_queued = |before: &str| {
+        let text = format!(
+            "double a[9];
+            void put(void) {{\n#pragma acc enter data copyin(a)\n}}
+            void take(void) {{\n#pragma acc exit data copyout(a)\n}}
+            void run(void) {{\nfor (int t = 0; t < 9; t++) {{\n#pragma acc parallel loop
+            for (int i = 0; i < 9; i++) a[i] += i;\n}}\n}}
+            int main(int n, char **v) {{\n{before}\nrun();\ntake();\n}}\n"
+        );
+        patched("async", &[("a.c", text)])[0].contains("async(1)")
+    };
+    for sure in ["put();", "#pragma acc enter data copyin(a)", "#pragma acc data copy(a)"] {
+        assert!(is_queued(sure), "{sure}");
+    }
+    let conditional = "#pragma acc enter data copyin(a) if(n > 1)";
+    for unsure in ["", "if (n > 1) put();", "put();\ntake();", "run();\nput();", conditional] {
+        assert!(!is_queued(unsure), "{unsure}");
+    }
+}

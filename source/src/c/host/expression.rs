@@ -57,9 +57,8 @@ impl CHostLowering<'_> {
             if tokens.word(at.wrapping_sub(2)) != "std"
                 && matches!(self.sight.lookup(&[&token.text]), Meaning::Procedure)
             {
-                let name = token.text.to_string();
-                let meant = Meant { module: None, name: name.clone(), is_direct: true };
-                self.namer.body.procedures.insert(name, vec![meant]);
+                let meant = vec![Meant::external(&token.text)];
+                self.namer.body.procedures.insert(token.text.to_string(), meant);
             }
         }
     }

@@ -33,8 +33,15 @@ const RESULT: &str = "return";
 pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[String]) -> HostCode {
     let (stream, _, layout) =
         scan::scan(path, &file.bytes, &file.lines, file.language, &project.setup);
-    let COutline { mut scopes, definitions, included, initialised, mut globals, .. } =
-        COutline::of(&stream);
+    let COutline {
+        mut scopes,
+        definitions,
+        included,
+        initialised,
+        mut globals,
+        mut prototypes,
+        ..
+    } = COutline::of(&stream);
     let live: Vec<Span> = stream.tokens.iter().map(|token| token.span).collect();
     let dormant = Dormant::of(&file.bytes, &layout, &live, file.language);
     let all: Vec<&Definition> = definitions.iter().chain(&included).collect();
@@ -51,9 +58,18 @@ pub fn host_code(file: &SourceFile, path: &Path, project: &Project, wanted: &[St
         HostProcedure { dormant, groups, ..lowering.procedure(definition, wanted) }
     };
     let procedures = definitions.into_iter().chain(included).map(procedure).collect();
-    globals.retain(|_| file.language == Language::Cpp);
-    let mut code =
-        HostCode { procedures, outer: vec![outer], globals, members, ..HostCode::default() };
+    if file.language != Language::Cpp {
+        globals.clear();
+        prototypes.retain(|it| it.has_body);
+    }
+    let mut code = HostCode {
+        procedures,
+        outer: vec![outer],
+        globals,
+        members,
+        prototypes,
+        ..HostCode::default()
+    };
     layout.openmp.iter().for_each(|(span, text)| openmp::note(&mut code, *span, text));
     code
 }

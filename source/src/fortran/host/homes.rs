@@ -42,10 +42,21 @@ impl<'a, 'file> FortranSight<'a, 'file> {
 
     /// Notes what a name stands for, if it is a procedure that is declared in sight.
     pub fn note_procedure(&self, name: &str, body: &mut Body) {
-        if body.variables.contains_key(name) || body.procedures.contains_key(name) {
+        let is_inner = self.unit.scopes.all[self.scope].kind == ScopeKind::Construct;
+        if body.variables.contains_key(name) || !is_inner && body.procedures.contains_key(name) {
             return;
         }
-        body.procedures.extend(self.names.meant(name).map(|meant| (name.into(), meant)));
+        let Some(mut meant) = self.names.meant(name) else { return };
+        // A `block` may give it another meaning, and a procedure keeps one list for each name.
+        if let Some((scope, _)) = self.units(self.scope).next().filter(|_| is_inner) {
+            let outside = Resolver::new(self.unit.project, self.unit.scopes.clone(), scope);
+            meant.extend(
+                outside.meant(name).into_iter().chain(body.procedures.remove(name)).flatten(),
+            );
+            meant.sort_unstable();
+            meant.dedup();
+        }
+        body.procedures.insert(name.into(), meant);
     }
 }
 

@@ -1,0 +1,1 @@
+void smooth(double*,double,double*);

@@ -1,0 +1,1 @@
+namespace lib{void save(const double*,int);}

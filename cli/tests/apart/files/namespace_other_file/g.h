@@ -1,0 +1,2 @@
+namespace sim{extern double u[8];}
+void step();void show();

@@ -1,0 +1,14 @@
+// The construct maps the array only for large sizes.
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+  int n = 4 + 2 * atoi(argv[1]);
+  double *u = (double *)calloc(n, sizeof(double));
+#pragma acc data copy(u[0:n]) if(n > 6)
+  for (int t = 0; t < 4; t++) {
+#pragma acc parallel loop copy(u[0:n])
+    for (int i = 0; i < n; i++) u[i] = 2 * u[i] + i + 1;
+  }
+  for (int i = 0; i < n; i++) printf("%g\n", u[i]);
+  return 0;
+}
