@@ -37,7 +37,9 @@ fn every_candidate_is_right_beside_openmp() {
 #[test]
 fn every_candidate_is_right_beside_mpi() {
     let mpi = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/apart/mpi");
-    check("messages", &["--sites"], &["-I", mpi, &format!("{mpi}/mpi.c")]);
+    let flags = ["-I", mpi, &format!("{mpi}/mpi.c")];
+    check("messages", &["--sites"], &flags);
+    assert_eq!(checked_changes(&programs_in("pending"), &["--sites"], &flags), 0);
 }
 
 #[test]
@@ -153,11 +155,12 @@ impl Bench<'_> {
         (changed.len(), changed.iter().all(|it| outputs(it, OPENACC) == expected))
     }
 
-    /// What the program prints at each size, if it builds and ends well. The last source has `main`.
+    /// What the program prints at each size, if it builds and ends well.
     fn outputs(&self, sources: &[&PathBuf], flags: &[&str]) -> [Option<String>; SIZES.len()] {
-        let compiler = match sources[sources.len() - 1].extension().and_then(|it| it.to_str()) {
-            Some("c") => "gcc",
-            Some("cpp") => "g++",
+        let all_are = |extension| sources.iter().all(|it| it.extension().unwrap() == extension);
+        let compiler = match (all_are("c"), all_are("cpp")) {
+            (true, _) => "gcc",
+            (_, true) => "g++",
             _ => "gfortran",
         };
         let build = Command::new(compiler).dir(self.folder).args(flags).args(sources);

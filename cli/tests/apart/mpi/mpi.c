@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <string.h>
 
-static void *posted[2];
+static void *posted[3];
 
 int MPI_Comm_size(int world, int *size) {
   *size = 2;
@@ -15,6 +15,9 @@ int MPI_Alltoall(const void *from, int count, int type, void *to, int most, int 
 }
 
 int MPI_Allreduce(const void *from, void *to, int count, int type, int operation, int world) {
+  // The peer's own message, which has the tag 2, arrives meanwhile.
+  if (posted[2]) *(double *)posted[2] = 100;
+  posted[2] = NULL;
   memmove(to, from == MPI_IN_PLACE ? to : from, count * type);
   return 0;
 }
@@ -36,6 +39,10 @@ int MPI_Irecv(void *to, int count, int type, int rank, int tag, int world, int *
   posted[tag] = to;
   return 0;
 }
+
+void mpi_irecv_(void *to, int *count, int *type, int *rank, const int *tag) { posted[*tag] = to; }
+
+void mpi_wait_(void) {}
 
 int MPI_Wait(int *request, void *status) { return 0; }
 

@@ -1,4 +1,4 @@
-// As much of MPI as the programs in messages/ use. A type is its size.
+// As much of MPI as the programs in messages/ and pending/ use. A type is its size.
 typedef int MPI_Request;
 enum { MPI_COMM_WORLD, MPI_SUM, MPI_DOUBLE = 8 };
 #define MPI_IN_PLACE ((void *)1)

@@ -86,6 +86,9 @@ impl Callees {
                 Found { is_all: !self.may_mean_more(call, own, &candidates, program), candidates }
             }
         };
+        if found.candidates.is_empty() {
+            found = Found { candidates: self.across(&call.name, caller, program), is_all: false };
+        }
         found.candidates.sort_unstable();
         found.candidates.dedup();
         found
@@ -110,6 +113,23 @@ impl Callees {
             is_in_sight && !is_apart && language.is_fortran() == caller.language.is_fortran()
         };
         self.named(name).filter(is_reachable).collect()
+    }
+
+    /// The procedures of the other language that the linker may know by this name.
+    fn across(&self, name: &str, caller: &Caller, program: &Program) -> Vec<ProcedureId> {
+        let is_fortran = |id: &ProcedureId| program.procedure(*id).language.is_fortran();
+        if caller.language.is_fortran() {
+            return self.named(&format!("{name}_")).filter(|id| !is_fortran(id)).collect();
+        }
+        // A module's procedure is `__module_MOD_name` or `module_name_`.
+        let is_mangled = name.ends_with('_') || name.contains("_MOD_");
+        let whole = name.trim_end_matches('_').to_ascii_lowercase();
+        let starts = [0].into_iter().chain(whole.match_indices('_').map(|(at, _)| at + 1));
+        starts
+            .filter(|_| is_mangled)
+            .flat_map(|at| self.named(&whole[at..]))
+            .filter(is_fortran)
+            .collect()
     }
 
     /// The type of the object is not followed, so the binding of any type may be meant.

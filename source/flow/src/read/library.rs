@@ -17,7 +17,7 @@ const IN_C: &[(&str, &str)] = &[
         "printf fprintf puts fputs putchar fputc perror fwrite fopen fclose fflush fseek ftell feof",
         "r",
     ),
-    ("strcmp strncmp strlen atoi atol atof getenv remove assert memcmp system", "r"),
+    ("strcmp strncmp strlen atoi atol atof getenv assert memcmp system", "r"),
     ("rand srand drand48 srand48 random srandom clock exit _Exit _exit abort usleep sleep", "r"),
     ("sprintf snprintf strcpy strncpy strcat fgets fread time gettimeofday times", "wr"),
     ("fscanf sscanf strtol strtod strtoul clock_gettime getrusage", "rw"),
@@ -41,6 +41,9 @@ const IN_CPP: &[(&str, &str)] = &[
 
 const METHODS: &[(&str, &str)] =
     &[("count time_since_epoch c_str flush close is_open size length empty", "r"), ("fill", "wr")];
+
+/// Of a class other than a stream, these may write out the arrays that the object was given.
+pub const OF_STREAMS: [&str; 2] = ["flush", "close"];
 
 const IN_FORTRAN: &[(&str, &str)] = &[
     ("cpu_time system_clock date_and_time random_number random_seed get_command etime", "w"),
@@ -79,12 +82,14 @@ const PLAIN: &str = "mpi_abort mpi_all mpi_cart mpi_comm_ mpi_dims mpi_error mpi
     mpi_gather mpi_get_count mpi_get_processor mpi_group mpi_info mpi_init mpi_iprobe mpi_pack \
     mpi_probe mpi_reduce mpi_request_free mpi_scatter mpi_test mpi_type_ mpi_unpack mpi_wait mpi_wti \
     mpi_file_open mpi_file_close mpi_file_set mpi_file_read mpi_file_write mpi_neighbor \
-    nf90_ nf_ nf90mpi_ nfmpi_ nc_ ncmpi_ h5 omp_get omp_set omp_in_ nvtx cblas_ ieee_ \
+    nf90_ nf90mpi_ nfmpi_ ncmpi_ nf_create nf_open nf_close nf_def nf_enddef nf_redef nf_inq nf_get \
+    nf_put nf_sync nf_strerror nc_create nc_open nc_close nc_def nc_enddef nc_redef nc_inq nc_get \
+    nc_put nc_sync nc_strerror h5open h5close h5a h5dcreate h5dopen h5dclose h5dread h5dwrite h5dget \
+    h5dset h5e h5f h5g h5l h5p h5s h5t omp_get omp_set omp_in_ nvtx cblas_ ieee_ \
     acc_get_num acc_get_device acc_get_prop acc_on_device acc_async_test acc_malloc acc_free";
 
 /// Such a name that holds one of these goes on after it returns.
-const LATER: &[&str] =
-    &["_iput", "_iget", "_bput", "_begin", "l_init", "v_init", "e_init", "r_init", "w_init"];
+const LATER: &[&str] = &["_iput", "_iget", "_bput", "_begin"];
 
 /// One of this type of MPI's is one element of the array.
 fn is_element(kind: &str, array: &Symbol) -> bool {
@@ -135,7 +140,9 @@ pub fn find(name: &str, language: Language, call: &Unlinked) -> Option<(Library,
     let name = &name.to_ascii_lowercase();
     let listed = uses_in(IN_FAMILIES, name);
     let is_plain = PLAIN.split_whitespace().any(|start| name.starts_with(start));
-    let goes_on = LATER.iter().any(|it| name.contains(it)) || name.ends_with("_async");
+    let goes_on = LATER.iter().any(|it| name.contains(it))
+        || name.ends_with("_async")
+        || name.ends_with("_init") && name != "mpi_init";
     let kind = match name.strip_prefix("mpi_") {
         Some("isend" | "issend" | "irsend") => {
             Library::Starts { buffer: 0, request: 6, writes: false }

@@ -32,7 +32,14 @@ impl OutOfSight {
         doubted: &mut Doubted,
     ) -> Vec<Action> {
         let known = library::find(&call.name, self.language, &self.unlinked);
-        match known.filter(|_| self.is_foreign) {
+        let object = call.arguments.first().and_then(|it| it.references.first());
+        let is_stream = object
+            .and_then(|it| program.symbol(&it.place))
+            .is_none_or(|it| !it.declared || it.type_spelling.ends_with("stream"));
+        let is_namesake = self.unlinked.style == Style::Method
+            && library::OF_STREAMS.contains(&call.name.as_str())
+            && !is_stream;
+        match known.filter(|_| self.is_foreign && !is_namesake) {
             Some((library, uses)) => self.of_library(call, library, uses, program),
             None => self.of_unseen(call, program, doubted),
         }

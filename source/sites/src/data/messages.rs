@@ -3,6 +3,7 @@
 use acctune_flow::{Call, Callee, HostStep, Library, Location, Place, ProcedureId, StepKind};
 
 use super::facts::Facts;
+use super::stretch::Stretch;
 
 /// A buffer that a library writes at some time between one call and later ones.
 pub struct Arrival<'p> {
@@ -12,6 +13,24 @@ pub struct Arrival<'p> {
     /// The steps of the procedure that may complete it. With none, it may go on for ever.
     pub ends: Vec<&'p HostStep>,
     pub at: Location,
+}
+
+impl Arrival<'_> {
+    /// It may be on its way all the while that a stretch runs, having started before.
+    pub fn surrounds(&self, facts: &Facts, stretch: &Stretch) -> bool {
+        let procedure = facts.program.procedure(self.procedure);
+        let is_repeated = self.ends.iter().any(|end| end.span.start < self.start.span.start);
+        let last = self.ends.last().filter(|_| !is_repeated);
+        let pending = last.map_or(procedure.function.span, |end| self.start.span.to(end.span));
+        if self.procedure == stretch.procedure {
+            return !stretch.at.span.contains(self.at.span) && pending.overlaps(stretch.at.span);
+        }
+        let mut called = Vec::new();
+        procedure.walk(&mut |step| {
+            called.extend(facts.program.callees(step).filter(|_| pending.contains(step.span)));
+        });
+        facts.program.with_callees(called).contains(&stretch.procedure)
+    }
 }
 
 pub fn arrivals<'p>(facts: &Facts<'p>) -> Vec<Arrival<'p>> {
@@ -70,7 +89,9 @@ fn stays(facts: &Facts, id: ProcedureId, request: &Place, calls: &[(&HostStep, &
         let mut given = call.arguments.iter().flat_map(|it| &it.references);
         !matches!(call.callee, Callee::Library(_)) && given.any(|it| it.place.overlaps(request))
     };
+    // One that outlives the call may be awaited in a later one.
     !program.variable(request.variable).symbol.dummy
+        && !program.variable(request.variable).is_static()
         && !program.ids().any(names)
         && !calls.iter().any(is_handed_on)
 }

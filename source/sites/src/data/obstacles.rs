@@ -162,7 +162,8 @@ impl<'p> Obstacles<'_, 'p> {
                 .any(|end| is_inside(Location { span: end.span, ..it.at }) != is_inside(it.at))
         };
         let is_loose = |it: &&Arrival| {
-            (it.ends.is_empty() || is_cut(it)) && group.is_hit(self.facts, it.buffer)
+            group.is_hit(self.facts, it.buffer)
+                && (it.ends.is_empty() || is_cut(it) || it.surrounds(self.facts, stretch))
         };
         match self.arrivals.iter().find(is_loose) {
             Some(loose) => Err(Obstacle::new(loose.at, "a library may write it at any time")),

@@ -1,122 +1,94 @@
-//! What is surely on the device at a point of the program.
+//! Whether an array is surely on the device at a point of the program.
+//!
+//! Only names count. That two names may stand for one array proves nothing.
 
-use std::collections::HashMap;
-
-use acctune_flow::{Callee, HostStep, Item, Operation, Place, ProcedureId, Role, StepKind};
+use acctune_flow::{Callee, HostStep, Item, Place, ProcedureId, Role, Section};
 use acctune_source::{DirectiveKind, Span};
 
-use super::facts::{Facts, Objects};
-use super::stretch::Stretch;
+use super::facts::Facts;
 
-/// An `enter data` that lies more calls deep than this is not counted.
-const DEEPEST: usize = 3;
+/// So many calls may be followed outwards for one array.
+const MOST_CALLS: usize = 64;
 
-struct Residence<'a, 'p> {
+/// A `declare`, or a `data` construct on every path to the region at `span`, holds the item's array.
+pub fn is_held(facts: &Facts, id: ProcedureId, span: Span, item: &Item) -> bool {
+    let mut search = Search { facts, calls: 0 };
+    item.reference.exact
+        && search.at(id, span, &item.reference.place, Some(&item.reference.section))
+}
+
+struct Search<'a, 'p> {
     facts: &'a Facts<'p>,
-    /// At the start of each procedure. One that is being worked out has nothing.
-    on_entry: HashMap<ProcedureId, Objects>,
+    calls: usize,
 }
 
-/// What the program's directives have on the device all through the stretch, on every path to it.
-pub fn throughout<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>) -> Objects {
-    let mut residence = Residence { facts, on_entry: HashMap::new() };
-    let mut held = residence.before(stretch.procedure, stretch.at.span);
-    residence.forget(stretch.steps, &mut held);
-    held
-}
-
-impl<'p> Residence<'_, 'p> {
-    fn entering(&mut self, id: ProcedureId) -> Objects {
-        if let Some(known) = self.on_entry.get(&id) {
-            return known.clone();
-        }
-        self.on_entry.insert(id, Objects::new());
-        let (program, procedure) = (self.facts.program, self.facts.program.procedure(id));
-        let callers = procedure.callers.iter().filter(|_| !procedure.called_unseen);
-        let paths = callers.map(|&(caller, span)| self.before(caller, span));
-        let mut held = paths.reduce(|one, other| &one & &other).unwrap_or_default();
+impl Search<'_, '_> {
+    /// Without a section, any part of the array may be meant.
+    fn at(
+        &mut self,
+        id: ProcedureId,
+        span: Span,
+        place: &Place,
+        section: Option<&Section>,
+    ) -> bool {
+        let (facts, procedure) = (self.facts, self.facts.program.procedure(id));
+        // The runtime stops at a section that is there in part, so only one beside it would be copied.
+        let meets =
+            |own: &Section| own.is_whole() || section.is_some_and(|it| it.is_whole() || it == own);
+        let holds = |step: &HostStep, kind| {
+            let operation = step.operation().filter(|it| it.kind == kind && !it.conditional);
+            operation.into_iter().flat_map(|it| &it.items).any(|it| {
+                (it.role.maps() || it.role == Role::Present)
+                    && it.reference.exact
+                    && it.reference.place == *place
+                    && meets(&it.reference.section)
+            })
+        };
+        let stays = |steps| {
+            let effects = facts.effects(id, steps);
+            !effects.bindings.iter().any(|it| it.pointer.contains(place))
+                && !section
+                    .into_iter()
+                    .flat_map(Section::values)
+                    .any(|value| value.mentions(&mut |it| effects.may_change(it)))
+        };
+        let mut around = procedure.steps_around(span).into_iter();
         // GCC does not map an allocatable of a `declare` when it is allocated.
-        let is_fixed = |place: &Place| {
-            program.variable(place.variable).owner.is_none_or(|owner| owner == id)
-                && self.facts.symbol(place).is_some_and(|it| !it.allocatable && !it.pointer)
+        let is_fixed = facts.symbol(place).is_some_and(|it| !it.allocatable && !it.pointer);
+        let mut outer = facts.program.outer.iter();
+        around.any(|it| holds(it, DirectiveKind::Data) && stays(std::slice::from_ref(it)))
+            || is_fixed && outer.any(|(_, it)| holds(it, DirectiveKind::Declare))
+            || !procedure.called_unseen
+                && !procedure.callers.is_empty()
+                && stays(&procedure.body)
+                && procedure.callers.iter().all(|&call| self.in_caller(id, call, place, section))
+    }
+
+    fn in_caller(
+        &mut self,
+        callee: ProcedureId,
+        (caller, span): (ProcedureId, Span),
+        place: &Place,
+        section: Option<&Section>,
+    ) -> bool {
+        let program = self.facts.program;
+        self.calls += 1;
+        let parameters = &program.procedure(callee).parameters;
+        let is_own = |it: &Place| program.variable(it.variable).owner == Some(callee);
+        let Some(at) = parameters.iter().position(|&it| it == place.variable) else {
+            return self.calls <= MOST_CALLS
+                && !is_own(place)
+                && self.at(caller, span, place, section);
         };
-        for declare in program.outer.iter().filter_map(|(_, step)| step.operation()) {
-            self.add(declare, &is_fixed, &mut held);
-        }
-        self.on_entry.insert(id, held.clone());
-        held
-    }
-
-    fn before(&mut self, id: ProcedureId, span: Span) -> Objects {
-        let (mut held, procedure) = (self.entering(id), self.facts.program.procedure(id));
-        // A jump may pass an `enter data`, or lead back from an `exit data`.
-        let mut has_label = false;
-        procedure.walk(&mut |step| has_label |= matches!(step.kind, StepKind::Label(_)));
-        let mut lists = vec![&procedure.body[..]];
-        for holder in procedure.steps_around(span) {
-            let own = lists.iter().find_map(|list| {
-                Some(&list[..list.iter().position(|it| std::ptr::eq(it, holder))?])
-            });
-            match has_label {
-                true => self.forget(&procedure.body, &mut held),
-                false => own.into_iter().flatten().for_each(|it| self.pass(it, 0, &mut held)),
-            }
-            match &holder.kind {
-                StepKind::Loop { .. } => self.forget(std::slice::from_ref(holder), &mut held),
-                StepKind::Construct(data, _) if data.kind == DirectiveKind::Data => {
-                    self.add(data, &|_| true, &mut held);
-                }
-                _ => {}
-            }
-            lists = holder.lists().into();
-        }
-        held
-    }
-
-    /// Applies a step that has run to its end, `depth` calls deep.
-    fn pass(&self, step: &'p HostStep, depth: usize, held: &mut Objects) {
-        if let Some(enter) = step.operation().filter(|it| it.kind == DirectiveKind::EnterData) {
-            // A callee's parameter may stand for other arrays at other calls.
-            return self.add(enter, &|it| depth == 0 || self.facts.objects(it).len() == 1, held);
-        }
-        self.forget(std::slice::from_ref(step), held);
-        let calls: Vec<_> = step.calls().collect();
-        if let [call] = calls[..]
-            && let Callee::Procedure(id) = call.callee
-            && call.sure
-            && depth < DEEPEST
-            && step.kind == StepKind::Simple
-            && self.facts.program.has_directives(step)
-        {
-            let body = &self.facts.program.procedure(id).body;
-            let straight = body.iter().take_while(|it| it.exits().is_empty()).count();
-            body[..straight].iter().for_each(|it| self.pass(it, depth + 1, held));
-            self.forget(&body[straight..], held);
-        }
-    }
-
-    fn add(&self, operation: &Operation, wanted: &dyn Fn(&Place) -> bool, held: &mut Objects) {
-        let holds = |it: &&Item| it.role.maps() || it.role == Role::Present;
-        let places = operation.items.iter().filter(holds).map(|it| &it.reference.place);
-        for place in places.filter(|it| !operation.conditional && wanted(it)) {
-            held.extend(self.facts.objects(place).iter().cloned());
-        }
-    }
-
-    /// Drops what an `exit data` of these steps, or of a procedure that they lead to, may name.
-    fn forget(&self, steps: &[HostStep], held: &mut Objects) {
-        let facts = self.facts;
-        let mut note = |step: &HostStep| {
-            let exit = step.operation().filter(|it| it.kind == DirectiveKind::ExitData);
-            for item in exit.into_iter().flat_map(|it| &it.items) {
-                let named = facts.objects(&item.reference.place);
-                held.retain(|it| !facts.aliases.may_overlap(&named, &[it.clone()].into()));
-            }
-        };
-        for step in steps.iter().filter(|it| facts.program.has_directives(it)) {
-            step.walk(&mut note);
-            let reached = facts.reached(std::slice::from_ref(step));
-            reached.into_iter().for_each(|id| facts.program.procedure(id).walk(&mut note));
-        }
+        let steps = program.procedure(caller).steps_around(span);
+        let mut calls = steps.into_iter().flat_map(HostStep::calls);
+        let call = calls.find(|it| it.span == span && it.callee == Callee::Procedure(callee));
+        let Some([given]) = call.map(|it| &it.arguments[at].references[..]) else { return false };
+        // The callee's bounds mean nothing in the caller, which must then hold the whole array.
+        let section = section.filter(|it| it.is_whole() && given.section.is_whole());
+        self.calls <= MOST_CALLS
+            && given.exact
+            && !call.is_some_and(|it| self.facts.is_scattered(&it.arguments[at]))
+            && self.at(caller, span, &place.moved_to(&given.place), section)
     }
 }

@@ -14,7 +14,7 @@ use acctune_source::{Construct, DirectiveKind, Symbol};
 
 use crate::candidate::{Candidate, RegionId};
 use crate::data::captures;
-use crate::data::facts::{Facts, Objects, Obstacle, is_object, with_facts};
+use crate::data::facts::{Facts, Obstacle, is_object, with_facts};
 use crate::data::group::Group;
 use crate::data::insert;
 use crate::data::messages::arrivals;
@@ -67,15 +67,11 @@ impl Transformation for Queues {
 fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Offer> {
     let (facts, revision) = (obstacles.facts, obstacles.facts.revision);
     let regions: Vec<RegionId> = stretch.regions(facts).into_iter().collect();
-    let (held, mut queued, mut arrays, mut has_queue) =
-        (resident::throughout(facts, stretch), Vec::new(), Group::default(), false);
+    let (mut queued, mut arrays, mut has_queue) = (Vec::new(), Group::default(), false);
     stretch.walk(facts, &mut |id, step| {
         let Some(operation) = step.operation() else { return };
         has_queue |= operation.queue.is_some() || !operation.waits.is_empty();
-        if stretch.owns(id)
-            && can_queue(facts, id, operation, &held)
-            && only_computes(facts, id, step)
-        {
+        if stretch.owns(id) && can_queue(facts, id, operation) && only_computes(facts, id, step) {
             queued.push((id, step));
             for place in operation
                 .items
@@ -154,7 +150,7 @@ fn offer<'p>(obstacles: &Obstacles<'_, 'p>, stretch: &Stretch<'p>) -> Option<Off
 }
 
 /// The region hands nothing back to the host, and its arrays are on the device already.
-fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objects) -> bool {
+fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation) -> bool {
     let file = facts.file(id);
     let Some(region) = operation.region.map(|at| &file.regions[at]) else { return false };
     let first = file.directives.partition_point(|it| it.span.start < region.span.start);
@@ -172,7 +168,7 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation, held: &Objec
         Role::Present => true,
         role => {
             (role.maps() || role == Role::Unmapped)
-                && facts.objects(&item.reference.place).is_subset(held)
+                && resident::is_held(facts, id, region.span, item)
         }
     };
     // Such a scalar is fetched when its turn comes, and not when the region is queued.

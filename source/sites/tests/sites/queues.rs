@@ -77,11 +77,28 @@ fn a_region_is_queued_only_where_its_array_is_surely_on_the_device() {
         );
         patched("async", &[("a.c", text)])[0].contains("async(1)")
     };
-    for sure in ["put();", "#pragma acc enter data copyin(a)", "#pragma acc data copy(a)"] {
+    for sure in ["#pragma acc data copy(a)", "#pragma acc data copy(a[0:9])"] {
         assert!(is_queued(sure), "{sure}");
     }
-    let conditional = "#pragma acc enter data copyin(a) if(n > 1)";
-    for unsure in ["", "if (n > 1) put();", "put();\ntake();", "run();\nput();", conditional] {
+    let conditional = "#pragma acc data copy(a) if(n > 1)";
+    for unsure in ["", "put();\ntake();", "run();\n#pragma acc data copy(a)", conditional] {
         assert!(!is_queued(unsure), "{unsure}");
+    }
+}
+
+#[test]
+fn a_caller_must_hold_the_very_array_that_it_passes() {
+    let is_queued = |held: &str, passed: &str| {
+        let text = format!(
+            "program p\ntype level\nreal :: u(9)\nend type\ntype(level) :: s(2)\nreal :: q(9, 2), r(9)
+            !$acc data copy({held})\ncall run({passed})\n!$acc end data\nend
+            subroutine run(a)\nreal :: a(9)\ndo k = 1, 9\n!$acc parallel loop copy(a)
+            do i = 1, 9\na(i) = a(i) + k\nend do\nend do\nend\n"
+        );
+        patched("async", &[("a.f90", text)])[0].contains("async(1)")
+    };
+    assert!(is_queued("r", "r") && is_queued("q", "q(:, 2)"));
+    for (held, passed) in [("q", "r"), ("q(:, 1)", "q(:, 2)"), ("s(1)%u", "s(2)%u")] {
+        assert!(!is_queued(held, passed), "{held}");
     }
 }

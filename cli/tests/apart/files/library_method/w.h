@@ -1,0 +1,1 @@
+struct Writer { void attach(const double *p); void flush(); const double *q; };

@@ -1,0 +1,5 @@
+subroutine h5_output()
+real(8) :: u(6)
+common /fld/ u
+print *, u(2)
+end
