@@ -301,9 +301,11 @@ impl<'a> Resolver<'a> {
         for name in &path[1..] {
             home = self.member(&home, name)?;
         }
-        if home.declared().is_procedure {
+        let is_type = home.declared().members.is_some();
+        // A type may have a generic of its name, which a parent component is not.
+        if home.declared().is_procedure && !(is_type && path.len() > 1) {
             return Some(Meaning::Procedure);
-        } else if home.declared().members.is_some() {
+        } else if is_type {
             return Some(Meaning::Type);
         }
         let mut symbol = Symbol::clone(&self.symbol(&home));
