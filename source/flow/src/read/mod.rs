@@ -88,9 +88,12 @@ impl Reader {
         self.program.declared_members.push(members.into_iter().collect());
         for body in &outer {
             let ids = self.variables(file, body, &owners);
+            let named = self.program.variables.len();
             let (program, links) = (&mut self.program, &mut self.links);
             let steps = Lowering::new(source, file, body, &ids, program, links).run(&owners);
             self.program.outer.extend(steps.into_iter().map(|step| (file, step)));
+            // The temporaries of an initialiser belong to no procedure.
+            self.program.variables[named..].iter_mut().for_each(|it| it.owner = None);
         }
         for own in procedures {
             let ids = self.variables(file, &own.body, &owners);

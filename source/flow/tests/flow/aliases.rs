@@ -39,3 +39,10 @@ fn a_vectors_data_is_the_vector() {
     assert!(may_overlap("f.cpp", text, "u", "p") && may_overlap("f.cpp", text, "v", "q"));
     assert!(!may_overlap("f.cpp", text, "p", "q"));
 }
+
+#[test]
+fn the_temporaries_of_a_global_initialiser_belong_to_no_procedure() {
+    let program = program(&[("a.cpp", "double *first();\ndouble *u = next(first());")]);
+    assert!(program.variables.iter().any(|it| it.name.is_empty()));
+    assert!(program.variables.iter().all(|it| it.owner.is_none()));
+}
