@@ -268,7 +268,7 @@ impl RawDirective {
         }
         let name =
             if self.fortran { names.join("%").to_ascii_lowercase() } else { names.join(".") };
-        let name = if entry[0].is("/") { format!("/{name}/") } else { name };
+        let name = if entry.word(0) == "/" { format!("/{name}/") } else { name };
         let has_section = entry.last()?.nesting() < 0;
         (!name.is_empty()).then(|| Variable {
             name,

@@ -146,3 +146,14 @@ fn a_common_block_is_placed_under_any_of_its_names() {
         assert_eq!(found, placed, "{other}: {clause}");
     }
 }
+
+#[test]
+fn a_stray_comma_in_a_clause_names_nothing() {
+    for list in ["a,", ",a", "a,,"] {
+        let text =
+            format!("real a(9)\n!$acc kernels copy({list})\na = 0\n!$acc end kernels\nend\n");
+        let (_root, file) = project(&[("a.f90", &text)]);
+        let names = file.directives[0].variables("copy").map(|it| it.name.as_str());
+        assert_eq!(names.collect::<Vec<_>>(), ["a"], "{list}");
+    }
+}
