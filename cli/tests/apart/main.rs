@@ -49,8 +49,7 @@ fn every_variant_of_a_region_is_right() {
 
 #[test]
 fn every_candidate_is_right_across_files() {
-    let scratch = tempfile::tempdir().unwrap();
-    let bench = Bench { folder: scratch.path(), stand_in: apart::build(scratch.path()).unwrap() };
+    let bench = Bench::new();
     let programs = programs_in("files");
     let (mut wrong, mut checked) = (Vec::new(), 0);
     for program in &programs {
@@ -65,8 +64,7 @@ fn every_candidate_is_right_across_files() {
 /// Each folder is named after the flag.
 #[test]
 fn every_candidate_is_right_under_a_flag_that_changes_the_language() {
-    let scratch = tempfile::tempdir().unwrap();
-    let bench = Bench { folder: scratch.path(), stand_in: apart::build(scratch.path()).unwrap() };
+    let bench = Bench::new();
     let mut checked = 0;
     for program in programs_in("flags") {
         let flag = format!("-{}", program.file_name().unwrap().display());
@@ -90,8 +88,7 @@ fn check(folder: &str, selection: &[&str], flags: &[&str]) {
 /// Asserts that all are right, and counts them.
 fn checked_changes(programs: &[PathBuf], selection: &[&str], flags: &[&str]) -> usize {
     let with_openacc = &[flags, OPENACC].concat();
-    let scratch = tempfile::tempdir().unwrap();
-    let bench = Bench { folder: scratch.path(), stand_in: apart::build(scratch.path()).unwrap() };
+    let bench = Bench::new();
     let (mut wrong, mut checked) = (BTreeSet::new(), 0);
     for program in programs {
         let name = program.file_name().unwrap();
@@ -101,7 +98,7 @@ fn checked_changes(programs: &[PathBuf], selection: &[&str], flags: &[&str]) -> 
         let sizes = || (0..SIZES.len()).filter(|&at| as_written[at] == expected[at]);
         assert!(expected.iter().all(Option::is_some) && sizes().count() >= 3, "{name:?}");
 
-        let out = scratch.path().join(name);
+        let out = bench.folder.path().join(name);
         let acctune = Command::new(env!("CARGO_BIN_EXE_acctune")).arg("variants").arg(program);
         let emitted = acctune.args(selection).arg("--emit").arg(&out).deadline(DEADLINE).run();
         assert!(emitted.unwrap().success(), "{name:?}");
@@ -121,12 +118,17 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     all.into_iter().collect()
 }
 
-struct Bench<'a> {
-    folder: &'a Path,
+struct Bench {
+    folder: tempfile::TempDir,
     stand_in: PathBuf,
 }
 
-impl Bench<'_> {
+impl Bench {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { stand_in: apart::build(folder.path()).unwrap(), folder }
+    }
+
     /// How many candidates a folder's program has, and whether all are right.
     fn check_files(&self, folder: &Path, flags: &[&str]) -> (usize, bool) {
         let names: Vec<PathBuf> =
@@ -140,7 +142,7 @@ impl Bench<'_> {
         let sources: Vec<_> = names.iter().filter(|it| !is_header(it)).collect();
         let outputs = |revision: &Revision, more: &[&str]| {
             for file in revision.each_file() {
-                fs::write(self.folder.join(&file.path), &file.bytes).unwrap();
+                fs::write(self.folder.path().join(&file.path), &file.bytes).unwrap();
             }
             self.outputs(&sources, &[flags, more].concat())
         };
@@ -163,10 +165,10 @@ impl Bench<'_> {
             (_, true) => "g++",
             _ => "gfortran",
         };
-        let build = Command::new(compiler).dir(self.folder).args(flags).args(sources);
+        let build = Command::new(compiler).dir(self.folder.path()).args(flags).args(sources);
         let built = build.args(["-O1", "-o", "app"]).deadline(DEADLINE).run().unwrap().success();
         SIZES.map(|size| {
-            let app = Command::new(self.folder.join("app")).arg(size).deadline(DEADLINE);
+            let app = Command::new(self.folder.path().join("app")).arg(size).deadline(DEADLINE);
             let ran = built.then(|| apart::on_it(app, &self.stand_in).run().unwrap())?;
             ran.success().then(|| ran.stdout_text().into_owned())
         })

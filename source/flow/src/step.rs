@@ -110,6 +110,13 @@ pub struct Call {
     pub span: Span,
 }
 
+impl Call {
+    /// For a call of a method, its object, which stands as the first argument.
+    pub(crate) fn object(&self) -> Option<&Place> {
+        Some(&self.arguments.first()?.references.first()?.place)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
     Procedure(ProcedureId),

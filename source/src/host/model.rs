@@ -26,6 +26,15 @@ pub struct HostCode {
     pub teams: Vec<(Span, Team)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Shared,
+    /// Only its own file can call it.
+    Static,
+    /// One file's copy of a header's function.
+    Included,
+}
+
 #[derive(Clone, Debug)]
 pub struct Prototype {
     pub name: String,
@@ -97,10 +106,7 @@ pub struct HostProcedure {
     pub parameters: Vec<String>,
     /// The variable that holds a function's result. In C, `return` assigns to it.
     pub result: Option<String>,
-    /// Only its own file can call it.
-    pub is_static: bool,
-    /// It is this file's copy of a header's function.
-    pub is_included: bool,
+    pub linkage: Linkage,
     pub body: Body,
     /// Each stretch of it that is not compiled now, with the words in it: the dead branches of
     /// `#if`, and Fortran's `!$` lines.

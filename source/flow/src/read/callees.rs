@@ -1,7 +1,7 @@
 //! Which procedures a name may mean where it is called.
 
 use acctune_source::Language;
-use acctune_source::host::{HostProcedure, Meant, Prototype, TypeBinding};
+use acctune_source::host::{Linkage, Meant, Prototype, TypeBinding};
 use foldhash::{HashMap, HashSet};
 
 use super::library;
@@ -9,25 +9,6 @@ use super::unlinked::{Style, Unlinked};
 use crate::place::ProcedureId;
 use crate::program::{Procedure, Program};
 use crate::step::Call;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Linkage {
-    Shared,
-    /// Only its own file can call it.
-    Static,
-    /// One file's copy of a header's function.
-    Included,
-}
-
-impl Linkage {
-    pub fn of(procedure: &HostProcedure) -> Self {
-        match (procedure.is_included, procedure.is_static) {
-            (true, _) => Self::Included,
-            (false, true) => Self::Static,
-            (false, false) => Self::Shared,
-        }
-    }
-}
 
 /// Where calls stand.
 pub struct Caller {
@@ -135,8 +116,7 @@ impl Callees {
     /// The type of the object is not followed, so the binding of any type may be meant.
     fn bound(&self, name: &str, call: &Call, caller: &Caller, program: &Program) -> Found {
         let alike = || self.bindings.iter().filter(|it| it.name == name);
-        let object = call.arguments.first().and_then(|it| it.references.first());
-        let spelling = object.and_then(|it| program.symbol(&it.place)).map(|it| &it.type_spelling);
+        let spelling = call.object().and_then(|it| program.symbol(it)).map(|it| &it.type_spelling);
         let owner = spelling.and_then(|it| acctune_source::words(it).nth(1));
         // A library's type may have a binding of the same name.
         let is_own = self.bindings.iter().any(|it| Some(it.owner.as_str()) == owner);

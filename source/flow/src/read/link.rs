@@ -1,10 +1,10 @@
 //! Finds what each call leads to.
 
-use acctune_source::host::TypeBinding;
+use acctune_source::host::{Linkage, TypeBinding};
 use acctune_source::{Language, Symbol, TypeClass};
 use foldhash::HashSet;
 
-use super::callees::{Callees, Caller, Found, Linkage};
+use super::callees::{Callees, Caller, Found};
 use super::doubts::Doubted;
 use super::unlinked::{Style, Unlinked};
 use super::unseen::OutOfSight;

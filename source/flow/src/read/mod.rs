@@ -27,7 +27,6 @@ use foldhash::{HashMap, HashSet};
 use crate::place::{Location, ProcedureId, VariableId};
 use crate::program::{Procedure, Program, Variable};
 use crate::section::Section;
-use callees::Linkage;
 use link::Links;
 use lower::Lowering;
 
@@ -38,8 +37,8 @@ pub fn read<'a>(files: impl IntoIterator<Item = &'a SourceFile>) -> Program {
     reader.finish()
 }
 
-/// A variable's name, its home with a constant's value, and its file where the home means nothing outside it.
-type Identity = (String, (Home, Option<i64>), Option<usize>);
+/// A variable's name, its home, a global constant's value, and its file where the home means nothing outside it.
+type Identity = (String, Home, Option<i64>, Option<usize>);
 
 /// Does what [`read`] does, one file at a time, so that the files need not all be in memory.
 #[derive(Default)]
@@ -115,7 +114,7 @@ impl Reader {
                 )
             };
             self.program.doubts.reset.extend(parameters.iter().filter(is_reset));
-            self.links.callees.linkage.push(Linkage::of(&own));
+            self.links.callees.linkage.push(own.linkage);
             self.program.procedures.push(Procedure {
                 file,
                 language: source.language,
@@ -185,12 +184,10 @@ impl Reader {
                 Home::Global | Home::Macro(_) => (&own.name, None, None),
             };
             // Two files may each have their own constant of one name.
-            let home = match own.symbol.value {
-                Some(value) if own.home == Home::Global => (Home::Global, Some(value)),
-                _ => (own.home.clone(), None),
-            };
+            let value = own.symbol.value.filter(|_| own.home == Home::Global);
+            let identity = (name.clone(), own.home.clone(), value, file);
             let variables = &mut self.program.variables;
-            let id = *self.known.entry((name.clone(), home, file)).or_insert_with(|| {
+            let id = *self.known.entry(identity).or_insert_with(|| {
                 variables.push(Variable {
                     name: name.clone(),
                     symbol: own.symbol.clone(),

@@ -32,9 +32,9 @@ impl OutOfSight {
         doubted: &mut Doubted,
     ) -> Vec<Action> {
         let known = library::find(&call.name, self.language, &self.unlinked);
-        let object = call.arguments.first().and_then(|it| it.references.first());
-        let is_stream = object
-            .and_then(|it| program.symbol(&it.place))
+        let is_stream = call
+            .object()
+            .and_then(|it| program.symbol(it))
             .is_none_or(|it| !it.declared || it.type_spelling.ends_with("stream"));
         let is_namesake = self.unlinked.style == Style::Method
             && library::OF_STREAMS.contains(&call.name.as_str())

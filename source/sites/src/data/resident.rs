@@ -73,12 +73,13 @@ impl Search<'_, '_> {
     ) -> bool {
         let program = self.facts.program;
         self.calls += 1;
+        if self.calls > MOST_CALLS {
+            return false;
+        }
         let parameters = &program.procedure(callee).parameters;
         let is_own = |it: &Place| program.variable(it.variable).owner == Some(callee);
         let Some(at) = parameters.iter().position(|&it| it == place.variable) else {
-            return self.calls <= MOST_CALLS
-                && !is_own(place)
-                && self.at(caller, span, place, section);
+            return !is_own(place) && self.at(caller, span, place, section);
         };
         let steps = program.procedure(caller).steps_around(span);
         let mut calls = steps.into_iter().flat_map(HostStep::calls);
@@ -86,8 +87,7 @@ impl Search<'_, '_> {
         let Some([given]) = call.map(|it| &it.arguments[at].references[..]) else { return false };
         // The callee's bounds mean nothing in the caller, which must then hold the whole array.
         let section = section.filter(|it| it.is_whole() && given.section.is_whole());
-        self.calls <= MOST_CALLS
-            && given.exact
+        given.exact
             && !call.is_some_and(|it| self.facts.is_scattered(&it.arguments[at]))
             && self.at(caller, span, &place.moved_to(&given.place), section)
     }

@@ -17,8 +17,8 @@ use super::syntax::{Node, Shape};
 use super::types::builtin;
 use crate::cpp::split_list;
 use crate::host::{
-    Body, Dormant, DoubtKind, Home, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
-    openmp,
+    Body, Dormant, DoubtKind, Home, HostCode, HostKind, HostProcedure, HostStmt, Linkage, Namer,
+    Standing, openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
@@ -171,8 +171,11 @@ impl<'a> CHostLowering<'a> {
             key,
             parameters,
             result: Some(RESULT.into()),
-            is_static: is_static || is_included,
-            is_included,
+            linkage: match (is_included, is_static) {
+                (true, _) => Linkage::Included,
+                (false, true) => Linkage::Static,
+                (false, false) => Linkage::Shared,
+            },
             body: Body { statements, ..self.namer.body },
             dormant: Vec::new(),
             groups: Vec::new(),

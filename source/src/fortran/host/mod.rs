@@ -18,8 +18,8 @@ use super::statement::{Block, Form, Statement, assignment};
 use super::unit::FortranFile;
 use crate::gather::{FileText, binary};
 use crate::host::{
-    Body, Count, Dormant, DoubtKind, HostCode, HostKind, HostProcedure, HostStmt, Namer, Standing,
-    TypeBinding, openmp,
+    Body, Count, Dormant, DoubtKind, HostCode, HostKind, HostProcedure, HostStmt, Linkage, Namer,
+    Standing, TypeBinding, openmp,
 };
 use crate::names::{Meaning, Names};
 use crate::text::{Token, Tokens};
@@ -176,18 +176,8 @@ impl<'a, 'file> FortranHostLowering<'a, 'file> {
         let own = Span::new(function.span.start, closer.span().end);
         let (dormant, groups) = (dormant.within(own), dormant.groups_within(own));
         let body = Body { statements, captured, ..self.namer.body };
-        let (key, is_static, is_included) = (self.key, false, false);
-        Some(HostProcedure {
-            function,
-            key,
-            parameters,
-            result,
-            is_static,
-            is_included,
-            body,
-            dormant,
-            groups,
-        })
+        let (key, linkage) = (self.key, Linkage::Shared);
+        Some(HostProcedure { function, key, parameters, result, linkage, body, dormant, groups })
     }
 
     fn obscure(&mut self, span: Span, why: &'static str) {
