@@ -1,4 +1,4 @@
-! Neighbours to fuse, arrays to keep on the device, copies and updates to narrow, and a loop to queue.
+! Neighbours to fuse, edges to merge, arrays to keep on the device, copies and updates to narrow, and a loop to queue.
 program sites
   implicit none
   integer, parameter :: n = 4096
@@ -44,4 +44,29 @@ program sites
   end do
   !$acc end data
   print *, sum(u), sum(w)
+  call edges(64, 1)
 end program sites
+
+subroutine edges(n, side)
+  implicit none
+  integer :: n, side, i
+  real :: p(0:n, 0:n), q(0:n, 0:n)
+
+  p = 1
+  q = 2
+  !$acc data copy(p, q)
+  if (side == 1) then
+    !$acc parallel loop
+    do i = 1, n
+      p(i, 0) = -p(i, 1)
+    end do
+  end if
+  if (side > 0) then
+    !$acc parallel loop
+    do i = 1, n
+      q(0, i) = -q(1, i)
+    end do
+  end if
+  !$acc end data
+  print *, sum(p), sum(q)
+end subroutine edges

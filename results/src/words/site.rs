@@ -27,7 +27,8 @@ pub fn explain_site(site: &Site) -> String {
     {
         let (cost, work) = (each(before.gaps_ns(), before), each(before.kernel_ns, before));
         let launches = moved("launches", |it| it.launches, format_count);
-        format!("each launch cost {cost} for {work} of work; with the kernels fused, {launches}")
+        let joined = if site.transformation == "merge" { "merged" } else { "fused" };
+        format!("each launch cost {cost} for {work} of work; with the kernels {joined}, {launches}")
     } else if copied_arrays && fell(|it| it.copied_bytes) {
         let copies = moved("copies", |it| it.copied_bytes, format_bytes);
         let per_launch = format_bytes(before.copied_bytes / before.launches);

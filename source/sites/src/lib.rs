@@ -8,6 +8,7 @@
 
 mod candidate;
 mod data;
+mod edges;
 mod hindrance;
 mod neighbours;
 mod offer;

@@ -93,7 +93,7 @@ pub fn runs<'a>(
 }
 
 /// What keeps all of a region's text as it is.
-fn unfit(revision: &Revision, file: &SourceFile, index: usize) -> Option<Hindrance> {
+pub fn unfit(revision: &Revision, file: &SourceFile, index: usize) -> Option<Hindrance> {
     let region = &file.regions[index];
     if let Some(obstacle) = region.obstacles.first() {
         return Some(Hindrance::at(obstacle.span.start, obstacle.message.clone()));

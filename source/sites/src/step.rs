@@ -19,6 +19,8 @@ pub enum SiteStep {
     CopyOnce { scalars: Vec<String>, line: u32 },
     /// The regions, or the nests of one region, on these lines become one loop nest.
     Fuse { lines: Vec<u32> },
+    /// So many regions along the edges of a grid, from this line on, become one.
+    Merge { regions: usize, line: u32 },
     /// An array that only fused loops use becomes a scalar in them.
     Scalarise { array: String },
     /// Fusion needs these pointers to be apart, as they are everywhere in the program.
@@ -38,6 +40,7 @@ impl SiteStep {
             Self::Unnest { maps, .. } => if *maps { "unnest-all" } else { "unnest-present" }.into(),
             Self::CopyOnce { scalars, line } => format!("once-{line}-{}", scalars.join("-")),
             Self::Fuse { lines } => format!("fuse-{}", joined(lines, "-")),
+            Self::Merge { line, .. } => format!("merge-{line}"),
             Self::Scalarise { array } => format!("scalar-{array}"),
             Self::Apart { .. } => "apart".into(),
             Self::HoldMemory { file, line } => format!("hold-{file}-{line}"),
@@ -54,6 +57,7 @@ impl SiteStep {
             | Self::Unnest { .. }
             | Self::Queue { .. } => true,
             Self::Fuse { .. }
+            | Self::Merge { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. }
             | Self::CopyOnce { .. }
@@ -71,6 +75,7 @@ impl SiteStep {
             | Self::Queue { .. }
             | Self::Unnest { .. }
             | Self::CopyOnce { .. }
+            | Self::Merge { .. }
             | Self::Scalarise { .. }
             | Self::Apart { .. } => false,
         }
@@ -109,6 +114,9 @@ impl fmt::Display for SiteStep {
                 scalars.join("`, `")
             ),
             Self::Fuse { lines } => write!(f, "fuse the loops on lines {}", joined(lines, ", ")),
+            Self::Merge { regions, line } => {
+                write!(f, "launch the {regions} regions from line {line} on as one")
+            }
             Self::HoldMemory { file, line } => {
                 write!(f, "hold a small block of device memory from {file}:{line} on")
             }

@@ -44,17 +44,9 @@ pub struct Alignment {
 impl Nest<'_> {
     /// `apart` says whether an array of this nest and one of the later are known to share no storage.
     pub fn align(&self, later: &Nest, apart: &dyn Fn(&str, &str) -> bool) -> Alignment {
-        let refused = |objection| Alignment { end: Some(objection), ..Alignment::default() };
-        let shared = self.shared_variable(later).or_else(|| self.second_name(later));
-        if let Some(objection) = shared.or_else(|| self.hidden_effect(later)) {
-            return refused(objection);
-        }
-        let region = match self.region_with(later) {
+        let region = match self.joined_with(later) {
             Ok(region) => region,
-            Err(span) => {
-                let reason = "the two loops give one name to different variables";
-                return refused(self.analysis.obstacle(reason, span).into());
-            }
+            Err(objection) => return Alignment { end: Some(*objection), ..Alignment::default() },
         };
         let own = &self.analysis.context;
         let mut both = Analysis::new(Context::new(own.file, &region, own.dialect), &region.body);
@@ -91,6 +83,26 @@ impl Nest<'_> {
             }
         }
         Alignment { shifts, end, elsewhere, vouched }
+    }
+
+    /// Whether one of the two may write an array that the other uses.
+    pub fn must_precede(&self, later: &Nest) -> Result<bool, Box<Objection>> {
+        let (own, region) = (&self.analysis.context, self.joined_with(later)?);
+        let both = Analysis::new(Context::new(own.file, &region, own.dialect), &region.body);
+        let (first, second) = (both.shared_accesses(self), both.shared_accesses(later));
+        let mut pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
+        Ok(pairs.any(|(a, b)| (a.writes() || b.writes()) && both.may_overlap(a, b)))
+    }
+
+    /// A region of the two nests, if only arrays that they name pass between them.
+    fn joined_with(&self, later: &Nest) -> Result<Region, Box<Objection>> {
+        let shared = self.shared_variable(later).or_else(|| self.second_name(later));
+        if let Some(objection) = shared.or_else(|| self.hidden_effect(later)) {
+            return Err(objection.into());
+        }
+        let reason = "the two loops give one name to different variables";
+        self.region_with(later)
+            .map_err(|span| Box::new(self.analysis.obstacle(reason, span).into()))
     }
 
     /// A scalar or private array that one nest writes, and whose value matters to the other.

@@ -27,7 +27,7 @@ pub const SCHEDULE: [&str; 11] = [
     "num_workers",
     "vector_length",
 ];
-const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
+pub const MOVES: [&str; 4] = ["copy", "copyin", "copyout", "create"];
 const OTHER_DATA: [&str; 5] = ["present", "no_create", "deviceptr", "attach", "firstprivate"];
 /// They hold for the whole construct, so each of the constructs must have them alike.
 const ALIKE: [&str; 2] = ["if", "async"];

@@ -5,6 +5,7 @@ mod copies;
 mod fusion;
 mod keep;
 mod launches;
+mod merge;
 mod queues;
 mod unnest;
 mod updates;
@@ -19,6 +20,8 @@ pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
     &copies::Copies,
     &fusion::Fusion,
     &launches::Launches,
+    // It relies on the `data` constructs that the next one removes.
+    &merge::Merge,
     // A `data` construct can hold the block that makes its launches cheap, so another must be held first.
     &unnest::Unnest,
     &queues::Queues,

@@ -8,6 +8,7 @@ mod keep;
 mod keep_refusals;
 mod launches;
 mod memory;
+mod merge;
 mod narrowing;
 mod patches;
 mod queues;

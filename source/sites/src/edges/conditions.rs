@@ -1,0 +1,253 @@
+//! The conditions around a run's regions, which the host goes on working out, but all at the start.
+//!
+//! The device may not have what they read, and GCC 12 copies only eight bytes of a Fortran dummy
+//! array that is `firstprivate`. So the merged region gets one scalar for each.
+
+use acctune_flow::{Action, HostStep, StepKind};
+use acctune_source::host::{Body, HostKind, HostStmt};
+use acctune_source::{
+    BinaryOp, Expr, ExprKind, Language, SourceFile, Span, Symbol, TypeClass, UnaryOp,
+};
+
+use super::edge::Edge;
+use super::run::Run;
+use crate::data::facts::{Facts, Objects, span_of};
+use crate::hindrance::Hindrance;
+use crate::text::tokens::{Kind, Token, code, spelling, tokens};
+
+/// All that may stand between the regions, apart from the conditions themselves.
+const FRAME: [&str; 10] = ["if", "then", "else", "elseif", "end", "endif", "(", ")", "{", "}"];
+
+/// Conditions by their place in the text, each with a value.
+type Outcomes = Vec<(usize, bool)>;
+
+pub struct Condition {
+    /// Between the parentheses of its `if`.
+    pub span: Span,
+    /// The same on one line.
+    pub text: String,
+    /// Its value is 0 or 1, or a Fortran `logical`.
+    pub is_truth: bool,
+    /// It belongs to one of the run's own statements.
+    pub is_outermost: bool,
+    /// The earlier conditions that must come out so before it may be worked out. None are needed
+    /// for one that cannot fault.
+    pub needs: Outcomes,
+}
+
+/// In the order of the text. `body` is the run's procedure.
+pub fn conditions(
+    facts: &Facts,
+    run: &Run,
+    edges: &[Edge],
+    body: &Body,
+) -> Result<Vec<Condition>, Hindrance> {
+    let (file, whole) = (facts.file(run.procedure), span_of(run.statements));
+    let mut tests = Vec::new();
+    gather(&body.statements, whole, &[], &mut tests);
+    let spans = spans(file, whole, edges)?;
+    if spans.len() != tests.len() {
+        return Err(Hindrance::at(
+            whole.start,
+            "the conditions between the regions cannot be told apart",
+        ));
+    }
+    check_unchanged(facts, run, edges)?;
+    let condition = |(span, (test, path)): (Span, (&Expr, Outcomes))| {
+        let text =
+            one_line(file, span).filter(|_| span.overlaps(test.span) && only_reads(body, test));
+        let why = "a condition does more than compare numbers and flags";
+        Ok(Condition {
+            span,
+            text: text.ok_or_else(|| Hindrance::at(span.start, why))?,
+            is_truth: file.language.is_fortran() || is_truth(test),
+            is_outermost: path.is_empty(),
+            needs: if cannot_fault(body, test) { Vec::new() } else { path },
+        })
+    };
+    spans.into_iter().zip(tests).map(condition).collect()
+}
+
+/// Each test within `whole`, with the outcomes of the earlier ones that lead to it.
+fn gather<'h>(
+    list: &'h [HostStmt],
+    whole: Span,
+    path: &[(usize, bool)],
+    found: &mut Vec<(&'h Expr, Outcomes)>,
+) {
+    for stmt in list.iter().filter(|it| it.span.overlaps(whole)) {
+        match &stmt.kind {
+            HostKind::If { condition, then, otherwise } if whole.contains(stmt.span) => {
+                let own = found.len();
+                found.push((condition, path.to_vec()));
+                for (branch, outcome) in [(then, true), (otherwise, false)] {
+                    gather(branch, whole, &[path, &[(own, outcome)]].concat(), found);
+                }
+            }
+            HostKind::If { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(|it| gather(it, whole, path, found));
+            }
+            HostKind::Construct(..) if whole.contains(stmt.span) => {}
+            HostKind::Block(body) | HostKind::Loop { body, .. } | HostKind::Construct(_, body) => {
+                gather(body, whole, path, found);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Where the conditions are written. The text around the regions may hold nothing else of substance.
+fn spans(file: &SourceFile, whole: Span, edges: &[Edge]) -> Result<Vec<Span>, Hindrance> {
+    let is_outside = |it: &Token| edges.iter().all(|edge| !edge.region().span.overlaps(it.span));
+    let mut frame = code(file, whole).into_iter().filter(is_outside);
+    let mut spans = Vec::new();
+    while let Some(token) = frame.next() {
+        let word = spelling(file, token.span);
+        if !FRAME.contains(&word.as_str()) || file.macros.contains(&*file.text(token.span)) {
+            return Err(Hindrance::at(
+                token.span.start,
+                "more than `if` and `else` stands between the regions",
+            ));
+        } else if word == "(" {
+            let mut depth = 1;
+            let close = frame.find(|it| {
+                depth += match file.slice(it.span) {
+                    b"(" => 1,
+                    b")" => -1,
+                    _ => 0,
+                };
+                depth == 0
+            });
+            spans.extend(close.map(|close| Span::new(token.span.end, close.span.start)));
+        }
+    }
+    Ok(spans)
+}
+
+/// `None` where the text holds more than code, or goes on in another line of fixed form.
+fn one_line(file: &SourceFile, span: Span) -> Option<String> {
+    let text = String::from_utf8(file.slice(span).to_vec()).ok()?;
+    let is_code = tokens(file, span).iter().all(|it| matches!(it.kind, Kind::Word | Kind::Mark));
+    let is_breakable = file.language != Language::FortranFixed && !text.contains(['"', '\'', '\\']);
+    (is_code && (is_breakable || !text.contains('\n'))).then_some(())?;
+    let mut joined = String::new();
+    for line in text.lines().map(str::trim) {
+        let is_fortran = file.language.is_fortran();
+        let line = line.strip_suffix('&').filter(|_| is_fortran).unwrap_or(line);
+        match line.strip_prefix('&').filter(|_| is_fortran) {
+            Some(rest) => joined += rest,
+            None => joined = format!("{} {line}", joined.trim_end()),
+        }
+    }
+    Some(joined.trim().to_owned())
+}
+
+/// Without OpenACC, or where the device shares the host's memory, a condition sees what regions write.
+fn check_unchanged(facts: &Facts, run: &Run, edges: &[Edge]) -> Result<(), Hindrance> {
+    let procedure = facts.program.procedure(run.procedure);
+    let accesses = edges.iter().flat_map(|it| it.nest.accesses()).filter(|it| it.writes());
+    let written: Vec<_> = procedure
+        .names
+        .iter()
+        .filter(|(_, name)| accesses.clone().any(|it| it.root == *name))
+        .collect();
+    let may_change = |action: &Action| {
+        let Action::Read(read) = action else { return true };
+        written.iter().any(|(variable, _)| {
+            let kinds = [facts.symbol(&read.place), facts.symbol(&(*variable).into())];
+            *variable == read.place.variable
+                || !are_of_different_kinds(kinds)
+                    && facts
+                        .overlaps(&read.place, &Objects::clone(&facts.objects(&(*variable).into())))
+        })
+    };
+    let mut found = None;
+    let mut note = |step: &HostStep| {
+        let is_inside = run.regions.iter().any(|(region, _)| region.span.contains(step.span));
+        if matches!(step.kind, StepKind::If { .. })
+            && !is_inside
+            && step.actions.iter().any(may_change)
+        {
+            found.get_or_insert(step.span.start);
+        }
+    };
+    run.statements.iter().for_each(|it| it.walk(&mut note));
+    found.map_or(Ok(()), |at| Err(Hindrance::at(at, "a condition may read what a region writes")))
+}
+
+/// One holds reals, and the other flags or integers wider than a byte.
+fn are_of_different_kinds(symbols: [Option<&Symbol>; 2]) -> bool {
+    let is_real = |symbol: Option<&Symbol>| match symbol.filter(|it| it.declared && !it.aliased)? {
+        Symbol { class: TypeClass::Real, .. } => Some(true),
+        Symbol { class: TypeClass::Logical, .. } => Some(false),
+        Symbol { class: TypeClass::Integer, integer: Some(own), .. } if own.bits > 8 => Some(false),
+        _ => None,
+    };
+    matches!(symbols.map(is_real), [Some(one), Some(other)] if one != other)
+}
+
+fn symbol<'b>(body: &'b Body, reference: &Expr) -> Option<&'b Symbol> {
+    let path = reference.path()?;
+    body.variables.get(&path).map(|it| &*it.symbol).or(body.members.get(&path).map(|it| &**it))
+}
+
+/// No operator of the program's own can apply to what it reads.
+fn only_reads(body: &Body, test: &Expr) -> bool {
+    use TypeClass::{Character, Integer, Logical, Real};
+    let is_ordinary = |it: &Symbol| it.declared && !it.volatile && !it.object;
+    match &test.kind {
+        ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) | ExprKind::Text => true,
+        ExprKind::Name { value: Some(_), .. } => true,
+        ExprKind::Name { .. } | ExprKind::Index { .. } | ExprKind::Member { .. } => {
+            let mut parts = std::iter::successors(Some(test), |it| it.children().first().copied());
+            symbol(body, test)
+                .is_some_and(|it| matches!(it.class, Integer | Real | Logical | Character))
+                && parts.all(|part| {
+                    symbol(body, part).is_some_and(is_ordinary)
+                        && part.children().into_iter().skip(1).all(|it| only_reads(body, it))
+                })
+        }
+        ExprKind::Unary { .. }
+        | ExprKind::Binary { .. }
+        | ExprKind::Call { intrinsic: true, .. } => {
+            test.children().into_iter().all(|it| only_reads(body, it))
+        }
+        _ => false,
+    }
+}
+
+/// It only compares integers and flags that are always there, so it needs no outer condition.
+fn cannot_fault(body: &Body, test: &Expr) -> bool {
+    let is_there = |it: &&Symbol| {
+        matches!(it.class, TypeClass::Integer | TypeClass::Logical)
+            && !(it.optional || it.pointer || it.allocatable || it.reference || it.member)
+    };
+    match &test.kind {
+        _ if test.constant().is_some() => true,
+        ExprKind::Bool(_) => true,
+        ExprKind::Name { .. } => symbol(body, test).filter(is_there).is_some_and(|it| it.rank == 0),
+        ExprKind::Index { base, subscripts } if base.as_name().is_some() => {
+            let extents = symbol(body, base).filter(is_there).map_or(&[][..], |it| &it.extents);
+            extents.len() == subscripts.len()
+                && extents.iter().zip(subscripts).all(|(extent, subscript)| {
+                    let offset = subscript
+                        .constant()
+                        .zip(extent.lower)
+                        .and_then(|(at, first)| at.checked_sub(first));
+                    offset
+                        .zip(extent.size)
+                        .is_some_and(|(offset, size)| (0..size).contains(&offset))
+                })
+        }
+        _ => is_truth(test) && test.children().into_iter().all(|it| cannot_fault(body, it)),
+    }
+}
+
+fn is_truth(test: &Expr) -> bool {
+    use BinaryOp::{And, Eq, Eqv, Ge, Gt, Le, Lt, Ne, Neqv, Or};
+    matches!(
+        test.kind,
+        ExprKind::Unary { op: UnaryOp::Not, .. }
+            | ExprKind::Binary { op: And | Or | Eqv | Neqv | Eq | Ne | Lt | Le | Gt | Ge, .. }
+    )
+}
