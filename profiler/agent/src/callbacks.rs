@@ -11,7 +11,7 @@ use cupti_sys::driver::{FUNCTION_MAX_THREADS_PER_BLOCK, JIT_INPUT_PTX};
 use crate::cuda::{self, Cuda};
 use crate::{
     Agent, activity, blocks, calls, contained, counters, events, launches, linker, pinning, reads,
-    tools,
+    tools, uploads,
 };
 
 const ALWAYS: &[u32] = &[
@@ -150,7 +150,12 @@ unsafe fn entering(agent: &'static Agent, id: u32, data: &CallbackData) {
             call::MEMCPY_TO_DEVICE | call::MEMCPY_TO_DEVICE_ASYNC => {
                 let params = params::<cupti::MemcpyToDeviceParams>(data);
                 let may_pin = id == call::MEMCPY_TO_DEVICE && launches::replays_gccs();
-                pinning::before_copy(cuda, params.source as usize, params.bytes, may_pin);
+                let host = params.source as usize..params.source as usize + params.bytes;
+                if may_pin && uploads::stand_in(cuda, host, params.destination) {
+                    params.bytes = 0;
+                } else {
+                    pinning::before_copy(cuda, params.source as usize, params.bytes, may_pin);
+                }
             }
             call::MEMCPY_TO_HOST | call::MEMCPY_TO_HOST_ASYNC => {
                 let params = params::<cupti::MemcpyToHostParams>(data);
@@ -216,6 +221,11 @@ unsafe fn succeeded(agent: &'static Agent, id: u32, data: &CallbackData) {
                     (*params.pointer, params.bytes as u64, events::at_work());
                 blocks::add(data.context.into(), start, bytes, is_pool);
                 launches::allocated(cuda, start, bytes);
+            }
+            call::MEMCPY_TO_DEVICE if launches::replays_gccs() => {
+                let params = params::<cupti::MemcpyToDeviceParams>(data);
+                let host = params.source as usize..params.source as usize + params.bytes;
+                uploads::keep(cuda, host, params.destination);
             }
             call::MEM_ALLOC_MANAGED => blocks::note_managed(),
             call::FUNC_GET_ATTRIBUTE => {

@@ -1,6 +1,11 @@
 //! When an element counts as right. `tools/compare.ptx` applies the same rule on the device.
 
+use std::sync::Mutex;
+
 use acctune_wire::{Check, Mismatch, Tolerance};
+
+use crate::lock;
+use crate::threads::{self, PIECE_BYTES};
 
 /// All ones: a NaN as a floating-point number, and -1 as an integer.
 pub const POISON: u8 = 0xFF;
@@ -105,6 +110,29 @@ impl Tally {
         scale: f64,
         within: Tolerance,
     ) -> Self {
+        let whole = Mutex::new(Self::default());
+        let pieces = found.chunks(PIECE_BYTES).zip(expected.chunks(PIECE_BYTES));
+        threads::share(pieces.enumerate(), |(number, (found, expected))| {
+            let own = Self::of_piece(element, found, expected, scale, within);
+            let first_wrong = own.first_wrong + (number * PIECE_BYTES / element.bytes()) as u64;
+            let whole = &mut *lock(&whole);
+            if own.wrong > 0 && (whole.wrong == 0 || first_wrong < whole.first_wrong) {
+                whole.first_wrong = first_wrong;
+            }
+            whole.differing += own.differing;
+            whole.wrong += own.wrong;
+            whole.largest = whole.largest.max(own.largest);
+        });
+        *lock(&whole)
+    }
+
+    fn of_piece(
+        element: Element,
+        found: &[u8],
+        expected: &[u8],
+        scale: f64,
+        within: Tolerance,
+    ) -> Self {
         let mut tally = Self::default();
         if found == expected {
             return tally;
@@ -172,6 +200,16 @@ mod tests {
             |values: &[f32]| values.iter().flat_map(|v| v.to_ne_bytes()).collect::<Vec<_>>();
         let scale = Element::Single.scale(&bytes(expected));
         Tally::of(Element::Single, &bytes(found), &bytes(expected), scale, within)
+    }
+
+    #[test]
+    fn an_array_of_several_pieces_counts_as_one() {
+        let expected = vec![1.0; PIECE_BYTES];
+        let (mut found, first) = (expected.clone(), PIECE_BYTES / 4 + 7);
+        (found[3], found[first], found[PIECE_BYTES - 1]) = (1.0 + f32::EPSILON, 2.0, 3.0);
+        let largest = f32::EPSILON.into();
+        let tally = Tally { differing: 3, wrong: 2, first_wrong: first as u64, largest };
+        assert_eq!(singles(&found, &expected, WITHIN), tally);
     }
 
     #[test]

@@ -45,6 +45,13 @@ impl Cuda {
         Ok(Buffer { cuda: self, start })
     }
 
+    pub fn free_bytes(self) -> Result<usize> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both are valid for the writes.
+        self.check(unsafe { (self.0.cuMemGetInfo_v2)(&mut free, &mut total) })?;
+        Ok(free)
+    }
+
     pub fn fill(self, start: DevicePointer, byte: u8, bytes: u64) -> Result<()> {
         // SAFETY: touches device memory only.
         self.check(unsafe { (self.0.cuMemsetD8_v2)(start, byte, bytes as usize) })

@@ -3,6 +3,8 @@
 use acctune_wire::{Check, Mismatch, Tolerance};
 
 use crate::compare::{Element, POISON, Tally};
+use crate::threads::{PIECE_BYTES, share};
+use crate::uploads;
 use crate::watch::Watch;
 
 /// Copies up to this size may go to a temporary of the compiler's, whose address means nothing.
@@ -19,6 +21,7 @@ impl Overwritten {
     /// The range must be writable memory of the program's that stays valid, and that nothing else
     /// uses, whenever the program is waiting at the region.
     pub unsafe fn keep(address: usize, bytes: usize) -> Self {
+        uploads::note_write(address..address + bytes);
         // SAFETY: the caller vouches for the range.
         let before = unsafe { std::slice::from_raw_parts(address as _, bytes) }.to_vec();
         Self { address, before }
@@ -32,7 +35,9 @@ impl Overwritten {
     fn reset(&mut self, poison: bool) {
         // SAFETY: promised to `keep`.
         let now = unsafe { std::slice::from_raw_parts_mut(self.address as _, self.before.len()) };
-        if poison { now.fill(POISON) } else { now.copy_from_slice(&self.before) }
+        share(now.chunks_mut(PIECE_BYTES).zip(self.before.chunks(PIECE_BYTES)), |(now, before)| {
+            if poison { now.fill(POISON) } else { now.copy_from_slice(before) }
+        });
     }
 }
 

@@ -29,8 +29,10 @@ mod records;
 mod replay;
 mod runtime;
 mod sampling;
+mod threads;
 mod tools;
 mod turn;
+mod uploads;
 mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -73,18 +75,6 @@ fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
         channel::close();
         T::default()
     })
-}
-
-/// Does `work` on a thread of the agent's own, which takes none of the program's signals.
-fn background(work: impl FnOnce() + Send + 'static) {
-    // SAFETY: both sets are ours, and the thread inherits the full one.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let _ = std::thread::Builder::new().spawn(move || contained(|| cuda::as_agent(work)));
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-    }
 }
 
 /// Called by the CUDA driver as it starts, through `CUDA_INJECTION64_PATH`.

@@ -10,7 +10,7 @@ use crate::cuda::Cuda;
 use crate::lock;
 
 /// libgomp's own buffers, which it frees at once, are smaller than this.
-const LEAST_BYTES: usize = 4 << 20;
+pub const LEAST_BYTES: usize = 4 << 20;
 
 static PINS: Mutex<Pins> = Mutex::new(Pins { held: Vec::new(), avoided: Vec::new() });
 
@@ -27,7 +27,7 @@ struct Change {
     pin: Option<Range<usize>>,
 }
 
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 

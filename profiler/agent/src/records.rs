@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use acctune_wire::{FromAgent, Record, ToAgent, Trace};
 
-use crate::{Agent, activity, background, blocks, channel, events, lock};
+use crate::threads::background;
+use crate::{Agent, activity, blocks, channel, events, lock};
 
 const TICK: Duration = Duration::from_millis(50);
 /// CUPTI is asked for its records at one tick in this many, since the program may wait meanwhile.

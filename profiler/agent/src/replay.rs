@@ -14,7 +14,7 @@ use crate::host_state::HostState;
 use crate::launches::{self, Capture};
 use crate::turn::Turn;
 use crate::watch::Watch;
-use crate::{Agent, activity, blocks, channel, counters, linker, pinning, runtime};
+use crate::{Agent, activity, blocks, channel, counters, linker, pinning, runtime, uploads};
 
 pub struct Replay {
     agent: &'static Agent,
@@ -91,6 +91,7 @@ impl Replay {
         let _ = self.device.restore(&Run { cold: true, ..Run::default() });
         self.host.restore(false);
         pinning::release(Cuda(&self.agent.driver));
+        uploads::release();
         counters::release();
         activity::end_replay(self.agent);
         false

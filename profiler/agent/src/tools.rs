@@ -9,7 +9,8 @@ use cupti_sys::driver::{DEVICE_MULTIPROCESSOR_COUNT, DevicePointer};
 
 use crate::compare::Element;
 use crate::cuda::{Cuda, Object, Result};
-use crate::{background, linker, lock};
+use crate::threads::background;
+use crate::{linker, lock};
 
 /// Starts the name of each, so that their launches are not taken for the program's.
 pub const PREFIX: &str = "acctune_";

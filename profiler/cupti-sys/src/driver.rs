@@ -34,6 +34,7 @@ function_table! {
         fn cuCtxSynchronize();
         fn cuMemAlloc_v2(*mut DevicePointer, usize);
         fn cuMemFree_v2(DevicePointer);
+        fn cuMemGetInfo_v2(*mut usize, *mut usize);
         fn cuMemHostRegister_v2(*mut c_void, usize, u32);
         fn cuMemHostUnregister(*mut c_void);
         fn cuPointerGetAttribute(*mut c_void, i32, DevicePointer);
