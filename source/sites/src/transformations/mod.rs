@@ -18,10 +18,10 @@ pub static TRANSFORMATIONS: &[&dyn Transformation] = &[
     &keep::Keep,
     &updates::Updates,
     &copies::Copies,
+    // It can take most launches away, which makes every later run quicker.
+    &merge::Merge,
     &fusion::Fusion,
     &launches::Launches,
-    // It relies on the `data` constructs that the next one removes.
-    &merge::Merge,
     // A `data` construct can hold the block that makes its launches cheap, so another must be held first.
     &unnest::Unnest,
     &queues::Queues,
