@@ -225,6 +225,8 @@ impl FortranFile<'_> {
                 point = point.max(group.end);
             }
         }
-        (point <= executable).then_some(point)
+        let is_left_out =
+            |group: &Span| group.start < point && point < group.end && !group.contains(region);
+        (point <= executable && !layout.groups.iter().any(is_left_out)).then_some(point)
     }
 }

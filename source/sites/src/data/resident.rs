@@ -11,18 +11,28 @@ use super::facts::Facts;
 const MOST_CALLS: usize = 64;
 
 /// A `declare`, or a `data` construct on every path to the region at `span`, holds the item's array.
+/// The region must run, so that the runtime would stop if it held only a part.
 pub fn is_held(facts: &Facts, id: ProcedureId, span: Span, item: &Item) -> bool {
-    let mut search = Search { facts, calls: 0 };
-    item.reference.exact
-        && search.at(id, span, &item.reference.place, Some(&item.reference.section))
+    Search { facts, in_full: false, calls: 0 }.finds(id, span, item)
+}
+
+/// The same for a region that may not run. All that the item names must then be seen to be held.
+pub fn is_held_in_full(facts: &Facts, id: ProcedureId, span: Span, item: &Item) -> bool {
+    // A C pointer without a clause is only looked up.
+    Search { facts, in_full: item.role != Role::Unmapped, calls: 0 }.finds(id, span, item)
 }
 
 struct Search<'a, 'p> {
     facts: &'a Facts<'p>,
+    in_full: bool,
     calls: usize,
 }
 
 impl Search<'_, '_> {
+    fn finds(&mut self, id: ProcedureId, span: Span, Item { reference, .. }: &Item) -> bool {
+        reference.exact && self.at(id, span, &reference.place, Some(&reference.section))
+    }
+
     /// Without a section, any part of the array may be meant.
     fn at(
         &mut self,
@@ -32,9 +42,11 @@ impl Search<'_, '_> {
         section: Option<&Section>,
     ) -> bool {
         let (facts, procedure) = (self.facts, self.facts.program.procedure(id));
+        let in_full = self.in_full;
         // The runtime stops at a section that is there in part, so only one beside it would be copied.
-        let meets =
-            |own: &Section| own.is_whole() || section.is_some_and(|it| it.is_whole() || it == own);
+        let meets = |own: &Section| {
+            own.is_whole() || section.is_some_and(|it| it.is_whole() && !in_full || it == own)
+        };
         let holds = |step: &HostStep, kind| {
             let operation = step.operation().filter(|it| it.kind == kind && !it.conditional);
             operation.into_iter().flat_map(|it| &it.items).any(|it| {
@@ -87,7 +99,13 @@ impl Search<'_, '_> {
         let Some([given]) = call.map(|it| &it.arguments[at].references[..]) else { return false };
         // The callee's bounds mean nothing in the caller, which must then hold the whole array.
         let section = section.filter(|it| it.is_whole() && given.section.is_whole());
+        // Old codes pass a placeholder of one element for an array that they will not use.
+        let has_own_shape = self
+            .facts
+            .symbol(place)
+            .is_none_or(|it| it.extents.iter().any(|it| !it.text.ends_with(':')));
         given.exact
+            && !(self.in_full && has_own_shape)
             && !call.is_some_and(|it| self.facts.is_scattered(&it.arguments[at]))
             && self.at(caller, span, &place.moved_to(&given.place), section)
     }

@@ -11,7 +11,7 @@ use acctune_source::{Region, SourceFile};
 use super::run::Run;
 use crate::data::empty::suits_present;
 use crate::data::facts::Facts;
-use crate::data::resident::is_held;
+use crate::data::resident::{is_held, is_held_in_full};
 use crate::hindrance::Hindrance;
 
 /// One region's claim on an array.
@@ -44,22 +44,29 @@ pub fn clauses<'p>(
         {
             return refuse("is not named alike by all regions");
         }
-        let expects = |statement: &HostStep| {
-            claims.iter().any(|it| it.item.role == Role::Present && surely_runs(statement, it.step))
+        // Whenever the merged region is launched, one of these claims would have been made.
+        let is_sure = |counts: fn(&Claim) -> bool| {
+            let makes = |statement: &HostStep| {
+                claims.iter().any(|it| counts(it) && surely_runs(statement, it.step))
+            };
+            match is_gated {
+                true => run.statements.iter().all(|it| it.lists()[0].iter().any(makes)),
+                false => run.statements.iter().any(makes),
+            }
         };
-        let is_expected = match is_gated {
-            true => run.statements.iter().all(|it| it.lists()[0].iter().any(expects)),
-            false => run.statements.iter().any(expects),
-        };
+        let is_expected = is_sure(|it| it.item.role == Role::Present);
         let Claim { region, item, .. } = claims[0];
-        // A condition may be what keeps any other section within its array.
+        // Otherwise a condition may be what keeps a section within the array that is held.
         let mut around =
             region.data_constructs.iter().flat_map(|it| &it.clauses).flat_map(|it| &it.variables);
-        let is_safe = is_whole
+        let is_within = is_whole
             || around.any(|it| Some(spelt(file, &it.text)) == entry.map(|it| spelt(file, it)));
-        if !(is_expected || is_safe && is_held(facts, run.procedure, region.span, item)) {
+        if !(is_expected
+            || is_sure(|_| true) && is_held(facts, run.procedure, region.span, item)
+            || is_within && is_held_in_full(facts, run.procedure, region.span, item))
+        {
             return refuse(
-                "is not surely on the device; a `data` construct around the regions would show that",
+                "is not surely on the device; a `data` construct for all of it, in this procedure, would show that",
             );
         }
         let is_found =

@@ -4,7 +4,7 @@
 //! array that is `firstprivate`. So the merged region gets one scalar for each.
 
 use acctune_flow::{Action, HostStep, StepKind};
-use acctune_source::host::{Body, HostKind, HostStmt};
+use acctune_source::host::{Body, Home, HostKind, HostStmt, HostVariable};
 use acctune_source::{
     BinaryOp, Expr, ExprKind, Language, SourceFile, Span, Symbol, TypeClass, UnaryOp,
 };
@@ -52,11 +52,16 @@ pub fn conditions(
             "the conditions between the regions cannot be told apart",
         ));
     }
-    check_unchanged(facts, run, edges)?;
     let condition = |(span, (test, path)): (Span, (&Expr, Outcomes))| {
         let text =
             one_line(file, span).filter(|_| span.overlaps(test.span) && only_reads(body, test));
         let why = "a condition does more than compare numbers and flags";
+        if let Some(at) = growing_macro(file, body, span) {
+            return Err(Hindrance::at(
+                at,
+                "a macro in a condition could make its new line too long",
+            ));
+        }
         Ok(Condition {
             span,
             text: text.ok_or_else(|| Hindrance::at(span.start, why))?,
@@ -65,7 +70,8 @@ pub fn conditions(
             needs: if cannot_fault(body, test) { Vec::new() } else { path },
         })
     };
-    spans.into_iter().zip(tests).map(condition).collect()
+    let conditions = spans.into_iter().zip(tests).map(condition).collect::<Result<_, _>>()?;
+    check_unchanged(facts, run, edges).map(|()| conditions)
 }
 
 /// Each test within `whole`, with the outcomes of the earlier ones that lead to it.
@@ -140,6 +146,19 @@ fn one_line(file: &SourceFile, span: Span) -> Option<String> {
         }
     }
     Some(joined.trim().to_owned())
+}
+
+/// Fortran's last column holds for the expanded text, and fixed form cuts off the rest without a word.
+fn growing_macro(file: &SourceFile, body: &Body, span: Span) -> Option<usize> {
+    let may_grow = |token: &Token| {
+        let name = file.text(token.span);
+        let is_short = |it: &HostVariable| {
+            it.name.eq_ignore_ascii_case(&name)
+                && matches!(it.home, Home::Macro(value) if value.to_string().len() <= name.len())
+        };
+        file.macros.contains(&*name) && !body.variables.values().any(is_short)
+    };
+    file.column_limit.and(code(file, span).into_iter().find(may_grow)).map(|it| it.span.start)
 }
 
 /// Without OpenACC, or where the device shares the host's memory, a condition sees what regions write.
@@ -220,7 +239,8 @@ fn only_reads(body: &Body, test: &Expr) -> bool {
 fn cannot_fault(body: &Body, test: &Expr) -> bool {
     let is_there = |it: &&Symbol| {
         matches!(it.class, TypeClass::Integer | TypeClass::Logical)
-            && !(it.optional || it.pointer || it.allocatable || it.reference || it.member)
+            && !(it.optional || it.pointer || it.allocatable || it.reference)
+            && !(it.aliased || it.member)
     };
     match &test.kind {
         _ if test.constant().is_some() => true,

@@ -1,16 +1,17 @@
 //! A region that one gang can run: a single nest along an edge of a grid.
 
-use acctune_loops::analysis::syntax::bounds;
+use acctune_loops::analysis::syntax::{bounds, words};
 use acctune_loops::analysis::{Analysis, Home, List, Nest, VariableClass};
 use acctune_loops::write::{owns_lines, starts_line};
 use acctune_source::{
-    BinaryOp, Directive, Expr, ExprKind, Guard, Loop, Region, Span, Stmt, StmtKind, Symbol,
-    TypeClass,
+    BinaryOp, Directive, Expr, ExprKind, Guard, Loop, Region, SourceFile, Span, Stmt, StmtKind,
+    Symbol, TypeClass,
 };
 
 use crate::data::patch::can_reword;
 use crate::hindrance::Hindrance;
 use crate::text::clauses::{MOVES, SCHEDULE};
+use crate::text::tokens::spelling;
 
 /// A loop of at most this many iterations is not worth dividing among threads.
 const FEW_TRIPS: u64 = 16;
@@ -103,7 +104,9 @@ impl<'a> Edge<'a> {
         else {
             return refuse(stmt.span, "the loop along the edge is not one of the parallel ones");
         };
-        if let Some(span) = unknown_statement(region).or(analysis.calls.first().map(|it| it.span)) {
+        if let Some(span) =
+            unknown_statement(file, region).or(analysis.calls.first().map(|it| it.span))
+        {
             return refuse(span, "a region holds more than loops, conditions and assignments");
         }
         let mut classes = analysis.loops.iter().flat_map(|it| it.variables.values());
@@ -166,13 +169,15 @@ fn directives<'a>(analysis: &'a Analysis<'a>) -> impl Iterator<Item = &'a Direct
     [&region.directive].into_iter().chain(&region.end_directive).chain(of_loops)
 }
 
-fn unknown_statement(region: &Region) -> Option<Span> {
+fn unknown_statement(file: &SourceFile, region: &Region) -> Option<Span> {
     let mut found = None;
     region.walk(&mut |stmt| {
         let is_known = match &stmt.kind {
-            // A numbered one may end together with a loop of the host's.
+            // A numbered one may end together with a loop of the host's, and GCC takes no directive on `do concurrent`.
             StmtKind::Loop(counted) => {
-                counted.label.is_none() && bounds(counted).all(reads_only_scalars)
+                let is_concurrent = words(&spelling(file, counted.header))
+                    .any(|it| matches!(it, "concurrent" | "forall"));
+                counted.label.is_none() && !is_concurrent && bounds(counted).all(reads_only_scalars)
             }
             StmtKind::Assign { .. }
             | StmtKind::If { .. }

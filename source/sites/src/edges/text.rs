@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use acctune_flow::{HostStep, StepKind};
-use acctune_loops::analysis::syntax::unused_name;
 use acctune_loops::write::{Item, Style, Temporary, Wording, owns_lines, remove_directive};
 use acctune_source::host::Body;
 use acctune_source::{Edit, Language, SourceFile, Span};
@@ -17,6 +16,11 @@ use crate::data::facts::{Facts, span_of};
 use crate::hindrance::Hindrance;
 use crate::text::hints;
 use crate::text::lines::{fit, line_start, reindent};
+use crate::text::tokens::names;
+
+/// With their numbers, these are unlike any name that a header or a module out of sight may bring.
+const FLAG: &str = "when";
+const PART: &str = "edge_part";
 
 /// `body` is the run's procedure, and `taken` the names that its other runs have added.
 pub fn merged(
@@ -44,12 +48,14 @@ pub fn merged(
     let data = arrays::clauses(facts, run, is_gated)?;
 
     let mut fresh = |stem: &str| {
-        let name = unused_name(stem, |name| file.has_name(name) || taken.contains(name));
-        taken.insert(name.clone());
-        name
+        let is_used = |name: &str| {
+            file.has_name(name) || edges.iter().any(|it| it.region().symbol(name).is_some())
+        };
+        let mut names = (1..).map(|number| format!("{stem}_{number}"));
+        names.find(|name| !is_used(name) && taken.insert(name.clone())).unwrap_or_default()
     };
-    let flags = Flags::of(&conditions, &mut fresh);
-    let part = (parts.len() > 1).then(|| fresh("part"));
+    let flags = Flags::of(&conditions, &mut || fresh(FLAG));
+    let part = (parts.len() > 1).then(|| fresh(PART));
     let mut has_label = false;
     procedure.walk(&mut |it| has_label |= matches!(it.kind, StepKind::Label(_)));
 
@@ -130,10 +136,9 @@ pub fn merged(
             .collect();
         for line in style.declarations(file, first, &new) {
             let why = "the procedure has no line for a declaration";
-            edits.push(Edit::insert(
-                first.declaration_point.ok_or_else(|| Hindrance::at(whole.start, why))?,
-                line,
-            ));
+            let point = first.declaration_point.ok_or_else(|| Hindrance::at(whole.start, why))?;
+            // The run may begin at the same place.
+            edits.insert(0, Edit::insert(point, line));
         }
     }
     Ok(edits)
@@ -148,17 +153,12 @@ struct Flags<'c> {
 }
 
 impl<'c> Flags<'c> {
-    fn of(conditions: &'c [Condition], fresh: &mut dyn FnMut(&str) -> String) -> Self {
+    fn of(conditions: &'c [Condition], fresh: &mut dyn FnMut() -> String) -> Self {
         let first = |own: &Condition| {
             conditions.iter().position(|it| (&it.text, &it.needs) == (&own.text, &own.needs))
         };
         let firsts: Vec<_> = conditions.iter().filter_map(first).collect();
-        let mut numbers = 1..;
-        let mut name = |_| fresh(&format!("when_{}", numbers.next().unwrap_or(0)));
-        let names = firsts
-            .iter()
-            .enumerate()
-            .map(|(at, &first)| Some(at).filter(|_| at == first).map(&mut name));
+        let names = firsts.iter().enumerate().map(|(at, &first)| (at == first).then(&mut *fresh));
         Self { conditions, names: names.collect(), firsts }
     }
 
@@ -315,10 +315,12 @@ fn directives(
 
 /// The lines can move to the right by so many columns, also with a flag in place of a condition.
 fn has_room(file: &SourceFile, style: &Style, lines: Span, columns: usize) -> bool {
-    const FLAG: usize = "when_100_1".len();
-    let lengths = file.slice(lines).split(|&byte| byte == b'\n').map(|line| line.len() + FLAG);
+    let longest =
+        file.slice(lines).split(|&byte| byte == b'\n').map(<[u8]>::len).max().unwrap_or(0);
+    let longest = style.width.max(longest + format!("{FLAG}_100").len());
+    // The limit holds for what a macro expands to.
+    let has_macro =
+        || names(file, lines).iter().any(|(_, span)| file.macros.contains(&*file.text(*span)));
     file.language != Language::FortranFixed
-        && file
-            .column_limit
-            .is_none_or(|limit| lengths.fold(style.width, usize::max) + columns <= limit)
+        && file.column_limit.is_none_or(|limit| longest + columns <= limit && !has_macro())
 }

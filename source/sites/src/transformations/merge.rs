@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 use acctune_flow::ProcedureId;
 use acctune_loops::analysis::Analysis;
-use acctune_source::Edit;
 use acctune_source::host::HostCode;
+use acctune_source::{Edit, SourceFile, Span};
 
 use crate::candidate::{Candidate, FileEdit, RegionId};
 use crate::data::facts::with_facts;
@@ -22,6 +22,7 @@ use crate::hindrance::Hindrance;
 use crate::offer::{Offer, OfferedSite, Transformation};
 use crate::revision::Revision;
 use crate::step::SiteStep;
+use crate::text::tokens::{Kind, Token, code, spelling};
 
 pub struct Merge;
 
@@ -91,7 +92,19 @@ fn edits<'p>(
         return Err(Hindrance::at(start, obstacle.why));
     }
     let function = facts.program.procedure(id).function.span;
+    if has_second_entry(facts.file(id), function) {
+        return Err(Hindrance::at(
+            start,
+            "an `entry` may leave the procedure without some arguments",
+        ));
+    }
     let own = host.procedures.iter().find(|it| it.function.span == function);
     let own = own.ok_or_else(|| Hindrance::at(start, "their procedure cannot be followed"))?;
     merged(facts, run, &edges, &own.body, taken)
+}
+
+fn has_second_entry(file: &SourceFile, procedure: Span) -> bool {
+    let is_entry =
+        |pair: &[Token]| spelling(file, pair[0].span) == "entry" && pair[1].kind == Kind::Word;
+    file.language.is_fortran() && code(file, procedure).windows(2).any(is_entry)
 }

@@ -8,8 +8,8 @@ fn guarded_edges_of_different_arrays_get_a_gang_each() {
  subroutine halo(u, v, n, depth, sides)
    integer :: n, depth, sides(2), i, k
    real :: u(-1:n, -1:n), v(-1:n, -1:n), t
-+  integer :: part
 +  logical :: when_1, when_2
++  integer :: edge_part_1
    !$acc data copy(u, v)
 -  if (sides(1) == 1) then
 -    !$acc parallel loop collapse(2)
@@ -30,8 +30,8 @@ fn guarded_edges_of_different_arrays_get_a_gang_each() {
 +  when_2 = sides(2) == 1
 +  if (when_1 .or. when_2) then
 +    !$acc parallel loop gang num_gangs(2)
-+    do part = 1, 2
-+      select case (part)
++    do edge_part_1 = 1, 2
++      select case (edge_part_1)
 +      case (1)
 +        if (when_1) then
 +          !$acc loop seq

@@ -1,0 +1,2 @@
+static int part = 7;
+#define OFFSET (part * 10)

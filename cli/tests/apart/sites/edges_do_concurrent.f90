@@ -1,0 +1,23 @@
+! The loop along an edge is a `do concurrent`.
+program p
+implicit none
+integer :: n, i
+real(8) :: u(64, 64), v(64, 64)
+character(16) :: arg
+call get_command_argument(1, arg)
+read (arg, *) n
+u = 1
+v = 2
+!$acc data copy(u, v)
+!$acc kernels
+do concurrent (i = 1:n)
+  u(i, 1) = u(i, 2) + i
+end do
+!$acc end kernels
+!$acc parallel loop
+do i = 1, n
+  v(i, 1) = v(i, 2) + i
+end do
+!$acc end data
+print *, sum(u), sum(v)
+end program
