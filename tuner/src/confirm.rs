@@ -185,7 +185,8 @@ impl<'a> Confirming<'a> {
                 Err(log) => return Ok(Err(Failure::of_build(&log))),
             };
         patched.slot().starts_quickly = is_draft;
-        let runs = patched.run(runs_to_confirm(baseline), reorders(choices), None)?;
+        let count = if is_draft { 1 } else { runs_to_confirm(baseline) };
+        let runs = patched.run(count, reorders(choices), None)?;
         Ok(runs.verdict().map(|()| (patched, runs)))
     }
 

@@ -35,6 +35,10 @@ impl Candidate {
         self.steps.iter().map(SiteStep::name).collect::<Vec<_>>().join("+")
     }
 
+    pub fn needs_inspection(&self) -> bool {
+        self.steps.iter().any(SiteStep::needs_inspection)
+    }
+
     pub fn moves_data(&self) -> bool {
         self.steps.iter().any(SiteStep::moves_data)
     }

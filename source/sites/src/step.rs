@@ -47,8 +47,14 @@ impl SiteStep {
         }
     }
 
-    /// Whether a region could find other values on the device if the step were wrong. The program's
+    /// Whether a region could find other values in its arrays if the step were wrong. The program's
     /// output need not show that, so such a candidate gets a harder check.
+    pub fn needs_inspection(&self) -> bool {
+        // A construct that only says `present` neither maps nor copies.
+        self.moves_data() && !matches!(self, Self::Unnest { maps: false, .. })
+    }
+
+    /// It changes how regions get their data, and not what they compute.
     pub fn moves_data(&self) -> bool {
         match self {
             Self::Keep { .. }

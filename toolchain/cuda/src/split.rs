@@ -124,7 +124,8 @@ fn chunks(
     for alike in kernels.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let mut filled = target;
         for &(object, group, index, bytes) in alike {
-            if filled >= target {
+            // A large kernel that stands alone stays in the cache when its neighbours change.
+            if filled >= target || bytes >= target {
                 units.push(PlannedPart {
                     is_chunk: true,
                     ..PlannedPart::new(object, group.unwrap_or(0))
@@ -249,8 +250,9 @@ impl Writer<'_> {
             }
             text.push_str(&item.text[written..range.end]);
             text.push_str(after);
-            // Without its line numbers, a kernel that only moved is found in the cache.
-            for line in text.lines().filter(|line| !is_line_directive(line)) {
+            // Without its line numbers, and with its labels counted anew, a kernel that only moved is
+            // found in the cache.
+            for line in with_own_labels(&text).lines().filter(|line| !is_line_directive(line)) {
                 part.ptx.push_str(line);
                 part.ptx.push('\n');
             }
@@ -295,6 +297,23 @@ impl Writer<'_> {
     }
 }
 
+/// GCC numbers labels through the whole program, though each belongs to one function.
+fn with_own_labels(item: &str) -> String {
+    let (mut pieces, mut numbers) = (item.split("$L"), HashMap::new());
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let (old, next) = (&piece[..piece.len() - rest.len()], numbers.len());
+        if old.is_empty() || text.ends_with(is_in_name) || rest.starts_with(is_in_name) {
+            text.extend(["$L", piece]);
+        } else {
+            text.extend(["$L", &numbers.entry(old).or_insert(next).to_string(), rest]);
+        }
+    }
+    text
+}
+
 fn is_line_directive(line: &str) -> bool {
     let line = line.trim_start();
     let rest = line.strip_prefix(".loc").or_else(|| line.strip_prefix(".file"));
@@ -303,4 +322,12 @@ fn is_line_directive(line: &str) -> bool {
 
 pub(crate) fn short_hash(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..12].to_owned()
+}
+
+#[test]
+fn labels_are_counted_from_zero_and_other_names_stay() {
+    assert_eq!(
+        with_own_labels("bra $L71;\n$L9:\nmov %r1,$LC9; call f$L9,$L9x;\n$L71:\nbra $L9;"),
+        "bra $L0;\n$L1:\nmov %r1,$LC9; call f$L9,$L9x;\n$L0:\nbra $L1;"
+    );
 }

@@ -20,6 +20,8 @@ use saving::added_bytes;
 /// The patch may do without changes that together give this share of its gain, as long as that is
 /// also no more than this share of the time that is left.
 const DISPENSABLE: f64 = 0.02;
+/// A patch that would lose fewer than one in this many of its changes is not built again for that.
+const WORTH_TRIMMING: usize = 10;
 /// A screening run that shortens the whole span by this share needs no second opinion.
 const BEYOND_DOUBT: f64 = 0.25;
 /// An entrant with less of the kernel time gets no second try, which would cost a build and a run.
@@ -315,16 +317,17 @@ impl Contest {
         };
         let gain: i64 = picked.iter().map(|&at| self.saving_ns(at)).sum();
         let mut allowance = (DISPENSABLE * gain.min(left as i64) as f64) as i64;
-        let mut dropped = false;
-        for at in self.by_saving(picked) {
+        let mut least = self.by_saving(picked);
+        least.retain(|&at| {
             allowance -= self.saving_ns(at);
-            if allowance < 0 {
-                break;
-            }
-            self.withdraw(at, Exit::Dispensable);
-            dropped = true;
-        }
-        dropped
+            allowance >= 0
+        });
+        let is_worthwhile = least.len() * WORTH_TRIMMING >= picked.len();
+        least
+            .into_iter()
+            .filter(|_| is_worthwhile)
+            .for_each(|at| self.withdraw(at, Exit::Dispensable));
+        is_worthwhile
     }
 
     /// Those that save least come first.

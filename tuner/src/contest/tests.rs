@@ -139,6 +139,17 @@ fn changes_that_gain_next_to_nothing_are_left_out_unless_all_are_wanted() {
 }
 
 #[test]
+fn a_patch_of_many_changes_is_not_built_again_to_lose_one() {
+    let (large, small): (&[_], &[_]) = (&[(100, 9), (10, 9)], &[(2, 9), (1, 9)]);
+    for (smalls, kept) in [(1, 12), (2, 11)] {
+        let all = [vec![large; 11], vec![small; smalls]].concat();
+        let (program, mut contest) = (Program(&all), Program(&all).contest(KERNELS));
+        decide(&mut contest, |request| Ok(program.costs(&request.picks)));
+        assert_eq!(picked(&contest.leaders()).count(), kept);
+    }
+}
+
+#[test]
 fn a_right_answer_is_not_enough_for_a_change_that_moves_data() {
     let program = Program(&[&[(1, 100), (1, 10), (1, 20)]]);
     let mut contest = program.contest(SITES);

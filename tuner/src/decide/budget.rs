@@ -55,8 +55,11 @@ const WORTH_POLISHING: f64 = 0.25;
 const STILL_GAINING: f64 = 0.97;
 /// Counters cost most of a second, which a region needs this share of a budget to be worth.
 const WORTH_GAUGING: f64 = 0.1;
-/// A region stands out from this share of the time that is left after the gains.
-const STANDS_OUT: f64 = 0.05;
+/// A region stands out from this share of the kernel time as written, or of what is left after the gains.
+const STANDS_OUT: (f64, f64) = (0.03, 0.05);
+/// Each that does takes about a second for its counters and toolchains, so without a budget only the
+/// costliest do. Among many, each gets counters for its winner alone, and not for its Pareto front.
+const MOST_STANDING_OUT: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Limit {
@@ -115,10 +118,6 @@ impl Rivals {
     /// their share, since a few tries find most of it.
     fn weight(&self, region: &RegionSearch) -> f64 {
         (self.now_ns(region) * region.headroom().max(AT_CEILING)).max(1.0).sqrt()
-    }
-
-    pub fn stands_out(&self, region: &RegionSearch) -> bool {
-        self.now_ns(region) >= STANDS_OUT * self.now_ns
     }
 
     pub fn count(&self) -> usize {
@@ -195,6 +194,31 @@ impl Pace {
         let little = rivals.now_ns(region) * region.headroom() < MINOR * rivals.now_ns;
         let measured = region.best_ns.is_some() && !region.tunable.named;
         self.limit == Limit::Usual && self.learns && measured && little
+    }
+
+    /// Which of these regions get their counters read and other toolchains tried, and whether the
+    /// counters of their Pareto fronts are read too.
+    pub fn standing_out(
+        &self,
+        regions: &[RegionSearch],
+        mut places: Vec<usize>,
+        rivals: &Rivals,
+    ) -> (Vec<usize>, bool) {
+        let is_named = |at: &usize| regions[*at].tunable.named;
+        places.retain(|at| {
+            is_named(at)
+                || total_ns(&regions[*at])
+                    >= STANDS_OUT.0 * self.conditions.program.kernel_ns as f64
+                || rivals.now_ns(&regions[*at]) >= STANDS_OUT.1 * rivals.now_ns
+        });
+        let are_few = self.limit != Limit::Usual
+            || places.len() <= MOST_STANDING_OUT
+            || places.iter().any(is_named);
+        if !are_few {
+            places.sort_by_key(|&at| std::cmp::Reverse(rivals.now_ns(&regions[at]) as u64));
+            places.truncate(MOST_STANDING_OUT);
+        }
+        (places, are_few)
     }
 
     /// Whether a region takes part in another round of screening.

@@ -32,4 +32,4 @@ pub use region::{RegionSearch, SHORTEST_KERNEL_NS};
 pub use search::{Mix, Search, SearchRequest};
 pub use task::Measured;
 pub use trial::{Assignment, RegionCopy, Trial};
-pub use tunable::Tunable;
+pub use tunable::{Tunable, compile_time};

@@ -262,10 +262,12 @@ impl<'a> Search<'a> {
         let rivals = self.rivals(Stage::AwaitingLastRace);
         let favourites = if waiting.is_empty() { Vec::new() } else { self.favourites() };
         let leaders = if waiting.is_empty() { Vec::new() } else { leaders(&self.regions) };
+        let (standing_out, are_few) =
+            self.pace.standing_out(&self.regions, waiting.clone(), &rivals);
         let race = |at: usize| {
             let (region, progress) = (&mut self.regions[at], &mut self.progress[at]);
             let is_minor = self.pace.is_minor(region, &rivals);
-            if !self.conditions.counters || is_minor {
+            if !self.conditions.counters || is_minor || !are_few {
                 region.front.clear();
             }
             let count = self.pace.field(region, progress.rounds, &rivals, true);
@@ -286,7 +288,7 @@ impl<'a> Search<'a> {
             }
             region.finals = vec![Final::default(); region.tunable.sizes.len()];
             progress.stage = Stage::Raced;
-            let stands_out = rivals.stands_out(region);
+            let stands_out = standing_out.contains(&at);
             let copies = schedules.into_iter().map(RegionCopy::raced).collect();
             Assignment { stands_out, ..self.part(at, copies) }
         };

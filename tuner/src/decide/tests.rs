@@ -250,12 +250,15 @@ fn regions_share_a_setting_unless_that_costs_the_program() {
 }
 
 #[test]
-fn of_like_regions_the_one_that_gains_least_stands_out() {
-    let fixture = Fixture::new(4);
+fn of_many_like_regions_those_that_gain_least_stand_out_unless_there_is_a_budget() {
+    let fixture = Fixture::new(8);
     let tunables = fixture.tunables(SPACE);
-    let mut search = search(&tunables, EVERYTHING, 32);
-    let log = serve(&mut search, 32, &|region, _| vec![if region == 2 { 900_000 } else { 20_000 }]);
-    assert_eq!(log.standing_out, [2].into());
+    let standing_out = |plan| {
+        let mut search = search(&tunables, plan, 32);
+        serve(&mut search, 32, &|region, _| vec![100_000 * (region as u64 + 1)]).standing_out
+    };
+    assert_eq!(standing_out((None, "exhaustive")), (0..8).collect());
+    assert_eq!(standing_out((None, "guided")), (2..8).collect());
 }
 
 #[test]

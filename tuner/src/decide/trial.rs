@@ -43,7 +43,7 @@ pub struct Assignment<'a> {
     pub last: bool,
     /// Its race is of the leader alone, whose counters then tell how near the ceiling it is.
     pub gauges: bool,
-    /// It takes a good share of the kernel time that is left after the gains.
+    /// It takes enough of the kernel time to get counters and other toolchains.
     pub stands_out: bool,
 }
 

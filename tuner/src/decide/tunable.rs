@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use acctune_loops::{Part, Placement, Plan, Schedule};
 use acctune_results::Variant;
-use acctune_source::SourceFile;
+use acctune_source::{Region, SourceFile};
 use acctune_spaces::{KernelSpace, ToolchainAxes};
 
 use super::knobs;
@@ -18,6 +18,11 @@ use crate::variants::VariantSource;
 /// About what GCC takes for one copy of a region: for each kernel in it, and for each line.
 const COMPILE_KERNEL: Duration = Duration::from_millis(10);
 const COMPILE_LINE: Duration = Duration::from_millis(3);
+
+/// Of one copy of a region with this many kernels.
+pub fn compile_time(region: &Region, kernels: usize) -> Duration {
+    COMPILE_KERNEL * kernels as u32 + COMPILE_LINE * (region.end_line - region.line + 1)
+}
 
 pub struct Tunable<'a> {
     pub id: RegionId,
@@ -33,7 +38,7 @@ pub struct Tunable<'a> {
 }
 
 impl Tunable<'_> {
-    pub fn region(&self) -> &acctune_source::Region {
+    pub fn region(&self) -> &Region {
         &self.file.regions[self.id.region]
     }
 
@@ -46,10 +51,8 @@ impl Tunable<'_> {
         Duration::from_nanos(self.sizes.first().map_or(0, |size| size.time_ns))
     }
 
-    /// Of one copy with this many kernels.
     pub fn compile_time(&self, kernels: usize) -> Duration {
-        let region = self.region();
-        COMPILE_KERNEL * kernels as u32 + COMPILE_LINE * (region.end_line - region.line + 1)
+        compile_time(self.region(), kernels)
     }
 
     pub fn placements<'s>(&'s self, schedule: &'s Schedule) -> impl Iterator<Item = &'s Placement> {

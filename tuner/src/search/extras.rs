@@ -19,9 +19,6 @@ use crate::measurement::Measurement;
 use crate::variants::recorded;
 use crate::{Error, counters, parallel};
 
-/// Kernels with a smaller share of the time as written get neither, unless they are named or stand out
-/// once the others are tuned.
-const LEAST_SHARE: f64 = 0.03;
 const SAMPLES: u32 = 7;
 /// Slower kernels get fewer samples, and the slowest keep their toolchain.
 const QUICK: Duration = Duration::from_millis(1);
@@ -54,17 +51,8 @@ pub fn front(context: &Context, tunable: &Tunable) -> Vec<Schedule> {
 
 impl Extras<'_> {
     /// `cases` have just been raced.
-    pub fn gather(
-        &self,
-        cases: &[Case],
-        stands_out: bool,
-        replayer: &mut Replayer,
-    ) -> Result<(), Error> {
+    pub fn gather(&self, cases: &[Case], replayer: &mut Replayer) -> Result<(), Error> {
         let (context, tunable) = (self.context, self.tunable);
-        let share = tunable.found.trace.total_ns() as f64 / self.baseline.program.kernel_ns as f64;
-        if share < LEAST_SHARE && !tunable.named && !stands_out {
-            return Ok(());
-        }
         let case = |schedule| cases.iter().find(|case| case.schedule.as_ref() == Some(&schedule));
         let leader = self.outbox.ask(|reply| Message::Leader { region: self.region, reply })?;
         let (winner, original) = (leader.and_then(case), Case::original());

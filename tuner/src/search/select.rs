@@ -1,13 +1,14 @@
 //! Which kernels to tune.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use acctune_results::{BASELINE, Event, Program, Verdict};
 use acctune_spaces::KernelSpace;
 
 use crate::baseline::Baseline;
 use crate::context::Context;
-use crate::decide::{SHORTEST_KERNEL_NS, Tunable};
+use crate::decide::{SHORTEST_KERNEL_NS, Tunable, compile_time};
 use crate::locate::Origin;
 use crate::machine::Machine;
 use crate::record::Recorder;
@@ -28,6 +29,11 @@ const LEAST_REMAINING: f64 = 0.01;
 /// little to gain, so it needs a larger share.
 const MOSTLY_COPYING: u64 = 100;
 const HOT_DESPITE_COPYING: f64 = 0.03;
+
+/// A region whose every copy takes this long to compile holds up all trials, so without a budget it
+/// needs a large share.
+const SLOW_TO_COMPILE: Duration = Duration::from_secs(1);
+const HOT_DESPITE_COMPILING: f64 = 0.1;
 
 /// The kernels that the user named, or the hot ones, as far as they can be tuned.
 pub fn tunables<'a>(
@@ -78,6 +84,13 @@ pub fn tunables<'a>(
     }
 
     let limits = context.machine().map(Machine::limits).unwrap_or_default();
+    let is_too_long = |id, found: &Found| {
+        let is_default = options.kernels.is_empty() && options.budget.is_none() && !keep_all;
+        let time_ns = found.trace.total_ns() as f64;
+        is_default
+            && compile_time(sources.get(id).1, 1) > SLOW_TO_COMPILE
+            && time_ns < HOT_DESPITE_COMPILING * baseline.program.kernel_ns as f64
+    };
     let tunables = parallel::map(regions, context.options.jobs, |(id, found)| {
         let plan = sources.plan(id, baseline.dialect());
         let (verdict, reason) = if let Some(race) = &plan.race {
@@ -87,6 +100,9 @@ pub fn tunables<'a>(
             )
         } else if let Some(why) = context.proof.excludes(found.index) {
             (Verdict::NotTuned, why.clone())
+        } else if is_too_long(id, found) {
+            let why = "it is long to compile and has little of the time; name it with --kernel, or give a --budget";
+            (Verdict::NotTuned, why.into())
         } else if plan.structures.is_empty() {
             let held_back: Vec<_> = plan.held_back.iter().map(ToString::to_string).collect();
             (Verdict::NotTuned, format!("it cannot be rewritten: {}", held_back.join("; ")))

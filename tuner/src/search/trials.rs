@@ -177,7 +177,7 @@ impl Listener for Trials<'_> {
                                other CUDA versions tried; a longer --budget allows for that";
                 context.recorder.note("no-toolchains", Severity::Note, None, message)
             }
-            (true, _) => extras.gather(cases, stands_out, replayer),
+            (true, _) if stands_out => extras.gather(cases, replayer),
             (_, true) => extras.gauge(cases, replayer),
             _ => Ok(()),
         }

@@ -124,7 +124,7 @@ impl Logged {
             Alternative {
                 costs: known.costs.clone(),
                 exit: failed.map(|outcome| Exit::Failed(Failure { outcome, detail })),
-                needs_inspection: offered.moves_data(),
+                needs_inspection: offered.needs_inspection(),
                 confirmed: false,
             }
         };

@@ -25,6 +25,8 @@ use crate::{Budget, Error, SearchOptions, TuneSettings};
 const LEAST_AT_STAKE_NS: u64 = 1_000_000;
 /// And this share of the span. It is small because the kernels may yet shrink a hundredfold.
 const LEAST_SHARE_AT_STAKE: f64 = 0.002;
+/// A site with less of the span takes its first candidate that gains, since each other costs a build.
+const WORTH_EVERY_CANDIDATE: f64 = 0.01;
 /// The sites get one part in this many of a budget of time.
 const BUDGET_PARTS: u32 = 3;
 
@@ -205,10 +207,13 @@ impl Stage<'_> {
         logged: &mut [Logged],
     ) -> Result<Picks, Error> {
         let (context, before) = (self.context, self.take_runs()?);
+        let least_ns = WORTH_EVERY_CANDIDATE * before.whole().span_ns as f64;
+        let is_small =
+            |it: &Logged| context.machine().is_some() && (it.site.before.span_ns as f64) < least_ns;
         let entrants =
             logged.iter().zip(offers).zip(changes).map(|((site, offer), changes)| Entrant {
                 can_win: self.rules.yardstick != Yardstick::HostWall || changes.kernels,
-                first_gain_wins: !changes.kernels && !changes.data,
+                first_gain_wins: !changes.kernels && !changes.data || is_small(site),
                 ..site.entrant(offer)
             });
         let mut contest = Contest::new(self.rules, before.whole(), entrants.collect());

@@ -1,4 +1,5 @@
 use crate::patches::{assert_patch, assert_patches, patched};
+use crate::support::{offers_of, program};
 
 #[test]
 fn a_construct_that_only_says_present_moves_into_its_regions() {
@@ -47,6 +48,18 @@ fn a_construct_that_copies_becomes_enter_and_exit() {
      printf("%f\n", a[3]);
  }"#;
     assert_patch("unnest", "steps.c", patch);
+}
+
+#[test]
+fn only_a_construct_that_copies_needs_its_reads_checked() {
+    for (clause, is_checked) in [("present", false), ("copy", true)] {
+        let text = format!(
+            "subroutine s(u, n)\nreal :: u(9)\n!$acc data {clause}(u)\n!$acc parallel loop
+do i = 1, n\nu(i) = i\nend do\n!$acc end data\nend\n"
+        );
+        let offers = offers_of("unnest", &program("s.f90", &text));
+        assert_eq!(offers[0].candidates[0].needs_inspection(), is_checked);
+    }
 }
 
 #[test]
