@@ -181,9 +181,10 @@ pub(crate) fn changes_table(report: &Report, groups: &[Vec<Worth>], most: usize)
 pub(crate) fn left_out(changes: &[Worth]) -> Option<String> {
     let left: Vec<_> = changes.iter().filter(|change| !change.kept).cloned().collect();
     let count = counted(left.len() as u64, "more change", "more changes");
+    let them = if left.len() == 1 { "it" } else { "them" };
     (!left.is_empty()).then(|| {
         format!(
-            "{count} would save {}; `apply --keep-all` writes them too.",
+            "{count} would save {}; `apply --keep-all` writes {them} too.",
             format_time(saving_ns(&left))
         )
     })
