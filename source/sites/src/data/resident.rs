@@ -3,36 +3,37 @@
 //! Only names count. That two names may stand for one array proves nothing.
 
 use acctune_flow::{Callee, HostStep, Item, Place, ProcedureId, Role, Section};
-use acctune_source::{DirectiveKind, Span};
+use acctune_source::{DirectiveKind, Span, Symbol};
 
 use super::facts::Facts;
 
 /// So many calls may be followed outwards for one array.
 const MOST_CALLS: usize = 64;
 
-/// A `declare`, or a `data` construct on every path to the region at `span`, holds the item's array.
-/// The region must run, so that the runtime would stop if it held only a part.
-pub fn is_held(facts: &Facts, id: ProcedureId, span: Span, item: &Item) -> bool {
-    Search { facts, in_full: false, calls: 0 }.finds(id, span, item)
+/// How much of what an item names must be seen to be on the device.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Held {
+    /// Any part will do for a whole array. The runtime stops a region that finds only a part.
+    InPart,
+    InFull,
+    /// The same for a region that may not run, so that its item need not even lie within the array.
+    AsNamed,
 }
 
-/// The same for a region that may not run. All that the item names must then be seen to be held.
-pub fn is_held_in_full(facts: &Facts, id: ProcedureId, span: Span, item: &Item) -> bool {
-    // A C pointer without a clause is only looked up.
-    Search { facts, in_full: item.role != Role::Unmapped, calls: 0 }.finds(id, span, item)
+/// A `declare`, or a `data` construct on every path to the region at `span`, holds the item's array.
+pub fn is_held(facts: &Facts, id: ProcedureId, span: Span, item: &Item, held: Held) -> bool {
+    let mut search = Search { facts, held, calls: 0 };
+    item.reference.exact
+        && search.at(id, span, &item.reference.place, Some(&item.reference.section))
 }
 
 struct Search<'a, 'p> {
     facts: &'a Facts<'p>,
-    in_full: bool,
+    held: Held,
     calls: usize,
 }
 
 impl Search<'_, '_> {
-    fn finds(&mut self, id: ProcedureId, span: Span, Item { reference, .. }: &Item) -> bool {
-        reference.exact && self.at(id, span, &reference.place, Some(&reference.section))
-    }
-
     /// Without a section, any part of the array may be meant.
     fn at(
         &mut self,
@@ -42,10 +43,15 @@ impl Search<'_, '_> {
         section: Option<&Section>,
     ) -> bool {
         let (facts, procedure) = (self.facts, self.facts.program.procedure(id));
-        let in_full = self.in_full;
-        // The runtime stops at a section that is there in part, so only one beside it would be copied.
-        let meets = |own: &Section| {
-            own.is_whole() || section.is_some_and(|it| it.is_whole() && !in_full || it == own)
+        // In C, a pointer's bare name means the pointer.
+        let has_whole =
+            procedure.language.is_fortran() || facts.symbol(place).is_some_and(|it| !it.pointer);
+        let held = self.held;
+        let meets = |own: &Section| match (section, held) {
+            (Some(wanted), Held::InPart) if wanted.is_whole() => true,
+            (Some(wanted), _) if wanted == own && !own.is_whole() => true,
+            (Some(wanted), Held::AsNamed) if !wanted.is_whole() => false,
+            _ => own.is_whole() && has_whole,
         };
         let holds = |step: &HostStep, kind| {
             let operation = step.operation().filter(|it| it.kind == kind && !it.conditional);
@@ -97,15 +103,14 @@ impl Search<'_, '_> {
         let mut calls = steps.into_iter().flat_map(HostStep::calls);
         let call = calls.find(|it| it.span == span && it.callee == Callee::Procedure(callee));
         let Some([given]) = call.map(|it| &it.arguments[at].references[..]) else { return false };
+        // Old codes pass a placeholder of one element for an array that they will not use.
+        let takes_shape = |it: &Symbol| it.extents.iter().all(|it| it.text.ends_with(':'));
+        let is_within = section.is_none_or(Section::is_whole)
+            && self.facts.symbol(place).is_some_and(takes_shape);
         // The callee's bounds mean nothing in the caller, which must then hold the whole array.
         let section = section.filter(|it| it.is_whole() && given.section.is_whole());
-        // Old codes pass a placeholder of one element for an array that they will not use.
-        let has_own_shape = self
-            .facts
-            .symbol(place)
-            .is_none_or(|it| it.extents.iter().any(|it| !it.text.ends_with(':')));
         given.exact
-            && !(self.in_full && has_own_shape)
+            && (is_within || self.held != Held::AsNamed)
             && !call.is_some_and(|it| self.facts.is_scattered(&it.arguments[at]))
             && self.at(caller, span, &place.moved_to(&given.place), section)
     }

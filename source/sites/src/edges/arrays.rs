@@ -11,7 +11,7 @@ use acctune_source::{Region, SourceFile};
 use super::run::Run;
 use crate::data::empty::suits_present;
 use crate::data::facts::Facts;
-use crate::data::resident::{is_held, is_held_in_full};
+use crate::data::resident::{Held, is_held};
 use crate::hindrance::Hindrance;
 
 /// One region's claim on an array.
@@ -56,15 +56,14 @@ pub fn clauses<'p>(
         };
         let is_expected = is_sure(|it| it.item.role == Role::Present);
         let Claim { region, item, .. } = claims[0];
-        // Otherwise a condition may be what keeps a section within the array that is held.
-        let mut around =
-            region.data_constructs.iter().flat_map(|it| &it.clauses).flat_map(|it| &it.variables);
-        let is_within = is_whole
-            || around.any(|it| Some(spelt(file, &it.text)) == entry.map(|it| spelt(file, it)));
-        if !(is_expected
-            || is_sure(|_| true) && is_held(facts, run.procedure, region.span, item)
-            || is_within && is_held_in_full(facts, run.procedure, region.span, item))
-        {
+        let held = match (is_sure(|_| true), entry) {
+            // A C pointer without a clause is only looked up.
+            _ if item.role == Role::Unmapped => Held::InPart,
+            (true, None) => Held::InPart,
+            (true, Some(_)) => Held::InFull,
+            (false, _) => Held::AsNamed,
+        };
+        if !is_expected && !is_held(facts, run.procedure, region.span, item, held) {
             return refuse(
                 "is not surely on the device; a `data` construct for all of it, in this procedure, would show that",
             );

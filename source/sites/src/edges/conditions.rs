@@ -5,11 +5,10 @@
 
 use acctune_flow::{Action, HostStep, StepKind};
 use acctune_source::host::{Body, Home, HostKind, HostStmt, HostVariable};
-use acctune_source::{
-    BinaryOp, Expr, ExprKind, Language, SourceFile, Span, Symbol, TypeClass, UnaryOp,
-};
+use acctune_source::{Expr, Language, SourceFile, Span, Symbol, TypeClass};
 
 use super::edge::Edge;
+use super::expressions::{cannot_fault, is_truth, sort};
 use super::run::Run;
 use crate::data::facts::{Facts, Objects, span_of};
 use crate::hindrance::Hindrance;
@@ -53,8 +52,9 @@ pub fn conditions(
         ));
     }
     let condition = |(span, (test, path)): (Span, (&Expr, Outcomes))| {
-        let text =
-            one_line(file, span).filter(|_| span.overlaps(test.span) && only_reads(body, test));
+        let text = one_line(file, span).filter(|_| {
+            span.overlaps(test.span) && sort(body, file.language.is_fortran(), test).is_some()
+        });
         let why = "a condition does more than compare numbers and flags";
         if let Some(at) = growing_macro(file, body, span) {
             return Err(Hindrance::at(
@@ -203,71 +203,4 @@ fn are_of_different_kinds(symbols: [Option<&Symbol>; 2]) -> bool {
         _ => None,
     };
     matches!(symbols.map(is_real), [Some(one), Some(other)] if one != other)
-}
-
-fn symbol<'b>(body: &'b Body, reference: &Expr) -> Option<&'b Symbol> {
-    let path = reference.path()?;
-    body.variables.get(&path).map(|it| &*it.symbol).or(body.members.get(&path).map(|it| &**it))
-}
-
-/// No operator of the program's own can apply to what it reads.
-fn only_reads(body: &Body, test: &Expr) -> bool {
-    use TypeClass::{Character, Integer, Logical, Real};
-    let is_ordinary = |it: &Symbol| it.declared && !it.volatile && !it.object;
-    match &test.kind {
-        ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Bool(_) | ExprKind::Text => true,
-        ExprKind::Name { value: Some(_), .. } => true,
-        ExprKind::Name { .. } | ExprKind::Index { .. } | ExprKind::Member { .. } => {
-            let mut parts = std::iter::successors(Some(test), |it| it.children().first().copied());
-            symbol(body, test)
-                .is_some_and(|it| matches!(it.class, Integer | Real | Logical | Character))
-                && parts.all(|part| {
-                    symbol(body, part).is_some_and(is_ordinary)
-                        && part.children().into_iter().skip(1).all(|it| only_reads(body, it))
-                })
-        }
-        ExprKind::Unary { .. }
-        | ExprKind::Binary { .. }
-        | ExprKind::Call { intrinsic: true, .. } => {
-            test.children().into_iter().all(|it| only_reads(body, it))
-        }
-        _ => false,
-    }
-}
-
-/// It only compares integers and flags that are always there, so it needs no outer condition.
-fn cannot_fault(body: &Body, test: &Expr) -> bool {
-    let is_there = |it: &&Symbol| {
-        matches!(it.class, TypeClass::Integer | TypeClass::Logical)
-            && !(it.optional || it.pointer || it.allocatable || it.reference)
-            && !(it.aliased || it.member)
-    };
-    match &test.kind {
-        _ if test.constant().is_some() => true,
-        ExprKind::Bool(_) => true,
-        ExprKind::Name { .. } => symbol(body, test).filter(is_there).is_some_and(|it| it.rank == 0),
-        ExprKind::Index { base, subscripts } if base.as_name().is_some() => {
-            let extents = symbol(body, base).filter(is_there).map_or(&[][..], |it| &it.extents);
-            extents.len() == subscripts.len()
-                && extents.iter().zip(subscripts).all(|(extent, subscript)| {
-                    let offset = subscript
-                        .constant()
-                        .zip(extent.lower)
-                        .and_then(|(at, first)| at.checked_sub(first));
-                    offset
-                        .zip(extent.size)
-                        .is_some_and(|(offset, size)| (0..size).contains(&offset))
-                })
-        }
-        _ => is_truth(test) && test.children().into_iter().all(|it| cannot_fault(body, it)),
-    }
-}
-
-fn is_truth(test: &Expr) -> bool {
-    use BinaryOp::{And, Eq, Eqv, Ge, Gt, Le, Lt, Ne, Neqv, Or};
-    matches!(
-        test.kind,
-        ExprKind::Unary { op: UnaryOp::Not, .. }
-            | ExprKind::Binary { op: And | Or | Eqv | Neqv | Eq | Ne | Lt | Le | Gt | Ge, .. }
-    )
 }

@@ -124,8 +124,8 @@ impl<'a> Edge<'a> {
         if let Some(directive) = directives(analysis).find(|it| !is_free(it)) {
             return refuse(directive.span, "a directive has more than a schedule and data clauses");
         }
-        let is_elsewhere = along.directive.is_none() && !starts_line(file, along.header.start);
-        if region.guard != Guard::default() || is_elsewhere {
+        let has_room = |it: &Loop| it.directive.is_some() || starts_line(file, it.header.start);
+        if region.guard != Guard::default() || !nest.levels().take(long + 1).all(has_room) {
             return refuse(region.span, "a region's lines are not its own");
         }
         let needs_clause = |name: &&String| {
@@ -149,6 +149,11 @@ impl<'a> Edge<'a> {
             Some(temporaries) => Ok(Self { nest, along, temporaries }),
             None => refuse(stmt.span, "a loop has a temporary that no clause may hold"),
         }
+    }
+
+    /// Without one, all gangs might share the index of a loop around the long one.
+    pub fn needs_directive(&self, counted: &Loop) -> bool {
+        counted.header.start <= self.along.header.start
     }
 
     pub fn region(&self) -> &'a Region {

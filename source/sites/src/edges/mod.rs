@@ -3,6 +3,7 @@
 mod arrays;
 mod conditions;
 mod edge;
+mod expressions;
 mod run;
 mod text;
 

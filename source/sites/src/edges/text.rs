@@ -298,7 +298,7 @@ fn directives(
             (Wording { name: "loop", items: items.collect() }, counted.header.start);
         edits.extend(match &counted.directive {
             Some(old) => Some(wording.replace(file, style, old)),
-            None => is_along.then(|| {
+            None => edge.needs_directive(counted).then(|| {
                 let indent = file
                     .indent_at(at)
                     .strip_prefix(from)

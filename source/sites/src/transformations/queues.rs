@@ -20,7 +20,7 @@ use crate::data::insert;
 use crate::data::messages::arrivals;
 use crate::data::obstacles::Obstacles;
 use crate::data::patch::{Layer, Line, Patch, can_reword};
-use crate::data::resident;
+use crate::data::resident::{Held, is_held};
 use crate::data::stretch::{Stretch, stretches};
 use crate::data::uses::MOST_VISITS;
 use crate::offer::{Offer, OfferedSite, Transformation};
@@ -168,7 +168,7 @@ fn can_queue(facts: &Facts, id: ProcedureId, operation: &Operation) -> bool {
         Role::Present => true,
         role => {
             (role.maps() || role == Role::Unmapped)
-                && resident::is_held(facts, id, region.span, item)
+                && is_held(facts, id, region.span, item, Held::InPart)
         }
     };
     // Such a scalar is fetched when its turn comes, and not when the region is queued.

@@ -148,6 +148,7 @@ fn edges_stay_apart_where_one_launch_would_do_something_else() {
         ("copy(u, s)", ["n > 2", "", "u(1, i) = s"], "`s` is neither an array"),
         ("copy(u)", ["u(1, 1) > 0", "", "u(1, i) = 0"], "may read what a region writes"),
         ("copy(u)", ["due(n)", "", "u(1, i) = 0"], "a condition"),
+        ("copy(u)", ["(n > 1) == (n > 2)", "", "u(1, i) = 0"], "does more than compare"),
         ("copy(u)", ["n > 2", "async(1)", "u(1, i) = 0"], "more than a schedule and data clauses"),
         ("copy(u)", ["n > 2", "reduction(+:s)", "u(1, i) = 0\ns = s + 1"], "no temporary"),
         ("copy(u, v)", ["n > 2", "present(v(:, 1:3))", "v(i, 3) = 0"], "`v` is not surely on"),
@@ -174,6 +175,38 @@ fn an_array_counts_as_present_if_every_launch_would_have_asked_for_it() {
     );
     assert_eq!(merged(["n > 2", "present(v)", "v(1, i) = 0"]), None);
     assert_eq!(merged(["n > 2", "", "u(1, i) = 0"]), None);
+}
+
+#[test]
+fn a_clause_is_kept_only_for_an_array_that_is_held_in_full() {
+    let edge = |condition| [condition, "create(v)", "v(i, 1) = 0"];
+    for (data, candidates) in [("copy(v)", 1), ("copy(v(:, 5:n))", 0)] {
+        let text = walls(data, [edge("n > 1"), edge("n > 2")]);
+        assert_eq!(
+            offers_of("merge", &program("walls.f90", &text))[0].candidates.len(),
+            candidates
+        );
+    }
+}
+
+#[test]
+fn a_loop_around_the_long_one_gets_an_index_of_its_own() {
+    let edge = |array| {
+        format!(
+            "#pragma acc parallel loop collapse(3)\nfor (k = 0; k < 2; k++)\nfor (l = 0; l < 2; l++)
+for (i = 0; i < n; i++) {array}[2 * k + l][i] += 1;\n"
+        )
+    };
+    let text = format!(
+        "double u[8][8], v[8][8];\nvoid f(int n) {{\n#pragma acc data copy(u, v)\n{{\nint i, k, l;\n{}{}}}\n}}\n",
+        edge("u"),
+        edge("v")
+    );
+    let merged = patched("merge", &[("f.c", text)]).remove(0);
+    let lines: Vec<_> = merged.lines().map(str::trim).collect();
+    let directed =
+        lines.windows(2).filter(|it| it == &["#pragma acc loop seq", "for (l = 0; l < 2; l++)"]);
+    assert_eq!(directed.count(), 2, "{merged}");
 }
 
 #[test]
