@@ -4,6 +4,8 @@ mod arrays;
 mod conditions;
 mod edge;
 mod expressions;
+mod flags;
+mod frame;
 mod run;
 mod text;
 

@@ -8,8 +8,8 @@ fn guarded_edges_of_different_arrays_get_a_gang_each() {
  subroutine halo(u, v, n, depth, sides)
    integer :: n, depth, sides(2), i, k
    real :: u(-1:n, -1:n), v(-1:n, -1:n), t
-+  logical :: when_1, when_2
 +  integer :: edge_part_1
++  logical :: when_1, when_2
    !$acc data copy(u, v)
 -  if (sides(1) == 1) then
 -    !$acc parallel loop collapse(2)
