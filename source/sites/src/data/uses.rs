@@ -1,5 +1,6 @@
 //! Checks that the directives of a stretch do the same with a group when it is already on the device.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use acctune_flow::{
@@ -54,6 +55,8 @@ struct Walk<'a, 'p> {
     structures: Vec<Objects>,
     uses: Vec<Uses<'p>>,
     visits: usize,
+    /// The groups that each place overlaps, since every path to a step asks again.
+    hits: RefCell<HashMap<Place, Vec<usize>>>,
 }
 
 /// One for each group.
@@ -61,7 +64,7 @@ pub fn uses<'p>(facts: &Facts<'p>, stretch: &Stretch<'p>, groups: &[Group]) -> V
     let fortran = facts.file(stretch.procedure).language.is_fortran();
     let structures = groups.iter().map(|it| members::structures(facts, fortran, it)).collect();
     let uses = vec![Uses::default(); groups.len()];
-    let mut walk = Walk { facts, groups, structures, uses, visits: 0 };
+    let mut walk = Walk { facts, groups, structures, uses, visits: 0, hits: RefCell::default() };
     walk.list(
         &Frame { procedure: stretch.procedure, caller: None },
         stretch.steps,
@@ -98,9 +101,11 @@ impl<'p> Walk<'_, 'p> {
 
     fn hit(&self, frame: &Frame, place: &Place) -> Vec<usize> {
         let (place, _) = frame.resolve(self.facts.program, place);
-        (0..self.groups.len())
-            .filter(|&group| self.facts.overlaps(&place, &self.groups[group].objects))
-            .collect()
+        let overlapped = |place: &Place| {
+            let overlaps = |&group: &usize| self.facts.overlaps(place, &self.groups[group].objects);
+            (0..self.groups.len()).filter(overlaps).collect()
+        };
+        self.hits.borrow_mut().entry(place).or_insert_with_key(overlapped).clone()
     }
 
     fn list(&mut self, frame: &Frame, steps: &'p [HostStep], mut around: Around) {
