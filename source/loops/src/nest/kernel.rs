@@ -94,14 +94,19 @@ impl<'k> Kernel<'k> {
     /// Prints that directive, and starts the band's loops as they are.
     pub fn begin_band(&self, out: &mut Printer, how: &dyn Reprint) {
         for &id in &self.band {
-            let mut needs = out.needs_of(id);
-            how.amend(out, id, &mut needs);
-            if id == 0 {
-                self.directive(out, 1, &needs);
-            } else {
-                out.loop_directive(&needs);
-            }
+            self.band_directive(out, id, how);
             out.begin_authors_loop(self.counted(id));
+        }
+    }
+
+    /// Prints the directive of one of the band's loops.
+    pub fn band_directive(&self, out: &mut Printer, id: usize, how: &dyn Reprint) {
+        let mut needs = out.needs_of(id);
+        how.amend(out, id, &mut needs);
+        if id == 0 {
+            self.directive(out, 1, &needs);
+        } else {
+            out.loop_directive(&needs);
         }
     }
 

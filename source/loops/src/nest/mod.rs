@@ -11,6 +11,7 @@ pub(crate) mod group;
 pub(crate) mod headers;
 pub(crate) mod host;
 pub(crate) mod idle;
+pub(crate) mod in_place;
 pub(crate) mod inner;
 pub(crate) mod kept;
 pub(crate) mod kernel;

@@ -25,8 +25,8 @@ pub(crate) struct Printer<'p> {
     lines: Span,
     text: Vec<u8>,
     indent: String,
-    /// The last line of each construct that is open.
-    open: Vec<String>,
+    /// The indentation and the last line of each construct that is open.
+    open: Vec<(String, String)>,
     /// All the comments in `lines`, and those that are still to be printed.
     comments: (Vec<Span>, VecDeque<Span>),
     temporaries: Vec<Temporary>,
@@ -61,6 +61,12 @@ impl<'p> Printer<'p> {
         let all = self.need(comments(file, lines).filter(|_| self.style.has_own_sentinel()));
         self.comments = (all.clone(), all.into());
         self.lines = lines;
+        self.indent_like(like);
+    }
+
+    /// What is printed next is indented like the code at this offset.
+    pub fn indent_like(&mut self, like: usize) {
+        let file = self.analysis.context.file;
         self.indent = file.indent_at(like).to_owned();
         if file.language == Language::FortranFixed && !self.indent.contains('\t') {
             self.indent = format!("{:6}", self.indent);
@@ -169,6 +175,26 @@ impl<'p> Printer<'p> {
         }
     }
 
+    /// The author's own lines where they stand, with the replacements in these expressions. No line
+    /// may be joined to another or grow too wide.
+    pub fn in_place(&mut self, lines: Span, expressions: &[&Expr]) {
+        let (file, mut edits) = (self.analysis.context.file, Vec::new());
+        expressions.iter().for_each(|expr| self.substitute(expr, &mut edits));
+        let Some(edits) = ordered(edits, lines) else { return self.require(false) };
+        let (old, new) = (file.slice(lines), edited(file, lines, &edits));
+        let [old_lines, new_lines] =
+            [old, &new].map(|it| Vec::from_iter(it.split(|&c| c == b'\n')));
+        let fits = |(old, new): (&&[u8], &&[u8])| {
+            new.len() <= old.len() || new.trim_ascii_end().len() <= self.style.width
+        };
+        self.require(
+            old_lines.len() == new_lines.len() && old_lines.iter().zip(&new_lines).all(fits),
+        );
+        self.comments_before(lines.start);
+        self.comments.1.retain(|comment| !lines.contains(*comment));
+        self.text.extend(new);
+    }
+
     /// The author's text of `span` on one line. The `expressions` are all that it holds, and
     /// `edits` lie outside them.
     pub fn source(&mut self, span: Span, expressions: &[&Expr], mut edits: Vec<Edit>) -> String {
@@ -179,14 +205,9 @@ impl<'p> Printer<'p> {
         let blanks: Vec<_> =
             inside.filter(apart).map(|comment| Edit::replace(*comment, " ")).collect();
         edits.extend(blanks);
-        edits.sort_by_key(|edit| edit.span);
-        edits.dedup();
-        let ends = edits.iter().flat_map(|edit| [edit.span.start, edit.span.end]);
-        if !(self.lines.contains(span)
-            && [span.start].into_iter().chain(ends).chain([span.end]).is_sorted())
-        {
+        let Some(edits) = ordered(edits, span).filter(|_| self.lines.contains(span)) else {
             return self.need(None);
-        }
+        };
         let text = self.need(String::from_utf8(edited(file, span, &edits)).ok());
         joined(file.language, &text)
     }
@@ -356,8 +377,13 @@ impl<'p> Printer<'p> {
             true => (header.to_owned(), self.style.keyword(&format!("end {keyword}"))),
             false => (format!("{header} {{").trim_start().to_owned(), "}".to_owned()),
         };
-        self.line(&header);
-        self.open.push(end);
+        self.begin_with(&header, end);
+    }
+
+    /// Starts a construct with this first and last line.
+    pub fn begin_with(&mut self, header: &str, end: String) {
+        self.line(header);
+        self.open.push((self.indent.clone(), end));
         self.indent += &self.style.step;
     }
 
@@ -418,9 +444,17 @@ impl<'p> Printer<'p> {
     }
 
     pub fn close_to(&mut self, depth: usize) {
-        for end in self.open.split_off(depth).into_iter().rev() {
-            self.indent.truncate(self.indent.len() - self.style.step.len());
+        for (indent, end) in self.open.split_off(depth).into_iter().rev() {
+            self.indent = indent;
             self.line(&end);
         }
     }
+}
+
+/// The edits in order and each once, if they lie apart within `span`.
+fn ordered(mut edits: Vec<Edit>, span: Span) -> Option<Vec<Edit>> {
+    edits.sort_by_key(|edit| edit.span);
+    edits.dedup();
+    let ends = edits.iter().flat_map(|edit| [edit.span.start, edit.span.end]);
+    [span.start].into_iter().chain(ends).chain([span.end]).is_sorted().then_some(edits)
 }

@@ -12,6 +12,7 @@ use crate::nest::changes::Rewrite;
 use crate::nest::clauses::Needs;
 use crate::nest::draft::Draft;
 use crate::nest::elements::{always_holds, is_fixed_in_each_pass, mentions};
+use crate::nest::in_place::InPlace;
 use crate::nest::kernel::Kernel;
 use crate::nest::printer::Printer;
 use crate::nest::reprint::Reprint;
@@ -35,8 +36,12 @@ impl Transformation<Rewrite> for LoadFirst {
         // The compiler does as well with what is read only before the first store.
         loads.retain(|reads| reads.iter().any(|read| read.span.start >= store.statement.end));
         loads.truncate(MOST_ELEMENTS);
-        if let Some(rewrite) = (!loads.is_empty()).then(|| rewrite(&kernel, &loads)).flatten() {
-            found.proven(rewrite);
+        if !loads.is_empty()
+            && let Some(anew) = rewrite(&kernel, &loads, None)
+        {
+            // No statement moves, so the author's layout can stay and the patch be smaller.
+            let in_place = InPlace::of(&kernel).and_then(|it| rewrite(&kernel, &loads, Some(it)));
+            found.proven(in_place.unwrap_or(anew));
         }
     }
 }
@@ -103,20 +108,26 @@ fn read_at<'a>(analysis: &'a Analysis, reference: &Expr) -> Option<&'a Access> {
     (is_alone && analysis.is_element(read) && analysis.type_of(&path).is_some()).then_some(read)
 }
 
-fn rewrite(kernel: &Kernel, loads: &[Vec<&Expr>]) -> Option<Rewrite> {
+fn rewrite(kernel: &Kernel, loads: &[Vec<&Expr>], in_place: Option<InPlace>) -> Option<Rewrite> {
     let (mut out, mut scalars) = (kernel.printer(), Scalars(Vec::new()));
     for (reads, number) in loads.iter().zip(1..) {
         let path = reads[0].path()?;
         let spelling = out.type_of(&path);
         scalars.0.push(out.name(&format!("{path}_{number}"), &spelling, None));
     }
-    kernel.begin_band(&mut out, &scalars);
+    match &in_place {
+        Some(in_place) => in_place.begin_band(&mut out, &scalars),
+        None => kernel.begin_band(&mut out, &scalars),
+    }
     for (reads, scalar) in loads.iter().zip(&scalars.0) {
         let element = out.expression(reads[0]);
         out.declare(scalar, Some(&element));
         out.replacements.extend(reads.iter().map(|read| (read.span, scalar.clone())));
     }
-    out.statements(kernel.body(), &());
+    match &in_place {
+        Some(in_place) => in_place.body(&mut out),
+        None => out.statements(kernel.body(), &()),
+    }
     Some(Rewrite {
         laid_out: true,
         most_placements: 3,

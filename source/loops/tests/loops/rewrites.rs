@@ -361,13 +361,85 @@ fn an_element_is_loaded_first_only_if_every_iteration_reads_it_before_any_store_
         fortran(&format!("!$acc parallel loop\ndo i = 1, n\na(i) = 1\n{body}\nend do"))
     };
     let new = program(&with("b(i) = b(i) + g(i, 1)\nh(i, 1) = b(i)"), "load-first");
-    assert!(
-        new.contains("g_2 = g(i, 1)\n  a(i) = 1\n  b(i) = b_1 + g_2\n  h(i, 1) = b(i)\n"),
-        "{new}"
-    );
+    assert!(new.contains("g_2 = g(i, 1)\na(i) = 1\nb(i) = b_1 + g_2\nh(i, 1) = b(i)\n"), "{new}");
     for body in ["b(i) = a(i)", "if (s > 0) b(i) = g(i, 1)", "k = i\nb(i) = g(k, 1)"] {
         assert!(!has(&with(body), "load-first"), "{body}");
     }
+}
+
+#[test]
+fn loading_first_keeps_the_authors_lines() {
+    let free = "PROGRAM p
+  REAL :: a(40), b(40), c(40)
+  INTEGER :: i
+  b = 2
+  c = 3
+!$ACC PARALLEL LOOP
+  DO i=1,40
+
+    a(i)=(c(i)   &
+          +1.0)*2 ! doubled
+
+    ! The other one.
+    IF(a(i).GT.0) a(i)=a(i)+1
+    c(i)=b(i) &
+        +a(i)
+
+  ENDDO
+  PRINT *, SUM(c)
+END PROGRAM
+";
+    let fixed = "      program p
+      real a(40), b(40), c(40)
+      b = 2
+!$acc parallel loop
+      do i=1,40
+c       First.
+        a(i)=1
+        c(i)=b(i)
+c       Between.
+     &      +a(i)
+      enddo
+      print *, sum(c)
+      end
+";
+    let c = "#include <stdio.h>
+int main(void) {
+    float a[40], b[40] = {2}, c[40];
+#pragma acc parallel loop
+    for (int i = 0; i < 40; i++) {
+        a[i] = 1; // first
+
+        if (i > 3) a[i] = 2;
+        c[i] = b[i]
+             + a[i];
+    }
+    printf(\"%g\", c[0] + c[39]);
+}
+";
+    for (file, text, from, changed) in [
+        ("a.f90", free, "a(i)=(c", ("=b(i)", "=b_1")),
+        ("a.f", fixed, "c       First", ("=b(i)", "=b_1")),
+        ("a.c", c, "a[i] = 1", ("= b[i]", "= b_1")),
+    ] {
+        for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+            check(file, &text, &["load-first"], &[]);
+            let new = program(&planned(file, text.as_str()), "load-first");
+            let rest = text[text.find(from).unwrap()..].replace(changed.0, changed.1);
+            assert!(new.ends_with(&rest), "{new}");
+        }
+    }
+}
+
+#[test]
+fn a_line_that_a_loaded_scalar_would_push_past_the_margin_is_laid_out_again() {
+    let full = format!("{:>72}", "c(i) = b(i) + b(i) + b(i) + b(i) + b(i) + b(i) + b(i) + a(i)");
+    let nest = format!("!$acc parallel loop\n      do i=1,40\n      a(i)=1\n{full}\n      enddo\n");
+    let head = "      program p\n      real a(40), b(40), c(40)\n      b = 2\n";
+    let text = format!("{head}{nest}{nest}      print *, sum(c)\n      end\n");
+    check("a.f", &text, &["load-first"], &[]);
+    let new = program(&planned("a.f", text), "load-first");
+    assert!(new.contains("b_1_4 + b_1_4") && new.contains("\n     &"), "{new}");
 }
 
 #[test]
