@@ -164,6 +164,15 @@ pub(crate) fn whole_program(report: &Report, confirmation: &Confirmation) -> Tab
     table.without_empty_columns()
 }
 
+/// Names the patched kernels that the output does not depend on, unless that is all of them.
+pub(super) fn blind_spots(report: &Report) -> Option<String> {
+    let blind: Vec<_> = report.patched_kernels().filter(|it| report.is_blind_to(it)).collect();
+    (!blind.is_empty() && !report.is_blind_to_patch()).then(|| {
+        let blind = crate::select::list_kernels(blind);
+        format!("The output does not depend on {blind}, so it proves nothing there.")
+    })
+}
+
 /// How the patched program's output compares, and the toolchain settings that gain more.
 pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -> Vec<String> {
     let compared = match confirmation.values_compared {
@@ -182,11 +191,7 @@ pub(crate) fn confirmation_facts(report: &Report, confirmation: &Confirmation) -
         }
         failure => format!("The patched program failed its check: {}.", failure.describe()),
     }];
-    let blind: Vec<_> = report.patched_kernels().filter(|it| report.is_blind_to(it)).collect();
-    if !blind.is_empty() && !report.is_blind_to_patch() {
-        let blind = crate::select::list_kernels(blind);
-        facts.push(format!("The output does not depend on {blind}, so it proves nothing there."));
-    }
+    facts.extend(blind_spots(report));
     facts
         .extend(confirmation.inputs.iter().map(|input| input.describe(report.is_blind_to_patch())));
     for choice in &confirmation.toolchains {

@@ -8,6 +8,7 @@ use super::outcome::{
 };
 use super::toolchains::toolchain_table;
 use super::{counted, sections};
+use crate::BLIND_OUTPUT;
 use crate::model::{Kernel, Report, Verdict, Worth};
 
 /// With the four lines that name the patch and the next commands, it fits a screen of 50.
@@ -114,9 +115,12 @@ fn brief(report: &Report, room: Room) -> String {
     let telling = telling_notes(report);
     let mut last: String =
         telling.iter().take(room.notes).map(|note| cut(paragraph(note, 2))).collect();
-    let toolchains =
-        report.confirmation.iter().flat_map(|it| sections::confirmation_facts(report, it)).skip(1);
-    last.extend(toolchains.take(1).map(|fact| paragraph(&fact, 2)));
+    let blind: Vec<_> = report.notes.iter().filter(|it| it.code == BLIND_OUTPUT).collect();
+    let is_shown = |note| telling.iter().take(room.notes).any(|it| *it == sections::note(note));
+    let said = sections::blind_spots(report).filter(|_| blind.into_iter().all(is_shown));
+    let facts = report.confirmation.iter().flat_map(|it| sections::confirmation_facts(report, it));
+    let fact = facts.skip(1).find(|fact| Some(fact) != said.as_ref());
+    last.extend(fact.map(|fact| paragraph(&fact, 2)));
     last.extend(next_step(report).map(|step| paragraph(&format!("Next: {step}"), 2)));
     let hidden = [
         (refused.count().saturating_sub(room.explained.min(2)), "refused kernel"),
@@ -148,7 +152,7 @@ fn telling_notes(report: &Report) -> Vec<String> {
         report.sites.iter().any(|site| site.transformation == "data" && site.best.is_some());
     let mut seen = HashSet::new();
     let mut notes: Vec<_> = report.notes.iter().collect();
-    notes.sort_by_key(|note| (note.severity, note.code != "blind-output"));
+    notes.sort_by_key(|note| (note.severity, note.code != BLIND_OUTPUT));
     notes.retain(|note| !(moved && note.code == "repeated-copies") && seen.insert(&note.code));
     notes.into_iter().map(sections::note).collect()
 }

@@ -280,6 +280,25 @@ fn the_summary_of_a_large_program_fits_a_screen_and_groups_what_is_alike() {
 }
 
 #[test]
+fn the_summary_names_each_kernel_that_the_output_ignores_once() {
+    let mut report = chain();
+    let blind = |kernel: &Kernel| acctune_results::Note {
+        code: acctune_results::BLIND_OUTPUT.into(),
+        severity: acctune_results::Severity::Warning,
+        file: Some(kernel.file.clone()),
+        line: Some(kernel.line),
+        message: "the output ignores it".into(),
+    };
+    let notes: Vec<_> = report.patched_kernels().take(2).map(blind).collect();
+    for (count, is_listed) in [(1, false), (2, true)] {
+        report.notes = notes[..count].to_vec();
+        let text = summary(&report);
+        assert!(text.contains("the output ignores it"), "{text}");
+        assert_eq!(text.contains("The output does not depend on"), is_listed, "{text}");
+    }
+}
+
+#[test]
 fn picking_a_change_brings_what_it_builds_on() {
     let report = chain();
     let (changes, (_, before, after)) = (report.changes(), report.yardstick().unwrap());
