@@ -322,12 +322,11 @@ impl Contest {
             allowance -= self.saving_ns(at);
             allowance >= 0
         });
-        let is_worthwhile = least.len() * WORTH_TRIMMING >= picked.len();
-        least
-            .into_iter()
-            .filter(|_| is_worthwhile)
-            .for_each(|at| self.withdraw(at, Exit::Dispensable));
-        is_worthwhile
+        if least.len() * WORTH_TRIMMING < picked.len() {
+            return false;
+        }
+        least.into_iter().for_each(|at| self.withdraw(at, Exit::Dispensable));
+        true
     }
 
     /// Those that save least come first.

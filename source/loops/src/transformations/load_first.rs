@@ -39,7 +39,7 @@ impl Transformation<Rewrite> for LoadFirst {
         if !loads.is_empty()
             && let Some(anew) = rewrite(&kernel, &loads, None)
         {
-            // No statement moves, so the author's layout can stay and the patch be smaller.
+            // Printing anew has checked each statement. None moves, so the author's layout can stay.
             let in_place = InPlace::of(&kernel).and_then(|it| rewrite(&kernel, &loads, Some(it)));
             found.proven(in_place.unwrap_or(anew));
         }

@@ -14,7 +14,8 @@ mod template;
 mod trip;
 
 pub(crate) use clamp::Clamp;
-pub(crate) use comments::{comments, joined};
+pub(crate) use comments::comments;
+pub use comments::joined;
 pub(crate) use count::grouped;
 pub use directive::{Item, Wording};
 pub(crate) use gang_name::GangName;

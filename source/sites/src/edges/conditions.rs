@@ -4,13 +4,14 @@
 //! array that is `firstprivate`. So the merged region gets one scalar for each.
 
 use acctune_flow::{Action, HostStep, StepKind};
+use acctune_loops::write::joined;
 use acctune_source::host::{Body, Home, HostKind, HostStmt, HostVariable};
 use acctune_source::{Expr, Language, SourceFile, Span, Symbol, TypeClass};
 
 use super::edge::Edge;
 use super::expressions::{cannot_fault, is_truth, sort};
 use super::run::Run;
-use crate::data::facts::{Facts, Objects, span_of};
+use crate::data::facts::{Facts, span_of};
 use crate::hindrance::Hindrance;
 use crate::text::tokens::{Kind, Token, code, spelling, tokens};
 
@@ -136,16 +137,8 @@ fn one_line(file: &SourceFile, span: Span) -> Option<String> {
     let is_code = tokens(file, span).iter().all(|it| matches!(it.kind, Kind::Word | Kind::Mark));
     let is_breakable = file.language != Language::FortranFixed && !text.contains(['"', '\'', '\\']);
     (is_code && (is_breakable || !text.contains('\n'))).then_some(())?;
-    let mut joined = String::new();
-    for line in text.lines().map(str::trim) {
-        let is_fortran = file.language.is_fortran();
-        let line = line.strip_suffix('&').filter(|_| is_fortran).unwrap_or(line);
-        match line.strip_prefix('&').filter(|_| is_fortran) {
-            Some(rest) => joined += rest,
-            None => joined = format!("{} {line}", joined.trim_end()),
-        }
-    }
-    Some(joined.trim().to_owned())
+    // The closing parenthesis may be all that the last line holds.
+    Some(joined(file.language, &text).trim_end_matches('&').trim().to_owned())
 }
 
 /// Fortran's last column holds for the expanded text, and fixed form cuts off the rest without a word.
@@ -176,8 +169,7 @@ fn check_unchanged(facts: &Facts, run: &Run, edges: &[Edge]) -> Result<(), Hindr
             let kinds = [facts.symbol(&read.place), facts.symbol(&(*variable).into())];
             *variable == read.place.variable
                 || !are_of_different_kinds(kinds)
-                    && facts
-                        .overlaps(&read.place, &Objects::clone(&facts.objects(&(*variable).into())))
+                    && facts.overlaps(&read.place, &facts.objects(&(*variable).into()))
         })
     };
     let mut found = None;

@@ -221,6 +221,15 @@ fn a_statement_that_reads_what_an_earlier_one_wrote_joins_its_gang() {
 }
 
 #[test]
+fn a_continued_condition_is_set_on_one_line() {
+    for condition in ["n > &\n  22", "n > 2&\n  &2", "&\n  n > 22 &\n  "] {
+        let text = walls("copy(u, v)", [TOP, [condition, "", "v(1, i) = 0"]]);
+        let merged = patched("merge", &[("walls.f90", text)]).remove(0);
+        assert!(merged.contains("when_2 = n > 22\n"), "{merged}");
+    }
+}
+
+#[test]
 fn loops_over_a_whole_grid_or_a_long_vector_are_left_to_all_gangs() {
     let sweep = ["n > 2", "", "do j = 1, n\nu(j, i) = 0\nend do"];
     assert_eq!(offers_of("merge", &program("walls.f90", &walls("copy(u)", [TOP, sweep]))), []);
