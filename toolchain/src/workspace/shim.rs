@@ -19,6 +19,13 @@ pub(super) const COMPILER_VARIABLES: [&str; 3] = ["CC", "CXX", "FC"];
 const WRAPPERS: [&str; 8] =
     ["mpicc", "mpicxx", "mpic++", "mpif90", "mpifort", "mpif77", "CC", "ftn"];
 
+/// The scripts that cut a call for several sources into one for each.
+const SPLITTING: [(&str, &str); 3] = [
+    ("split.sh", include_str!("split.sh")),
+    ("levels.awk", include_str!("levels.awk")),
+    ("unit.sh", include_str!("unit.sh")),
+];
+
 /// A compiler that a build may call by name.
 pub(super) struct Driver {
     pub name: String,
@@ -97,11 +104,13 @@ impl Slot {
     pub(super) fn write_shims(&self, options: &BuildOptions) -> Result<()> {
         static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"@(\w+)@").unwrap());
         let (shims, calls, flags) = (self.shims_folder(), self.calls_folder(), self.flags(options));
-        let (objects, split) = (self.folder.join("objects"), shims.join("split.sh"));
-        let target = self.shared.target;
+        let (objects, target) = (self.folder.join("objects"), self.shared.target);
         copy::remove(&objects).cannot("remove", &objects)?;
         fs::create_dir_all(&shims).cannot("create", &shims)?;
-        copy::write(&split, include_bytes!("split.sh"), false).cannot("write", &split)?;
+        for (name, text) in SPLITTING {
+            let script = shims.join(name);
+            copy::write(&script, text.as_bytes(), false).cannot("write", &script)?;
+        }
         for driver in &self.shared.drivers {
             let (path, compiler) = self.shared.behind(driver, options);
             let backend = compiler.map(|compiler| (compiler, compiler.family.backend()));

@@ -4,108 +4,88 @@
 # $ACCTUNE_COMPILERS of those calls may run side by side.
 #
 #   split.sh ROOT OBJECTS DRIVER ARGUMENT...
-root=$1 objects=$2 driver=$3
+here=$(dirname "$0") root=$1 objects=$2 driver=$3
 shift 3
 objects=$objects/$(printf '%s\n' "$PWD" "$driver" "$@" | cksum | tr ' ' -)
 mkdir -p "$objects" || exit
+rm -f "$objects"/*.log "$objects"/*.failed
 
 modules() {
     find "$root" \( -name '*.mod' -o -name '*.smod' \) "$@" | sort
 }
 
 # gfortran rewrites a module's file only if what it offers has changed.
-modules_changed() {
-    [ -n "$(modules -newer "$objects/modules")" ]
+note_changed_modules() {
+    modules -newer "$objects/modules" | sed 's|.*/||; s|\..*||' >"$objects/changed"
 }
 
-is_source() {
-    case $1 in
-    -*) return 1 ;;
-    *.c | *.cc | *.cpp | *.cxx | *.C | *.[fF] | *.[fF]9[05] | *.[fF]0[38]) return 0 ;;
-    *) return 1 ;;
+is_stale() {
+    # shellcheck disable=SC3013 # Every sh has -nt.
+    [ "$objects/$place.o" -nt "$source" ] || return 0
+    [ -s "$objects/changed" ] || return 1
+    case $uses in
+    none) return 1 ;;
+    named) grep -aqiwFf "$objects/changed" "$source" ;;
     esac
 }
 
-# Calls the driver on $source, with the options among the arguments.
-call_driver() {
-    previous=
-    for word; do
-        shift
-        case $previous:$word in
-        -o:* | *:-o) ;;
-        *:-*) set -- "$@" "$word" ;;
-        *.o | *.a | *.so | *.so.*) ;;
-        *) is_source "$word" || set -- "$@" "$word" ;;
-        esac
-        previous=$word
-    done
-    "$driver" "$@" "$source" -o "$object"
+has_failed() {
+    set -- "$objects"/*.failed
+    [ -e "$1" ]
 }
 
-# Checking a Fortran source's syntax is quick, and writes the modules that the next ones need.
-write_modules() {
-    case $source in
-    *.[fF] | *.[fF][09][0-9]) call_driver -fsyntax-only "$@" >/dev/null 2>&1 ;;
-    esac
+# Does one step of unit.sh for each place that it reads.
+for_each() {
+    xargs -P "$width" -I @place@ sh "$here/unit.sh" "$objects" @place@ "$@"
 }
 
-# Then it depends on the order which of the two a source uses.
-defines_a_module_twice() {
-    for source; do
-        is_source "$source" && cat "$source" && echo
-    done | awk '{ sub(/[!;\r].*/, ""); $0 = tolower($0) }
-        NF == 2 && $1 == "module" && seen[$2]++ { twice = 1 } END { exit !twice }'
-}
-
-# Waits for the oldest calls until at most $1 are left, and prints what they printed.
-running='' failed=''
-wait_until() {
-    most=$1
-    # shellcheck disable=SC2086 # Each word is a process id and an object's number.
-    set -- $running
-    while [ $# -gt "$most" ]; do
-        wait "${1%:*}" || failed=${failed:-$?}
-        cat "$objects/${1#*:}.log" >&2
-        shift
-    done
-    running=$*
+# Prints the places of the stale sources, each once the modules that it uses are written.
+ready_places() {
+    while read -r level && ! has_failed; do
+        [ ! -e "$objects/modules" ] || note_changed_modules
+        writers=
+        for unit in $level; do
+            place=${unit%%:*} uses=${unit##*:} source=''
+            eval "source=\${$place}"
+            is_stale || continue
+            rm -f "$objects/$place.o"
+            case $width:$unit in
+            1:*) has_failed || sh "$here/unit.sh" "$objects" "$place" object "$driver" "$@" ;;
+            *:awaited:*) writers="$writers $place" ;;
+            *) echo "$place" ;;
+            esac
+        done
+        # shellcheck disable=SC2086 # Each word is a place.
+        [ -z "$writers" ] || printf '%s\n' $writers | for_each modules "$driver" "$@"
+    done <"$objects/levels"
 }
 
 width=${ACCTUNE_COMPILERS:-1}
-# With fewer than four, checking each source first costs more than it saves.
-if [ "$width" -lt 4 ] || defines_a_module_twice "$@"; then width=1; fi
-
-all=yes
-if [ -e "$objects/modules" ] && [ "$(modules)" = "$(cat "$objects/modules")" ]; then
-    modules_changed || all=
+# With fewer than four, writing the modules first costs more than it saves.
+[ "$width" -ge 4 ] || width=1
+# The status is 3 where two sources define one module. Then the order decides which is used.
+LC_ALL=C awk -f "$here/levels.awk" -- "$@" >"$objects/levels"
+case $? in
+0) ;;
+3) width=1 ;;
+*) exec "$driver" "$@" ;;
+esac
+if [ ! -e "$objects/modules" ] || [ "$(modules)" != "$(cat "$objects/modules")" ]; then
+    rm -f "$objects"/*.o "$objects/modules"
 fi
-number=0
-for source; do
-    is_source "$source" || continue
-    number=$((number + 1))
-    object=$objects/$number.o
-    # shellcheck disable=SC3013 # Every sh has -nt.
-    if [ "$all" ] || ! [ "$object" -nt "$source" ]; then
-        rm -f "$object"
-        if [ "$width" -gt 1 ] && write_modules "$@"; then left=$((width - 1)); else left=0; fi
-        call_driver -c "$@" 2>"$objects/$number.log" &
-        running="$running $!:$number"
-        wait_until $left
-        [ -z "$failed" ] || break
-        if [ -z "$all" ] && modules_changed; then all=yes; fi
-    fi
-done
-wait_until 0
-[ -z "$failed" ] || exit "$failed"
-modules >"$objects/modules"
+ready_places "$@" | for_each object "$driver" "$@" || exit
 
-number=0
+place=0 sources=$(tr '\n' ' ' <"$objects/levels")
 for word; do
     shift
-    if is_source "$word"; then
-        number=$((number + 1))
-        word=$objects/$number.o
-    fi
+    place=$((place + 1))
+    case " $sources" in *" $place:"*)
+        [ ! -s "$objects/$place.log" ] || cat "$objects/$place.log" >&2
+        [ ! -e "$objects/$place.failed" ] || exit "$(cat "$objects/$place.failed")"
+        word=$objects/$place.o
+        ;;
+    esac
     set -- "$@" "$word"
 done
+modules >"$objects/modules"
 exec "$driver" "$@"

@@ -128,6 +128,72 @@ fn sources_that_are_compiled_side_by_side_see_the_modules_before_them() {
     assert_eq!(output_with(&mut slot, &[], &wide), "10");
 }
 
+/// Builds these sources in one call, and then with the `1` in the first changed. The last prints it.
+fn a_changed_module_reaches_the_program(sources: &[(&str, &str)], more: &[(&str, &str)]) {
+    let scene = Scene::new(&[sources, more].concat());
+    let names = sources.iter().map(|(name, _)| format!("'{name}'")).collect::<Vec<_>>().join(" ");
+    let build = format!("gfortran -fopenacc {names} -o app.x");
+    for compilers in [1, 8] {
+        let options = BuildOptions { compilers, ..Default::default() };
+        let mut slot = scene.slot(&commands(&build, "./app.x"));
+        assert_eq!(output_with(&mut slot, &[], &options), "1", "{sources:?}");
+        let changed = [(sources[0].0, &*sources[0].1.replace('1', "2"))];
+        assert_eq!(output_with(&mut slot, &changed, &options), "2", "{sources:?}");
+    }
+}
+
+#[test]
+fn a_module_is_followed_however_it_is_defined_and_used() {
+    let constant = "integer, parameter :: n = 1\nend module\n";
+    let main = |uses: &str| format!("      program p\n{uses}\n      print '(i0)', n\n      end\n");
+    let (plain, user) = (format!("module deep\n{constant}"), main("use deep"));
+    let other = ("other.f90", "subroutine other\nend\n");
+    let kernel = ("kernel.c", "void f(void) {\n#pragma acc serial\n;\n}\n");
+    let included = [("use.inc", "use deep\n"), ("head.inc", "module deep\n")];
+    for head in [
+        "MODULE Deep ! the module\r",
+        "\u{feff}module deep",
+        "module &\n  deep",
+        "module first; end module; module deep",
+        "module deep; implicit none",
+        "include 'head.inc'",
+    ] {
+        let module = format!("{head}\n{constant}");
+        let sources = [("a b.f90", &*module), other, kernel, ("p.f90", &user)];
+        a_changed_module_reaches_the_program(&sources, &included);
+    }
+    for (name, uses) in [
+        ("p.f90", "USE, NON_INTRINSIC :: DEEP, ONLY: N"),
+        ("p.f90", "use de&\n  &ep"),
+        ("p.f90", "include 'use.inc'"),
+        ("p.F90", "#include \"use.inc\""),
+        ("p.f", "      use d e e p"),
+        ("p.f90", "use relay"),
+    ] {
+        let relay = ("relay.f90", "module relay\nuse deep\nend module\n");
+        let sources = [("m.f90", &*plain), relay, kernel, (name, &main(uses))];
+        a_changed_module_reaches_the_program(&sources, &included);
+    }
+}
+
+#[test]
+fn a_changed_module_spares_the_sources_that_do_not_name_it() {
+    // Each compilation of a file leaves a warning with its name in the log.
+    let warns =
+        |name: &str, uses: &str| format!("subroutine {name}\n{uses}\ninteger unused\nend\n");
+    let module = "module m\ninteger, parameter :: n = 1\nend module\n";
+    let main = "use m\n!$acc wait\nprint '(i0)', n\nend\n";
+    let (user, other) = (warns("user", "use m"), warns("other", ""));
+    let files = [("m.f90", module), ("user.f90", &user), ("other.f90", &other), ("p.f90", main)];
+    let scene = Scene::new(&files);
+    let build = "gfortran -fopenacc -Wunused m.f90 user.f90 other.f90 p.f90 -o app.x";
+    let mut slot = scene.slot(&commands(build, "./app.x"));
+    output(&mut slot, &[]);
+    assert!(slot.build_log().contains("other.f90"));
+    assert_eq!(output(&mut slot, &[("m.f90", &module.replace('1', "2"))]), "2");
+    assert!(slot.build_log().contains("user.f90") && !slot.build_log().contains("other.f90"));
+}
+
 #[test]
 fn a_cmake_folder_that_the_user_configured_builds_the_copy() {
     let lists = "cmake_minimum_required(VERSION 3.13)\nproject(sum C)\nadd_executable(app sum.c)\n";
