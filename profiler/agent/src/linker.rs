@@ -35,6 +35,9 @@ pub fn collect(ptx: &[u8]) -> bool {
     let text = ptx.split(|&byte| byte == 0).next().unwrap_or_default();
     let is_gccs = text.trim_ascii_start().starts_with(PREAMBLE);
     if is_gccs {
+        if OBJECTS.with_borrow(Vec::is_empty) {
+            channel::tell(&FromAgent::Compiling);
+        }
         OBJECTS.with_borrow_mut(|objects| objects.push(String::from_utf8_lossy(text).into_owned()));
     }
     is_gccs

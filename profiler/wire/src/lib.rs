@@ -37,6 +37,8 @@ pub enum FromAgent {
         rank: Option<u32>,
         problem: Option<Problem>,
     },
+    /// A module is about to be compiled, which leaves the GPU alone until [`Self::Module`].
+    Compiling,
     /// The PTX objects of a module that is about to be loaded. Answered by [`ToAgent::Load`].
     Module {
         objects: Vec<String>,

@@ -229,6 +229,11 @@ impl Execution<'_> {
                 self.greet(&peer, rank, problem)?;
                 None
             }
+            Some(FromAgent::Compiling) => {
+                // Compiling needs no GPU, so another program may have its turn meanwhile.
+                self.lease.take_if(|lease| !lease.has_turn());
+                None
+            }
             Some(FromAgent::Module { objects }) => {
                 self.load(&peer, objects)?;
                 None
@@ -288,8 +293,6 @@ impl Execution<'_> {
     fn load(&mut self, peer: &Peer, objects: Vec<String>) -> Result<(), Error> {
         let mut cubins = Vec::new();
         if let Some(assembly) = &self.assembly {
-            // Assembling needs no GPU, so another program may have its turn meanwhile.
-            self.lease.take_if(|lease| !lease.has_turn());
             let began = Instant::now();
             let texts: Vec<&str> = objects.iter().map(String::as_str).collect();
             let arch = self.launcher.lock.gpu.compute_capability;

@@ -1,8 +1,8 @@
 //! Lets one program at a time measure on a GPU.
 //!
-//! Programs may make their contexts and compile their modules side by side. That touches the GPU,
-//! though, so it never overlaps another program's turn. In exclusive-process mode a GPU takes one
-//! context, so there a program has its turn from its start to its end.
+//! Programs may make their contexts side by side. That touches the GPU, though, so it never overlaps
+//! another program's turn. In exclusive-process mode a GPU takes one context, so there a program has
+//! its turn from its start to its end.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
