@@ -1,10 +1,11 @@
 //! What every stage of a run works with: the project, the options, the journal and the executor.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use acctune_results::DeviceKind;
-use acctune_toolchain::{BuildOptions, Overlay, Project, Target};
+use acctune_toolchain::{BuildOptions, Compiler, Overlay, Project, Target, find_compilers};
 
 use crate::cluster::Slurm;
 use crate::executor::{
@@ -25,6 +26,7 @@ pub struct Context<'a> {
     pub executor: Box<dyn Executor + 'a>,
     pub builder: Builder,
     pub proof: Proven,
+    compilers: OnceLock<Vec<Compiler>>,
 }
 
 impl<'a> Context<'a> {
@@ -63,12 +65,18 @@ impl<'a> Context<'a> {
             executor,
             builder,
             proof: Proven::default(),
+            compilers: OnceLock::new(),
         })
     }
 
     /// None under `--device host`.
     pub fn machine(&self) -> Option<&Machine> {
         self.executor.machine()
+    }
+
+    /// All that are installed.
+    pub fn compilers(&self) -> &[Compiler] {
+        self.compilers.get_or_init(find_compilers)
     }
 
     /// `name` says which variants the overlay holds, in words that are the same in every run. The

@@ -125,6 +125,13 @@ impl Sources {
         Ok(())
     }
 
+    /// The regions here that stand for these regions of other sources of the same program.
+    pub fn holders(&self, other: &Self, regions: &[RegionId]) -> Vec<RegionId> {
+        let members = regions.iter().flat_map(|&id| other.members(id));
+        let holders: BTreeSet<_> = members.filter_map(|it| self.holder(it)).collect();
+        holders.into_iter().collect()
+    }
+
     /// These sources with candidates of different sites applied.
     pub fn revise<'a>(
         &self,

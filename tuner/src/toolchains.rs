@@ -7,7 +7,7 @@ use acctune_results::{
     Confirmation, Outcome, Severity, Toolchain, ToolchainChoice, Variant, beats, format_time,
 };
 use acctune_spaces::{CudaVersions, ToolchainAxes};
-use acctune_toolchain::{BuildOptions, Compiler, Settings, find_compilers};
+use acctune_toolchain::{BuildOptions, Compiler, Settings};
 
 use crate::baseline::Baseline;
 use crate::context::Context;
@@ -259,7 +259,7 @@ impl<'a> Trying<'a> {
                 continue;
             };
             let version = name.trim_start_matches(|letter: char| !letter.is_ascii_digit());
-            let fitting = find_compilers().into_iter().filter(|compiler| {
+            let fitting = self.context.compilers().iter().filter(|compiler| {
                 let other = self
                     .baseline
                     .compiler
@@ -276,7 +276,7 @@ impl<'a> Trying<'a> {
             builds.extend(fitting.map(|compiler| {
                 let toolchain =
                     Toolchain { compiler: Some(compiler.to_string()), ..toolchain.clone() };
-                (toolchain, Settings { compiler: Some(compiler), ..settings.clone() })
+                (toolchain, Settings { compiler: Some(compiler.clone()), ..settings.clone() })
             }));
             if builds.len() == before && name != "all" {
                 let message = format!(

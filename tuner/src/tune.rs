@@ -42,8 +42,8 @@ pub fn tune_with(
         let (strategy, objectives) = (search.strategy.clone(), search.objectives.clone());
         let header = Run { strategy, seed: search.seed, objectives, ..Run::default() };
         let baseline = std::thread::scope(|scope| {
-            // Asking each ptxas for its version takes a moment, which the baseline hides.
-            scope.spawn(|| context.machine().map(|machine| machine.assemblers().len()));
+            // Asking each ptxas and compiler for its version takes a moment, which the baseline hides.
+            scope.spawn(|| context.machine().map(|it| (it.assemblers(), context.compilers())));
             recorder.phase("baseline", || {
                 Baseline::measure(&context, &sources, header, !search.fresh, 2)
             })

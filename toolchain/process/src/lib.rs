@@ -19,6 +19,7 @@ mod command;
 mod family;
 mod finished;
 mod interrupt;
+mod priority;
 mod watchdog;
 
 pub use child::Child;
@@ -26,3 +27,4 @@ pub use clock::{Stopwatch, raise_time_limits, ran_past, time_limit, undisturbed}
 pub use command::{Command, Error};
 pub use finished::{Finished, Status};
 pub use interrupt::{install_interrupt_handler, interrupt, interrupted, survive_file_size_limit};
+pub use priority::give_way;

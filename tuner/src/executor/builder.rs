@@ -1,9 +1,12 @@
 //! Builds copies of the project, each starting from what an earlier build left.
 
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use acctune_toolchain::{Build, BuildOptions, Overlay, Project, Slot, Target, Workspace};
 
@@ -11,9 +14,15 @@ use crate::Error;
 use crate::parallel::lock;
 
 /// More would gain little, and the time of a build alone would say too little of one among many.
-const MOST_COMPILERS: usize = 6;
+const MOST_COMPILERS: usize = 12;
 
 pub struct Builder {
+    copies: Arc<Copies>,
+    /// Each overlay that was asked for, by its hash, with the thread that builds it ahead.
+    asked: Mutex<HashMap<u64, Option<JoinHandle<()>>>>,
+}
+
+struct Copies {
     idle: Mutex<Vec<Slot>>,
     workspace: Workspace,
     /// They are shared among the builds that are under way.
@@ -40,15 +49,58 @@ impl Builder {
         jobs: usize,
     ) -> Result<Self, Error> {
         let workspace = Workspace::new(project, scratch, target)?;
-        Ok(Self { idle: Mutex::default(), workspace, jobs, under_way: AtomicUsize::new(0) })
+        let copies = Copies { idle: Mutex::default(), workspace, jobs, under_way: 0.into() };
+        Ok(Self { copies: copies.into(), asked: Mutex::default() })
     }
 
     pub fn folder(&self) -> &Path {
-        self.workspace.folder()
+        self.copies.workspace.folder()
     }
 
     /// The inner error is the log of a build that failed.
     pub fn build(
+        &self,
+        name: &str,
+        overlay: &Overlay,
+        options: &BuildOptions,
+    ) -> Result<Result<Built<'_>, String>, Error> {
+        let ahead = lock(&self.asked).insert(hash(overlay), None);
+        ahead.flatten().into_iter().for_each(await_build);
+        self.copies.build(name, overlay, options)
+    }
+
+    /// Starts on a build that is likely to be wanted, unless it was made before. [`Self::build`] then
+    /// finds it in the cache, or meets its failure again and reports it.
+    pub fn build_ahead(&self, overlay: Overlay, options: BuildOptions) {
+        let copies = self.copies.clone();
+        lock(&self.asked).entry(hash(&overlay)).or_insert_with(|| {
+            Some(std::thread::spawn(move || {
+                acctune_process::give_way();
+                _ = copies.build("ahead", &overlay, &options);
+            }))
+        });
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        lock(&self.asked).drain().filter_map(|(_, ahead)| ahead).for_each(await_build);
+    }
+}
+
+fn hash(overlay: &Overlay) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    overlay.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn await_build(thread: JoinHandle<()>) {
+    // Whatever went wrong there happens again if the build is needed.
+    _ = thread.join();
+}
+
+impl Copies {
+    fn build(
         &self,
         name: &str,
         overlay: &Overlay,
@@ -106,4 +158,29 @@ pub fn gist(log: &str) -> String {
     let first = first.min(lines.len().saturating_sub(LINES));
     let last = lines.last().filter(|_| first + LINES < lines.len());
     lines[first..].iter().take(LINES).chain(last).copied().collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn what_is_built_ahead_is_built_once() {
+    let (folder, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let program =
+        |name: &str| format!("int {name};\nint main(void) {{\n#pragma acc serial\n;\n}}\n");
+    std::fs::write(folder.path().join("p.c"), program("first")).unwrap();
+    let options = acctune_toolchain::ProjectOptions {
+        build: Some("gcc -fopenacc p.c -o app && echo built".into()),
+        run: Some("./app".into()),
+        ..Default::default()
+    };
+    let project = Project::resolve(&options, folder.path()).unwrap();
+    let builder = Builder::new(&project, scratch.path(), Target::Host, 1).unwrap();
+    let overlay = |name| Overlay::from([("p.c".into(), program(name).into_bytes())]);
+    let log = |name| {
+        let built = builder.build(name, &overlay(name), &BuildOptions::default()).unwrap();
+        built.map(|built| built.build_log().to_owned())
+    };
+    assert_eq!(log("unforeseen"), Ok("built\n".into()));
+    builder.build_ahead(overlay("foreseen"), BuildOptions::default());
+    assert_eq!(log("foreseen"), Ok(String::new()));
+    builder.build_ahead(overlay("not a name"), BuildOptions::default());
+    assert!(log("not a name").unwrap_err().contains("error"));
 }

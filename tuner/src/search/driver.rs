@@ -158,7 +158,7 @@ impl<'a> Driver<'a> {
                 self.receive(messages.recv().expect("a sender is held here"))?;
                 if builds_ahead && self.search.is_decided() {
                     builds_ahead = false;
-                    self.build_patch_ahead(scope);
+                    self.build_patch_ahead();
                 }
                 if self.threads < threads || measured != (self.measuring > 0) {
                     context.recorder.spent(phase, since.elapsed());
@@ -169,12 +169,8 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Builds the winners while their counters are read. Confirmation then finds that build in the
-    /// cache, or meets its failure again and deals with it.
-    fn build_patch_ahead<'s>(&self, scope: &'s Scope<'s, '_>)
-    where
-        'a: 's,
-    {
+    /// Builds the winners while their counters are read.
+    fn build_patch_ahead(&self) {
         let best = |(tunable, winners): (&Tunable, Vec<Schedule>)| {
             Some((tunable.id, tunable.source(winners.first()?).text))
         };
@@ -182,9 +178,7 @@ impl<'a> Driver<'a> {
             self.tunables.iter().zip(self.search.winners()).filter_map(best).collect();
         let Self { context, baseline, .. } = *self;
         if !rewrites.is_empty() {
-            scope.spawn(move || {
-                _ = context.build("patch", &baseline.overlay(&rewrites), &baseline.build_options());
-            });
+            context.builder.build_ahead(baseline.overlay(&rewrites), baseline.build_options());
         }
     }
 

@@ -1,13 +1,14 @@
 //! Tunes from the outside in, before any schedule: each transformation's sites are measured in whole
 //! runs, and their winners become the program that the next one sees.
 
+mod ahead;
 mod journal;
 mod round;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
-use acctune_results::{Program, Report, Site, Verdict};
+use acctune_results::{Cost, Program, Report, Site, Verdict};
 use acctune_sites::{Candidate, Offer, TRANSFORMATIONS, Transformation};
 
 use journal::{Logged, ONLY_ON_A_GPU};
@@ -18,8 +19,8 @@ use crate::contest::{Contest, Entrant, Picks, Purpose, Request, Rules, Yardstick
 use crate::context::Context;
 use crate::locate::Origin;
 use crate::patched::Runs;
-use crate::sources::{RegionId, Sources};
-use crate::{Budget, Error, SearchOptions, TuneSettings};
+use crate::sources::{RegionId, Rewrites, Sources};
+use crate::{Budget, Error, SearchOptions, TuneSettings, parallel};
 
 /// A candidate costs a build and a run, so its site must have at least this much time to win back.
 const LEAST_AT_STAKE_NS: u64 = 1_000_000;
@@ -29,6 +30,13 @@ const LEAST_SHARE_AT_STAKE: f64 = 0.002;
 const WORTH_EVERY_CANDIDATE: f64 = 0.01;
 /// The sites get one part in this many of a budget of time.
 const BUDGET_PARTS: u32 = 3;
+/// Most transformations change nothing, so this many look at the same sources side by side.
+const SIDE_BY_SIDE: usize = 4;
+/// While one transformation is measured, the programs of this many more are built. That needs slow
+/// builds to be worth it, and cores enough to leave the timed runs alone.
+const BUILDS_AHEAD: usize = 2;
+const SLOW_BUILD: Duration = Duration::from_secs(1);
+const JOBS_TO_SPARE: usize = 8;
 
 /// The names that [`TuneSettings::without`] takes.
 pub fn transformation_names() -> impl Iterator<Item = &'static str> {
@@ -50,6 +58,12 @@ impl Changes {
             data: offer.candidates.iter().any(Candidate::moves_data),
         }
     }
+
+    /// Whether a site that costs this much has enough to win back.
+    fn could_pay(self, site: Cost, whole: Cost) -> bool {
+        let at_stake = if self.kernels { site.span_ns } else { site.gaps_ns() };
+        at_stake >= LEAST_AT_STAKE_NS.max((LEAST_SHARE_AT_STAKE * whole.span_ns as f64) as u64)
+    }
 }
 
 struct Stage<'a> {
@@ -58,6 +72,8 @@ struct Stage<'a> {
     rules: Rules,
     /// When screening ends, from the start of the run.
     deadline: Option<Duration>,
+    /// The transformations that have not begun.
+    later: &'a [&'static dyn Transformation],
     /// With the winners so far.
     sources: Sources,
     /// What they cost. A resumed run takes over winners without running them.
@@ -80,6 +96,10 @@ pub fn tune(
     let ran = |id| baseline.found(&Origin::Region(id)).is_some();
     sources.prepare(baseline.dialect(), &search.kernels, ran)?;
     let on_gpu = context.machine().is_some();
+    let is_wanted =
+        |it: &dyn Transformation| !settings.without.iter().any(|name| name == it.name());
+    let wanted = (0..).zip(TRANSFORMATIONS.iter().copied()).filter(|(_, it)| is_wanted(*it));
+    let (layers, transformations): (Vec<u32>, Vec<_>) = wanted.unzip();
     let mut stage = Stage {
         context,
         baseline: &baseline,
@@ -92,15 +112,21 @@ pub fn tune(
             Some(Budget::Time(time)) => Some(context.recorder.elapsed() + time / BUDGET_PARTS),
             _ => None,
         },
+        later: &transformations,
         sources,
         runs: Some(Runs::of_baseline(&baseline, on_gpu)),
         as_written: None,
         won: Vec::new(),
         rewrote: BTreeSet::new(),
     };
-    for (layer, &transformation) in (0..).zip(TRANSFORMATIONS) {
-        if !settings.without.iter().any(|name| name == transformation.name()) {
-            stage.tune(layer, transformation)?;
+    let mut offers = VecDeque::new();
+    for (layer, transformation) in layers.into_iter().zip(&transformations) {
+        if offers.is_empty() {
+            offers = context.recorder.phase("analysis", || stage.next_offers()).into();
+        }
+        stage.later = &stage.later[1..];
+        if stage.tune(layer, transformation.name(), offers.pop_front().unwrap_or_default())? {
+            offers.clear();
         }
     }
     journal::close_others(context, &stage.won)?;
@@ -122,11 +148,19 @@ pub fn tune(
     Ok(Baseline { sources, kernels, program, timed_runs, ..baseline })
 }
 
-impl Stage<'_> {
-    fn tune(&mut self, layer: u32, transformation: &dyn Transformation) -> Result<(), Error> {
-        let (name, recorder) = (transformation.name(), self.context.recorder);
+impl<'a> Stage<'a> {
+    /// The offers of each of the next few transformations, for the sources as they stand.
+    fn next_offers(&self) -> Vec<Vec<Offer>> {
+        let count = SIDE_BY_SIDE.min(self.context.options.jobs).max(1);
+        let next = self.later.iter().take(count).collect();
+        parallel::map(next, count, |transformation| transformation.offers(&self.sources))
+    }
+
+    /// Decides one transformation's sites, and says whether that changed the sources.
+    fn tune(&mut self, layer: u32, name: &str, offered: Vec<Offer>) -> Result<bool, Error> {
+        let recorder = self.context.recorder;
         let (mut offers, mut changes, mut logged) = (Vec::new(), Vec::new(), Vec::new());
-        for offer in recorder.phase("analysis", || transformation.offers(&self.sources)) {
+        for offer in offered {
             let site = journal::describe(self.baseline, &self.sources, name, &offer, &self.won);
             if site.kernels.is_empty() {
                 continue;
@@ -148,7 +182,12 @@ impl Stage<'_> {
             self.runs.take_if(|_| picked(&picks).next().is_some());
             picks
         } else {
-            recorder.phase("sites", || self.compete(name, &offers, &changes, &mut logged))?
+            let (runs, build_ahead) = (self.take_runs()?, self.build_ahead());
+            std::thread::scope(|scope| {
+                let (before, offers) = (runs.clone(), &offers);
+                scope.spawn(move || build_ahead(offers, &before));
+                recorder.phase("sites", || self.compete(name, runs, offers, &changes, &mut logged))
+            })?
         };
         let winners = || picked(&picks).map(|(site, pick)| (site, &offers[site].candidates[pick]));
         for (site, candidate) in winners() {
@@ -156,12 +195,34 @@ impl Stage<'_> {
             let members = sources.rewritten_by(candidate).flat_map(|id| sources.members(id));
             self.rewrote.extend(members.map(|member| (member, logged[site].index)));
         }
-        if winners().next().is_some() {
+        let has_winners = winners().next().is_some();
+        if has_winners {
             let revised = self.sources.revise(winners().map(|(_, candidate)| candidate));
             self.sources = revised.expect("these candidates were built together");
         }
         self.won.extend(logged.into_iter().filter(|it| it.site.best.is_some()));
-        Ok(())
+        Ok(has_winners)
+    }
+
+    /// Gives the work of starting the builds that are likely to follow some offers. It judges their
+    /// sites by the runs of the sources as they stand.
+    fn build_ahead(&self) -> impl FnOnce(&[Offer], &Runs) + Send + use<'a> {
+        let Self { context, baseline, later, .. } = *self;
+        let current = self.sources.clone();
+        let pays = context.machine().is_some()
+            && baseline.build_time > SLOW_BUILD
+            && context.options.jobs >= JOBS_TO_SPARE;
+        move |offers, runs| {
+            let is_tried = |offer: &Offer, sources: &Sources| {
+                let cost = runs.cost(&current.holders(sources, &offer.site.regions));
+                Changes::of(offer, sources).could_pay(cost, runs.whole())
+            };
+            let likely = ahead::likely_programs((&current, offers), later, is_tried);
+            for sources in likely.take(if pays { BUILDS_AHEAD } else { 0 }) {
+                let overlay = sources.overlay(&Rewrites::new());
+                context.builder.build_ahead(overlay, baseline.build_options());
+            }
+        }
     }
 
     /// Notes the site's cost, and why it is passed over if it is.
@@ -175,8 +236,6 @@ impl Stage<'_> {
         let (before, whole) = (runs.cost(&offer.site.regions), runs.whole());
         self.runs = Some(runs);
         logged.site.before = before;
-        let at_stake = if changes.kernels { before.span_ns } else { before.gaps_ns() };
-        let least = LEAST_AT_STAKE_NS.max((LEAST_SHARE_AT_STAKE * whole.span_ns as f64) as u64);
         let has_variants = |report: &Report| report.kernels.iter().any(|it| it.variants.len() > 1);
         let (worth, why_not) = match self.rules.yardstick {
             // A winner here would change the regions whose measurements are being taken up again.
@@ -185,7 +244,7 @@ impl Stage<'_> {
             }
             // It cannot win there, but it is worth knowing that it builds and gives the answer.
             Yardstick::HostWall => (changes.kernels || changes.data, ONLY_ON_A_GPU),
-            _ => (at_stake >= least, "it has too little time to gain"),
+            _ => (changes.could_pay(before, whole), "it has too little time to gain"),
         };
         if worth && let Some(why) = self.context.proof.cannot_check(&logged.site.kernels) {
             logged.site.reason.clone_from(why);
@@ -202,11 +261,12 @@ impl Stage<'_> {
     fn compete(
         &mut self,
         name: &str,
+        before: Runs,
         offers: &[Offer],
         changes: &[Changes],
         logged: &mut [Logged],
     ) -> Result<Picks, Error> {
-        let (context, before) = (self.context, self.take_runs()?);
+        let context = self.context;
         let least_ns = WORTH_EVERY_CANDIDATE * before.whole().span_ns as f64;
         let is_small =
             |it: &Logged| context.machine().is_some() && (it.site.before.span_ns as f64) < least_ns;

@@ -278,13 +278,7 @@ impl<'a> Round<'a> {
 
     /// Each offer's regions, as they are numbered in these sources.
     fn shares(&self, sources: &Sources) -> Vec<Vec<RegionId>> {
-        let own = |offer: &Offer| {
-            let members = offer.site.regions.iter().flat_map(|&id| self.sources.members(id));
-            let mut regions: Vec<RegionId> = members.filter_map(|it| sources.holder(it)).collect();
-            regions.sort_unstable();
-            regions.dedup();
-            regions
-        };
+        let own = |offer: &Offer| sources.holders(self.sources, &offer.site.regions);
         self.offers.iter().map(own).collect()
     }
 }
