@@ -143,6 +143,27 @@ impl Machine {
         }))
     }
 
+    /// Does `run`, and meanwhile assembles the kernels in its binaries. They are then in the cache by
+    /// the time that the program has started and asks for them; if not, they are assembled then.
+    pub fn assembling_ahead<T>(
+        &self,
+        binaries: Vec<PathBuf>,
+        assembly: Option<Assembly>,
+        run: impl FnOnce() -> T,
+    ) -> T {
+        let Some(assembly) = assembly else { return run() };
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for binary in binaries.iter().flat_map(std::fs::read) {
+                    let objects = acctune_cuda::embedded_ptx(&binary);
+                    let arch = self.gpu().compute_capability;
+                    _ = acctune_cuda::assemble(&objects, arch, &*assembly, None, &self.cache);
+                }
+            });
+            run()
+        })
+    }
+
     /// Runs a program that is already built, and keeps it from falling back to the host.
     pub fn command(&self, words: &[String]) -> Command {
         let command =

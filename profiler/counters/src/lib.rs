@@ -16,3 +16,9 @@ pub use ffi::LAYOUTS;
 pub use metrics::{METRICS, ONE_PASS, Reading, Values, is_instrumented};
 pub use plan::CounterPlan;
 pub use profiler::RangeProfiler;
+
+/// Loads the library that plans counters, which takes a tenth of a second. What fails here fails again,
+/// and is reported, when they are planned.
+pub fn preload(cupti: &libloading::Library) {
+    _ = ffi::Api::load(cupti);
+}

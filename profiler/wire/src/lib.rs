@@ -105,6 +105,8 @@ pub struct Setup {
     pub assembles: bool,
     pub stops: Vec<Stop>,
     pub counted: Vec<Counted>,
+    /// Counters will be read at a stop, so their library is loaded while the program starts.
+    pub expects_counters: bool,
     /// Measure the device's ceilings along with the counters.
     pub ceilings: bool,
     /// Empty L2 before each reading of one pass.

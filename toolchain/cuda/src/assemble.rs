@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::assemblers::Assembler;
 use crate::cache::Cache;
+use crate::claim::Claim;
 use crate::ptx::Object;
 use crate::resources::{Resources, read_log};
 use crate::split::{Part, short_hash, split};
@@ -111,17 +112,16 @@ pub fn assemble(
     let keys: Vec<_> = parts.iter().map(|part| tools[part.group].key(part)).collect();
     let mut missing: Vec<_> = parts.iter().zip(&keys).filter(|(_, key)| !cache.has(key)).collect();
     missing.sort_by_key(|(part, _)| std::cmp::Reverse(part.ptx.len()));
-    thread::scope(|scope| {
-        let batches = tools.iter().enumerate().filter_map(|(group, tool)| {
-            let own: Vec<_> = missing.iter().copied().filter(|it| it.0.group == group).collect();
-            let cache = &cache;
-            (!own.is_empty()).then(|| scope.spawn(move || tool.make(&own, cores, cache)))
-        });
-        let batches: Vec<_> = batches.collect();
-        batches.into_iter().try_for_each(|batch| batch.join().expect("a batch does not panic"))
-    })?;
-
-    let mut assembled = Assembled { cached: parts.len() - missing.len(), ..Assembled::default() };
+    let mut assembled = Assembled { cached: parts.len(), ..Assembled::default() };
+    // What another thread is at is left to it, and only made here if it fails there.
+    while !missing.is_empty() {
+        let claim = Claim::any_of(missing.iter().map(|(_, key)| cache.file(key, "cubin")));
+        let mut own: Vec<_> =
+            missing.extract_if(.., |(_, key)| claim.holds(&cache.file(key, "cubin"))).collect();
+        own.retain(|(_, key)| !cache.has(key));
+        make_all(&own, &tools, cores, &cache)?;
+        assembled.cached -= own.len();
+    }
     for (part, key) in parts.iter().zip(&keys) {
         assembled.cubins.push(cache.file(key, "cubin"));
         if !part.entries.is_empty() {
@@ -132,6 +132,23 @@ pub fn assemble(
         }
     }
     Ok(assembled)
+}
+
+/// Each group's parts are made beside the others'.
+fn make_all(
+    parts: &[(&Part, &String)],
+    tools: &[Tool],
+    cores: usize,
+    cache: &Cache,
+) -> Result<(), AssembleError> {
+    thread::scope(|scope| {
+        let batches = tools.iter().enumerate().filter_map(|(group, tool)| {
+            let own: Vec<_> = parts.iter().copied().filter(|it| it.0.group == group).collect();
+            (!own.is_empty()).then(|| scope.spawn(move || tool.make(&own, cores, cache)))
+        });
+        let batches: Vec<_> = batches.collect();
+        batches.into_iter().try_for_each(|batch| batch.join().expect("a batch does not panic"))
+    })
 }
 
 /// An assembler with its flags.

@@ -7,6 +7,7 @@
 mod assemble;
 mod assemblers;
 mod cache;
+mod claim;
 mod cupti;
 mod folders;
 mod ptx;

@@ -52,6 +52,8 @@ pub struct Replaying<'l> {
     pub patience: Duration,
     /// False for a program of several processes, which may count on seeing several GPUs.
     pub any_gpu: bool,
+    /// Counters may be read.
+    pub counters: bool,
     /// Measure the device's ceilings along with any counters.
     pub ceilings: bool,
     pub listener: &'l dyn Listener,

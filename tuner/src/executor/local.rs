@@ -45,8 +45,10 @@ impl Local {
         let is_quick = built.starts_quickly && capabilities.links_ptx && assembly.is_none();
         let quick = is_quick.then(|| machine.assembly(Vec::new())).flatten();
         let mut trace = |assembly: Option<Assembly>| {
-            undisturbed(|| {
-                machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
+            machine.assembling_ahead(built.binaries(), assembly.clone(), || {
+                undisturbed(|| {
+                    machine.trace(built.run_command()?, capabilities, assembly.clone(), patience)
+                })
             })
         };
         let (finished, seen) = match trace(quick.or(assembly)) {
@@ -71,11 +73,16 @@ impl Executor for Local {
         let machine = self.machine().expect("only a GPU replays");
         trials.into_iter().try_for_each(|BuiltTrial { mut built, jobs }| {
             let gpu = if how.any_gpu { self.trials.fetch_add(1, Ordering::Relaxed) } else { 0 };
-            do_jobs(jobs, how.listener, how.patience, |stops| {
-                let setup = Setup { stops, ceilings: how.ceilings, ..Setup::default() };
-                let process =
-                    machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)?;
-                Ok(RecordedTrial { process, recording: self.recording.as_ref(), at: (0, 0) })
+            let expects_counters = how.counters && jobs.iter().any(|it| it.stands_out || it.gauges);
+            let usual = Setup { ceilings: how.ceilings, expects_counters, ..Setup::default() };
+            let assembly = machine.assembly(Vec::new()).filter(|_| how.capabilities.links_ptx);
+            machine.assembling_ahead(built.binaries(), assembly, || {
+                do_jobs(jobs, how.listener, how.patience, |stops| {
+                    let setup = Setup { stops, ..usual.clone() };
+                    let process =
+                        machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)?;
+                    Ok(RecordedTrial { process, recording: self.recording.as_ref(), at: (0, 0) })
+                })
             })
         })
     }

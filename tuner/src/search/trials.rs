@@ -40,6 +40,7 @@ impl<'a> Trials<'a> {
             capabilities: baseline.capabilities(),
             patience: baseline.patience(),
             any_gpu: baseline.processes == 1,
+            counters: context.options.counters,
             ceilings: (context.recorder)
                 .read(|ledger| ledger.report().run.device.peak_bytes_per_second.is_none()),
             listener: self,

@@ -87,6 +87,18 @@ fn the_parts_link_to_the_same_kernels_and_variables_as_the_whole() {
 }
 
 #[test]
+fn threads_that_want_the_same_parts_make_each_once() {
+    let (cache, objects) = (tempfile::tempdir().unwrap(), objects());
+    let work = || assemble(&objects, HOPPER, &apart, None, cache.path()).unwrap();
+    let all = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(work)).map(|it| it.join().unwrap())
+    });
+    let made: usize = all.iter().map(|it| it.cubins.len() - it.cached).sum();
+    assert_eq!(made, all[0].cubins.len());
+    assert!(all.iter().all(|it| it.entries == all[0].entries && it.entries.len() == 5));
+}
+
+#[test]
 fn a_cap_and_another_version_reach_one_kernel_and_what_it_calls() {
     let cache = tempfile::tempdir().unwrap();
     let (capped, free) = ("main$_omp_fn$0", "main$_omp_fn$2");
