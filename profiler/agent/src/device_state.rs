@@ -14,6 +14,9 @@ use crate::watch::Watch;
 /// Copies keep their offset from a boundary of this size, so every element stays aligned.
 const ALIGNMENT: u64 = 256;
 const TALLY_BYTES: u64 = 32;
+const WORD: u64 = 8;
+/// A shorter gap is compared byte by byte in less time than another launch takes.
+const LONG_GAP: u64 = 4 << 20;
 
 /// A stretch of one block that has one element type.
 struct Segment {
@@ -222,8 +225,31 @@ fn partition<T: Copy>(
         at = end;
     }
     pieces.push((at..block.end, None));
-    pieces.retain(|(range, _)| !range.is_empty());
-    pieces
+    let pieces = pieces.into_iter().flat_map(|(range, output)| {
+        let parts = if output.is_none() { by_words(range) } else { vec![range] };
+        parts.into_iter().map(move |part| (part, output))
+    });
+    pieces.filter(|(range, _)| !range.is_empty()).collect()
+}
+
+/// Cuts the odd bytes off the ends of a long gap, which would have all of it compared byte by byte.
+/// libgomp's blocks end in such bytes.
+fn by_words(gap: Range<u64>) -> Vec<Range<u64>> {
+    let (start, end) = (gap.start.next_multiple_of(WORD), gap.end - gap.end % WORD);
+    if gap.end - gap.start < LONG_GAP {
+        return vec![gap];
+    }
+    vec![gap.start..start, start..end, end..gap.end]
+}
+
+#[test]
+fn a_long_gap_is_compared_in_whole_words() {
+    let end = 2 * LONG_GAP + 15;
+    assert_eq!(
+        partition(0..end, &[(0..12, 'a')]),
+        [(0..12, Some('a')), (12..16, None), (16..end - 7, None), (end - 7..end, None)]
+    );
+    assert_eq!(partition::<char>(0..LONG_GAP, &[]), [(0..LONG_GAP, None)]);
 }
 
 #[test]
