@@ -7,7 +7,7 @@ use acctune_results::{
 
 use crate::baseline::Baseline;
 use crate::contest::{
-    Alternative, Contest, Entrant, Exit, Failure, Picks, Purpose, Request, Rules, Yardstick, picked,
+    Alternative, Contest, Entrant, Exit, Failure, Picks, Rules, Yardstick, picked,
 };
 use crate::context::Context;
 use crate::locate::Origin;
@@ -21,8 +21,6 @@ use crate::{Error, parallel, toolchains};
 
 /// How many of a kernel's winners may fail before it stays as written.
 const TRIES: usize = 3;
-/// Of more changes than this, some will hardly earn their lines, so their first build is a draft.
-const FEW_CHANGES: usize = 8;
 
 struct Confirming<'a> {
     context: &'a Context<'a>,
@@ -59,7 +57,7 @@ pub fn confirm<'a>(
         // The device has nothing else to do while the patch is built.
         let again = (has_changes && runs_to_confirm(baseline) > 1)
             .then(|| scope.spawn(|| baseline.settled_as_written(context)));
-        let proof = confirming.compete(on_gpu && !keep_all);
+        let proof = confirming.compete();
         (again.map(parallel::join), proof)
     });
     let (proof, as_written) = (proof?, as_written.transpose()?);
@@ -99,23 +97,17 @@ impl<'a> Confirming<'a> {
             .collect()
     }
 
-    /// Gives the build of the patch and its runs, unless the patch is empty. A draft starts quickly,
-    /// and leaves its copy of the project to the next build. It never stands for the patch.
-    fn compete(&mut self, mut may_draft: bool) -> Result<Option<Proof<'a>>, Error> {
+    /// Gives the build of the patch and its runs, unless the patch is empty.
+    fn compete(&mut self) -> Result<Option<Proof<'a>>, Error> {
         let mut proofs: Vec<(Picks, Proof)> = Vec::new();
         loop {
-            let mut requests = self.contest.requests();
+            let requests = self.contest.requests();
             if requests.is_empty() {
-                let picks = self.contest.leaders();
-                if picked(&picks).next().is_none() || proofs.iter().any(|it| it.0 == picks) {
-                    break;
-                }
-                requests.push(Request { picks, purpose: Purpose::Confirm });
+                break;
             }
             for request in requests {
                 let choices = self.choices(&request.picks);
-                let is_draft = std::mem::take(&mut may_draft) && choices.len() > FEW_CHANGES;
-                let mut tried = self.try_patch(&choices, is_draft)?;
+                let mut tried = self.try_patch(&choices)?;
                 if let Ok(proof) = &mut tried {
                     self.veto_the_harmful(&request.picks, proof)?;
                 }
@@ -123,7 +115,7 @@ impl<'a> Confirming<'a> {
                     Ok(proof) => {
                         self.record(&choices, &proof.1)?;
                         let costs = costs(&proof.1, &self.shares());
-                        proofs.extend((!is_draft).then(|| (request.picks.clone(), proof)));
+                        proofs.push((request.picks.clone(), proof));
                         Ok(costs)
                     }
                     Err(failure) => Err(failure),
@@ -135,7 +127,7 @@ impl<'a> Confirming<'a> {
         let own = proofs.into_iter().filter(|(built, _)| *built == picks).map(|(_, proof)| proof);
         match own.min_by_key(|(_, runs)| runs.whole().span_ns) {
             None if self.baseline.sources.is_revised() => {
-                self.try_patch(&[], false)?.map(Some).map_err(|failure| {
+                self.try_patch(&[])?.map(Some).map_err(|failure| {
                     Error::Finding(format!(
                         "the program with its sites changed passed before and now fails, so no \
                          patch was written: {}. Tune again with --without, naming the sites' \
@@ -171,11 +163,7 @@ impl<'a> Confirming<'a> {
         Ok(())
     }
 
-    fn try_patch(
-        &self,
-        choices: &[Choice],
-        is_draft: bool,
-    ) -> Result<Result<Proof<'a>, Failure>, Error> {
+    fn try_patch(&self, choices: &[Choice]) -> Result<Result<Proof<'a>, Failure>, Error> {
         let (context, baseline) = (self.context, self.baseline);
         context.recorder.progress("confirming the patch in a plain build", 0.92)?;
         let options = baseline.build_options();
@@ -184,9 +172,7 @@ impl<'a> Confirming<'a> {
                 Ok(patched) => patched,
                 Err(log) => return Ok(Err(Failure::of_build(&log))),
             };
-        patched.slot().starts_quickly = is_draft;
-        let count = if is_draft { 1 } else { runs_to_confirm(baseline) };
-        let runs = patched.run(count, reorders(choices), None)?;
+        let runs = patched.run(runs_to_confirm(baseline), reorders(choices), None)?;
         Ok(runs.verdict().map(|()| (patched, runs)))
     }
 
