@@ -60,10 +60,12 @@ impl<'a> Patched<'a> {
         rewrites: Rewrites,
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
-        Self::of(context, (baseline, &baseline.sources), name, rewrites, options)
+        let built = Self::of(context, (baseline, &baseline.sources), name, rewrites, options)?;
+        context.proof.permits_whole_runs().map(|()| built)
     }
 
-    /// The same for other sources than the baseline's own.
+    /// The same for other sources than the baseline's own. It is for the caller to wait until the
+    /// proof permits whole runs, before it believes one.
     pub fn of(
         context: &'a Context<'a>,
         (baseline, sources): (&'a Baseline, &'a Sources),
@@ -72,7 +74,6 @@ impl<'a> Patched<'a> {
         options: &BuildOptions,
     ) -> Result<Result<Self, String>, Error> {
         let slot = context.build(name, &sources.overlay(&rewrites), options)?;
-        context.proof.permits_whole_runs()?;
         Ok(slot.map(|slot| Self { context, baseline, sources, rewrites, slot }))
     }
 

@@ -36,16 +36,18 @@ pub fn trial_count(work: &[Assignment], share: f64, conditions: &Conditions) -> 
     (share * compiling.div_duration_f64(starting)).sqrt().round() as usize
 }
 
-/// At most `count` trials. They grow in size, so that the later ones are still building while the
-/// first are measured. Each region in a trial costs a snapshot and a proof, and each file a compile,
+/// At most `count` trials. They grow a little in size, so that the later ones are still building while
+/// the first are measured; regions whose counters are read come first for the same reason.
+/// Each region in a trial costs a snapshot and a proof, and each file a compile,
 /// so neighbours stay together and only a region that overfills a trial is cut.
 pub fn deal(mut work: Vec<Assignment>, count: usize) -> Vec<Trial> {
-    work.sort_by_key(|it| std::cmp::Reverse(it.tunable.id));
+    work.sort_by_key(|it| std::cmp::Reverse((!it.stands_out, it.tunable.id)));
     let size = |it: &Assignment| it.compile_time().as_secs_f64();
     let mut trials = Vec::new();
     for place in 1..count {
         let left: f64 = work.iter().map(size).sum();
-        let wanted = left * place as f64 / (place..=count).sum::<usize>() as f64;
+        let weights = count + place..=2 * count;
+        let wanted = left * *weights.start() as f64 / weights.sum::<usize>() as f64;
         let (mut trial, mut room) = (Vec::new(), wanted);
         while room > 0.0
             && let Some(mut region) = work.pop()

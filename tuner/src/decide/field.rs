@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use acctune_loops::{Gangs, Schedule};
-use acctune_results::Evidence;
+use acctune_results::{Evidence, is_tie};
 
 use super::region::RegionSearch;
 
@@ -37,8 +37,14 @@ pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
         (true, false) => count.div_ceil(2),
     });
     let (mut taken, most) = (HashMap::<_, usize>::new(), MOST_PER_BUILD.min(count.div_ceil(4)));
+    // A tie goes to the schedule with fewer kernels. Those with more take long to compile, and in the
+    // last race they count as one build.
+    let best_ns = ranking.iter().map(|(_, timed)| timed.cost_ns).min().filter(|_| last);
+    let tied = ranking.iter().filter(|it| best_ns.is_some_and(|best| is_tie(it.1.cost_ns, best)));
+    let fewest = tied.map(|(schedule, _)| schedule.parts.len()).min().unwrap_or(usize::MAX);
     let screened = screened.into_iter().filter(|(schedule, _): &&(&Schedule, _)| {
-        let key = region.tunable.space.point(schedule).map(|point| point.build_key());
+        let point = region.tunable.space.point(schedule).filter(|_| schedule.parts.len() <= fewest);
+        let key = point.map(|point| point.build_key());
         *taken.entry(key).and_modify(|taken| *taken += 1).or_insert(1) <= most
     });
     let mut field: Vec<_> = raced.chain(screened).take(count).map(|it| it.0.clone()).collect();

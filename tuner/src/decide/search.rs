@@ -207,6 +207,8 @@ impl<'a> Search<'a> {
         let carries = self.pace.learns && !idle.is_empty();
         let (favourites, leaders) =
             if carries { (self.favourites(), leaders(&self.regions)) } else { Default::default() };
+        // The last region to be screened is no more important for that.
+        let all = Rivals::of(self.regions.iter().filter(|region| region.replays));
         let mut work = Vec::new();
         for at in idle {
             let (pace, region) = (&self.pace, &mut self.regions[at]);
@@ -225,7 +227,7 @@ impl<'a> Search<'a> {
                 allowance = pace.allowance(region, rivals, now);
                 (rounds.count, rounds.earlier_best_ns) = (rounds.count + 1, region.best_ns);
             }
-            if copies.is_empty() && !self.stopped && pace.polishes(region, *rounds, rivals) {
+            if copies.is_empty() && !self.stopped && pace.polishes(region, *rounds, &all) {
                 let points = region.around_leader();
                 copies = RegionCopy::screening(region.tunable, true, &points);
                 allowance = pace.allowance(region, rivals, now);

@@ -262,6 +262,34 @@ fn of_many_like_regions_those_that_gain_least_stand_out_unless_there_is_a_budget
 }
 
 #[test]
+fn the_last_race_begins_with_the_regions_that_stand_out() {
+    let fixture = Fixture::new(16);
+    let tunables = fixture.tunables(SPACE);
+    let mut search = search(&tunables, (None, "guided"), 32);
+    let log = serve(&mut search, 32, &|region, _| vec![50_000 * (region as u64 + 1)]);
+    // Each region is in one trial of the last race.
+    let raced = log.trials.iter().flat_map(|(regions, _)| regions).rev().take(16);
+    let first: BTreeSet<_> = raced.skip(16 - log.standing_out.len()).copied().collect();
+    assert_eq!((first, log.standing_out), ((10..16).collect(), (10..16).collect()));
+}
+
+#[test]
+fn splits_that_only_tie_with_one_kernel_get_few_places_in_the_last_race() {
+    let fixture = Fixture::of(1, "reduction(+:s)", "s += a[i][j]");
+    let tunables = fixture.tunables("version = 1");
+    let raced_splits = |whole_ns: u64| {
+        let mut search = search(&tunables, (Some(Budget::Variants(200)), "random"), 32);
+        let log = serve(&mut search, 32, &|_, it| match it.parts.len() {
+            1 => vec![whole_ns],
+            _ => vec![85_000; 2],
+        });
+        log.exact.iter().filter(|it| it.parts.len() > 1).count()
+    };
+    // With its second launch, a split costs 200 µs.
+    assert_eq!([201_000, 240_000].map(raced_splits), [3, 12]);
+}
+
+#[test]
 fn a_further_launch_must_gain_more_than_it_costs() {
     let fixture = Fixture::new(1);
     let tunables = fixture.tunables(SPACE);
@@ -415,7 +443,10 @@ fn a_region_with_next_to_nothing_left_gets_one_round_and_the_others_winners() {
 #[test]
 fn a_leader_that_comes_late_is_still_tried_with_every_worker_count() {
     let fixture = Fixture::new(1);
-    let tunables = fixture.tunables("version = 1\nplacement = 'i*j:gang,worker,vector'");
+    // Short vectors leave room for many worker counts, whichever leads.
+    let space = "version = 1\nplacement = 'i*j:gang,worker,vector'\nvector_length = [32, 64]\n\
+                 num_gangs = [{ from = 100, to = 400 }, 'trip']";
+    let tunables = fixture.tunables(space);
     let mut search = search(&tunables, (None, "guided"), 32);
     // Each new schedule beats all before it, so every round ends on a new leader.
     let order = std::cell::RefCell::new(Vec::<Schedule>::new());

@@ -110,7 +110,8 @@ impl Copies {
         let mut built =
             Built { name: name.into(), starts_quickly: false, slot: Some(slot), idle: &self.idle };
         let under_way = self.under_way.fetch_add(1, Ordering::Relaxed) + 1;
-        let compilers = (self.jobs / under_way).min(MOST_COMPILERS);
+        // A build also links, on one core, so each may start twice its share.
+        let compilers = (2 * self.jobs / under_way).min(self.jobs).min(MOST_COMPILERS);
         let outcome = built.build(overlay, &BuildOptions { compilers, ..options.clone() });
         self.under_way.fetch_sub(1, Ordering::Relaxed);
         if let Build::Failed { log } = outcome? {

@@ -167,6 +167,7 @@ impl<'a> Round<'a> {
         let timed = built.iter_mut().zip(requests).filter(|(_, it)| it.purpose != Purpose::Inspect);
         let slots = timed.filter_map(|(patched, _)| Some(patched.as_mut().ok()?.slot()));
         let mut first_runs = context.run_each(slots, Some(baseline.patience()))?.into_iter();
+        context.proof.permits_whole_runs()?;
         let mut measured = Vec::new();
         for (request, patched) in requests.iter().zip(built) {
             measured.push(match patched {
