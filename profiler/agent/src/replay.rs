@@ -3,10 +3,11 @@
 //! The cases are part of the program, so each execution means returning to it. `Replay::next` is
 //! called between executions, and picks up where it left off.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::mem::take;
 use std::path::PathBuf;
 
-use acctune_wire::{FromAgent, Ran, Run, Stop, ToAgent};
+use acctune_wire::{FromAgent, Launch, Ran, Run, Stop, ToAgent};
 
 use crate::cuda::{Cuda, Object, Result};
 use crate::device_state::DeviceState;
@@ -16,6 +17,9 @@ use crate::turn::Turn;
 use crate::watch::Watch;
 use crate::{Agent, activity, blocks, channel, counters, linker, pinning, runtime, uploads};
 
+/// For each sample of an order, the local memory of each of its launches.
+type Executed = Vec<Vec<u32>>;
+
 pub struct Replay {
     agent: &'static Agent,
     device: DeviceState,
@@ -24,8 +28,10 @@ pub struct Replay {
     /// The order being carried out.
     run: Run,
     ran: Ran,
-    /// For each sample so far, the local memory of each of its launches.
-    executed: Vec<Vec<u32>>,
+    executed: Executed,
+    /// The orders that came with it: those still to begin, and those that lack only their times.
+    queued: VecDeque<Run>,
+    untimed: Vec<(Ran, Executed)>,
     _turn: Turn,
 }
 
@@ -54,6 +60,8 @@ impl Replay {
             run: Run::default(),
             ran: Ran::default(),
             executed: Vec::new(),
+            queued: VecDeque::new(),
+            untimed: Vec::new(),
             _turn: turn,
         };
         activity::begin_replay(agent);
@@ -67,25 +75,22 @@ impl Replay {
 
     /// Called after each execution. Returns false when the program may go on.
     pub fn next(&mut self) -> bool {
-        let ran = match self.executed_once() {
-            Ok(false) => return true,
-            Ok(true) => self.conclude(),
+        let ran = match self.go_on() {
+            Ok(true) => return true,
+            Ok(false) => self.with_times(),
             Err(error) => Err(error),
         };
         self.obey(channel::ask(&FromAgent::Ran(ran)))
     }
 
     fn obey(&mut self, mut order: Option<ToAgent>) -> bool {
-        while let Some(ToAgent::Run(run)) = order {
-            (self.run, self.ran) = (run, Ran::default());
-            self.executed.clear();
-            if self.run.counters.is_some() {
-                counters::measure_ceilings(self.agent);
-            }
-            match self.prepare() {
-                Ok(()) => return true,
-                Err(error) => order = channel::ask(&FromAgent::Ran(Err(error))),
-            }
+        while let Some(ToAgent::Run(runs)) = order {
+            (self.queued, self.untimed) = (runs.into(), Vec::new());
+            order = match self.begin_next() {
+                Ok(true) => return true,
+                Ok(false) => None,
+                Err(error) => channel::ask(&FromAgent::Ran(Err(error))),
+            };
         }
         // Should this fail, the context is broken, and the program's next call says so.
         let _ = self.device.restore(&Run { cold: true, ..Run::default() });
@@ -95,6 +100,25 @@ impl Replay {
         counters::release();
         activity::end_replay(self.agent);
         false
+    }
+
+    /// Prepares the next sample or order, and says whether there is one.
+    fn go_on(&mut self) -> Result<bool> {
+        if !self.executed_once()? {
+            return Ok(true);
+        }
+        self.conclude()?;
+        self.begin_next()
+    }
+
+    fn begin_next(&mut self) -> Result<bool> {
+        let Some(run) = self.queued.pop_front() else { return Ok(false) };
+        (self.run, self.ran) = (run, Ran::default());
+        self.executed.clear();
+        if self.run.counters.is_some() {
+            counters::measure_ceilings(self.agent);
+        }
+        self.prepare().map(|()| true)
     }
 
     fn prepare(&mut self) -> Result<()> {
@@ -131,19 +155,8 @@ impl Replay {
         Ok(done)
     }
 
-    fn conclude(&mut self) -> Result<Ran> {
-        let mut ran = std::mem::take(&mut self.ran);
-        let launches = activity::take_launches(self.agent);
-        let expected: usize = self.executed.iter().map(Vec::len).sum();
-        if launches.len() != expected && self.run.counters.is_none() {
-            return Err(format!("CUPTI timed {} of {expected} launches", launches.len()));
-        }
-        let mut launches = launches.into_iter();
-        for sample in &self.executed {
-            let timed = sample.iter().zip(&mut launches);
-            let launch = |(&local_bytes, launch)| acctune_wire::Launch { local_bytes, ..launch };
-            ran.samples.push(timed.map(launch).collect());
-        }
+    fn conclude(&mut self) -> Result<()> {
+        let mut ran = take(&mut self.ran);
         if let Some(within) = self.run.check {
             self.host.compare(within, &mut ran.check);
             self.device.compare(within, &mut ran.check)?;
@@ -153,8 +166,33 @@ impl Replay {
             self.device.adopt(self.run.jitter)?;
         }
         ran.copies_unwatched = self.host.copies_unwatched();
-        Ok(ran)
+        self.untimed.push((ran, take(&mut self.executed)));
+        Ok(())
     }
+
+    /// Asking CUPTI for times takes longer than many kernels, so it is done once for all orders.
+    fn with_times(&mut self) -> Result<Vec<Ran>> {
+        let (launches, untimed) = (activity::take_launches(self.agent), take(&mut self.untimed));
+        let expected: usize = untimed.iter().flat_map(|(_, samples)| samples).map(Vec::len).sum();
+        if launches.len() != expected && self.run.counters.is_none() {
+            return Err(format!("CUPTI timed {} of {expected} launches", launches.len()));
+        }
+        Ok(share_out(launches, untimed))
+    }
+}
+
+/// Gives each sample of each order its own of the launches, which are in the order that they ran.
+fn share_out(launches: Vec<Launch>, untimed: Vec<(Ran, Executed)>) -> Vec<Ran> {
+    let mut launches = launches.into_iter();
+    let mut timed = |sample: Vec<u32>| {
+        let launch = |(local_bytes, launch)| Launch { local_bytes, ..launch };
+        sample.into_iter().zip(&mut launches).map(launch).collect()
+    };
+    let with_samples = |(ran, executed): (Ran, Executed)| Ran {
+        samples: executed.into_iter().map(&mut timed).collect(),
+        ..ran
+    };
+    untimed.into_iter().map(with_samples).collect()
 }
 
 /// What would let a variant change memory that is neither compared nor put back.
@@ -179,4 +217,20 @@ fn settle(cuda: Cuda) -> Result<()> {
     cuda.synchronize()?;
     runtime::wait_all();
     Ok(())
+}
+
+#[test]
+fn each_order_gets_its_own_launches() {
+    let launches = (1..=5).map(|time_ns| Launch { time_ns, ..Launch::default() }).collect();
+    // The second could not be launched.
+    let executed = [vec![vec![0, 8]], vec![vec![]], vec![vec![0], vec![0]], vec![vec![16]]];
+    let all = share_out(launches, executed.map(|it| (Ran::default(), it)).into());
+    let seen = |ran: &Ran| -> Vec<_> {
+        ran.samples.iter().flatten().map(|it| (it.time_ns, it.local_bytes)).collect()
+    };
+    assert_eq!(all.iter().map(|ran| ran.samples.len()).collect::<Vec<_>>(), [1, 1, 2, 1]);
+    assert_eq!(
+        all.iter().map(seen).collect::<Vec<_>>(),
+        [vec![(1, 0), (2, 8)], vec![], vec![(3, 0), (4, 0)], vec![(5, 16)]]
+    );
 }

@@ -48,8 +48,8 @@ pub enum FromAgent {
         stop: Stop,
         refusal: Option<String>,
     },
-    /// Answered by `Run` or `Leave`.
-    Ran(Result<Ran, String>),
+    /// One for each order, or the fault that ended them. Answered by `Run` or `Leave`.
+    Ran(Result<Vec<Ran>, String>),
     Counted {
         symbol: String,
         passes: Passes,
@@ -82,7 +82,8 @@ pub enum ToAgent {
     Load {
         cubins: Vec<PathBuf>,
     },
-    Run(Run),
+    /// At least one order, to be carried out in turn.
+    Run(Vec<Run>),
     /// Put the program's data back, run the region as written, and go on.
     Leave,
     GoOn,

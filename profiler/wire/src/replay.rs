@@ -17,7 +17,7 @@ pub struct Stop {
 }
 
 /// An order to run one case, each time from the state on entry.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub case: u32,
     pub knobs: Vec<i64>,

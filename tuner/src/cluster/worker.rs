@@ -48,7 +48,7 @@ pub fn work(path: &Path, agent: &[u8]) -> Result<Option<Finished>, Error> {
             });
             std::thread::sleep(SIGNAL_LAG);
             let events = std::mem::take(&mut *lock(&heard.0));
-            answer(path, played.map(|()| Played { events, place: worker.place() }))
+            answer(path, played.map(|_| Played { events, place: worker.place() }))
         }
     }?;
     Ok(streams)

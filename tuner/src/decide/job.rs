@@ -45,6 +45,8 @@ pub struct ReplayJob {
     pub gauges: bool,
     /// As its assignment does.
     pub stands_out: bool,
+    /// Several cases failed together, so each now runs by itself.
+    pub one_by_one: bool,
     pub tasks: VecDeque<ReplayTask>,
 }
 

@@ -29,6 +29,9 @@ pub use job::{Briefing, ReplayEvent, ReplayJob, ReplayTask};
 pub use knobs::open_sizes;
 pub use race::{affordable_samples, samples_for};
 pub use region::{RegionSearch, SHORTEST_KERNEL_NS};
+#[cfg(test)]
+pub use screen::Allowance;
+pub use screen::Screen;
 pub use search::{Mix, Search, SearchRequest};
 pub use task::Measured;
 pub use trial::{Assignment, RegionCopy, Trial};

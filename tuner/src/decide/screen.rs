@@ -101,6 +101,12 @@ impl Screen {
         }
     }
 
+    /// The cases that are next, if each is certain to get its first sample whatever the others show.
+    pub fn certain(&self) -> impl Iterator<Item = &Case> {
+        let is_certain = self.promising.is_none() && !self.may_skip && self.time_left.is_none();
+        self.queue.iter().take_while(move |_| is_certain)
+    }
+
     /// Takes the result of the last order, which took this long.
     pub fn observe(&mut self, found: Measurement, took: Duration) -> Option<Measured> {
         self.time_left = self.time_left.map(|left| left.saturating_sub(took));

@@ -128,6 +128,7 @@ impl Assignment<'_> {
                 last: self.last,
                 gauges: self.gauges,
                 stands_out: self.stands_out,
+                one_by_one: false,
                 tasks,
             }
         };

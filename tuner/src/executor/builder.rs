@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 use acctune_toolchain::{Build, BuildOptions, Overlay, Project, Slot, Target, Workspace};
 
 use crate::Error;
+use crate::gpu::Leaving;
 use crate::parallel::lock;
 
 /// More would gain little, and the time of a build alone would say too little of one among many.
@@ -22,8 +23,11 @@ pub struct Builder {
     asked: Mutex<HashMap<u64, Option<JoinHandle<()>>>>,
 }
 
+/// The copies that are not in use, each after the program that still has to end in it. The last is next.
+type Idle = Mutex<Vec<(Option<Leaving>, Slot)>>;
+
 struct Copies {
-    idle: Mutex<Vec<Slot>>,
+    idle: Idle,
     workspace: Workspace,
     /// They are shared among the builds that are under way.
     jobs: usize,
@@ -37,8 +41,10 @@ pub struct Built<'a> {
     /// Its runs may skip the driver's compiler, which is serial, and have `ptxas` make the same code
     /// on all cores. The program as written and the patch are also run without this.
     pub starts_quickly: bool,
+    /// Its last run, if that is still ending. Only the next build in this copy waits for it.
+    pub leaving: Option<Leaving>,
     slot: Option<Slot>,
-    idle: &'a Mutex<Vec<Slot>>,
+    idle: &'a Idle,
 }
 
 impl Builder {
@@ -106,9 +112,16 @@ impl Copies {
         overlay: &Overlay,
         options: &BuildOptions,
     ) -> Result<Result<Built<'_>, String>, Error> {
-        let slot = lock(&self.idle).pop().unwrap_or_else(|| self.workspace.slot());
-        let mut built =
-            Built { name: name.into(), starts_quickly: false, slot: Some(slot), idle: &self.idle };
+        let (leaving, slot) =
+            lock(&self.idle).pop().unwrap_or_else(|| (None, self.workspace.slot()));
+        drop(leaving);
+        let mut built = Built {
+            name: name.into(),
+            starts_quickly: false,
+            leaving: None,
+            slot: Some(slot),
+            idle: &self.idle,
+        };
         let under_way = self.under_way.fetch_add(1, Ordering::Relaxed) + 1;
         // A build also links, on one core, so each may start twice its share.
         let compilers = (2 * self.jobs / under_way).min(self.jobs).min(MOST_COMPILERS);
@@ -143,7 +156,9 @@ impl DerefMut for Built<'_> {
 
 impl Drop for Built<'_> {
     fn drop(&mut self) {
-        lock(self.idle).extend(self.slot.take());
+        let (mut idle, leaving) = (lock(self.idle), self.leaving.take());
+        let place = if leaving.is_some() { 0 } else { idle.len() };
+        idle.insert(place, (leaving, self.slot.take().expect("the slot stays until the drop")));
     }
 }
 

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use acctune_wire::Stop;
 
+use super::batches::Batches;
 use crate::Error;
 use crate::case::Case;
 use crate::decide::{Briefing, ReplayEvent, ReplayJob, ReplayTask, samples_for};
-use crate::gpu::{Replayer, Rounding, StopHandler, TrialProcess, Unproven, handle_stops};
+use crate::gpu::{Leaving, Replayer, Rounding, StopHandler, TrialProcess, Unproven, handle_stops};
 
 /// An original slower than this is not run again for its time alone.
 const SLOW_NS: u64 = 20_000_000;
@@ -52,7 +53,7 @@ pub fn do_jobs<P: TrialProcess>(
     listener: &dyn Listener,
     patience: Duration,
     start: impl FnMut(Vec<Stop>) -> Result<P, Error>,
-) -> Result<(), Error> {
+) -> Result<Option<Leaving>, Error> {
     let mut handlers: Vec<_> = jobs.into_iter().map(|job| Handler { job, listener }).collect();
     handle_stops(&mut handlers, patience, start)
 }
@@ -111,12 +112,19 @@ impl Handler<'_> {
     /// Returns early if the replayer breaks while there is more to run.
     fn work(&mut self, replayer: &mut Replayer, patience: Duration) -> Result<(), Error> {
         let (job, listener) = (&mut self.job, self.listener);
+        let mut batches = Batches::default();
         while let Some(mut task) = job.tasks.pop_front() {
             if let ReplayTask::Screen(screen) = &mut task {
                 screen.catch_up(job.briefing.best_ns, &job.briefing.prospects);
             }
             // A search that is stopped still races what it has found.
             while listener.proceed()? || matches!(task, ReplayTask::Race(_)) {
+                if let ReplayTask::Screen(screen) = &task
+                    && !(job.one_by_one || replayer.is_broken() || replayer.has_run_ahead())
+                {
+                    batches.run_ahead(screen, replayer, patience)?;
+                    job.one_by_one = replayer.is_broken();
+                }
                 match (task.next(), &mut task) {
                     (Some(_), _) if replayer.is_broken() => {
                         job.tasks.push_front(task);
@@ -126,7 +134,7 @@ impl Handler<'_> {
                         let began = Instant::now();
                         let found =
                             replayer.measure(&order.case, order.samples, order.check, patience)?;
-                        let event = task.observe(found, began.elapsed());
+                        let event = task.observe(found, batches.took(began.elapsed()));
                         event
                             .map_or(Ok(()), |event| listener.tell((job.region, job.size), event))?;
                     }

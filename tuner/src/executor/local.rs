@@ -76,14 +76,15 @@ impl Executor for Local {
             let expects_counters = how.counters && jobs.iter().any(|it| it.stands_out || it.gauges);
             let usual = Setup { ceilings: how.ceilings, expects_counters, ..Setup::default() };
             let assembly = machine.assembly(Vec::new()).filter(|_| how.capabilities.links_ptx);
-            machine.assembling_ahead(built.binaries(), assembly, || {
+            built.leaving = machine.assembling_ahead(built.binaries(), assembly, || {
                 do_jobs(jobs, how.listener, how.patience, |stops| {
                     let setup = Setup { stops, ..usual.clone() };
                     let process =
                         machine.start_trial(gpu, how.capabilities, built.run_command()?, setup)?;
                     Ok(RecordedTrial { process, recording: self.recording.as_ref(), at: (0, 0) })
                 })
-            })
+            })?;
+            Ok(())
         })
     }
 

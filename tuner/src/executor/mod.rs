@@ -1,11 +1,14 @@
 //! Builds and runs what it is asked to: here, through Slurm, or from a recording.
 
+mod batches;
 mod builder;
 mod interface;
 mod jobs;
 mod local;
 mod playback;
 mod recording;
+#[cfg(test)]
+mod tests;
 
 pub use builder::{Builder, Built, gist};
 pub use interface::{BuiltTrial, Executor, Observed, Original, Place, Replaying, WholeRun};

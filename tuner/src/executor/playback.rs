@@ -121,6 +121,7 @@ impl Executor for Playback {
                 stops.sort_by_key(|stop| stop.entry);
                 Ok(PlayedTrial { playback: self, stops: stops.into(), at: (0, 0) })
             })
+            .map(drop)
         })
     }
 }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::interface::Observed;
 use crate::Error;
-use crate::gpu::{Arrival, TrialProcess};
+use crate::gpu::{Arrival, Leaving, TrialProcess};
 use crate::measurement::Measurement;
 use crate::parallel::lock;
 
@@ -183,8 +183,16 @@ impl<P: TrialProcess> TrialProcess for RecordedTrial<'_, P> {
         Ok(answer)
     }
 
-    fn dismiss(&mut self) {
-        self.process.dismiss();
+    fn run_all(&mut self, runs: Vec<Run>, patience: Duration) -> Result<Option<Vec<Ran>>, Error> {
+        match self.recording {
+            // Answers are filed one by one.
+            Some(_) => Ok(Some(Vec::new())),
+            None => self.process.run_all(runs, patience),
+        }
+    }
+
+    fn dismiss(self) -> Option<Leaving> {
+        self.process.dismiss()
     }
 
     fn objects(&self) -> &[String] {

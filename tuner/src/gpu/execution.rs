@@ -44,7 +44,7 @@ pub enum ProgramEvent {
         stop: Stop,
         refusal: Option<String>,
     },
-    Ran(Result<Ran, String>),
+    Ran(Result<Vec<Ran>, String>),
     Counted {
         symbol: String,
         passes: Passes,
@@ -96,6 +96,13 @@ pub struct Execution<'a> {
     pub objects: Vec<String>,
     pub assembled: Option<Assembled>,
     pub ceilings: Option<Ceilings>,
+}
+
+/// A program that is being ended, which takes the driver a tenth of a second. Dropping this waits for it.
+pub struct Leaving {
+    _child: Child,
+    /// Without it the program would run on.
+    _connection: Option<Peer>,
 }
 
 impl<'a> Launcher<'a> {
@@ -178,12 +185,13 @@ impl Execution<'_> {
     }
 
     /// Ends a program whose one process waits for an order. It runs nothing on the GPU, so the next
-    /// may start at once.
-    pub fn dismiss(&mut self) {
-        if self.waiting.is_some() && self.working.len() == 1 && !self.launcher.lock.gpu.exclusive {
-            self.child.kill();
-            self.lease = None;
+    /// may start at once. Any other program has ended when this returns.
+    pub fn dismiss(mut self) -> Option<Leaving> {
+        if self.waiting.is_none() || self.working.len() > 1 || self.launcher.lock.gpu.exclusive {
+            return None;
         }
+        self.child.kill();
+        Some(Leaving { _child: self.child, _connection: self.waiting })
     }
 
     /// How the program ended and what it last said, once it has ended.

@@ -7,7 +7,7 @@ mod replay;
 mod stops;
 mod trial;
 
-pub use execution::{Assembly, Execution, Launcher, ProgramEvent, RunTrace};
+pub use execution::{Assembly, Execution, Launcher, Leaving, ProgramEvent, RunTrace};
 pub use lock::GpuLock;
 pub use process::{Arrival, TrialProcess};
 pub use replay::{Replayer, Rounding, Unproven};

@@ -6,7 +6,7 @@ use acctune_cuda::{AssembleError, Assembled};
 use acctune_results::Outcome;
 use acctune_wire::{Ceilings, Ran, Run, Stop, ToAgent};
 
-use super::execution::{Execution, ProgramEvent};
+use super::execution::{Execution, Leaving, ProgramEvent};
 use crate::Error;
 use crate::measurement::Measurement;
 
@@ -29,8 +29,19 @@ pub trait TrialProcess {
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error>;
 
+    /// Runs several variants in turn, which is quicker than one by one, or none if it cannot. `None`
+    /// means that one of them crashed or that they took too long, which ends the process.
+    fn run_all(&mut self, _runs: Vec<Run>, _patience: Duration) -> Result<Option<Vec<Ran>>, Error> {
+        Ok(Some(Vec::new()))
+    }
+
     /// Says that nothing more will be asked of it.
-    fn dismiss(&mut self) {}
+    fn dismiss(self) -> Option<Leaving>
+    where
+        Self: Sized,
+    {
+        None
+    }
 
     /// The PTX of the program's modules.
     fn objects(&self) -> &[String] {
@@ -68,9 +79,9 @@ impl TrialProcess for Execution<'_> {
         run: Run,
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error> {
-        self.order(&ToAgent::Run(run));
+        self.order(&ToAgent::Run(vec![run]));
         Ok(Err(match self.next(patience)? {
-            ProgramEvent::Ran(Ok(ran)) => return Ok(Ok(ran)),
+            ProgramEvent::Ran(Ok(mut ran)) => return Ok(Ok(ran.swap_remove(0))),
             ProgramEvent::Ran(Err(fault)) => Measurement::failed(Outcome::Crashed, fault),
             ProgramEvent::Silent => {
                 let why = acctune_process::ran_past(patience);
@@ -80,8 +91,16 @@ impl TrialProcess for Execution<'_> {
         }))
     }
 
-    fn dismiss(&mut self) {
-        Execution::dismiss(self);
+    fn run_all(&mut self, runs: Vec<Run>, patience: Duration) -> Result<Option<Vec<Ran>>, Error> {
+        self.order(&ToAgent::Run(runs));
+        Ok(match self.next(patience)? {
+            ProgramEvent::Ran(ran) => ran.ok(),
+            _ => None,
+        })
+    }
+
+    fn dismiss(self) -> Option<Leaving> {
+        Execution::dismiss(self)
     }
 
     fn objects(&self) -> &[String] {

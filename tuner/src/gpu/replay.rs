@@ -1,5 +1,6 @@
 //! Measures and judges cases while the program waits at a region.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use acctune_loops::Output;
@@ -68,12 +69,14 @@ pub struct Replayer<'a> {
     cold: bool,
     proof: ReplayProof,
     broken: bool,
+    /// Orders that were run before they were asked for, with their results.
+    ahead: VecDeque<(Run, Ran)>,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(process: &'a mut dyn TrialProcess) -> Self {
-        let (outputs, rounding, proof) = Default::default();
-        Self { process, outputs, rounding, cold: false, proof, broken: false }
+        let (outputs, rounding, proof, ahead) = Default::default();
+        Self { process, outputs, rounding, cold: false, proof, broken: false, ahead }
     }
 
     /// Says what the region writes, how to judge it, and whether the program enters it only once.
@@ -179,12 +182,8 @@ impl<'a> Replayer<'a> {
         check: bool,
         patience: Duration,
     ) -> Result<Measurement, Error> {
-        let check = check.then(|| self.rounding.tolerance(case.reorders || self.proof.noisy));
-        let ran = match self.exchange(
-            &case.name,
-            Run { samples, check, ..self.order(case) },
-            patience * samples,
-        )? {
+        let run = self.measuring(case, samples, check);
+        let ran = match self.exchange(&case.name, run, patience * samples)? {
             Ok(ran) => ran,
             Err(failure) => return Ok(failure),
         };
@@ -206,6 +205,20 @@ impl<'a> Replayer<'a> {
         };
         let spill_bytes = ran.samples.iter().take(1).flatten().filter_map(spills).collect();
         Ok(Measurement { outcome, samples: ran.samples, difference, detail, spill_bytes })
+    }
+
+    /// Takes one checked sample of each case, all within `patience`, and keeps them for when they are
+    /// [measured](Self::measure). If that breaks the replayer, it is not known which case did.
+    pub fn run_ahead(&mut self, cases: &[&Case], patience: Duration) -> Result<(), Error> {
+        let runs: Vec<_> = cases.iter().map(|case| self.measuring(case, 1, true)).collect();
+        let ran = self.process.run_all(runs.clone(), patience)?;
+        self.broken |= ran.is_none();
+        self.ahead = runs.into_iter().zip(ran.unwrap_or_default()).collect();
+        Ok(())
+    }
+
+    pub fn has_run_ahead(&self) -> bool {
+        !self.ahead.is_empty()
     }
 
     /// For each case, the hardware counters of each of its launches; or why there are none. Where
@@ -242,6 +255,11 @@ impl<'a> Replayer<'a> {
         Ok(Ok(counted))
     }
 
+    fn measuring(&self, case: &Case, samples: u32, check: bool) -> Run {
+        let check = check.then(|| self.rounding.tolerance(case.reorders || self.proof.noisy));
+        Run { samples, check, ..self.order(case) }
+    }
+
     fn order(&self, case: &Case) -> Run {
         Run {
             case: case.number,
@@ -260,6 +278,11 @@ impl<'a> Replayer<'a> {
         run: Run,
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error> {
+        if self.ahead.front().is_some_and(|(ordered, _)| *ordered == run)
+            && let Some((_, ran)) = self.ahead.pop_front()
+        {
+            return Ok(Ok(ran));
+        }
         let ran = self.process.run(name, run, patience)?;
         self.broken |= ran.is_err();
         Ok(ran)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use acctune_wire::Stop;
 
+use super::execution::Leaving;
 use super::process::{Arrival, TrialProcess};
 use super::replay::Replayer;
 use crate::Error;
@@ -28,7 +29,7 @@ pub fn handle_stops<P: TrialProcess>(
     handlers: &mut [impl StopHandler],
     patience: Duration,
     mut start: impl FnMut(Vec<Stop>) -> Result<P, Error>,
-) -> Result<(), Error> {
+) -> Result<Option<Leaving>, Error> {
     let wanted = |handlers: &[_]| handlers.iter().flat_map(StopHandler::stops).collect::<Vec<_>>();
     while !wanted(handlers).is_empty() {
         let mut process = start(wanted(handlers))?;
@@ -51,8 +52,8 @@ pub fn handle_stops<P: TrialProcess>(
             }
         }
         if !broken {
-            process.dismiss();
+            return Ok(process.dismiss());
         }
     }
-    Ok(())
+    Ok(None)
 }
