@@ -230,11 +230,12 @@ impl<'a> Replayer<'a> {
     ) -> Result<Result<Vec<Vec<Reading>>, String>, Error> {
         let mut counted = vec![Vec::new(); cases.len()];
         // A change of passes costs as much as several readings. A second sample finds the caches as
-        // a timed one does.
-        for (passes, samples) in [(Passes::All, 1), (Passes::One, 2)] {
+        // a timed one does; once the counters are set up, so does a first after all memory is restored.
+        for passes in [Passes::All, Passes::One] {
             for (at, case) in cases.iter().enumerate() {
                 let Some(launches) = counted.get_mut(at) else { break };
                 let began = Instant::now();
+                let samples = 1 + u32::from(passes == Passes::One && (at == 0 || !self.cold));
                 let run = Run { samples, counters: Some(passes), ..self.order(case) };
                 let readings = match self.exchange(&case.name, run, PATIENCE_WITH_COUNTERS)? {
                     Ok(ran) => ran.counters.into_iter().collect::<Result<Vec<_>, _>>(),
@@ -256,8 +257,10 @@ impl<'a> Replayer<'a> {
     }
 
     fn measuring(&self, case: &Case, samples: u32, check: bool) -> Run {
+        // A first look follows a check, which has swept all memory through the caches already.
+        let is_first_look = check && samples == 1 && !case.knobs.is_empty();
         let check = check.then(|| self.rounding.tolerance(case.reorders || self.proof.noisy));
-        Run { samples, check, ..self.order(case) }
+        Run { samples, check, cold: self.cold && !is_first_look, ..self.order(case) }
     }
 
     fn order(&self, case: &Case) -> Run {
