@@ -57,6 +57,20 @@ pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
     field
 }
 
+/// The leader's structure, with each kernel as it was in the race that it ran fastest in. A kernel may
+/// gain by exact sizes in a schedule that loses by its others.
+pub fn of_the_best_parts(region: &RegionSearch) -> Option<Schedule> {
+    let ranking = region.ranking();
+    let structure = ranking.first()?.0.structure;
+    let alike = || ranking.iter().map(|it| it.0).filter(|it| it.structure == structure);
+    let best = |at: usize| {
+        let timed = alike().filter_map(|it| Some((region.raced_parts.get(it)?[at], it.parts[at])));
+        timed.min().map(|(_, part)| part)
+    };
+    let parts = (0..ranking[0].0.parts.len()).map(best).collect::<Option<_>>()?;
+    Some(Schedule { structure, parts }).filter(|it| region.may_try(it))
+}
+
 /// The leader's placement with a gang for each iteration, for each vector length that has come near.
 ///
 /// Compiled exactly, such a kernel has no loop over the gang's share, and so may need fewer registers

@@ -35,6 +35,8 @@ pub struct RegionSearch<'a> {
     pub front: Vec<Schedule>,
     /// The correct schedules, with the project's own toolchain.
     pub correct: HashMap<Schedule, Timed>,
+    /// The time of each kernel, for the schedules with several that have been raced.
+    pub raced_parts: HashMap<Schedule, Vec<u64>>,
     /// One failure, at any size and by any method, rules a schedule out.
     failed: HashSet<Schedule>,
     pub best_ns: Option<u64>,
@@ -100,6 +102,7 @@ impl<'a> RegionSearch<'a> {
             quota: usize::MAX,
             front: Vec::new(),
             correct: HashMap::new(),
+            raced_parts: HashMap::new(),
             failed: HashSet::new(),
             best_ns: None,
             original_ns: cost_ns(baseline, launch_ns).unwrap_or(0),
@@ -381,6 +384,9 @@ impl<'a> RegionSearch<'a> {
         self.stale |= one_each
             && self.trips.learn(&self.tunable.plan.structures, schedule, &variant.launches);
         let parts = variant.launches.iter().filter(|_| one_each);
+        if one_each && schedule.parts.len() > 1 && variant.evidence > Evidence::Screened {
+            self.raced_parts.insert(schedule.clone(), parts.clone().map(|it| it.time_ns).collect());
+        }
         let observation = Observation {
             time: cost.map(|cost| cost as f64),
             part_times: parts.map(|it| it.time_ns as f64).collect(),

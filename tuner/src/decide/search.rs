@@ -13,7 +13,7 @@ use super::budget::{Pace, Rivals, Rounds};
 use super::carry::{leaders, like_leaders, with_settings};
 use super::conditions::Conditions;
 use super::deal::{deal, trial_count};
-use super::field::{field, is_out_of_reach, without_gang_loop};
+use super::field::{field, is_out_of_reach, of_the_best_parts, without_gang_loop};
 use super::region::{Final, RegionSearch};
 use super::ties::{self, FEW_SETTINGS, Standings};
 use super::trial::{Assignment, RegionCopy, Trial};
@@ -276,6 +276,7 @@ impl<'a> Search<'a> {
             let mut schedules = field(region, count, true);
             let mut borrowed = with_settings(region, &favourites);
             borrowed.extend(like_leaders(region, if is_minor { &leaders } else { &[] }));
+            borrowed.extend(of_the_best_parts(region).filter(|_| self.pace.learns));
             if self.pace.is_worth_extras(region, &rivals) {
                 borrowed.extend(without_gang_loop(region));
             }

@@ -290,6 +290,29 @@ fn splits_that_only_tie_with_one_kernel_get_few_places_in_the_last_race() {
 }
 
 #[test]
+fn the_fastest_kernels_of_raced_splits_are_raced_together() {
+    let fixture = Fixture::of(1, "reduction(+:s)", "s += a[i][j]");
+    let tunables = fixture.tunables("version = 1");
+    let mut search = search(&tunables, (None, "guided"), 32);
+    let region = &mut search.regions[0];
+    let request = acctune_strategies::Request::any(400);
+    let asked: Vec<_> =
+        region.ask(request).iter().map(|it| tunables[0].space.schedule(it)).collect();
+    let first = asked.iter().find(|it| it.parts.len() == 2).unwrap();
+    let differs = |it: &&Schedule| {
+        it.structure == first.structure && (0..2).all(|at| it.parts[at] != first.parts[at])
+    };
+    let second = asked.iter().find(differs).unwrap();
+    for (schedule, times) in [(first, [10_000, 50_000]), (second, [60_000, 20_000])] {
+        region.learn(schedule, &variant(&measurement(&times, 1), Evidence::Replayed, 32));
+    }
+    search.stop();
+    let log = serve(&mut search, 32, &|_, _| vec![50_000; 2]);
+    let together = Schedule { parts: vec![first.parts[0], second.parts[1]], ..first.clone() };
+    assert_eq!(log.exact, [first.clone(), second.clone(), together].into());
+}
+
+#[test]
 fn a_further_launch_must_gain_more_than_it_costs() {
     let fixture = Fixture::new(1);
     let tunables = fixture.tunables(SPACE);
