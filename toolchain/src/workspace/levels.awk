@@ -29,6 +29,8 @@ function read_source(place, path,    line, code, words, count, at, is_plain) {
         if (code ~ /(^|[^a-z0-9_])((sub)?module|include)([^a-z0-9_]|$)|^[ \t]*(#|&[a-z0-9_])/) {
             is_plain = 0
         }
+        # gfortran needs no blank after the word.
+        if (code ~ /(^|;)[ \t0-9]*module/) is_plain = 0
     }
     close(path)
     return is_plain

@@ -63,11 +63,12 @@ ready_places() {
 width=${ACCTUNE_COMPILERS:-1}
 # With fewer than four, writing the modules first costs more than it saves.
 [ "$width" -ge 4 ] || width=1
-# The status is 3 where two sources define one module. Then the order decides which is used.
+# The status is 3 where two sources define one module. Then the order decides which is used, so
+# all are compiled, one by one.
 LC_ALL=C awk -f "$here/levels.awk" -- "$@" >"$objects/levels"
 case $? in
 0) ;;
-3) width=1 ;;
+3) width=1 && rm -f "$objects/modules" ;;
 *) exec "$driver" "$@" ;;
 esac
 if [ ! -e "$objects/modules" ] || [ "$(modules)" != "$(cat "$objects/modules")" ]; then

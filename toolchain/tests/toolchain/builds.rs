@@ -154,6 +154,7 @@ fn a_module_is_followed_however_it_is_defined_and_used() {
         "MODULE Deep ! the module\r",
         "\u{feff}module deep",
         "module &\n  deep",
+        "moduledeep",
         "module first; end module; module deep",
         "module deep; implicit none",
         "include 'head.inc'",
