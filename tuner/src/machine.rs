@@ -143,7 +143,7 @@ impl Machine {
         }))
     }
 
-    /// Does `run`, and meanwhile assembles the kernels in its binaries. They are then in the cache by
+    /// Does `run`, and meanwhile assembles the kernels in its binary. They are then in the cache by
     /// the time that the program has started and asks for them; if not, they are assembled then.
     pub fn assembling_ahead<T>(
         &self,
@@ -151,10 +151,11 @@ impl Machine {
         assembly: Option<Assembly>,
         run: impl FnOnce() -> T,
     ) -> T {
-        let Some(assembly) = assembly else { return run() };
+        // Of several, some may not be run, and assembling those would disturb the one that is timed.
+        let (Some(assembly), [binary]) = (assembly, &binaries[..]) else { return run() };
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                for binary in binaries.iter().flat_map(std::fs::read) {
+                if let Ok(binary) = std::fs::read(binary) {
                     let objects = acctune_cuda::embedded_ptx(&binary);
                     let arch = self.gpu().compute_capability;
                     _ = acctune_cuda::assemble(&objects, arch, &*assembly, None, &self.cache);

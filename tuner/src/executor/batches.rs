@@ -1,6 +1,6 @@
 //! Sends cases that are all to be run to the trial together, which saves a wait for each one's time.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::Error;
 use crate::decide::Screen;
@@ -10,18 +10,16 @@ use crate::gpu::Replayer;
 const BATCH_TIME: Duration = Duration::from_millis(100);
 const LARGEST_BATCH: usize = 32;
 
-/// How long a job's cases take, which says how many to send at once.
+/// How long a job's orders have taken, which says how many to send at once.
 #[derive(Default)]
 pub struct Batches {
     spent: Duration,
     orders: u32,
-    /// Of each case in the last batch.
-    each: Duration,
 }
 
 impl Batches {
     pub fn run_ahead(
-        &mut self,
+        &self,
         screen: &Screen,
         replayer: &mut Replayer,
         patience: Duration,
@@ -29,18 +27,11 @@ impl Batches {
         let fitting = (BATCH_TIME * self.orders).div_duration_f64(self.spent) as usize;
         // A few cases say little of the next, so batches begin small.
         let count = fitting.min(self.orders as usize).min(LARGEST_BATCH);
-        let (cases, began) = (screen.certain().take(count).collect::<Vec<_>>(), Instant::now());
-        self.each = Duration::ZERO;
-        if cases.len() > 1 {
-            replayer.run_ahead(&cases, patience)?;
-            self.each = began.elapsed() / cases.len() as u32;
-        }
-        Ok(())
+        let cases: Vec<_> = screen.certain().take(count).collect();
+        if cases.len() > 1 { replayer.run_ahead(&cases, patience) } else { Ok(()) }
     }
 
-    /// What an order took, with its share of a batch.
-    pub fn took(&mut self, waited: Duration) -> Duration {
-        (self.spent, self.orders) = (self.spent + waited + self.each, self.orders + 1);
-        waited + self.each
+    pub fn observe(&mut self, took: Duration) {
+        (self.spent, self.orders) = (self.spent + took, self.orders + 1);
     }
 }

@@ -41,7 +41,7 @@ pub struct Built<'a> {
     /// Its runs may skip the driver's compiler, which is serial, and have `ptxas` make the same code
     /// on all cores. The program as written and the patch are also run without this.
     pub starts_quickly: bool,
-    /// Its last run, if that is still ending. Only the next build in this copy waits for it.
+    /// Its last run, if that is still ending. The next whole run waits for it, as does a build in this copy.
     pub leaving: Option<Leaving>,
     slot: Option<Slot>,
     idle: &'a Idle,
@@ -73,6 +73,12 @@ impl Builder {
         let ahead = lock(&self.asked).insert(hash(overlay), None);
         ahead.flatten().into_iter().for_each(await_build);
         self.copies.build(name, overlay, options)
+    }
+
+    /// Waits until the trials that are still ending have given their memory on the GPU back.
+    pub fn await_leaving(&self) {
+        let leaving: Vec<_> = lock(&self.copies.idle).iter_mut().map(|it| it.0.take()).collect();
+        drop(leaving);
     }
 
     /// Starts on a build that is likely to be wanted, unless it was made before. [`Self::build`] then

@@ -134,7 +134,9 @@ impl Handler<'_> {
                         let began = Instant::now();
                         let found =
                             replayer.measure(&order.case, order.samples, order.check, patience)?;
-                        let event = task.observe(found, batches.took(began.elapsed()));
+                        let took = began.elapsed() + replayer.take_spent_ahead();
+                        batches.observe(took);
+                        let event = task.observe(found, took);
                         event
                             .map_or(Ok(()), |event| listener.tell((job.region, job.size), event))?;
                     }

@@ -90,10 +90,11 @@ impl Executor for Local {
 
     fn run(
         &self,
-        _: &Builder,
+        builder: &Builder,
         runs: Vec<WholeRun>,
         patience: Option<Duration>,
     ) -> Result<Vec<Result<Observed, Error>>, Error> {
+        builder.await_leaving();
         let run = |whole: WholeRun| {
             let key = build_key(&whole.built.name, whole.on_host, whole.assembly.is_some());
             let observed = self.run_once(whole, patience)?;

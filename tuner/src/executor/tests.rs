@@ -11,7 +11,7 @@ use super::{Listener, do_jobs};
 use crate::Error;
 use crate::case::Case;
 use crate::decide::{Allowance, Briefing, ReplayEvent, ReplayJob, ReplayTask, Screen};
-use crate::gpu::{Arrival, TrialProcess};
+use crate::gpu::{Arrival, Replayer, Rounding, TrialProcess};
 use crate::measurement::Measurement;
 use crate::parallel::lock;
 
@@ -121,4 +121,55 @@ fn a_crash_in_a_batch_is_blamed_on_its_own_case() {
 fn cases_that_may_yet_be_left_out_run_one_by_one() {
     let timed = Allowance { refills: false, time: Some(Duration::from_secs(3600)) };
     assert_eq!(screen(timed, None).1, 1);
+}
+
+/// Case 1 takes a second, and the others no time.
+#[derive(Default)]
+struct Uneven {
+    cold: Vec<bool>,
+}
+
+impl TrialProcess for Uneven {
+    fn advance(&mut self, _: Duration) -> Result<Arrival, Error> {
+        Ok(Arrival::At(STOP, None))
+    }
+
+    fn run(&mut self, _: &str, run: Run, _: Duration) -> Result<Result<Ran, Measurement>, Error> {
+        self.cold.push(run.cold);
+        let launch =
+            Launch { time_ns: u64::from(run.case == 1) * 1_000_000_000, ..Launch::default() };
+        Ok(Ok(Ran { samples: vec![vec![launch]], ..Ran::default() }))
+    }
+
+    fn run_all(&mut self, runs: Vec<Run>, limit: Duration) -> Result<Option<Vec<Ran>>, Error> {
+        Ok(runs.into_iter().map(|run| self.run("", run, limit).ok()?.ok()).collect())
+    }
+}
+
+fn screened(number: u32) -> Case {
+    Case { number, knobs: vec![1], ..Case::default() }
+}
+
+#[test]
+fn a_slow_case_is_not_charged_to_the_others_in_its_batch() {
+    let (mut process, cases) = (Uneven::default(), [2, 1, 3].map(screened));
+    let mut replayer = Replayer::new(&mut process);
+    replayer.run_ahead(&cases.each_ref(), Duration::MAX).unwrap();
+    let spent = cases.map(|case| {
+        replayer.measure(&case, 1, true, Duration::ZERO).unwrap();
+        replayer.take_spent_ahead().as_secs()
+    });
+    assert_eq!(spent, [0, 1, 0]);
+}
+
+#[test]
+fn a_kernel_that_runs_once_has_all_memory_restored_unless_a_check_has_just_seen_it() {
+    let (mut process, case) = (Uneven::default(), screened(2));
+    let mut replayer = Replayer::new(&mut process);
+    replayer.describe(&[], Rounding::default(), true);
+    for (samples, check) in [(1, true), (1, true), (3, false)] {
+        replayer.measure(&case, samples, check, Duration::ZERO).unwrap();
+    }
+    replayer.run_ahead(&[&case, &case], Duration::MAX).unwrap();
+    assert_eq!(process.cold, [true, false, true, true, false]);
 }

@@ -69,14 +69,28 @@ pub struct Replayer<'a> {
     cold: bool,
     proof: ReplayProof,
     broken: bool,
-    /// Orders that were run before they were asked for, with their results.
-    ahead: VecDeque<(Run, Ran)>,
+    /// The last order that was sent had a check.
+    was_checked: bool,
+    /// Orders that were run before they were asked for, with their results and what each took.
+    ahead: VecDeque<(Run, Ran, Duration)>,
+    /// What those took that have since been asked for.
+    spent_ahead: Duration,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(process: &'a mut dyn TrialProcess) -> Self {
-        let (outputs, rounding, proof, ahead) = Default::default();
-        Self { process, outputs, rounding, cold: false, proof, broken: false, ahead }
+        let (outputs, rounding, proof, ahead, spent_ahead) = Default::default();
+        Self {
+            process,
+            outputs,
+            rounding,
+            cold: false,
+            proof,
+            broken: false,
+            was_checked: false,
+            ahead,
+            spent_ahead,
+        }
     }
 
     /// Says what the region writes, how to judge it, and whether the program enters it only once.
@@ -211,10 +225,29 @@ impl<'a> Replayer<'a> {
     /// [measured](Self::measure). If that breaks the replayer, it is not known which case did.
     pub fn run_ahead(&mut self, cases: &[&Case], patience: Duration) -> Result<(), Error> {
         let runs: Vec<_> = cases.iter().map(|case| self.measuring(case, 1, true)).collect();
-        let ran = self.process.run_all(runs.clone(), patience)?;
-        self.broken |= ran.is_none();
-        self.ahead = runs.into_iter().zip(ran.unwrap_or_default()).collect();
+        let was_checked = self.was_checked;
+        let (sent, began) =
+            (runs.iter().map(|run| self.sending(run.clone())).collect(), Instant::now());
+        let all = self.process.run_all(sent, patience)?;
+        self.broken |= all.is_none();
+        let all = all.unwrap_or_default();
+        self.was_checked = was_checked || !all.is_empty();
+        let kernels = |ran: &Ran| {
+            Duration::from_nanos(ran.samples.iter().flatten().map(|it| it.time_ns).sum())
+        };
+        let around =
+            began.elapsed().saturating_sub(all.iter().map(kernels).sum()) / runs.len() as u32;
+        let timed = |(run, ran)| {
+            let took = kernels(&ran) + around;
+            (run, ran, took)
+        };
+        self.ahead = runs.into_iter().zip(all).map(timed).collect();
         Ok(())
+    }
+
+    /// What the cases that were measured since the last call took when they were run ahead.
+    pub fn take_spent_ahead(&mut self) -> Duration {
+        std::mem::take(&mut self.spent_ahead)
     }
 
     pub fn has_run_ahead(&self) -> bool {
@@ -257,10 +290,16 @@ impl<'a> Replayer<'a> {
     }
 
     fn measuring(&self, case: &Case, samples: u32, check: bool) -> Run {
-        // A first look follows a check, which has swept all memory through the caches already.
-        let is_first_look = check && samples == 1 && !case.knobs.is_empty();
         let check = check.then(|| self.rounding.tolerance(case.reorders || self.proof.noisy));
-        Run { samples, check, cold: self.cold && !is_first_look, ..self.order(case) }
+        Run { samples, check, ..self.order(case) }
+    }
+
+    /// A check finds all that has to be restored, and sweeps all memory through the caches. That is
+    /// cold enough for screening's first sample.
+    fn sending(&mut self, run: Run) -> Run {
+        let follows_check = std::mem::replace(&mut self.was_checked, run.check.is_some());
+        let is_first_sample = run.check.is_some() && run.samples == 1 && !run.knobs.is_empty();
+        Run { cold: run.cold && !(follows_check && is_first_sample), ..run }
     }
 
     fn order(&self, case: &Case) -> Run {
@@ -281,11 +320,13 @@ impl<'a> Replayer<'a> {
         run: Run,
         patience: Duration,
     ) -> Result<Result<Ran, Measurement>, Error> {
-        if self.ahead.front().is_some_and(|(ordered, _)| *ordered == run)
-            && let Some((_, ran)) = self.ahead.pop_front()
+        if self.ahead.front().is_some_and(|(ordered, ..)| *ordered == run)
+            && let Some((_, ran, took)) = self.ahead.pop_front()
         {
+            self.spent_ahead += took;
             return Ok(Ok(ran));
         }
+        let run = self.sending(run);
         let ran = self.process.run(name, run, patience)?;
         self.broken |= ran.is_err();
         Ok(ran)

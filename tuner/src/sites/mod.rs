@@ -182,7 +182,7 @@ impl<'a> Stage<'a> {
             self.runs.take_if(|_| picked(&picks).next().is_some());
             picks
         } else {
-            let (runs, build_ahead) = (self.take_runs()?, self.build_ahead());
+            let (runs, build_ahead) = (self.take_runs()?, self.build_ahead()?);
             std::thread::scope(|scope| {
                 let (before, offers) = (runs.clone(), &offers);
                 scope.spawn(move || build_ahead(offers, &before));
@@ -206,13 +206,14 @@ impl<'a> Stage<'a> {
 
     /// Gives the work of starting the builds that are likely to follow some offers. It judges their
     /// sites by the runs of the sources as they stand.
-    fn build_ahead(&self) -> impl FnOnce(&[Offer], &Runs) + Send + use<'a> {
+    fn build_ahead(&self) -> Result<impl FnOnce(&[Offer], &Runs) + Send + use<'a>, Error> {
         let Self { context, baseline, later, .. } = *self;
         let current = self.sources.clone();
         let pays = context.machine().is_some()
             && baseline.build_time > SLOW_BUILD
-            && context.options.jobs >= JOBS_TO_SPARE;
-        move |offers, runs| {
+            && context.options.jobs >= JOBS_TO_SPARE
+            && self.screens()?;
+        Ok(move |offers: &[Offer], runs: &Runs| {
             let is_tried = |offer: &Offer, sources: &Sources| {
                 let cost = runs.cost(&current.holders(sources, &offer.site.regions));
                 Changes::of(offer, sources).could_pay(cost, runs.whole())
@@ -222,7 +223,13 @@ impl<'a> Stage<'a> {
                 let overlay = sources.overlay(&Rewrites::new());
                 context.builder.build_ahead(overlay, baseline.build_options());
             }
-        }
+        })
+    }
+
+    /// Waits out a pause, and says whether new candidates may still be tried.
+    fn screens(&self) -> Result<bool, Error> {
+        let is_late = self.deadline.is_some_and(|end| self.context.recorder.elapsed() > end);
+        Ok(self.context.controls.proceed()? && !is_late)
     }
 
     /// Notes the site's cost, and why it is passed over if it is.
@@ -281,8 +288,7 @@ impl<'a> Stage<'a> {
             logged.iter().map(|it| it.site.candidates.iter().map(|it| it.id.clone()).collect());
         let mut round = self.round(before, offers, ids.collect());
         loop {
-            let late = self.deadline.is_some_and(|deadline| context.recorder.elapsed() > deadline);
-            if !context.controls.proceed()? || late {
+            if !self.screens()? {
                 contest.stop_screening();
             }
             let requests = contest.requests();
