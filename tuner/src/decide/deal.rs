@@ -38,8 +38,8 @@ pub fn trial_count(work: &[Assignment], share: f64, conditions: &Conditions) -> 
 
 /// At most `count` trials. They grow a little in size, so that the later ones are still building while
 /// the first are measured; regions whose counters are read come first for the same reason.
-/// Each region in a trial costs a snapshot and a proof, and each file a compile,
-/// so neighbours stay together and only a region that overfills a trial is cut.
+/// Each region in a trial costs a snapshot and a proof, and each file a compile, so neighbours stay
+/// together and only a region that overfills a trial is cut.
 pub fn deal(mut work: Vec<Assignment>, count: usize) -> Vec<Trial> {
     work.sort_by_key(|it| std::cmp::Reverse((!it.stands_out, it.tunable.id)));
     let size = |it: &Assignment| it.compile_time().as_secs_f64();
