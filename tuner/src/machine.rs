@@ -103,7 +103,7 @@ impl Machine {
         if launcher.lock.gpu != *self.gpu() {
             command = command.env("CUDA_VISIBLE_DEVICES", &launcher.lock.gpu.uuid);
         }
-        launcher.start(command, setup, self.assembly(Vec::new()).filter(|_| capabilities.links_ptx))
+        launcher.start(command, setup, self.usual_assembly(capabilities))
     }
 
     fn cuda(&self) -> Version {
@@ -141,6 +141,11 @@ impl Machine {
         Some(Arc::new(move |symbol| {
             kernels.iter().find(|(name, _)| name == symbol).map_or(&usual, |(_, own)| own).clone()
         }))
+    }
+
+    /// Assembles all kernels as the driver would, if such a compiler leaves that to the driver.
+    pub fn usual_assembly(&self, capabilities: Capabilities) -> Option<Assembly> {
+        capabilities.links_ptx.then(|| self.assembly(Vec::new())).flatten()
     }
 
     /// Does `run`, and meanwhile assembles the kernels in its binary. They are then in the cache by

@@ -61,14 +61,17 @@ pub fn field(region: &RegionSearch, count: usize, last: bool) -> Vec<Schedule> {
 /// gain by exact sizes in a schedule that loses by its others.
 pub fn of_the_best_parts(region: &RegionSearch) -> Option<Schedule> {
     let ranking = region.ranking();
-    let structure = ranking.first()?.0.structure;
-    let alike = || ranking.iter().map(|it| it.0).filter(|it| it.structure == structure);
+    let (leader, _) = ranking.first().filter(|(leader, _)| leader.parts.len() > 1)?;
+    let raced = || {
+        let raced = ranking.iter().filter(|(_, timed)| timed.evidence > Evidence::Screened);
+        raced.map(|it| it.0).filter(|it| it.structure == leader.structure)
+    };
     let best = |at: usize| {
-        let timed = alike().filter_map(|it| Some((region.raced_parts.get(it)?[at], it.parts[at])));
+        let timed = raced().filter_map(|it| Some((region.part_time_ns(it, at)?, it.parts[at])));
         timed.min().map(|(_, part)| part)
     };
-    let parts = (0..ranking[0].0.parts.len()).map(best).collect::<Option<_>>()?;
-    Some(Schedule { structure, parts }).filter(|it| region.may_try(it))
+    let parts = (0..leader.parts.len()).map(best).collect::<Option<_>>()?;
+    Some(Schedule { structure: leader.structure, parts }).filter(|it| region.may_try(it))
 }
 
 /// The leader's placement with a gang for each iteration, for each vector length that has come near.

@@ -35,8 +35,6 @@ pub struct RegionSearch<'a> {
     pub front: Vec<Schedule>,
     /// The correct schedules, with the project's own toolchain.
     pub correct: HashMap<Schedule, Timed>,
-    /// The time of each kernel, for the schedules with several that have been raced.
-    pub raced_parts: HashMap<Schedule, Vec<u64>>,
     /// One failure, at any size and by any method, rules a schedule out.
     failed: HashSet<Schedule>,
     pub best_ns: Option<u64>,
@@ -102,7 +100,6 @@ impl<'a> RegionSearch<'a> {
             quota: usize::MAX,
             front: Vec::new(),
             correct: HashMap::new(),
-            raced_parts: HashMap::new(),
             failed: HashSet::new(),
             best_ns: None,
             original_ns: cost_ns(baseline, launch_ns).unwrap_or(0),
@@ -384,9 +381,6 @@ impl<'a> RegionSearch<'a> {
         self.stale |= one_each
             && self.trips.learn(&self.tunable.plan.structures, schedule, &variant.launches);
         let parts = variant.launches.iter().filter(|_| one_each);
-        if one_each && schedule.parts.len() > 1 && variant.evidence > Evidence::Screened {
-            self.raced_parts.insert(schedule.clone(), parts.clone().map(|it| it.time_ns).collect());
-        }
         let observation = Observation {
             time: cost.map(|cost| cost as f64),
             part_times: parts.map(|it| it.time_ns as f64).collect(),
@@ -394,6 +388,12 @@ impl<'a> RegionSearch<'a> {
             occupancy: variant.occupancy,
         };
         self.tell(point, observation);
+    }
+
+    /// The time of one of a schedule's kernels, as a strategy that learns was told it.
+    pub fn part_time_ns(&self, schedule: &Schedule, part: usize) -> Option<u64> {
+        let told = self.told.get(&self.tunable.space.point(schedule)?)?;
+        told.part_times.get(part).map(|&time| time as u64)
     }
 
     /// The correct schedules, cheapest first.

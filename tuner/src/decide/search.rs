@@ -276,7 +276,7 @@ impl<'a> Search<'a> {
             let mut schedules = field(region, count, true);
             let mut borrowed = with_settings(region, &favourites);
             borrowed.extend(like_leaders(region, if is_minor { &leaders } else { &[] }));
-            borrowed.extend(of_the_best_parts(region).filter(|_| self.pace.learns));
+            borrowed.extend(of_the_best_parts(region));
             if self.pace.is_worth_extras(region, &rivals) {
                 borrowed.extend(without_gang_loop(region));
             }

@@ -42,8 +42,8 @@ impl Local {
             return Ok(Observed { run, seen: RunTrace::default(), place: None });
         };
         let capabilities = Compiler::capabilities(built.compiler());
-        let is_quick = built.starts_quickly && capabilities.links_ptx && assembly.is_none();
-        let quick = is_quick.then(|| machine.assembly(Vec::new())).flatten();
+        let is_quick = built.starts_quickly && assembly.is_none();
+        let quick = is_quick.then(|| machine.usual_assembly(capabilities)).flatten();
         let mut trace = |assembly: Option<Assembly>| {
             machine.assembling_ahead(built.binaries(), assembly.clone(), || {
                 undisturbed(|| {
@@ -75,7 +75,7 @@ impl Executor for Local {
             let gpu = if how.any_gpu { self.trials.fetch_add(1, Ordering::Relaxed) } else { 0 };
             let expects_counters = how.counters && jobs.iter().any(|it| it.stands_out || it.gauges);
             let usual = Setup { ceilings: how.ceilings, expects_counters, ..Setup::default() };
-            let assembly = machine.assembly(Vec::new()).filter(|_| how.capabilities.links_ptx);
+            let assembly = machine.usual_assembly(how.capabilities);
             built.leaving = machine.assembling_ahead(built.binaries(), assembly, || {
                 do_jobs(jobs, how.listener, how.patience, |stops| {
                     let setup = Setup { stops, ..usual.clone() };

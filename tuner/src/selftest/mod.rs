@@ -164,7 +164,7 @@ pub fn self_test(agent: &[u8]) -> Result<Vec<Planted>, Error> {
                 .retain(|(_, it)| capabilities.links_ptx || it.expected != "unlaunchable");
         }
         let launcher = machine.launcher(0, capabilities);
-        let assembly = machine.assembly(Vec::new()).filter(|_| capabilities.links_ptx);
+        let assembly = machine.usual_assembly(capabilities);
         handle_stops(&mut regions, Duration::from_secs(60), |stops| {
             let setup = Setup { stops, ..Setup::default() };
             launcher.start(slot.run_command()?, setup, assembly.clone())

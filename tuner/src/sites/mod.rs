@@ -148,7 +148,7 @@ pub fn tune(
     Ok(Baseline { sources, kernels, program, timed_runs, ..baseline })
 }
 
-impl<'a> Stage<'a> {
+impl Stage<'_> {
     /// The offers of each of the next few transformations, for the sources as they stand.
     fn next_offers(&self) -> Vec<Vec<Offer>> {
         let count = SIDE_BY_SIDE.min(self.context.options.jobs).max(1);
@@ -182,12 +182,17 @@ impl<'a> Stage<'a> {
             self.runs.take_if(|_| picked(&picks).next().is_some());
             picks
         } else {
-            let (runs, build_ahead) = (self.take_runs()?, self.build_ahead()?);
-            std::thread::scope(|scope| {
-                let (before, offers) = (runs.clone(), &offers);
-                scope.spawn(move || build_ahead(offers, &before));
-                recorder.phase("sites", || self.compete(name, runs, offers, &changes, &mut logged))
-            })?
+            let before = self.take_runs()?;
+            let guide = self.may_build_ahead()?.then(|| before.clone());
+            let (picks, runs) = std::thread::scope(|scope| {
+                if let Some(runs) = &guide {
+                    scope.spawn(|| self.build_ahead(&offers, runs));
+                }
+                let compete = || self.compete(name, before, &offers, &changes, &mut logged);
+                recorder.phase("sites", compete)
+            })?;
+            self.keep_runs(&picks, runs);
+            picks
         };
         let winners = || picked(&picks).map(|(site, pick)| (site, &offers[site].candidates[pick]));
         for (site, candidate) in winners() {
@@ -204,26 +209,33 @@ impl<'a> Stage<'a> {
         Ok(has_winners)
     }
 
-    /// Gives the work of starting the builds that are likely to follow some offers. It judges their
-    /// sites by the runs of the sources as they stand.
-    fn build_ahead(&self) -> Result<impl FnOnce(&[Offer], &Runs) + Send + use<'a>, Error> {
-        let Self { context, baseline, later, .. } = *self;
-        let current = self.sources.clone();
-        let pays = context.machine().is_some()
-            && baseline.build_time > SLOW_BUILD
-            && context.options.jobs >= JOBS_TO_SPARE
-            && self.screens()?;
-        Ok(move |offers: &[Offer], runs: &Runs| {
-            let is_tried = |offer: &Offer, sources: &Sources| {
-                let cost = runs.cost(&current.holders(sources, &offer.site.regions));
-                Changes::of(offer, sources).could_pay(cost, runs.whole())
-            };
-            let likely = ahead::likely_programs((&current, offers), later, is_tried);
-            for sources in likely.take(if pays { BUILDS_AHEAD } else { 0 }) {
-                let overlay = sources.overlay(&Rewrites::new());
-                context.builder.build_ahead(overlay, baseline.build_options());
-            }
-        })
+    fn may_build_ahead(&self) -> Result<bool, Error> {
+        Ok(self.context.machine().is_some()
+            && self.baseline.build_time > SLOW_BUILD
+            && self.context.options.jobs >= JOBS_TO_SPARE
+            && self.screens()?)
+    }
+
+    /// Starts the builds that are likely to follow these offers. It judges their sites by the `runs` of
+    /// the sources as they stand.
+    fn build_ahead(&self, offers: &[Offer], runs: &Runs) {
+        let is_tried = |offer: &Offer, sources: &Sources| {
+            let cost = runs.cost(&self.sources.holders(sources, &offer.site.regions));
+            Changes::of(offer, sources).could_pay(cost, runs.whole())
+        };
+        let likely = ahead::likely_programs((&self.sources, offers), self.later, is_tried);
+        for sources in likely.take(BUILDS_AHEAD) {
+            let overlay = sources.overlay(&Rewrites::new());
+            self.context.builder.build_ahead(overlay, self.baseline.build_options());
+        }
+    }
+
+    /// Takes over a contest's runs: those of the sources as they stood, and those with its winners.
+    fn keep_runs(&mut self, picks: &Picks, (incumbent, winner): (Runs, Option<Runs>)) {
+        if self.won.is_empty() && incumbent.count > self.baseline.timed_runs {
+            self.as_written = Some(incumbent.program.clone());
+        }
+        self.runs = if picked(picks).next().is_some() { winner } else { Some(incumbent) };
     }
 
     /// Waits out a pause, and says whether new candidates may still be tried.
@@ -266,13 +278,13 @@ impl<'a> Stage<'a> {
     }
 
     fn compete(
-        &mut self,
+        &self,
         name: &str,
         before: Runs,
         offers: &[Offer],
         changes: &[Changes],
         logged: &mut [Logged],
-    ) -> Result<Picks, Error> {
+    ) -> Result<(Picks, (Runs, Option<Runs>)), Error> {
         let context = self.context;
         let least_ns = WORTH_EVERY_CANDIDATE * before.whole().span_ns as f64;
         let is_small =
@@ -320,16 +332,12 @@ impl<'a> Stage<'a> {
             }
         }
         let picks = contest.leaders();
-        let (incumbent, winner) = round.into_runs(&picks);
+        let runs = round.into_runs(&picks);
         for ((site, entrant), &pick) in logged.iter_mut().zip(contest.entrants()).zip(&picks) {
             site.decide(entrant, pick);
             site.save(context)?;
         }
-        if self.won.is_empty() && incumbent.count > self.baseline.timed_runs {
-            self.as_written = Some(incumbent.program.clone());
-        }
-        self.runs = if picked(&picks).next().is_some() { winner } else { Some(incumbent) };
-        Ok(picks)
+        Ok((picks, runs))
     }
 
     fn round<'r>(&'r self, runs: Runs, offers: &'r [Offer], ids: Vec<Vec<String>>) -> Round<'r> {
