@@ -3,12 +3,11 @@
 
 mod driver;
 mod extras;
+mod launch_cost;
 mod messages;
 mod select;
 mod trials;
 mod whole;
-
-use acctune_results::Program;
 
 use driver::Driver;
 
@@ -17,11 +16,7 @@ use crate::context::Context;
 use crate::decide::Conditions;
 use crate::machine::Machine;
 use crate::searched::Searched;
-use crate::survey::Found;
 use crate::{Error, SearchOptions};
-
-/// A longer gap before a kernel is the host's own work.
-const DEAREST_LAUNCH_NS: u64 = 200_000;
 
 /// Searches the regions that the user named, or the hot ones, until the budget is spent.
 pub fn search<'a>(
@@ -37,7 +32,7 @@ pub fn search<'a>(
     let conditions = Conditions {
         program: baseline.program.clone(),
         build_time: baseline.build_time,
-        launch_ns: launch_ns(&baseline.program, &baseline.kernels),
+        launch_ns: launch_cost::of(baseline.kernels.iter().flat_map(|found| &found.trace.kernels)),
         run_time_sizes: baseline.dialect().capabilities().run_time_sizes,
         staged_copies: !baseline.capabilities().direct_copies,
         tolerance: context.project.answer.tolerance,
@@ -60,15 +55,4 @@ pub fn search<'a>(
         },
     );
     Ok(searched.collect())
-}
-
-/// What a launch costs this program: the shortest mean gap before any of its kernels. The first
-/// launch of all has no gap, so a kernel that runs once and has none says nothing.
-fn launch_ns(program: &Program, kernels: &[Found]) -> u64 {
-    let kernels = kernels.iter().flat_map(|found| &found.trace.kernels);
-    let gaps = kernels.filter_map(|kernel| {
-        let gap = kernel.span_ns.saturating_sub(kernel.total_ns) / kernel.count.max(1);
-        (program.launches > 1 && (gap > 0 || kernel.count > 1)).then_some(gap)
-    });
-    gaps.min().unwrap_or(0).min(DEAREST_LAUNCH_NS)
 }
