@@ -109,12 +109,20 @@ impl DeviceState {
         self.segments.retain(|segment| blocks::is_live(&segment.block));
     }
 
-    pub fn restore(&mut self, Run { cold, poison, jitter, .. }: &Run) -> Result<()> {
+    /// Before a sample that is `only_timed`, the arrays that the region never reads stay as they are,
+    /// and so stay where its last run put them in the caches.
+    pub fn restore(
+        &mut self,
+        Run { cold, poison, jitter, .. }: &Run,
+        only_timed: bool,
+    ) -> Result<()> {
         self.drop_freed();
         for segment in &mut self.segments {
             let spoiled = std::mem::take(&mut segment.spoiled);
             if *poison && segment.watch.is_some_and(|watch| watch.overwritten) {
-                self.cuda.fill(segment.start, POISON, segment.bytes)?;
+                if *cold || !only_timed {
+                    self.cuda.fill(segment.start, POISON, segment.bytes)?;
+                }
             } else if *cold || spoiled || segment.watch.is_some() || segment.reference.is_some() {
                 self.cuda.copy(segment.start, segment.on_entry, segment.bytes)?;
                 let is_array = segment.watch.is_some_and(|watch| watch.is_array);

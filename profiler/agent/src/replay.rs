@@ -93,7 +93,7 @@ impl Replay {
             };
         }
         // Should this fail, the context is broken, and the program's next call says so.
-        let _ = self.device.restore(&Run { cold: true, ..Run::default() });
+        let _ = self.device.restore(&Run { cold: true, ..Run::default() }, false);
         self.host.restore(false);
         pinning::release(Cuda(&self.agent.driver));
         uploads::release();
@@ -128,7 +128,7 @@ impl Replay {
             self.modules.insert(cubins.clone(), module);
         }
         self.host.restore(self.run.poison);
-        self.device.restore(&self.run)?;
+        self.device.restore(&self.run, is_only_timed(&self.run, self.executed.len()))?;
         launches::begin_capture(Capture {
             module: self.modules.get(cubins).copied(),
             counters: self.run.counters,
@@ -179,6 +179,11 @@ impl Replay {
         }
         Ok(share_out(launches, untimed))
     }
+}
+
+/// Whether nobody looks at the output of an order's sample, which is counted from 0.
+fn is_only_timed(run: &Run, sample: usize) -> bool {
+    sample + 1 < run.samples as usize || (run.check.is_none() && !run.adopt)
 }
 
 /// Gives each sample of each order its own of the launches, which are in the order that they ran.
@@ -233,4 +238,14 @@ fn each_order_gets_its_own_launches() {
         all.iter().map(seen).collect::<Vec<_>>(),
         [vec![(1, 0), (2, 8)], vec![], vec![(3, 0), (4, 0)], vec![(5, 16)]]
     );
+}
+
+#[test]
+fn a_sample_that_is_compared_or_adopted_is_never_only_timed() {
+    let only_timed = |run: Run| [0, 1, 2].map(|sample| is_only_timed(&run, sample));
+    let timed = Run { samples: 3, ..Run::default() };
+    let checked = Run { check: Some(Default::default()), ..timed.clone() };
+    assert_eq!(only_timed(checked), [true, true, false]);
+    assert_eq!(only_timed(Run { adopt: true, ..timed.clone() }), [true, true, false]);
+    assert_eq!(only_timed(timed), [true; 3]);
 }
