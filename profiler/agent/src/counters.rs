@@ -8,6 +8,7 @@ use cupti_sys::driver::DEVICE_L2_CACHE_SIZE;
 
 use crate::compare::Element;
 use crate::cuda::{Cuda, Object, Result};
+use crate::threads::background;
 use crate::{Agent, ceilings, channel, lock, tools};
 
 /// What a profiler was made for. Given a second configuration, CUPTI counts nothing.
@@ -15,6 +16,15 @@ type Purpose = (Object, Passes);
 
 /// Dropped only while its context still lives.
 static PROFILER: Mutex<Option<(Purpose, Result<RangeProfiler>)>> = Mutex::new(None);
+
+/// Loads the counters' library in the background, once and if they will be read. While the program
+/// starts, that would hold up the driver, which loads libraries of its own.
+pub fn preload(agent: &'static Agent) {
+    static LOADED: Once = Once::new();
+    if agent.setup.expects_counters {
+        LOADED.call_once(|| background(|| acctune_counters::preload(&agent.cupti.library)));
+    }
+}
 
 /// Sends the device's ceilings, once and if they are wanted. That empties the caches, so it must
 /// not come just before a reading of one pass.

@@ -100,9 +100,6 @@ fn start() {
     let agent = AGENT.get_or_init(|| Agent { driver, cupti, setup, started });
     callbacks::enable(agent, subscriber);
     activity::start(agent);
-    if agent.setup.expects_counters {
-        threads::background(|| acctune_counters::preload(&agent.cupti.library));
-    }
     if agent.setup.may_cut {
         records::start_ticking(agent);
     }

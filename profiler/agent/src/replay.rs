@@ -65,6 +65,7 @@ impl Replay {
             _turn: turn,
         };
         activity::begin_replay(agent);
+        counters::preload(agent);
         replay.obey(order).then_some(replay)
     }
 

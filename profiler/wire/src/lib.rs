@@ -106,7 +106,7 @@ pub struct Setup {
     pub assembles: bool,
     pub stops: Vec<Stop>,
     pub counted: Vec<Counted>,
-    /// Counters will be read at a stop, so their library is loaded while the program starts.
+    /// Counters will be read at a stop, so their library is loaded while cases are timed.
     pub expects_counters: bool,
     /// Measure the device's ceilings along with the counters.
     pub ceilings: bool,
