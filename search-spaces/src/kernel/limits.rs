@@ -5,6 +5,11 @@ use acctune_loops::{DialectRules, Placement};
 /// Threads that run in step.
 pub(super) const WARP: u32 = 32;
 
+/// The size of a gang. Without a vector loop, each worker is still a whole warp.
+pub(super) fn threads(workers: Option<u32>, vector: Option<u32>) -> u32 {
+    workers.unwrap_or(1).saturating_mul(vector.unwrap_or(WARP))
+}
+
 /// What the space needs to know of the GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceLimits {
@@ -35,12 +40,11 @@ impl DeviceLimits {
         workers: Option<u32>,
         vector: Option<u32>,
     ) -> bool {
-        // Without a vector loop, each worker is still a whole warp.
+        let fits = threads(workers, vector) <= self.max_threads_per_gang;
         let (workers, vector) = (workers.unwrap_or(1), vector.unwrap_or(WARP));
         let misaligns = placement.mixes_reductions && !compiler.aligns_mixed_reductions;
-        vector % WARP == 0
+        fits && vector % WARP == 0
             && (vector == WARP || workers == 1 || !misaligns)
-            && workers.saturating_mul(vector) <= self.max_threads_per_gang
             && (vector == WARP || compiler.most_wide_workers.is_none_or(|most| workers <= most))
     }
 }

@@ -4,6 +4,7 @@ mod estimate;
 mod limits;
 mod names;
 mod part;
+mod registers;
 mod rewrites;
 
 use std::sync::Arc;

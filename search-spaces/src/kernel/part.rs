@@ -7,8 +7,8 @@ use acctune_loops::{Dialect, DialectRules, Gangs, PartSchedule, Placement, Sizes
 use rand::{Rng, SeedableRng};
 
 use super::estimate::{Launch, gang_count};
-use super::limits::DeviceLimits;
-use super::rewrites::has_registers;
+use super::limits::{DeviceLimits, threads};
+use super::registers::most_threads;
 use crate::space::{Choice, Factor, Random};
 use crate::spec::Spec;
 use crate::spec::expression::Scope;
@@ -163,9 +163,9 @@ impl PartSpace {
             for vector in options(placement.vector.is_some(), lengths) {
                 let mut workers = options(placement.worker.is_some(), &spec.workers);
                 workers.retain(|&workers| {
-                    let threads = workers.unwrap_or(1).saturating_mul(vector.unwrap_or(1));
                     device.takes(compiler, placement, workers, vector)
-                        && has_registers(placement, threads)
+                        && threads(workers, vector)
+                            <= most_threads(placement, spec.spares_registers)
                 });
                 let together = if compiler.run_time_sizes { usize::MAX } else { 1 };
                 builds.extend(workers.chunks(together).map(|workers| Build {

@@ -1,26 +1,17 @@
-//! What rewriting a kernel's statements is expected to gain, and what it costs in registers.
+//! What rewriting a kernel's statements is expected to gain.
 
 use acctune_loops::{Placement, Step};
 
-/// Threads with a tile of this many iterations need so many registers that a gang must be small.
-const HEAVY_TILE: u32 = 8;
-const MOST_HEAVY_THREADS: u32 = 256;
-
-/// The gang that suits such threads best: a few warps, which share their loads in the cache.
+/// The gang that suits threads with a tile of iterations best: a few warps, which share their loads in the cache.
 const BEST_HEAVY_THREADS: f64 = 128.0;
 
 /// How many iterations each thread runs side by side.
-fn tile(placement: &Placement) -> u32 {
+pub(super) fn tile(placement: &Placement) -> u32 {
     let jammed = |step: &Step| match step {
         Step::Jam { sizes, .. } => sizes.iter().product(),
         _ => 1,
     };
     placement.steps.iter().map(jammed).product()
-}
-
-/// A gang of this many threads is likely to find the registers that it needs.
-pub(super) fn has_registers(placement: &Placement, threads: u32) -> bool {
-    tile(placement) < HEAVY_TILE || threads <= MOST_HEAVY_THREADS
 }
 
 /// The logarithm of the slowdown that the placement's rewrites add; below 0 for a gain.

@@ -33,6 +33,8 @@ pub struct Spec {
     pub(crate) gangs: GangValues,
     pub(crate) workers: Vec<u32>,
     pub(crate) vector_lengths: Vec<u32>,
+    /// Gangs that may lack registers are left out. Sizes that a user lists are all taken.
+    pub(crate) spares_registers: bool,
     pub(crate) constraints: Vec<Constraint>,
     kernels: Vec<(String, Layer)>,
 }
@@ -96,10 +98,12 @@ impl Spec {
             gangs: GangValues::default(),
             workers: Vec::new(),
             vector_lengths: Vec::new(),
+            spares_registers: false,
             constraints: Vec::new(),
             kernels: Vec::new(),
         };
         spec.overlay(read::document(text).expect("the presets are valid").top);
+        spec.spares_registers = name != "thorough";
         Some(spec)
     }
 
@@ -127,7 +131,7 @@ impl Spec {
 
     /// A spec with every size that occurs in these schedules from a report, and the default ones.
     pub fn covering<'a>(schedules: impl IntoIterator<Item = &'a BTreeMap<String, Value>>) -> Self {
-        let mut spec = Self::default();
+        let mut spec = Self { spares_registers: false, ..Self::default() };
         let values: BTreeSet<_> = schedules.into_iter().flatten().collect();
         for (name, value) in values {
             let count = match value {
@@ -172,6 +176,7 @@ impl Spec {
                 *slot = value;
             }
         }
+        self.spares_registers &= layer.workers.is_none() && layer.vector_lengths.is_none();
         set(&mut self.structures, layer.structures);
         set(&mut self.placements, layer.placements);
         set(&mut self.gangs, layer.gangs);

@@ -1,6 +1,6 @@
 use std::collections::{BTreeSet, HashSet};
 
-use acctune_loops::{Dialect, Gangs, PartSchedule, Sizes};
+use acctune_loops::{Dialect, Gangs, PartSchedule, Placement, Sizes, ThreadWork};
 use acctune_results::Value;
 use acctune_spaces::{DeviceLimits, EmptySpace, KernelSpace, Point, Random, Space};
 use rand::SeedableRng;
@@ -186,13 +186,40 @@ fn a_structure_without_points_is_left_out_and_the_others_keep_their_index() {
 #[test]
 fn gcc_gives_wide_vectors_one_worker_where_they_reduce_several_types() {
     let sizes = |mixes_reductions| {
-        let own = acctune_loops::Placement {
-            mixes_reductions,
-            ..placement("i:gang,worker j:vector", 1.0)
-        };
+        let own = Placement { mixes_reductions, ..placement("i:gang,worker j:vector", 1.0) };
         let space =
             space(vec![own], "num_gangs = [8]\nnum_workers = [4]\nvector_length = [32, 64]");
         schedules(&space).iter().map(|own| own.sizes.vector.unwrap()).collect::<BTreeSet<_>>()
     };
     assert_eq!((sizes(false), sizes(true)), ([32, 64].into(), [32].into()));
+}
+
+/// The largest gang for one placement.
+fn largest_gang(work: ThreadWork, text: &str) -> u32 {
+    let own = Placement { work, ..placement("i:gang,worker,vector", 1.0) };
+    let threads = |own: &PartSchedule| own.sizes.workers.unwrap() * own.sizes.vector.unwrap();
+    schedules(&space(vec![own], text)).iter().map(threads).max().unwrap()
+}
+
+#[test]
+fn a_presets_gangs_shrink_as_its_threads_need_more_registers() {
+    let light = ThreadWork { arrays: 3, accesses: 6, ..ThreadWork::default() };
+    let works = [
+        light,
+        ThreadWork { loops: true, ..light },
+        ThreadWork { arrays: 4, ..light },
+        ThreadWork { accesses: 7, ..light },
+        ThreadWork { calls: true, ..light },
+        ThreadWork { arrays: 13, accesses: 13, ..light },
+    ];
+    assert_eq!(works.map(|work| largest_gang(work, "")), [1024, 768, 512, 512, 512, 256]);
+    assert_eq!(largest_gang(works[2], "preset = 'quick'\nnum_gangs = 8"), 512);
+}
+
+#[test]
+fn sizes_that_a_user_lists_are_taken_whatever_their_registers() {
+    let heavy = ThreadWork { arrays: 20, accesses: 40, loops: true, calls: true };
+    for text in ["preset = 'thorough'", "num_workers = 32", "vector_length = 512"] {
+        assert_eq!(largest_gang(heavy, text), 1024, "{text}");
+    }
 }

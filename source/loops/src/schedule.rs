@@ -61,6 +61,20 @@ pub struct Placement {
     pub mixes_reductions: bool,
     /// The only vector length that works, as when the loop calls a vector routine.
     pub forced_vector_length: Option<u32>,
+    pub work: ThreadWork,
+}
+
+/// What one thread does in an iteration, which decides how many registers it needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct ThreadWork {
+    /// How many arrays, structures and members it names.
+    pub arrays: usize,
+    /// Their reads and writes in the text.
+    pub accesses: usize,
+    /// It runs a loop by itself.
+    pub loops: bool,
+    /// It calls a procedure that is not built into the language.
+    pub calls: bool,
 }
 
 impl Placement {

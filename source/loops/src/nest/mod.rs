@@ -29,3 +29,4 @@ pub(crate) mod sections;
 pub(crate) mod surround;
 pub(crate) mod temporaries;
 pub(crate) mod uncombine;
+pub(crate) mod work;

@@ -14,6 +14,7 @@ use super::headers::headers;
 use super::limits::is_spliced;
 use super::score::{coalescing, score};
 use super::uncombine::uncombined;
+use super::work::thread_work;
 use crate::analysis::{Analysis, Grain, VariableClass};
 use crate::write::{Form, Head, Item, Style, Wording, remove_directive};
 use crate::{Placement, Spread};
@@ -99,6 +100,7 @@ pub(crate) fn offer(
         }),
         mixes_reductions: false,
         forced_vector_length: forced_vector_length(analysis),
+        work: thread_work(analysis, |id| groups.iter().any(|group| group.loops.contains(&id))),
     };
     let score = score(analysis, groups, placement.coalescing);
     let mut form = Form { trip, ..form(analysis, draft, groups, &needs) };

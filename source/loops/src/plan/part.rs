@@ -14,6 +14,7 @@ use crate::nest::headers::headers;
 use crate::nest::inner::LaneLoop;
 use crate::nest::offer::{Built, Offer, offer, partition};
 use crate::nest::score::{coalescing, score};
+use crate::nest::work::thread_work;
 use crate::transformation::Findings;
 use crate::transformations::{GROUPS, HINTS, LANE_LOOPS, ORDERS, STATEMENTS};
 
@@ -154,6 +155,7 @@ fn with_lane_loops(analysis: &Analysis, draft: &Draft, mut outer: Vec<usize>) ->
                 reduces: rewrite.lanes.is_none(),
             });
             placement.coalescing = coalescing(analysis, &[rewrite.id]);
+            placement.work = thread_work(analysis, |id| id == rewrite.id || outer.contains(&id));
             placement.reorders |= rewrite.reorders;
             placement.forced_vector_length = rewrite.lanes;
             let inner = Group::new(&[rewrite.id], &[Grain::Vector]);

@@ -8,6 +8,7 @@ use crate::nest::group::{forced_vector_length, reorders, trip_of};
 use crate::nest::limits::{conditionals, is_spliced, redundant_effect};
 use crate::nest::offer::Offer;
 use crate::nest::score::coalescing;
+use crate::nest::work::thread_work;
 use crate::write::{Form, Head, Item, Style, Wording};
 use crate::{Placement, Spread};
 
@@ -163,6 +164,7 @@ pub(super) fn offer(analysis: &Analysis, style: &Style) -> Result<Offer, String>
         reorders: reorders(analysis, |id| !analysis.loops[id].grains.is_empty()),
         mixes_reductions: false,
         forced_vector_length: forced_vector_length(analysis),
+        work: thread_work(analysis, |id| !analysis.loops[id].grains.is_empty()),
     };
     let old = Box::new(directive.clone());
     let form = Form {

@@ -10,6 +10,7 @@ use crate::nest::draft::Draft;
 use crate::nest::offer::{Offer, partition};
 use crate::nest::sections::{Scalarizer, are_elementwise};
 use crate::nest::uncombine::uncombined;
+use crate::nest::work::thread_work;
 use crate::transformation::{Findings, Transformation};
 use crate::write::{Form, Head, Item, Style, Trip, Wording, edited};
 use crate::{Placement, Spread};
@@ -127,6 +128,7 @@ fn offers(analysis: &Analysis, draft: &Draft) -> Vec<Offer> {
             reorders: false,
             mixes_reductions: false,
             forced_vector_length: None,
+            work: thread_work(analysis, |_| false),
         };
         let form = Form {
             lines: draft.lines,

@@ -15,6 +15,7 @@ use crate::nest::offer::{Built, Offer, partition};
 use crate::nest::score::coalescing;
 use crate::nest::search::Search;
 use crate::nest::uncombine::uncombined;
+use crate::nest::work::thread_work;
 use crate::transformation::{Findings, Transformation};
 use crate::write::{Form, Head, Item, Piece, Style, Wording};
 use crate::{Placement, Spread};
@@ -87,6 +88,7 @@ fn offer(
         reorders: false,
         mixes_reductions: false,
         forced_vector_length: None,
+        work: thread_work(analysis, |id| id == 0),
     };
     let leading: Vec<Item> = levels.iter().map(|level| style.keyword(level).into()).collect();
     let rest = construct::items(analysis, draft, needs, |_| false);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use acctune_loops::{Dialect, Schedule, plan};
+use acctune_loops::{Dialect, Schedule, ThreadWork, plan};
 use acctune_source::apply_edits;
 
 use crate::support::{Planned, c, fortran, planned, run, schedules};
@@ -535,4 +535,18 @@ fn placements_say_whether_their_lanes_reduce_several_types() {
         (mixes("double", "pieces"), mixes("int", "pieces")),
         (vec![false; 2], vec![true; 2])
     );
+}
+
+#[test]
+fn placements_say_what_each_thread_does() {
+    let planned = planned("matmul.c", case("matmul/matmul.c"));
+    let work = |name: &str| {
+        let mut placements = planned.plan.structures[0].parts[0].placements.iter();
+        let ThreadWork { arrays, accesses, loops, calls } =
+            placements.find(|own| own.name.starts_with(name)).unwrap().work;
+        (arrays, accesses, loops, calls)
+    };
+    assert_eq!(work("i*j:gang k:vector"), (3, 3, false, false));
+    assert_eq!(work("i*j:gang,vector"), (3, 3, true, false));
+    assert_eq!(work("jam6x4"), (3, 3 * 24, true, false));
 }
